@@ -1,0 +1,33 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+from filelock import FileLock
+from hypothesis import HealthCheck, settings
+
+from tests.support import ROOT
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def node_bin(tmp_path_factory):
+    """The folder that holds a recent `node` and the commands of tests/package.json, installed on first need."""
+    npm = shutil.which("npm")
+    if npm is None:
+        pytest.skip("needs Node.js and npm")
+    folder = ROOT / "tests/node_modules/.bin"
+    with FileLock(tmp_path_factory.getbasetemp().parent / "npm.lock"):
+        if not (folder / "conformance").exists():
+            subprocess.run([npm, "install", "--no-package-lock", "--no-audit"], cwd=ROOT / "tests", check=True)
+    return folder
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"CI skips nothing: {report.longrepr}"
+    return report
