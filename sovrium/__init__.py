@@ -1,0 +1,1 @@
+"""A Sovrium project's config, read, judged and edited over MCP."""

@@ -1,0 +1,25 @@
+"""The two ways of saying no: to a person at a command line, and to a model that called a tool."""
+
+from __future__ import annotations
+
+from mcpcore import ToolError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from sovrium.findings import Finding
+
+
+class SovriumError(Exception):
+    """Ends a command. Its text is all that the user sees."""
+
+
+class Refusal(ToolError):
+    """Ends a tool call. The message names what was refused and what to do next."""
+
+    def __init__(self, reason: str, message: str, findings: Iterable[Finding] | None = None) -> None:
+        listed = {} if findings is None else {"findings": [finding.to_json() for finding in findings]}
+        super().__init__({"refused": reason, "message": message, **listed})
+        self.reason = reason
+        self.message = message

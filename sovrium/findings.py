@@ -1,0 +1,94 @@
+"""What is wrong with a config, in words that hold none of its values but names."""
+
+from __future__ import annotations
+
+import re
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    Path = tuple[str | int, ...]
+
+HIDDEN = "***"
+# Narrow on purpose: `{token:abc}` and `KEY=abc` are slips that turn a credential into a key or a name.
+_NAME = re.compile(r"[\w$@/.-][\w$@/. -]{0,63}")
+
+
+class Finding:
+    """One fault. `path` leads to it in the resolved document; `file`, `line` and `column` on disk.
+
+    `key` is the offending key, where the fault is one key of the mapping at `path`. A finding with a `notice` code
+    leaves the config valid. `escapes` marks a `$ref` that leaves the project or names a protected location.
+    """
+
+    __slots__ = ("accepted", "column", "escapes", "file", "key", "line", "message", "notice", "path")
+
+    def __init__(
+        self,
+        path: Path,
+        message: str,
+        *,
+        accepted: list[Any] | None = None,
+        key: str | None = None,
+        notice: str | None = None,
+        escapes: bool = False,
+    ) -> None:
+        self.path = path
+        self.message = message
+        self.accepted = accepted
+        self.key = key
+        self.notice = notice
+        self.escapes = escapes
+        self.file = ""
+        self.line = self.column = 0
+
+    def at(self, file: str, line: int = 0, column: int = 0) -> Finding:
+        self.file, self.line, self.column = file, line, column
+        return self
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}" if self.line else self.file
+
+    def to_json(self) -> dict[str, Any]:
+        known = {"accepted": self.accepted, "sourceFile": self.file, "line": self.line, "column": self.column}
+        always = {"path": dotted(self.path), "message": self.message, "severity": "error"}
+        return always | {key: value for key, value in known.items() if value}
+
+    def __str__(self) -> str:
+        if self.notice:
+            return f"{self.notice}: {self.message} ({self.place})"
+        message = f"{self.message} (at {dotted(self.path)})" if self.path else self.message
+        return f"{self.place}: {message}" if self.file else message
+
+
+def is_name(text: str) -> bool:
+    return _NAME.fullmatch(text) is not None
+
+
+def quoted(name: object) -> str:
+    """A name from the config, fit for a message. What does not look like a name is hidden."""
+    text = str(name)
+    return f"'{text if is_name(text) else HIDDEN}'"
+
+
+def dotted(path: Path) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step if is_name(step) else HIDDEN}" for step in path)
+    return "".join(steps).removeprefix(".")
+
+
+def nearest(name: str, known: Iterable[object]) -> str | None:
+    """The known name of which this one is likely a misspelling."""
+    from difflib import get_close_matches
+
+    by_spelling = {each.lower(): each for each in known if isinstance(each, str)}
+    matches = get_close_matches(name[:100].lower(), by_spelling, n=1, cutoff=0.65)
+    return by_spelling[matches[0]] if matches else None
+
+
+def did_you_mean(name: str, known: Iterable[object]) -> str:
+    """A sentence to add to a message, or nothing."""
+    meant = nearest(name, known)
+    return f" Did you mean {quoted(meant)}?" if meant else ""

@@ -1,0 +1,275 @@
+"""Follows the `$ref` graph from the root file. Every load reads the disk; only parsing is saved for unchanged bytes."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from sovrium.findings import Finding, quoted
+
+from .syntax import SUFFIXES, parse
+from .tree import MAX_DEPTH, MAX_FILE_BYTES, MAX_SIZE, TOO_DEEP, TOO_LARGE, Tree, Unreadable, replaced
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from sovrium.findings import Path
+    from sovrium.project import Project
+
+MAX_FILES = 5000
+NO_CONFIG = (
+    "No config file found. `sovrium mcp` reads app.yaml, app.yml or app.ts from the project directory — "
+    "pass --project <dir> to point it at the right one."
+)
+
+
+class File:
+    """One file of the graph. `name` and `path` are its real ones, with links followed."""
+
+    def __init__(self, name: str, path: str, data: bytes) -> None:
+        self.name = name
+        self.path = path
+        self.data = data
+
+    @property
+    def sha256(self) -> str:
+        return _digest(self.data)
+
+
+class _Part:
+    """A file with its includes resolved. The same bytes and the same includes give the very same part."""
+
+    def __init__(self, file: File, tree: Tree, included: dict[Path, _Part | None]) -> None:
+        self.file = file
+        self.tree = tree
+        self.included = included
+        self.value: Any = replaced(tree.value, {path: part and part.value for path, part in included.items()})
+        parts = {path: part for path, part in included.items() if part}
+        self.size: int = tree.size + sum(part.size for part in parts.values())
+        self.depth: int = max([tree.depth, *(len(path) + part.depth for path, part in parts.items())])
+
+
+class Config:
+    """A project as it was loaded. Loads share what is unchanged, so never change `document`.
+
+    `files` has the root first, and all that could be reached. `findings` are the faults of loading, each of which
+    leaves None in the document. `missing` holds the paths that were named but could not be read.
+    """
+
+    def __init__(
+        self, project: Project, root: _Part | None, files: list[File], findings: list[Finding], missing: list[str]
+    ) -> None:
+        self.project = project
+        self.document: Any = root and root.value
+        self.files = files
+        self.findings = findings
+        self.missing = missing
+        self._root = root
+
+    @property
+    def hash(self) -> str:
+        """`configHash`: of the file when there is one, and of all of them otherwise."""
+        listing = "".join(f"{file.sha256} {file.name}\n" for file in self.files)
+        return _digest(self.files[0].data if len(self.files) == 1 else os.fsencode(listing))[:12]
+
+    def locate(self, finding: Finding) -> Finding:
+        """Give a finding the file, line and column to which its path leads."""
+        if self._root is None:
+            return finding
+        part = self._root
+        value, position = part.tree.value, part.tree.start
+        inside: Path = ()
+        for step in (*finding.path, finding.key):
+            while inner := part.included.get(inside):
+                part, value, position, inside = inner, inner.tree.value, inner.tree.start, ()
+            positions = part.tree.positions.get(id(value), {})
+            if step is None or step not in positions:
+                break
+            value, position, inside = value[step], positions[step], (*inside, step)
+        return finding.at(part.file.name, *position)
+
+    def duplicate_keys(self) -> list[Finding]:
+        parts, notices = {self._root} if self._root else set(), []
+        pending = list(parts)
+        for part in pending:
+            for path, position in part.tree.duplicates:
+                message = f"The key {quoted(path[-1])} is written twice in one mapping, and the last one wins."
+                notices.append(Finding((), message, notice="duplicate-key").at(part.file.name, *position))
+            for inner in part.included.values():
+                if inner and inner not in parts:
+                    parts.add(inner)
+                    pending.append(inner)
+        return notices
+
+
+def load(project: Project, overlay: Mapping[str, bytes] | None = None) -> Config:
+    """The config on disk, or as it would be if the files that `overlay` names held those bytes. Never raises."""
+    return _Load(project, overlay or {}, follow=True).config()
+
+
+def load_name(project: Project) -> object:
+    """The app's `name`, from the root file alone where it stands there."""
+    config = _Load(project, {}, follow=False).config()
+    if isinstance(config.document, dict) and not isinstance(config.document.get("name"), str):
+        config = load(project)
+    return config.document.get("name") if isinstance(config.document, dict) else None
+
+
+class _Refused(Exception):
+    """A `$ref` whose file is not read. The message completes a sentence that begins with the reference."""
+
+
+class _Escapes(_Refused):
+    """It leaves the project, or names a protected location."""
+
+
+_latest: dict[str, _Part] = {}  # by path, from the load before this one
+
+
+class _Load:
+    def __init__(self, project: Project, overlay: Mapping[str, bytes], *, follow: bool) -> None:
+        self._project = project
+        self._overlay = overlay
+        self._follow = follow
+        self._files: dict[str, File] = {}
+        self._findings: list[Finding] = []
+        self._parts: dict[str, _Part | None] = {}
+        self._missing: list[str] = []
+        self._chain: list[str] = []
+        self._real_directories: dict[str, str] = {}
+
+    def config(self) -> Config:
+        global _latest
+        root = self._root()
+        _latest = {path: part for path, part in self._parts.items() if part}
+        return Config(self._project, root, list(self._files.values()), self._findings, self._missing)
+
+    def _root(self) -> _Part | None:
+        project = self._project
+        path = project.config_file()
+        if path is None:
+            named = project.named_config and f"No config file found. SOVRIUM_CONFIG_FILE names {project.named_config}."
+            self._findings.append(Finding((), named or NO_CONFIG))
+            return None
+        real = self._real(path)
+        name = project.name_of(real) or real
+        try:
+            self._refuse_protected(project.name_of(real))
+            return self._part(path, self._read(name, real), ())
+        except _Refused as refusal:
+            self._findings.append(Finding((), f"The config file {refusal}.").at(name))
+            return None
+
+    def _part(self, path: str, file: File, at: Path) -> _Part | None:
+        """`path` is the file's as it was referred to, since its own references start from there."""
+        part = _latest.get(path)
+        try:
+            if not self._chain and path.lower().endswith(".ts"):
+                from .typescript import evaluate
+
+                return _Part(file, evaluate(path, self._project.environ), {})
+            if part and (part.file.name, part.file.data) != (file.name, file.data):
+                part = None
+            tree = part.tree if part else parse(path, file.data)
+            included = self._included(path, file, tree, at) if self._follow else {}
+            if part is None or part.included != included:
+                part = _Part(file, tree, included)
+            if part.size > MAX_SIZE or part.depth > MAX_DEPTH:
+                raise Unreadable(TOO_LARGE if part.size > MAX_SIZE else TOO_DEEP)
+        except Unreadable as error:
+            self._findings.append(error.finding(file.name, at))
+            part = None
+        self._parts[path] = part
+        return part
+
+    def _included(self, path: str, file: File, tree: Tree, at: Path) -> dict[Path, _Part | None]:
+        self._chain.append(file.name)
+        targets: dict[str, _Part | None] = {}
+        for inside, reference in tree.includes:
+            if reference not in targets:
+                try:
+                    targets[reference] = self._include(os.path.dirname(path), reference, (*at, *inside))
+                except _Refused as refusal:
+                    targets[reference] = None
+                    message = f"The $ref {_shown(reference)} {refusal}."
+                    finding = Finding((*at, *inside), message, escapes=isinstance(refusal, _Escapes))
+                    self._findings.append(finding.at(file.name, *tree.position_of_include(inside)))
+        self._chain.pop()
+        return {inside: targets[reference] for inside, reference in tree.includes}
+
+    def _include(self, directory: str, reference: str, at: Path) -> _Part | None:
+        project = self._project
+        if not reference.replace("\xa0", " ").isprintable():
+            raise _Refused("holds a control character")
+        path = os.path.normpath(os.path.join(directory, reference.replace("\\", "/")))
+        if not os.path.lexists(path) and (written := project.name_of(path)):
+            path = project.path(project.respell(written))
+        real = self._real(path)
+        name = project.name_of(real)
+        if name is None:
+            raise _Escapes("leads outside the project directory")
+        self._refuse_protected(name)
+        if real != path:
+            self._refuse_protected(project.name_of(path))
+        if not path.lower().endswith(SUFFIXES) or not real.lower().endswith(SUFFIXES):
+            raise _Refused("must name a .yaml, .yml or .json file, with no fragment or pattern")
+        if name in self._chain:
+            raise _Refused(f"makes a cycle: {' -> '.join([*self._chain[self._chain.index(name) :], name])}")
+        if path in self._parts:
+            return self._parts[path]
+        if len(self._chain) >= MAX_DEPTH or len(self._parts) >= MAX_FILES:
+            raise _Refused(f"is past the limit of {MAX_FILES} files, or of {MAX_DEPTH} that include one another")
+        return self._part(path, self._read(name, real), at)
+
+    def _refuse_protected(self, name: str | None) -> None:
+        if location := name and self._project.protection(name):
+            raise _Escapes(f"leads to a protected location, {location}")
+
+    def _real(self, path: str) -> str:
+        """`os.path.realpath`, which is slow, at most once for each directory."""
+        if os.path.islink(path):
+            return os.path.realpath(path)
+        directory, base = os.path.split(path)
+        if directory not in self._real_directories:
+            self._real_directories[directory] = os.path.realpath(directory)
+        return os.path.join(self._real_directories[directory], base)
+
+    def _read(self, name: str, path: str) -> File:
+        if name not in self._files:
+            try:
+                self._files[name] = File(name, path, self._bytes(name, path))
+            except _Refused:
+                self._missing.append(path)
+                raise
+        return self._files[name]
+
+    def _bytes(self, name: str, path: str) -> bytes:
+        # On a disk that ignores case, a `$ref` may spell the overlaid file's name another way.
+        if self._overlay and (spelled := self._project.respell(name)) in self._overlay:
+            return self._overlay[spelled]
+        try:
+            status = os.stat(path)
+            if not stat.S_ISREG(status.st_mode):
+                raise _Refused("is not a regular file")
+            if status.st_size > MAX_FILE_BYTES:
+                raise _Refused(f"is over the limit of {MAX_FILE_BYTES >> 20} MB for one file")
+            with open(path, "rb", buffering=0) as stream:
+                return stream.read()
+        except FileNotFoundError:
+            raise _Refused(f"names no file: there is no {_shown(name)} in the project") from None
+        except OSError as error:
+            raise _Refused(f"cannot be read: {error.strerror}") from None
+
+
+def _shown(reference: str) -> str:
+    """A path may be named. A URL may not, since it could hold a credential."""
+    is_url = ":/" in reference[2:] or "?" in reference
+    return "(a URL)" if is_url else repr(reference[:200])
+
+
+def _digest(data: bytes) -> str:
+    from hashlib import sha256  # loads OpenSSL, which validating does not need
+
+    return sha256(data).hexdigest()

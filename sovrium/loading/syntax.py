@@ -1,0 +1,159 @@
+"""Reads YAML 1.2 and strict JSON. PyYAML supplies events only: its own resolvers follow YAML 1.1."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+import yaml
+
+from .tree import MAX_FILE_BYTES, MERGE, TOO_DEEP, VALUE_SIZE, Builder, Tree, Unreadable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .tree import Measured, Position
+
+SUFFIXES = (".yaml", ".yml", ".json")
+
+# The core schema, YAML 1.2.2 section 10.3.2.
+_WORDS: dict[str, object] = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+    **{f"{sign}.{word}": float(sign + word) for sign in ("", "+", "-") for word in ("inf", "Inf", "INF")},
+    **dict.fromkeys((".nan", ".NaN", ".NAN"), float("nan")),
+    "<<": MERGE,
+}
+_NUMBER = re.compile(
+    r"(0o[0-7]{1,99}|0x[0-9a-fA-F]{1,99})|[-+]?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?)(?:[eE][-+]?[0-9]++)?"
+)
+_TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
+_JSON_TOKEN = r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s,:{}\[\]]+'
+
+# What libyaml says, and the slip that usually lies behind it.
+_CAUSES = {
+    "scanning an alias": "Put quotes round a value that starts with *.",
+    "scanning an anchor": "Put quotes round a value that starts with &.",
+    "cannot start any token": "Put quotes round a value that starts with @, ` or %.",
+    "mapping values are not allowed": "Check the indentation, and put quotes round a value that holds ': '.",
+    "could not find expected ':'": "A key needs a colon and a space after it.",
+    "expected key": "Check the indentation, and put quotes round the whole of a value that starts with { or [.",
+    "expected '-' indicator": "Check the indentation.",
+    "unknown escape character": "Use single quotes round a value that holds a backslash.",
+    "scanning a quoted scalar": "A quote is never closed.",
+}
+
+
+def decode(data: bytes) -> str:
+    """The text of a file in UTF-8, UTF-16 or UTF-32, without its byte order mark. Raises `Unreadable`."""
+    encoding = json.detect_encoding(data)  # YAML 1.2 (section 5.2) tells encodings apart as JSON does
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(encoding, "replace")
+        raise Unreadable("The file is not UTF-8 text. Save it as UTF-8.", _end_of(before)) from None
+
+
+def parse(name: str, data: bytes) -> Tree:
+    """One file's values, read as its extension says. Raises `Unreadable`."""
+    suffix = os.path.splitext(name)[1].lower()
+    if suffix not in SUFFIXES:
+        raise Unreadable("Only .yaml, .yml and .json files can be read as config.")
+    if len(data) > MAX_FILE_BYTES:
+        raise Unreadable(f"The file is over the limit of {MAX_FILE_BYTES >> 20} MB.")
+    return (_parse_json if suffix == ".json" else _parse_yaml)(decode(data))
+
+
+def _parse_yaml(text: str) -> Tree:
+    builder = Builder()
+    anchors: dict[str, Measured] = {}
+    open_anchors: list[str | None] = []
+    next_event: Any = yaml.CBaseLoader(text).get_event
+    try:
+        while event := next_event():
+            kind, mark = type(event), event.start_mark
+            position = mark.line + 1, mark.column + 1
+            if kind is yaml.ScalarEvent:
+                typed = event.tag in _TYPED_TAGS if event.tag else not event.style
+                value, size = _resolve(event.value) if typed else event.value, VALUE_SIZE + len(event.value)
+                builder.add(value, size, 0, position)
+                if event.anchor:
+                    anchors[event.anchor] = value, size, 0
+            elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+                builder.open({} if kind is yaml.MappingStartEvent else [], position)
+                open_anchors.append(event.anchor)
+                anchors.pop(event.anchor, None)
+            elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+                measured = builder.close()
+                if anchor := open_anchors.pop():
+                    anchors[anchor] = measured
+            elif kind is yaml.AliasEvent:
+                if event.anchor not in anchors:
+                    cause = _CAUSES["scanning an alias"]
+                    raise Unreadable(f"Invalid YAML: an alias names no anchor that ends before it. {cause}", position)
+                builder.add(*anchors[event.anchor], position)
+    except yaml.MarkedYAMLError as error:
+        raise _explain(error, text) from None
+    except yaml.reader.ReaderError as error:
+        before = text.encode()[: error.position].decode(errors="replace")
+        raise Unreadable("Invalid YAML: control characters are not allowed.", _end_of(before)) from None
+    return builder.finish()
+
+
+def _resolve(plain: str) -> object:
+    if plain in _WORDS:
+        return _WORDS[plain]
+    number = _NUMBER.fullmatch(plain)
+    if number is None:
+        return plain
+    if number[1]:
+        return int(plain, 0)
+    if len(plain) < 100 and plain.lstrip("+-").isdigit():
+        return int(plain)
+    # The format has one number type, so `1.0` and `1e3` are integers.
+    value = float(plain)
+    return int(value) if value.is_integer() else value
+
+
+def _explain(error: Any, text: str) -> Unreadable:
+    """libyaml's words are fixed sentences, unlike `str(error)`, which may quote the line."""
+    said = " ".join(filter(None, (error.problem, error.context)))
+    # libyaml notices these two only further on; the fault is where it began to look.
+    mark = error.context_mark if "quoted scalar" in said or "simple key" in said else error.problem_mark
+    if text[mark.index : mark.index + 1] == "\t":
+        cause = "Indent with spaces, not tabs."
+    else:
+        cause = next((cause for words, cause in _CAUSES.items() if words in said), "")
+    return Unreadable(f"Invalid YAML: {said}. {cause}".rstrip(), (mark.line + 1, mark.column + 1))
+
+
+def _parse_json(text: str) -> Tree:
+    """`json` judges the syntax. It keeps no positions, so the tokens are then read for those."""
+    try:
+        json.loads(text, parse_int=float)
+    except json.JSONDecodeError as error:
+        raise Unreadable(f"Invalid JSON: {error.msg.removesuffix(' at')}.", (error.lineno, error.colno)) from None
+    except RecursionError:
+        raise Unreadable(TOO_DEEP) from None
+    builder = Builder()
+    line, line_start = 1, 0
+    for match in re.finditer(_JSON_TOKEN, text):
+        token, position = match[0], (line, match.start() - line_start + 1)
+        if token == "\n":
+            line, line_start = line + 1, match.end()
+        elif token in "{[":
+            builder.open({} if token == "{" else [], position)
+        elif token in "}]":
+            builder.close()
+        elif token in ("NaN", "Infinity", "-Infinity"):
+            raise Unreadable("Invalid JSON: NaN and Infinity are not JSON values.", position)
+        else:
+            builder.add(json.loads(token) if token[0] == '"' else _resolve(token), VALUE_SIZE + len(token), 0, position)
+    return builder.finish()
+
+
+def _end_of(text: str) -> Position:
+    return text.count("\n") + 1, len(text) - text.rfind("\n")

@@ -1,0 +1,106 @@
+"""Where a project's files are, and which of them no tool may touch."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+
+from mcpcore.enforcement import Denied, Prohibition, fold, normalize
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+CONFIG_FILES = ("app.yaml", "app.yml", "app.ts")
+DATA_DIRECTORY = ".sovrium"
+
+_PROTECTED = {
+    "**/.env*": ".env",
+    "**/.git": ".git/",
+    "**/.claude": ".claude/",
+    # Clients read these two for commands to run, and the credentials to run them with.
+    "**/.cursor": ".cursor/",
+    "**/.mcp.json": ".mcp.json",
+    ".sovrium-template.json": "the template marker .sovrium-template.json",
+    DATA_DIRECTORY: f"the data directory {DATA_DIRECTORY}/",
+}
+_PROHIBITION = Prohibition(_PROTECTED)
+
+
+class Project:
+    """A directory, and the environment that says where its config and run state are. Its paths are absolute.
+
+    A file's *name* is its path from the directory, with `/` between the parts.
+    """
+
+    def __init__(self, directory: str | os.PathLike[str] | None = None, environ: Mapping[str, str] = os.environ):
+        chosen = directory or environ.get("SOVRIUM_PROJECT_DIR")
+        self.environ = environ
+        self.explicit = bool(chosen)
+        # Clients start a server without a shell, so nothing has expanded `~` yet.
+        self._as_given = os.path.abspath(os.path.expanduser(chosen or os.curdir))
+        self.directory = os.path.realpath(self._as_given)
+        self.named_config = self._setting("SOVRIUM_CONFIG_FILE")
+        self.data_directory = self._setting("SOVRIUM_DATA_DIR") or self.path(DATA_DIRECTORY)
+        self.lock_directory = self._setting("SOVRIUM_LOCK_DIR") or self.data_directory
+        # The last two matter where the directory that holds them holds the project too.
+        run_state = [
+            (self.data_directory, "the data directory {}/"),
+            (self.lock_directory, "the lock directory {}/"),
+            (os.path.join(self.data_directory, "history"), "the history in {}/"),
+            (os.path.join(self.lock_directory, "status.json"), "the status file {}"),
+        ]
+        self._run_state = [
+            (fold(name) + "/", label.format(name))
+            for path, label in run_state
+            if (name := self.name_of(os.path.realpath(path)))
+        ]
+
+    def _setting(self, variable: str) -> str | None:
+        value = self.environ.get(variable)
+        return os.path.normpath(os.path.join(self.directory, os.path.expanduser(value))) if value else None
+
+    def config_file(self) -> str | None:
+        """The path of the root config file as the disk is now, if there is one."""
+        candidates = [self.named_config] if self.named_config else map(self.path, CONFIG_FILES)
+        return next(filter(os.path.exists, candidates), None)
+
+    def path(self, name: str) -> str:
+        return os.path.normpath(os.path.join(self.directory, name))
+
+    def confine(self, path: str) -> str:
+        """The name of the file that a caller's path means. Follows no link, and raises `Denied` if it leads out."""
+        return self.respell(normalize(path, self.directory, self._as_given))
+
+    def name_of(self, path: str) -> str | None:
+        """The name of an absolute path, or None if it is not in the project."""
+        try:
+            return normalize(path, self.directory)
+        except Denied:
+            return None
+
+    def respell(self, name: str) -> str:
+        """The name as the disk spells it, where that differs in Unicode form, or in case on a disk that ignores it."""
+        parts: list[str] = []
+        for part in name.split("/"):
+            parent = os.path.join(self.directory, *parts)
+            try:
+                entries = os.listdir(parent)
+            except OSError:
+                entries = []
+            if part not in entries:
+                key = fold if os.path.lexists(os.path.join(parent, part)) else _composed
+                part = next((entry for entry in entries if key(entry) == key(part)), part)
+            parts.append(part)
+        return "/".join(parts)
+
+    def protection(self, name: str) -> str | None:
+        """The protected location that holds a name, in words, if any does."""
+        if glob := _PROHIBITION.match(name):
+            return _PROTECTED[glob]
+        folded = fold(name) + "/"
+        return next((label for location, label in self._run_state if folded.startswith(location)), None)
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
