@@ -1,0 +1,27 @@
+"""Failures whose text is meant for the model."""
+
+from __future__ import annotations
+
+
+class ToolError(Exception):
+    """Ends a call with an `isError` result. The payload is text, or a JSON value that is sent as text.
+
+    With `close`, the session ends once the client has the answer.
+    """
+
+    def __init__(self, payload: object, *, close: bool = False) -> None:
+        super().__init__(payload)
+        self.payload = payload
+        self.close = close
+
+
+class InvalidArguments(ToolError):
+    """The arguments do not fit the function's schema, so it did not run."""
+
+
+class MissingCapability(ToolError):
+    """The function asked the client a kind of question that the client does not answer."""
+
+    def __init__(self, required: dict[str, object]) -> None:
+        super().__init__(f"This needs a client that supports {' and '.join(required)}.")
+        self.required = required
