@@ -1,0 +1,142 @@
+"""Tools: their definitions, and the results of the calls that the user gave."""
+
+import collections
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from conformance.check import Checks, Faults, some
+from conformance.protocol import INVALID_PARAMS, LEGACY, MODERN
+from conformance.record import Record
+from conformance.schema import mismatch
+from conformance.shapes import JSON_SCHEMA
+from conformance.transcript import Exchange
+from conformance.values import Object, as_list, as_object, dig, quote
+
+TOOL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
+HTTP_TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+ERRORS = "MCP tools, error handling"
+
+checks = Checks()
+
+
+def _tools(record: Record) -> list[Any]:
+    return some(record.listed("tools/list"), "the server lists no tools")
+
+
+def _definition(record: Record, call: Exchange) -> Any:
+    return next((tool for tool in record.listed("tools/list") if dig(tool, "name") == call.param("name")), None)
+
+
+def _header_marks(schema: Any) -> Iterator[Object]:
+    for member in as_object(dig(schema, "properties")).values():
+        if "x-mcp-header" in as_object(member):
+            yield member
+        yield from _header_marks(member)
+
+
+checks.add_shape("tools-list", "ListToolsResult", "tools/list")
+
+
+@checks.add("list-without-params", "MUST", "MCP schema, ListToolsRequest", "params may be left out", until=LEGACY[-1])
+def _list_without_params(record: Record) -> Faults:
+    some(record.completed("listed again"))
+    return (str(exchange) for exchange in record.labelled("tools/list")[:1] if not exchange.succeeded)
+
+
+@checks.add("tool-schemas", "MUST", "MCP tools, tool", "inputSchema and outputSchema are valid JSON Schema")
+def _tool_schemas(record: Record) -> Faults:
+    for tool in _tools(record):
+        for key in ("inputSchema", "outputSchema"):
+            yield mismatch(as_object(dig(tool, key)), JSON_SCHEMA, f"{quote(dig(tool, 'name'))}: {key}")
+
+
+@checks.add("tool-names", "SHOULD", "MCP tools, tool names", "Tool names are unique and plain", since="2025-11-25")
+def _tool_names(record: Record) -> Faults:
+    for name, count in collections.Counter(str(dig(tool, "name")) for tool in _tools(record)).items():
+        if count > 1:
+            yield f"{quote(name)} is listed {count} times"
+        if not TOOL_NAME.fullmatch(name):
+            yield f"{quote(name)} does not match {TOOL_NAME.pattern}"
+
+
+@checks.add("tool-order", "SHOULD", "MCP tools, capabilities", "Tools are listed in a stable order", since=MODERN)
+def _tool_order(record: Record) -> Faults:
+    first = [str(dig(tool, "name")) for tool in _tools(record)]
+    second = [str(dig(tool, "name")) for tool in some(record.listed("tools/list", "listed again"))]
+    if first != second and sorted(first) == sorted(second):  # the tools themselves may change
+        yield f"{quote(first)}, then {quote(second)}"
+
+
+@checks.add(
+    "header-marks",
+    "MUST",
+    "MCP tools, x-mcp-header",
+    "x-mcp-header is a unique token on a string, integer or boolean",
+    since=MODERN,
+)
+def _header_marks_valid(record: Record) -> Faults:
+    by_tool = (list(_header_marks(dig(tool, "inputSchema"))) for tool in _tools(record))
+    for marks in some(filter(None, by_tool), "no tool uses x-mcp-header"):
+        uses = collections.Counter(str(mark["x-mcp-header"]).lower() for mark in marks)
+        for mark in marks:
+            name = mark["x-mcp-header"]
+            if not (isinstance(name, str) and HTTP_TOKEN.fullmatch(name)) or uses[name.lower()] > 1:
+                yield f"{quote(name)} is not a unique token"
+            if mark.get("type") in ("number", "object", "array"):
+                yield f"{quote(name)} marks an argument of type {mark['type']}"
+
+
+checks.add_refusal(
+    "unknown-tool",
+    "SHOULD",
+    ERRORS,
+    "A call to an unknown tool, or without a name, gets -32602",
+    INVALID_PARAMS,
+    ["unknown tool", "no tool name"],
+)
+checks.add_shape("tool-result", "CallToolResult", "tools/call")
+
+
+@checks.add("input-validation", "MUST", "MCP tools, security considerations", "Invalid arguments are refused")
+def _input_validation(record: Record) -> Faults:
+    # Only a missing argument is certain to be invalid: a server may read "5" as 5.
+    def lacks_argument(call: Exchange) -> bool:
+        required = as_list(dig(_definition(record, call), "inputSchema", "required"))
+        return any(str(name) not in call.param("arguments") for name in required)
+
+    for call in some(filter(lacks_argument, record.labelled("tools/call")), "no --call omits a required argument"):
+        if call.completed and call.result.get("isError") is not True:
+            yield f"without a required argument, {call}"
+
+
+@checks.add(
+    "output-schema",
+    "MUST",
+    "MCP tools, output schema",
+    "A tool with an outputSchema gives structuredContent that fits it",
+    since="2025-06-18",
+)
+def _output_schema(record: Record) -> Faults:
+    calls = [call for call in record.completed("tools/call") if not call.result.get("isError")]
+    promised = ((call, schema) for call in calls if (schema := dig(_definition(record, call), "outputSchema")))
+    for call, schema in some(promised, "no --call got a result from a tool with an outputSchema"):
+        name = f"{quote(call.param('name'))}: structuredContent"
+        if "structuredContent" in call.result:
+            yield mismatch(call.result["structuredContent"], schema, name)
+        else:
+            yield f"{name} is missing"
+
+
+@checks.add(
+    "structured-as-text",
+    "SHOULD",
+    "MCP tools, structured content",
+    "structuredContent comes with a text block",
+    since="2025-06-18",
+)
+def _structured_as_text(record: Record) -> Faults:
+    structured = (call for call in record.completed("tools/call") if "structuredContent" in call.result)
+    for call in some(structured, "no --call got structuredContent"):
+        if not any(dig(block, "type") == "text" for block in as_list(call.result.get("content"))):
+            yield f"{quote(call.param('name'))} gave no text"
