@@ -26,7 +26,7 @@ from conformance.transcript import Exchange, Transcript
 from conformance.values import Object, as_list, as_object, dig
 
 UNUSUAL_IDS = (0, -1, 2**53 - 1, "", "1000000")
-SPLIT_PAUSE = 0.02  # long enough for the first half of a message to be read on its own
+SPLIT_PAUSE = 0.005  # lets a waiting server read the first part of a message on its own
 REMOVED: dict[str, Object] = {
     "logging/setLevel": {"level": "error"},
     "resources/subscribe": {"uri": tour.MISSING_URI},
@@ -132,7 +132,8 @@ def _why_absent(opening: Exchange, transcript: Transcript) -> str:
 def _try_envelopes(session: Session, record: Record) -> None:
     for key, label in ((CLIENT_KEY, "no clientInfo"), (CAPABILITIES_KEY, "no clientCapabilities")):
         session.probe("server/discover", {"_meta": {name: ENVELOPE[name] for name in ENVELOPE if name != key}}, label)
-    if record.refused_handshake:  # to a server of both eras, a request without a version is a legacy one
+    # To a server of both eras, a request without a version is a legacy one.
+    if record.refused_handshake and record.refused_handshake.reply:
         session.probe("server/discover", {"_meta": {CAPABILITIES_KEY: {}}}, "no protocolVersion")
     session.probe("server/discover", {"_meta": ENVELOPE | {VERSION_KEY: UNPUBLISHED}}, "unserved version")
     for method, params in REMOVED.items():
@@ -169,7 +170,7 @@ def _try_batches(session: Session) -> None:
         member.optional = True
     ignorable = notification("notifications/cancelled", requestId="never sent")
     session.write(encode([members[0].request, ignorable, members[1].request]) + encode([ignorable]))
-    session.catch_up("a batch", optional=True)
+    session.catch_up("a batch", label="after a batch", optional=True)
     if session.listen(lambda: all(member.reply for member in members), session.grace):
         session.provoke("an empty batch", b"[]", INVALID_REQUEST)
         session.await_stragglers()

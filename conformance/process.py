@@ -76,12 +76,18 @@ class Process:
             if self._child.poll() is None:
                 subprocess.run(["taskkill", "/F", "/T", "/PID", str(self._child.pid)], capture_output=True)
         else:
-            for request in (signal.SIGTERM, signal.SIGKILL):
-                with contextlib.suppress(ProcessLookupError, PermissionError):  # the latter on macOS, for a zombie
-                    os.killpg(self._child.pid, request)
+            try:
+                self._signal_group(signal.SIGTERM)
                 self.wait(grace)
+            finally:  # even on a second Ctrl-C
+                self._signal_group(signal.SIGKILL)
+        self.wait(grace)
         for thread in self._threads:
             thread.join(grace)
+
+    def _signal_group(self, number: int) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):  # the latter on macOS, for a zombie
+            os.killpg(self._child.pid, number)
 
     def _feed(self, stdin: IO[bytes]) -> None:
         with contextlib.suppress(OSError), stdin:  # a server that has gone shows as the end of its output

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from conformance.process import MAX_OUTPUT_BYTES, MAX_OUTPUT_LINES, Process
 from conformance.protocol import CAPABILITIES_KEY, CLIENT_KEY, METHOD_NOT_FOUND, MODERN, VERSION_KEY
-from conformance.transcript import Exchange, Transcript
+from conformance.transcript import MAX_DEPTH, Exchange, Transcript
 from conformance.values import Object
 
 CLIENT = {"name": "conformance", "version": "1"}
@@ -50,6 +50,7 @@ class Session:
         finally:
             self._process.stop(self.grace)
         self.listen(lambda: False, self.grace)
+        self.transcript.flooded |= self._process.flooded
         self.transcript.stderr = self._process.stderr
         if isinstance(error, _Breakdown):
             self.transcript.breakdown = str(error)
@@ -116,8 +117,9 @@ class Session:
         deadline = time.monotonic() + seconds
         while not done():
             remaining = deadline - time.monotonic()
-            line = self._process.read_line(remaining) if remaining > 0 and not self._output_ended else None
-            if line is None:
+            if remaining <= 0 or self._output_ended or self.transcript.flooded:
+                return False
+            if (line := self._process.read_line(remaining)) is None:
                 return False
             self._output_ended = not line
             for message in self.transcript.record(line):
@@ -143,8 +145,9 @@ class Session:
 
     def _diagnose(self) -> str:
         if self._process.flooded:
-            self.transcript.flooded = True
             return f"the server wrote over {MAX_OUTPUT_BYTES >> 20} MiB or {MAX_OUTPUT_LINES:,} lines"
+        if self.transcript.flooded:
+            return f"the server nested JSON over {MAX_DEPTH} deep"
         status = self._process.wait(self.grace if self._output_ended else 0)
         if status is None:
             return "the server closed its output" if self._output_ended else f"{self._timeout:g} s passed"

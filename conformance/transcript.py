@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from conformance.protocol import BATCHING
-from conformance.values import Object, as_object, dig, quote
+from conformance.values import Object, as_object, depth, dig, quote
+
+MAX_DEPTH = 200  # keeps whatever walks a message far from the recursion limit
 
 
 @dataclass
@@ -66,7 +68,7 @@ class Transcript:
     unclaimed: list[tuple[int, Object]] = field(default_factory=list)  # responses that no request was waiting for
     unusual_from: int | None = None  # from this message on, the server may be answering a batch or a bad line
     breakdown: str | None = None  # why the conversation ended early
-    flooded: bool = False
+    flooded: bool = False  # some output was past the runner's limits, and went unread
     outlived_input: bool | None = None  # None if the conversation did not get that far
     stderr: str = ""
     _waiting: dict[str, Exchange] = field(default_factory=dict)
@@ -96,6 +98,9 @@ class Transcript:
             value = json.loads(text, parse_constant=lambda name: flaws.append(f"{name} is not JSON"))
         except (ValueError, RecursionError):
             value, flaws = None, ["not JSON"]
+        if depth(value) > MAX_DEPTH:
+            self.flooded = True
+            return []
         members = value if value and isinstance(value, list) and self.revision == BATCHING else [value]
         messages = [member for member in members if as_object(member).keys() & {"jsonrpc", "method", "id"}]
         if len(messages) < len(members):

@@ -23,6 +23,13 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def depth(value: Any) -> int:
+    level, count = [value], 0
+    while level := [item for each in level for item in as_list(each) or as_object(each).values()]:
+        count += 1
+    return count
+
+
 def quote(value: Any) -> str:
     """The value as one short line that is safe to print on a terminal."""
     text = json.dumps(value)

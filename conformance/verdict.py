@@ -52,7 +52,7 @@ def judge(command: Sequence[str], calls: Sequence[Call] = (), timeout: float = D
         for record in records
         if any(check.since <= revision <= check.until for revision in ERAS[record.era])
     ]
-    return Verdict(command, records, findings, [gap for record in records for gap in _gaps(record)])
+    return Verdict(command, records, findings, [gap for record in records for gap in _gaps(record, speaks)])
 
 
 def _apply(check: Check, record: Record, speaks: bool) -> Finding:
@@ -72,10 +72,12 @@ def _apply(check: Check, record: Record, speaks: bool) -> Finding:
     return Finding(check, record.era, "fail" if check.level == "MUST" else "warn", faults)
 
 
-def _gaps(record: Record) -> list[str]:
+def _gaps(record: Record, speaks: bool) -> list[str]:
     gaps = ["the server wrote more than the runner reads" for each in record.transcripts if each.flooded]
+    if speaks and record.era == "legacy" and record.exchanges[0].reply is None:
+        gaps.append("initialize got no reply, not even a refusal")
     listed = [dig(tool, "name") for tool in record.listed("tools/list")]
     for call in record.labelled("tools/call"):
         if call.param("name") not in listed and (not call.succeeded or call.result.get("isError")):
             gaps.append(f"--call names {call.param('name')!r}, which the server does not list")
-    return [f"{record.era}: {gap}" for gap in gaps]
+    return [f"{record.era}: {gap}" for gap in dict.fromkeys(gaps)]

@@ -60,7 +60,7 @@ def _ping(record: Record) -> Faults:
     "batch", "MUST", f"MCP {BATCHING} base protocol, batching", f"At {BATCHING}, each request of a batch is answered"
 )
 def _batch(record: Record) -> Faults:
-    members = some(record.labelled("in a batch"), f"the server does not speak {BATCHING}")
+    members = some(record.labelled("in a batch", "after a batch"), f"the server does not speak {BATCHING}")
     return (f"at {BATCHING}, {member}" for member in members if member.reply is None)
 
 

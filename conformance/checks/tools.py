@@ -38,7 +38,13 @@ def _header_marks(schema: Any) -> Iterator[Object]:
 checks.add_shape("tools-list", "ListToolsResult", "tools/list")
 
 
-@checks.add("list-without-params", "MUST", "MCP schema, ListToolsRequest", "params may be left out", until=LEGACY[-1])
+@checks.add(
+    "list-without-params",
+    "MUST",
+    "MCP schema, ListToolsRequest",
+    "tools/list is served without params",
+    until=LEGACY[-1],
+)
 def _list_without_params(record: Record) -> Faults:
     some(record.completed("listed again"))
     return (str(exchange) for exchange in record.labelled("tools/list")[:1] if not exchange.succeeded)
