@@ -25,3 +25,10 @@ class MissingCapability(ToolError):
     def __init__(self, required: dict[str, object]) -> None:
         super().__init__(f"This needs a client that supports {' and '.join(required)}.")
         self.required = required
+
+
+class ResourceNotFound(ToolError):
+    """Raise it from a resource template's function when the URI fits the template but names nothing."""
+
+    def __init__(self) -> None:
+        super().__init__("Resource not found")

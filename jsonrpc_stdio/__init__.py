@@ -1,0 +1,27 @@
+"""JSON-RPC 2.0, one message a line: `serve({"add": add})` is a whole server."""
+
+from .codec import HOLE, decode, encode, extend, template
+from .errors import INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR, RpcError
+from .peer import Outlet, Peer, Reply
+from .pipe import MAX_LINE_BYTES, Pipe, Stdio, serve
+
+__all__ = [
+    "HOLE",
+    "INTERNAL_ERROR",
+    "INVALID_PARAMS",
+    "INVALID_REQUEST",
+    "MAX_LINE_BYTES",
+    "METHOD_NOT_FOUND",
+    "PARSE_ERROR",
+    "Outlet",
+    "Peer",
+    "Pipe",
+    "Reply",
+    "RpcError",
+    "Stdio",
+    "decode",
+    "encode",
+    "extend",
+    "serve",
+    "template",
+]

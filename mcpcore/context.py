@@ -1,0 +1,91 @@
+"""A running function's line to the client."""
+
+from __future__ import annotations
+
+import time
+
+from .results import as_plain_json
+from .revisions import LOG_LEVELS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .call import Call
+    from .interview import Interview
+    from .questions import Elicited, Question, Sampled
+
+_PROGRESS_BURST = 200
+_PROGRESS_PER_SECOND = 50
+
+
+class Context:
+    """Annotate a parameter with this to be handed one. No method blocks, so async functions call them as they are.
+
+    **Ask before you act.** A question with no answer yet ends the run. The function then runs again from the top,
+    and this time the same call returns the answer.
+    """
+
+    def __init__(self, call: Call, interview: Interview) -> None:
+        self._call = call
+        self._request = call.request
+        self._interview = interview
+        self._started = time.monotonic()
+        self._reports = 0
+        self._done = float("-inf")
+
+    @property
+    def principal(self) -> Any:
+        """What `authenticate` made of the caller's token. `None` on stdio."""
+        return self._request.principal
+
+    @property
+    def cancelled(self) -> bool:
+        """Whether the client no longer wants the answer."""
+        return self._call.cancelled
+
+    def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
+        """Reports progress, if the client asked for it. Call it as often as you like: a flood is thinned out."""
+        token, revision = self._request.meta.get("progressToken"), self._request.revision
+        allowed = _PROGRESS_BURST + _PROGRESS_PER_SECOND * (time.monotonic() - self._started)
+        # Progress must rise, also when the function runs again.
+        if type(token) in (str, int) and done > self._done and (self._reports < allowed or done == total):
+            self._done = done
+            self._reports += 1
+            message = None if "progress message" in revision.lacks else message
+            report = {"progressToken": token, "progress": done, "total": total, "message": message}
+            self._call.reply.notify("notifications/progress", revision.trim(report))
+
+    def log(self, data: object, level: str = "info", logger: str | None = None) -> None:
+        """Sends text, or any JSON value, if the client wants to hear of this level."""
+        if level not in LOG_LEVELS:
+            raise ValueError(f"a log level is one of {', '.join(LOG_LEVELS)}")
+        threshold = self._request.log_level
+        if threshold and LOG_LEVELS.index(level) >= LOG_LEVELS.index(threshold):
+            entry = {"level": level, "data": as_plain_json(data), **({"logger": logger} if logger else {})}
+            self._call.reply.notify("notifications/message", entry)
+
+    def elicit(self, message: str, form: Any = None, *, url: str | None = None) -> Elicited:
+        """Asks the user to confirm, to fill in a form, or to visit a URL. See `Elicit`."""
+        from .questions import Elicit
+
+        return self._interview.ask_one(Elicit(message, form, url=url))
+
+    def sample(self, *messages: object, max_tokens: int = 1000, **params: object) -> Sampled:
+        """Asks the client's model. See `Sample`."""
+        from .questions import Sample
+
+        return self._interview.ask_one(Sample(*messages, max_tokens=max_tokens, **params))
+
+    def roots(self) -> list[dict[str, Any]]:
+        """The folders that the client works in, each with a `uri`."""
+        from .questions import Roots
+
+        return self._interview.ask_one(Roots())
+
+    def ask(self, **questions: Question[Any]) -> dict[str, Any]:
+        """Asks several questions in one round. The answers come under the same names."""
+        return self._interview.ask(questions)
+
+    def can_ask(self, question: Question[Any]) -> bool:
+        return not question.lacking(self._request)

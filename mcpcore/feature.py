@@ -1,0 +1,142 @@
+"""What tools, resources and prompts have in common: a function, and the one way by which it is called."""
+
+from __future__ import annotations
+
+import sys
+from functools import cached_property
+
+from jsonrpc_stdio import INTERNAL_ERROR, INVALID_PARAMS, RpcError
+
+from .errors import MissingCapability, ToolError
+from .parameters import Parameters
+from .results import as_plain_json, json_text
+from .revisions import MISSING_CAPABILITY
+from .signature import Signature
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypedDict, Unpack
+
+    from .context import Context
+    from .enforcement import Access
+    from .request import Request
+    from .revisions import Revision
+    from .shapes import Schema
+
+    class Options(TypedDict, total=False):
+        title: str | None
+        description: str | None  # in place of the docstring
+        input_schema: Schema | None  # in place of the one that the annotations give
+        needs: Access | None  # what a guarded server checks before each call
+        visible: Callable[[Any], bool] | None  # for whom, by principal, it exists at all
+        icons: list[dict[str, Any]] | None
+        meta: dict[str, Any] | None
+
+
+_OPTIONS = {"title", "description", "input_schema", "needs", "visible", "icons", "meta"}
+
+
+class Feature:
+    def __init__(self, function: Callable[..., Any], **options: Unpack[Options]) -> None:
+        if unknown := options.keys() - _OPTIONS:
+            raise TypeError(f"{type(self).__name__}() has no option {unknown.pop()!r}")
+        self.function = function
+        self.options = options
+        self.needs = options.get("needs")
+        self.visible = options.get("visible")
+        self.signature = Signature(function)
+        self.parameters = Parameters(self.signature, options.get("input_schema"))
+        # Nothing can be heard from, or said to, a plain function while it runs.
+        self.is_plain = not (self.signature.is_async or self.parameters.context)
+        paths = self.needs.arguments if self.needs else ()
+        if unknown := set(paths).difference(self.parameters.names):
+            raise TypeError(f"{self.signature.name}: `needs` names {unknown.pop()!r}, which is not a parameter")
+        # A path that the client leaves out is checked all the same.
+        defaults = self.signature.defaults
+        self._default_paths = {name: as_plain_json(defaults[name]) for name in paths if defaults.get(name) is not None}
+
+    @cached_property
+    def _documented(self) -> tuple[str, Schema]:
+        prose, descriptions = self.signature.documentation()
+        return self.options.get("description") or prose, self.parameters.schema(descriptions)
+
+    @property
+    def description(self) -> str:
+        return self._documented[0]
+
+    @property
+    def input_schema(self) -> Schema:
+        return self._documented[1]
+
+    def is_visible(self, principal: object) -> bool:
+        return self.visible is None or self.visible(principal)
+
+    def check_key(self, key: str) -> None:
+        """Raises if the feature cannot stand in a table under this name."""
+
+    def describe(self, key: str, revision: Revision) -> dict[str, Any]:
+        """The entry in a list result."""
+        options = self.options
+        return revision.trim(
+            {
+                "name": key,
+                "title": options.get("title"),
+                "description": self.description or None,
+                **self._particulars(key, revision),
+                "icons": options.get("icons"),
+                "_meta": options.get("meta"),
+            }
+        )
+
+    def _particulars(self, key: str, revision: Revision) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def present(self, request: Request, value: Any) -> str:
+        """What the function returned, as the JSON text of a result."""
+        raise NotImplementedError
+
+    def run(self, request: Request, arguments: dict[str, Any], context: Context | None = None) -> str:
+        around = request.server.around
+        if around is None:
+            return self.present(request, self.function(**self.admit(request, arguments, context)))
+        with around():
+            return self.present(request, self.function(**self.admit(request, arguments, context)))
+
+    async def run_async(self, request: Request, arguments: dict[str, Any], context: Context | None) -> str:
+        from contextlib import nullcontext
+
+        with (request.server.around or nullcontext)():
+            return self.present(request, await self.function(**self.admit(request, arguments, context)))
+
+    def admit(self, request: Request, arguments: dict[str, Any], context: Context | None) -> dict[str, Any]:
+        """The function's keyword arguments, if the guard and the schema let the call through."""
+        parameters, guard = self.parameters, request.server.guard
+        if guard is None or self.needs is None:  # a guarded server takes no feature without `needs`
+            keywords = parameters.load(parameters.check(arguments))
+        else:
+            from .enforcement import admit
+
+            permit = admit(guard(request.principal))  # before the arguments are even looked at
+            arguments = self._default_paths | parameters.check(arguments)
+            keywords = parameters.load(permit.authorize(self.needs, arguments))
+            if parameters.permit:
+                keywords[parameters.permit] = permit
+        if parameters.context:
+            keywords[parameters.context] = context
+        return keywords
+
+    def fail(self, request: Request, error: BaseException) -> str:
+        """The answer to a call that raised: a result, or else an `RpcError` is raised."""
+        if isinstance(error, MissingCapability) and request.revision.modern:
+            raise RpcError(MISSING_CAPABILITY, str(error), {"requiredCapabilities": error.required})
+        if isinstance(error, ToolError):
+            request.session.closed |= error.close
+            text = error.payload if isinstance(error.payload, str) else json_text(error.payload)
+            return self._refusal(request, INVALID_PARAMS, text)
+        # Its message could hold anything, so only the operator sees that.
+        sys.excepthook(type(error), error, error.__traceback__)
+        return self._refusal(request, INTERNAL_ERROR, f"Internal error: {type(error).__name__}")
+
+    def _refusal(self, request: Request, code: int, text: str) -> str:
+        raise RpcError(code, text)

@@ -1,0 +1,180 @@
+"""From an HTTP request to the session that answers it. A shell calls `admit`, reads the body, and calls `handle`."""
+
+from __future__ import annotations
+
+import sys
+from inspect import iscoroutine
+from typing import Any
+
+from jsonrpc_stdio import METHOD_NOT_FOUND, RpcError, decode, encode
+
+from ..revisions import LEGACY, MODERN, VERSION_KEY, check_envelope, unsupported
+from ..runner import Runner
+from ..server import Server
+from ..session import Session
+from .bearer import WELL_KNOWN, challenge, token_of
+from .exchange import Exchange
+from .messages import EVENT_STREAM, JSON, Answered, Emit, Head, Part, refusal
+from .mirrors import check_mirrors, mirrored_arguments
+from .origins import check_host_and_origin, cors_headers
+from .sessions import HttpSession, Sessions
+from .settings import Settings
+
+_ALLOW = {"allow": "GET, POST, DELETE"}
+
+
+class Endpoint:
+    def __init__(self, server: Server, settings: Settings) -> None:
+        for tool in server.tools.values():
+            mirrored_arguments(tool)
+        self.server = server
+        self.settings = settings
+        self.runner = Runner()
+        self._sessions = Sessions(server, self.runner, settings)
+        self._modern: set[Session] = set()  # one for each request in flight
+
+    def exchange(self, head: Head, emit: Emit) -> Exchange:
+        return Exchange(head, emit, cors_headers(head, self.settings))
+
+    def admit(self, head: Head) -> object:
+        """The caller's principal. Raises `Answered` if the body need not be read."""
+        settings = self.settings
+        check_host_and_origin(head, settings)
+        if settings.oauth and head.method == "GET" and head.full_path in (settings.oauth.metadata_path, WELL_KNOWN):
+            raise Answered(Part(200, encode(settings.oauth.metadata()).encode(), {"content-type": JSON}))
+        if head.path.rstrip("/") != settings.path.rstrip("/"):
+            raise refusal(404, f"MCP is served at {settings.path}")
+        if head.method == "OPTIONS":  # a browser's preflight carries no token
+            raise Answered(Part(200, headers=_ALLOW))
+        principal = self._authenticate(head)
+        if head.method not in ("GET", "POST", "DELETE"):
+            raise refusal(405, "Use GET, POST or DELETE", _ALLOW)
+        if head.method == "POST" and head.headers.get("content-type", "").partition(";")[0].strip().lower() != JSON:
+            raise refusal(415, f"Content-Type must be {JSON}")
+        if head.method == "POST" and not (head.accepts(JSON) or head.accepts(EVENT_STREAM)):
+            raise refusal(406, f"Accept must allow {JSON} and {EVENT_STREAM}")
+        return principal
+
+    def check_size(self, body_bytes: int) -> None:
+        if body_bytes > self.settings.max_body_bytes:
+            raise refusal(413, f"The body is over {self.settings.max_body_bytes} bytes")
+
+    def handle(self, exchange: Exchange, body: bytes, principal: object) -> None:
+        """Runs a plain function here and now. Anything else answers through the exchange later, from any thread."""
+        if exchange.head.method == "POST":
+            return self._post(exchange, body, principal)
+        headers = exchange.head.headers
+        if "mcp-session-id" not in headers or headers.get("mcp-protocol-version") == MODERN.version:
+            raise refusal(405, "Outside a legacy session there is only POST", {"allow": "POST"})
+        session = self._legacy_session(headers, principal)
+        if exchange.head.method == "GET":
+            return self._open_stream(exchange, session)
+        self._sessions.end(session)
+        return exchange.put(Part(200))
+
+    def close(self) -> None:
+        self._sessions.close()
+        for session in self._modern.copy():
+            session.abandon()
+
+    def _authenticate(self, head: Head) -> object:
+        authenticate = self.settings.authenticate
+        if authenticate is None:
+            return None
+        token = token_of(head)
+        try:
+            principal = token and authenticate(token)
+            if iscoroutine(principal):
+                principal = self.runner.spawn(principal).result()
+        except Exception as error:
+            sys.excepthook(type(error), error, error.__traceback__)
+            raise refusal(500, "The token could not be verified") from None
+        if not principal:
+            raise challenge(self.settings.oauth, had_token=token is not None)
+        return principal
+
+    def _post(self, exchange: Exchange, body: bytes, principal: object) -> None:
+        headers = exchange.head.headers
+        try:
+            message = decode(body)
+        except RpcError as error:
+            raise refusal(400, error.message, code=error.code) from None
+        members = message if isinstance(message, list) else [message]
+        exchange.owes_reply = any(isinstance(each, dict) and "id" in each and "method" in each for each in members)
+        version = headers.get("mcp-protocol-version")
+        match message:
+            case {"params": {"_meta": dict(meta)}} if VERSION_KEY in meta:
+                self._post_modern(exchange, message, principal)
+            case _ if version is not None and version not in LEGACY:
+                self._post_modern(exchange, message, principal)
+            case {"method": "initialize"}:
+                self._initialize(exchange, message, principal)
+            case _:
+                session = self._legacy_session(headers, principal)
+                exchange.on_finish = lambda: self._end_if_closed(session)
+                session.dispatch(message, exchange, principal)
+
+    def _post_modern(self, exchange: Exchange, message: Any, principal: object) -> None:
+        session = Session(self.server, self.runner)
+        exchange.modern = True
+        match message:
+            case {"id": int() | str() as request_id, "method": str()} if not isinstance(request_id, bool):
+                try:
+                    self._check_modern(exchange.head, message, principal)
+                except RpcError as error:
+                    status = 404 if error.code == METHOD_NOT_FOUND else 400
+                    body = session.error_message(request_id, error).encode()
+                    raise Answered(Part(status, body, {"content-type": JSON})) from None
+            case _ if exchange.head.headers.get("mcp-protocol-version", MODERN.version) != MODERN.version:
+                raise refusal(400, "Unsupported MCP-Protocol-Version")
+        self._modern.add(session)
+        exchange.on_finish = lambda: self._modern.discard(session)
+        exchange.on_disconnect = session.abandon  # in this era, leaving is how a client cancels
+        session.dispatch(message, exchange, principal)
+
+    def _check_modern(self, head: Head, message: dict[str, Any], principal: object) -> None:
+        params = message.get("params")
+        meta: Any = params.get("_meta") if isinstance(params, dict) else None
+        check_envelope(meta)
+        check_mirrors(head.headers, message, self.server, principal)
+        if meta[VERSION_KEY] != MODERN.version:
+            raise unsupported(meta[VERSION_KEY])
+        if message["method"] == "initialize":
+            raise RpcError(METHOD_NOT_FOUND, f"Method not found in {MODERN.version}: initialize")
+        if message["method"] == "subscriptions/listen" and not head.accepts(EVENT_STREAM):
+            raise refusal(406, f"Accept must allow {EVENT_STREAM}")
+
+    def _initialize(self, exchange: Exchange, message: object, principal: object) -> None:
+        session = HttpSession(self.server, self.runner, principal)
+
+        def name_session() -> None:
+            if session.revision:
+                self._sessions.add(session)
+                exchange.headers["mcp-session-id"] = session.id
+
+        exchange.on_finish = name_session
+        session.dispatch(message, exchange, principal)
+
+    def _legacy_session(self, headers: dict[str, str], principal: object) -> HttpSession:
+        if "mcp-protocol-version" in headers and headers["mcp-protocol-version"] not in LEGACY:
+            raise refusal(400, "Unsupported MCP-Protocol-Version")
+        return self._sessions.find(headers.get("mcp-session-id"), principal)
+
+    def _end_if_closed(self, session: HttpSession) -> None:
+        if session.closed:
+            self._sessions.end(session)
+
+    def _open_stream(self, exchange: Exchange, session: HttpSession) -> None:
+        if not self.server.notifies:
+            raise refusal(405, "This server has nothing to say outside a request", {"allow": "POST, DELETE"})
+        if not exchange.head.accepts(EVENT_STREAM):
+            raise refusal(406, f"Accept must allow {EVENT_STREAM}")
+
+        def forget() -> None:
+            if session.outlet is exchange:
+                session.outlet = None
+
+        session.close_stream()  # a message goes on one stream only, and the newest is the one that is alive
+        session.standing_subscription()
+        session.outlet, exchange.on_disconnect = exchange, forget
+        exchange.open_stream()

@@ -1,0 +1,78 @@
+"""One HTTP response as an outlet: plain JSON if the reply is all there is to say, an event stream otherwise."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from threading import Lock
+
+from jsonrpc_stdio import INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR, Outlet, RpcError
+
+from ..revisions import HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION
+from .messages import EVENT_STREAM, JSON, Emit, Head, Part
+
+# Other errors travel with 200. In a legacy session 404 would mean that the session is gone.
+_LEGACY_STATUS = {PARSE_ERROR: 400, INVALID_REQUEST: 400}
+_MODERN_STATUS = {
+    **_LEGACY_STATUS,
+    **dict.fromkeys((HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION), 400),
+    METHOD_NOT_FOUND: 404,
+}
+_STREAM_HEADERS = {"content-type": EVENT_STREAM, "cache-control": "no-cache", "x-accel-buffering": "no"}
+
+
+class Exchange(Outlet):
+    """The status is held back until there is something to send, since a late error may need a 400."""
+
+    def __init__(self, head: Head, emit: Emit, headers: dict[str, str]) -> None:
+        self.head = head
+        self.headers = headers
+        self.modern = False
+        self.owes_reply = False
+        self.on_finish: Callable[[], None] | None = None
+        self.on_disconnect: Callable[[], None] | None = None
+        self._emit: Emit | None = emit
+        self._streaming = False
+        self._lock = Lock()
+
+    def disconnected(self) -> None:
+        """For the shell to call if the client leaves before the response is whole."""
+        self._emit = None
+        if self.on_disconnect:
+            self.on_disconnect()
+
+    def open_stream(self) -> None:
+        self.put(Part(None, b":\n\n", more=True))
+
+    def send(self, encoded: str) -> None:
+        # A client that takes only JSON can do without progress and logs, but not without a question.
+        if self._streaming or self.head.accepts(EVENT_STREAM) or "id" in json.loads(encoded):
+            self.put(Part(None, _event(encoded), more=True))
+
+    def finish(self, encoded: str | None, error: RpcError | None = None) -> None:
+        if self.on_finish:
+            self.on_finish()
+        status = (_MODERN_STATUS if self.modern else _LEGACY_STATUS).get(error.code, 200) if error else 200
+        if encoded is None:
+            self.put(Part(None if self.owes_reply or self._streaming else 202))
+        elif self._streaming or (status == 200 and not self.head.accepts(JSON)):
+            self.put(Part(None, _event(encoded)))
+        else:
+            self.put(Part(status, encoded.encode(), {"content-type": JSON}))
+
+    def put(self, part: Part) -> None:
+        with self._lock:
+            if part.status is None and not self._streaming:
+                self._streaming = True
+                part.status, part.headers = 200, _STREAM_HEADERS
+            if part.status:
+                part.headers = part.headers | self.headers
+            emit = self._emit
+            if not part.more:
+                self._emit = None
+            if emit:
+                emit(part)
+
+
+def _event(encoded: str) -> bytes:
+    return f"event: message\ndata: {encoded}\n\n".encode()

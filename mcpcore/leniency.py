@@ -1,0 +1,63 @@
+"""Arguments that fail their schema: mend the slips that clients are known for, and explain the rest."""
+
+from __future__ import annotations
+
+from jsonrpc_stdio import RpcError, decode
+
+from .errors import InvalidArguments
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .jsonschema import Validator, Violation
+
+_MAX_ROUNDS = 8  # a string that held JSON may hold more such strings
+_MAX_LISTED = 20
+
+
+def mend(arguments: dict[str, Any], violations: list[Violation], validator: Validator) -> None:
+    """Changes the arguments in place until they are valid, or raises `InvalidArguments`."""
+    first_complaint: dict[tuple[str | int, ...], Violation] = {}
+    for _ in range(_MAX_ROUNDS):
+        mistyped = {found.path: found for found in violations if found.keyword == "type" and found.path}
+        mended = {path: found for path, found in mistyped.items() if _mend_value(arguments, path)}
+        if not mended:
+            break
+        first_complaint = mended | first_complaint
+        violations = validator.violations(arguments)
+        if not violations:
+            return
+    # A null that was dropped and is now missed was the mistake itself.
+    lines = [_explain(first_complaint.get((*found.path, found.key or ""), found)) for found in violations[:_MAX_LISTED]]
+    if len(violations) > _MAX_LISTED:
+        lines.append(f"and {len(violations) - _MAX_LISTED} more")
+    raise InvalidArguments("\n- ".join(["Invalid arguments:", *lines]))
+
+
+def _mend_value(container: Any, path: tuple[str | int, ...]) -> bool:
+    """Some clients send every value as a string, and some send null for what they leave out."""
+    *way, last = path
+    for step in way:
+        container = container[step]
+    value = container[last]
+    if value is None and isinstance(container, dict):
+        del container[last]
+        return True
+    if isinstance(value, str):
+        try:
+            container[last] = decode(value.encode(errors="surrogatepass"))
+        except RpcError:
+            return False
+        return True
+    return False
+
+
+def _explain(violation: Violation) -> str:
+    if violation.keyword == "additionalProperties":
+        return f"{violation}; accepted: {', '.join(violation.accepted or ['none'])}"
+    if violation.keyword == "required":
+        wanted = violation.schema.get("properties", {}).get(violation.key)
+        if isinstance(wanted, dict) and "type" in wanted:
+            return f"{violation} ({wanted['type']})"
+    return str(violation)

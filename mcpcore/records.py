@@ -1,0 +1,140 @@
+"""Shapes of types that have a name, and so can refer to themselves: dataclasses, TypedDicts, Pydantic models."""
+
+from __future__ import annotations
+
+import sys
+from functools import cache
+
+from jsonrpc_stdio import encode
+
+from .shapes import qualified_name, with_default
+from .signature import evaluate
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from .shapes import Schema, Shape, Shapes
+
+
+def describe_record(shapes: Shapes, hint: Any) -> Shape:
+    """Written out in place, unless it is recursive: many clients do not follow a `$ref`."""
+    if hasattr(hint, "model_json_schema"):
+        return _pydantic(shapes, hint)
+    if hint in shapes.unfinished:
+        return shapes.unfinished[hint]()
+    references: list[str] = []
+
+    def refer() -> Shape:
+        references.append(references[0] if references else _reserve(shapes, hint.__name__))
+        return {"$ref": f"#/$defs/{references[0]}"}, lambda value: load(value) if load else value
+
+    outer = shapes.namespace
+    shapes.unfinished[hint] = refer
+    try:
+        if qualified_name(type(hint)) == "typing.TypeAliasType":
+            shapes.namespace = _namespace(hint)
+            schema, load = shapes.of(hint.__value__)
+        else:
+            schema, load = _fields(shapes, hint)
+    finally:
+        shapes.namespace = outer
+        del shapes.unfinished[hint]
+    if references:
+        shapes.definitions[references[0]] = schema
+    return schema, load
+
+
+@cache
+def field_names(cls: Any) -> tuple[str, ...]:
+    from dataclasses import fields
+
+    return tuple(field.name for field in fields(cls))
+
+
+def _fields(shapes: Shapes, cls: Any) -> Shape:
+    is_dataclass = isinstance(cls, type) and hasattr(cls, "__dataclass_fields__")
+    if not is_dataclass and not (isinstance(cls, type) and hasattr(cls, "__required_keys__")):
+        raise TypeError(f"{cls!r} has no JSON form")
+    properties, loads, required = {}, {}, []
+    for name, hint, is_required, default in (_dataclass_fields if is_dataclass else _typed_dict_fields)(shapes, cls):
+        schema, load_field = shapes.of(hint)
+        properties[name] = with_default(schema, default)
+        if load_field:
+            loads[name] = load_field
+        if is_required:
+            required.append(name)
+
+    def load(members: dict[str, Any]) -> Any:
+        loaded = members.copy()
+        for name, load_field in loads.items():
+            if name in loaded:
+                loaded[name] = load_field(loaded[name])
+        return cls(**loaded)
+
+    schema = {"type": "object", "properties": properties, **({"required": required} if required else {})}
+    # A result may be of a subclass, with more fields; an argument with more is a misspelling.
+    return schema if shapes.output else {**schema, "additionalProperties": False}, load
+
+
+def _dataclass_fields(shapes: Shapes, cls: Any) -> Iterator[tuple[str, Any, bool, object]]:
+    from dataclasses import MISSING, fields
+
+    for field in fields(cls):
+        if field.init or shapes.output:
+            shapes.namespace = _namespace(next(base for base in cls.__mro__ if _declares(base, field.name)))
+            yield field.name, field.type, field.default is MISSING and field.default_factory is MISSING, field.default
+
+
+def _typed_dict_fields(shapes: Shapes, cls: Any) -> Iterator[tuple[str, Any, bool, object]]:
+    for name, annotation in cls.__annotations__.items():
+        inherited_from = getattr(annotation, "__forward_module__", None)
+        shapes.namespace = _namespace(cls, inherited_from)
+        hint = evaluate(annotation, shapes.namespace)
+        # `__required_keys__` cannot see these two markers inside a string annotation.
+        marker = qualified_name(getattr(hint, "__origin__", None))
+        stated = {"typing.Required": True, "typing.NotRequired": False}.get(marker)
+        yield name, hint, name in cls.__required_keys__ if stated is None else stated, None
+
+
+def _declares(cls: type, name: str) -> bool:
+    return name in getattr(cls, "__annotations__", ())
+
+
+def _namespace(named: Any, module: str | None = None) -> dict[str, Any]:
+    return {**getattr(sys.modules.get(module or named.__module__), "__dict__", {}), named.__name__: named}
+
+
+def _reserve(shapes: Shapes, name: str) -> str:
+    while name in shapes.definitions:
+        name += "_"
+    shapes.definitions[name] = {}
+    return name
+
+
+def _pydantic(shapes: Shapes, model: Any) -> Shape:
+    document = model.model_json_schema(mode="serialization" if shapes.output else "validation")
+    theirs = document.pop("$defs", {})
+    recursive: dict[str, str] = {}
+
+    def inline(node: Any, within: tuple[str, ...]) -> Any:
+        if isinstance(node, list):
+            return [inline(item, within) for item in node]
+        if not isinstance(node, dict):
+            return node
+        # A discriminator's mapping would name definitions that are no longer there.
+        kept: Schema = {key: inline(node[key], within) for key in node if key != "discriminator" or "oneOf" not in node}
+        if not isinstance(node.get("$ref"), str):
+            return kept
+        name = kept.pop("$ref").rpartition("/")[2]
+        if name in within:
+            recursive[name] = recursive.get(name) or _reserve(shapes, name)
+            return {"$ref": f"#/$defs/{recursive[name]}", **kept}
+        body = inline(theirs[name], (*within, name))
+        if name in recursive:
+            shapes.definitions[recursive[name]] = body
+        return {**body, **kept}
+
+    # From JSON text, because a strict model takes a date as a string only there.
+    return inline(document, ()), lambda value: model.model_validate_json(encode(value))

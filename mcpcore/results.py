@@ -1,0 +1,63 @@
+"""What a tool can return beyond plain values: blocks of content, and whole results."""
+
+from __future__ import annotations
+
+import json
+
+from .shapes import to_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .revisions import Revision
+
+# For text that a model reads, where an escape would cost tokens and clarity.
+json_text = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=to_json).encode
+json_ascii = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=to_json).encode
+
+
+def as_plain_json(value: object) -> Any:
+    return json.loads(json_ascii(value))
+
+
+class Block:
+    """One piece of content. `annotations` may hold `audience`, `priority` and `lastModified`."""
+
+    def __init__(self, *, annotations: dict[str, Any] | None = None, meta: dict[str, Any] | None = None) -> None:
+        self.annotations = annotations
+        self.meta = meta
+
+    def as_json(self, revision: Revision) -> dict[str, Any]:
+        return revision.trim({**self._fields(revision), "annotations": self.annotations, "_meta": self.meta})
+
+    def _fields(self, revision: Revision) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+class Text(Block):
+    def __init__(self, text: str, **details: dict[str, Any] | None) -> None:
+        super().__init__(**details)
+        self.text = text
+
+    def _fields(self, revision: Revision) -> dict[str, Any]:
+        return {"type": "text", "text": self.text}
+
+
+class Result:
+    """A whole tool result. With no content, the structured value is sent as text too."""
+
+    def __init__(
+        self, *content: object, structured: object = None, is_error: bool = False, meta: dict[str, Any] | None = None
+    ) -> None:
+        self.content = content
+        self.structured = structured
+        self.is_error = is_error
+        self.meta = meta
+
+
+def block_json(value: object, revision: Revision) -> dict[str, Any]:
+    """Whatever is not a block is text."""
+    if isinstance(value, Block):
+        return value.as_json(revision)
+    return {"type": "text", "text": value if isinstance(value, str) else json_text(value)}

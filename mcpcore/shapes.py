@@ -1,0 +1,200 @@
+"""From an annotation to its JSON Schema, and to the function that turns checked JSON into the declared type.
+
+Types are known by their documented attributes, so that nothing is imported which the server itself does not use.
+"""
+
+from __future__ import annotations
+
+from enum import Enum
+from types import NoneType, UnionType
+
+from .signature import evaluate
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    Schema = dict[str, Any]
+    Load = Callable[[Any], Any]
+    Shape = tuple[Schema, Load | None]  # no loader: the JSON value is the Python value
+
+_SCALARS: dict[object, tuple[str, Load | None]] = {
+    str: ("string", None),
+    int: ("integer", int),  # JSON's 5.0 is an integer too
+    float: ("number", float),
+    bool: ("boolean", None),
+    NoneType: ("null", None),
+}
+# Classes that travel as strings: the format, and the constructor if it is not the class itself.
+_TEXTUAL = {
+    "pathlib.PurePath": (None, None),
+    "uuid.UUID": ("uuid", None),
+    "datetime.datetime": ("date-time", "fromisoformat"),
+    "datetime.date": ("date", "fromisoformat"),
+    "datetime.time": ("time", "fromisoformat"),
+}
+
+
+class Shapes:
+    """Describes the annotations of one schema, and collects the `$defs` that recursive types need."""
+
+    def __init__(self, namespace: dict[str, Any], *, output: bool = False) -> None:
+        self.namespace = namespace
+        self.output = output
+        self.definitions: dict[str, Schema] = {}
+        self.unfinished: dict[object, Callable[[], Shape]] = {}  # types being described, and how to refer to each
+
+    def rooted(self, schema: Schema) -> Schema:
+        return {**schema, "$defs": self.definitions} if self.definitions else schema
+
+    def of(self, hint: Any) -> Shape:
+        hint = evaluate(hint, self.namespace)
+        if hint is None:
+            hint = NoneType
+        if type(hint) is type and hint in _SCALARS:
+            name, load = _SCALARS[hint]
+            return {"type": name}, load
+        if hasattr(hint, "__metadata__"):
+            return self._annotated(hint)
+        if members := union_members(hint):
+            return self._union(members)
+        origin, arguments = getattr(hint, "__origin__", hint), getattr(hint, "__args__", ())
+        if describe := _GENERICS.get(qualified_name(origin)):
+            return describe(self, arguments)
+        if hasattr(hint, "__supertype__"):
+            return self.of(hint.__supertype__)
+        if isinstance(hint, type):
+            if issubclass(hint, Enum):
+                return _choices([member.value for member in hint], list(hint))
+            if textual := _textual(hint):
+                form, constructor = textual
+                schema = {"type": "string", "format": form} if form else {"type": "string"}
+                return schema, getattr(hint, constructor) if constructor else hint
+        from .records import describe_record
+
+        return describe_record(self, hint)
+
+    def _annotated(self, hint: Any) -> Shape:
+        schema, load = self.of(hint.__origin__)
+        for extra in hint.__metadata__:
+            if not isinstance(extra, str | dict):  # ignoring it could drop a constraint that the author counts on
+                raise TypeError(f"Annotated takes descriptions and dicts of schema keywords, not {extra!r}")
+            schema = {**schema, **({"description": extra} if isinstance(extra, str) else extra)}
+        return schema, load
+
+    def _union(self, members: tuple[Any, ...]) -> Shape:
+        shapes = [self.of(member) for member in members]
+        schema = {"anyOf": [schema for schema, _ in shapes]}
+        # 5 fits both `float` and `int`, and should stay what it is.
+        shapes.sort(key=lambda shape: shape[1] is float)
+        validators: list[Any] = []
+
+        def load(value: Any) -> Any:
+            if not validators:
+                from .jsonschema import Validator
+
+                validators[:] = [Validator(self.rooted(schema)) for schema, _ in shapes]
+            refusal = ValueError()
+            for validator, (_, load_member) in zip(validators, shapes, strict=True):
+                if not validator.violations(value):
+                    try:
+                        return load_member(value) if load_member else value
+                    except ValueError as error:  # a date and a UUID are both strings to the schema
+                        refusal = error
+            raise refusal
+
+        return schema, load if any(load for _, load in shapes) else None
+
+    def _list(self, arguments: tuple[Any, ...]) -> Shape:
+        items, load = self.of(arguments[0] if arguments else object)
+        return {"type": "array", "items": items}, load and (lambda values: list(map(load, values)))
+
+    def _tuple(self, arguments: tuple[Any, ...]) -> Shape:
+        if not arguments or arguments[-1] is ...:
+            schema, load = self._list(arguments)
+            return schema, (lambda values: tuple(load(values))) if load else tuple
+        schemas, loads = zip(*map(self.of, arguments), strict=True)
+        # Strict clients want `items` on every array.
+        alike = all(schema == schemas[0] for schema in schemas)
+        items = {"items": schemas[0]} if alike else {"prefixItems": list(schemas), "items": {}}
+        return (
+            {"type": "array", **items, "minItems": len(schemas), "maxItems": len(schemas)},
+            lambda values: tuple(load(value) if load else value for load, value in zip(loads, values, strict=True)),
+        )
+
+    def _dict(self, arguments: tuple[Any, ...]) -> Shape:
+        (keys, load_key), (values, load_value) = map(self.of, arguments or (str, object))
+        if load_key is int:
+            keys = {"type": "string", "pattern": "^-?[0-9]+$"}
+        if keys and keys.get("type") != "string":
+            raise TypeError("the keys of a JSON object are strings")
+        schema: Schema = {"type": "object"}
+        if values:
+            schema["additionalProperties"] = values
+        if len(keys) > 1:
+            schema["propertyNames"] = keys
+        if not load_key and not load_value:
+            return schema, None
+        return schema, lambda members: {
+            load_key(key) if load_key else key: load_value(value) if load_value else value
+            for key, value in members.items()
+        }
+
+    def _literal(self, arguments: tuple[Any, ...]) -> Shape:
+        return _choices([each.value if isinstance(each, Enum) else each for each in arguments], list(arguments))
+
+
+_GENERICS: dict[str, Callable[[Shapes, tuple[Any, ...]], Shape]] = {
+    **dict.fromkeys(("builtins.object", "typing.Any"), lambda shapes, arguments: ({}, None)),
+    **dict.fromkeys(("builtins.list", "collections.abc.Sequence"), Shapes._list),
+    **dict.fromkeys(("builtins.dict", "collections.abc.Mapping"), Shapes._dict),
+    **dict.fromkeys(("typing.Required", "typing.NotRequired"), lambda shapes, arguments: shapes.of(arguments[0])),
+    "builtins.tuple": Shapes._tuple,
+    "typing.Literal": Shapes._literal,
+}
+
+
+def _choices(values: list[Any], members: list[Any]) -> Shape:
+    if not all(type(value) in _SCALARS for value in values):
+        raise TypeError("only strings, numbers, booleans and None can be choices")
+    types = {_SCALARS[type(value)][0] for value in values}
+    schema = {"type": types.pop(), "enum": values} if len(types) == 1 else {"enum": values}
+    by_value = {(value, isinstance(value, bool)): member for value, member in zip(values, members, strict=True)}
+    return schema, lambda value: by_value[value, isinstance(value, bool)]
+
+
+def _textual(cls: type) -> tuple[str | None, str | None] | None:
+    return next((_TEXTUAL[name] for name in map(qualified_name, cls.__mro__) if name in _TEXTUAL), None)
+
+
+def qualified_name(thing: Any) -> str:
+    """By top-level names, since Python moves classes such as `PurePath` between private modules."""
+    module = getattr(thing, "__module__", "").replace("typing_extensions", "typing").partition("._")[0]
+    return f"{module}.{getattr(thing, '__name__', '')}"
+
+
+def union_members(hint: Any) -> tuple[Any, ...]:
+    is_union = isinstance(hint, UnionType) or qualified_name(getattr(hint, "__origin__", None)) == "typing.Union"
+    return hint.__args__ if is_union else ()
+
+
+def to_json(value: Any) -> Any:
+    """One step from a supported type towards JSON: the `default` of an encoder."""
+    if hasattr(value, "__dataclass_fields__"):
+        from .records import field_names
+
+        return {name: getattr(value, name) for name in field_names(value.__class__)}
+    if isinstance(value, Enum):
+        return value.value
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", by_alias=True)
+    if _textual(type(value)):
+        return value.isoformat() if hasattr(value, "isoformat") else str(value)
+    raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")
+
+
+def with_default(schema: Schema, default: object) -> Schema:
+    default = default.value if isinstance(default, Enum) else default
+    is_json = type(default) in (str, int, bool) or (type(default) is float and abs(default) < float("inf"))
+    return {**schema, "default": default} if is_json else schema

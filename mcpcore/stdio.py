@@ -1,0 +1,98 @@
+"""MCP on the process's own stdin and stdout.
+
+The main thread reads, and runs every function that is not `async`, one at a time and in order of arrival. Only while
+a call is in flight that could be cancelled or overtaken does a second thread stand in as the reader.
+"""
+
+from __future__ import annotations
+
+import time
+
+from jsonrpc_stdio import Stdio
+
+from .runner import MAX_CALLS, Runner
+from .session import Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from queue import SimpleQueue
+
+    from jsonrpc_stdio import Pipe
+
+    from .call import Call
+    from .server import Server
+
+
+def serve(server: Server) -> None:
+    with Stdio() as pipe:
+        MainThread(server, pipe).serve()
+
+
+class MainThread(Runner):
+    def __init__(self, server: Server, pipe: Pipe) -> None:
+        super().__init__()
+        self._pipe = pipe
+        self._session = Session(server, self, pipe)
+        self._jobs: SimpleQueue[Callable[[], None] | None] | None = None  # None only wakes the main thread
+        self._interactive: set[Call] = set()
+        self._standing_in = False
+
+    def serve(self) -> None:
+        lines = self._pipe.feed(self._session)
+        try:
+            for _ in lines:
+                if self.calls and not self._work(lines):
+                    break
+            self._session.hang_up()
+        finally:
+            self._session.abandon()
+
+    def begin(self, call: Call) -> None:
+        while len(self.calls) >= MAX_CALLS:  # a pipe can simply be left unread
+            time.sleep(0.001)
+        super().begin(call)
+        self._queue()
+        if not call.feature.is_plain:
+            self._interactive.add(call)
+
+    def end(self, call: Call) -> None:
+        super().end(call)
+        self._interactive.discard(call)
+        if self._is_over() or not self._standing_in:
+            self._queue().put(None)
+
+    def submit(self, job: Callable[[], None]) -> None:
+        self._queue().put(job)
+
+    def _queue(self) -> SimpleQueue[Callable[[], None] | None]:
+        if self._jobs is None:
+            from queue import SimpleQueue
+
+            self._jobs = SimpleQueue()
+        return self._jobs
+
+    def _is_over(self) -> bool:
+        return self._session.closed or self._pipe.broken
+
+    def _work(self, lines: Iterator[None]) -> bool:
+        """Runs jobs until no call is left and reading is ours again. False if the session ended first."""
+        from threading import Thread
+
+        self.free, self._standing_in = False, True
+        Thread(target=self._stand_in, args=(lines,), name="mcp-reader", daemon=True).start()
+        while (self._standing_in or self.calls) and not self._is_over():
+            if job := self._queue().get():
+                job()
+        self.free = True
+        return not self._is_over()
+
+    def _stand_in(self, lines: Iterator[None]) -> None:
+        try:
+            for _ in lines:
+                if not self._interactive:
+                    return
+            self._session.hang_up()
+        finally:
+            self._standing_in = False
+            self._queue().put(None)

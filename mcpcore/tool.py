@@ -1,0 +1,118 @@
+"""A function that a model can call."""
+
+from __future__ import annotations
+
+import json
+from functools import cached_property
+
+from jsonrpc_stdio import extend
+
+from .feature import Feature
+from .results import Block, Result, block_json, json_ascii, json_text
+from .shapes import Shapes, to_json
+from .signature import evaluate
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, Unpack
+
+    from .feature import Options
+    from .jsonschema import Validator
+    from .request import Request
+    from .revisions import Revision
+    from .shapes import Schema
+
+_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+_JSON_TYPES = (str, dict, list, tuple, int, float, type(None))
+_RECORD_MARKS = ("__dataclass_fields__", "__required_keys__", "model_json_schema")
+
+
+class Tool(Feature):
+    """A function with hints for the client, or with schemas written by hand. A bare function serves otherwise."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        read_only: bool | None = None,
+        destructive: bool | None = None,
+        idempotent: bool | None = None,
+        open_world: bool | None = None,
+        output_schema: Schema | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(function, **options)
+        self._hints = {
+            "readOnlyHint": read_only,
+            "destructiveHint": destructive,
+            "idempotentHint": idempotent,
+            "openWorldHint": open_world,
+        }
+        if output_schema is not None and output_schema.get("type") != "object":
+            raise TypeError(f'{self.signature.name}: an output schema has "type": "object" at its root')
+        self.output_schema = output_schema or self._returned_record()
+
+    def _returned_record(self) -> Schema | None:
+        shapes = Shapes(self.signature.namespace, output=True)
+        try:
+            hint = evaluate(self.signature.annotations.get("return"), shapes.namespace)
+            if hint is str or not any(hasattr(hint, mark) for mark in _RECORD_MARKS):
+                return None
+            schema, _ = shapes.of(hint)
+        except (TypeError, NameError, AttributeError):  # a schema for the result is a courtesy, not a need
+            return None
+        return shapes.rooted(schema) if schema.get("type") == "object" else None
+
+    @cached_property
+    def _output_validator(self) -> Validator:
+        from .jsonschema import Validator
+
+        return Validator(self.output_schema or True)
+
+    def check_key(self, key: str) -> None:
+        if not 0 < len(key) <= 128 or key.strip(_NAME_CHARACTERS):
+            raise ValueError(f"{key!r} cannot name a tool: use 1 to 128 letters, digits, '_', '-' and '.'")
+
+    def _particulars(self, key: str, revision: Revision) -> dict[str, Any]:
+        hints = None if "tool annotations" in revision.lacks else revision.trim(self._hints)
+        return {"inputSchema": self.input_schema, "outputSchema": self.output_schema, "annotations": hints or None}
+
+    def present(self, request: Request, value: Any) -> str:
+        if type(value) is str and self.output_schema is None:
+            return request.text(value)
+        if isinstance(value, Result):
+            return self._present_result(request, value)
+        if isinstance(value, Block):
+            return self._present_result(request, Result(value))
+        if not isinstance(value, _JSON_TYPES):
+            return self.present(request, to_json(value))
+        if isinstance(value, dict):
+            return self._present_result(request, Result(structured=value))
+        if isinstance(value, list | tuple) and any(issubclass(kind, Block) for kind in set(map(type, value))):
+            return self._present_result(request, Result(*value))
+        if self.output_schema:
+            return self._present_result(request, Result(value))
+        return request.text(value if isinstance(value, str) else json_text(value))
+
+    def _present_result(self, request: Request, result: Result) -> str:
+        revision = request.revision
+        structured = json_text(result.structured)
+        promised = self.output_schema and not result.is_error
+        if promised and (violations := self._output_validator.violations(json.loads(structured))):
+            raise TypeError(f"{self.signature.name} broke its output schema: {violations[0]}")
+        content = result.content or (() if result.structured is None else (structured,))
+        fields: dict[str, Any] = {"content": [block_json(each, revision) for each in content]}
+        if result.is_error:
+            fields["isError"] = True
+        encoded = request.complete(fields, result.meta)
+        # The TypeScript clients hold structured content to the output schema even in an error.
+        if result.is_error or not structured.startswith("{") or "structuredContent" in revision.lacks:
+            return encoded
+        return extend(
+            encoded, "structuredContent", structured if structured.isascii() else json_ascii(result.structured)
+        )
+
+    def _refusal(self, request: Request, code: int, text: str) -> str:
+        """A tool's failure is a result, so that the model reads it and can try again."""
+        return self._present_result(request, Result(text, is_error=True))
