@@ -1,0 +1,105 @@
+"""Compare a config's tables with a live database. It only reads: `migration` carries a plan out."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from sovrium.database import flaws, probes
+from sovrium.database.dialect import RECORD_TABLE, Database, DatabaseError
+from sovrium.database.identity import trace
+from sovrium.database.layout import SYSTEM_COLUMNS, Declaration, lay_out
+from sovrium.database.plan import Obstacle, Plan, Step
+from sovrium.database.shapes import Table
+from sovrium.database.sql import quote
+from sovrium.model.names import ENGINE_PREFIXES
+
+_ENGINE_TABLES = (*ENGINE_PREFIXES, "sqlite_", "audit_log", "_")
+_SYSTEM_NAMES = {column.name for column in SYSTEM_COLUMNS}
+_AMBIGUOUS = (
+    "its id belonged to {old}, and one of the two names is used on both sides of this change, so it is ambiguous"
+    " whose data this is. Keep each name with its id, or rename in two steps, through a name that is not in use."
+)
+
+
+def plan(database: Database, declarations: Sequence[Declaration]) -> Plan:
+    """What it takes to bring the database to a valid config's `tables`."""
+    tables = lay_out(declarations)
+    recorded = _recorded(database)
+    old = {table.name: table for table in recorded or ()}
+    live, views = database.tables(), database.views()
+    # Upstream keeps the rows of a table with computed fields in NAME_base, behind a view called NAME.
+    holders = {base if (base := name.removesuffix("_base")) in views else name: name for name in live}
+
+    renames, doubts = trace([table.identity for table in old.values()], [table.identity for table in tables])
+    # Without a written id, a new table in a removed one's place must not inherit its rows.
+    explicit = {table.name for table in tables if table.identity.explicit}
+    renames = {new: former for new, former in renames.items() if new in explicit}
+    doubts = [(former, new) for former, new in doubts if new in explicit]
+    doubts += [(former, new) for new, former in renames.items() if new in holders]
+    obstacles = [Obstacle(new, _AMBIGUOUS.format(old=quote(former))) for former, new in doubts]
+
+    steps = []
+    for table in tables:
+        former = renames.get(table.name, table.name)
+        holder = holders.get(former)
+        step, unclear = _match_columns(table, old.get(former), holder, live[holder]) if holder else (Step(table), [])
+        steps.append(step)
+        obstacles += unclear
+    obstacles += flaws.find(steps, views - holders.keys())
+    if not obstacles:  # otherwise it is not known which rows to ask about
+        obstacles += probes.find(database, steps)
+
+    # With no record, every table is taken for the config's, but for the engine's own.
+    known = old.keys() if recorded is not None else {name for name in holders if not name.startswith(_ENGINE_TABLES)}
+    kept = {step.holder for step in steps}
+    dropped = {name: holder for name, holder in sorted(holders.items()) if name in known and holder not in kept}
+    obstacles += _lost_tables(database, dropped, old, tables)
+
+    paths = {table.name: table.path for table in tables}
+    return Plan(steps, list(dropped), [replace(each, path=paths.get(each.table, each.path)) for each in obstacles])
+
+
+def _recorded(database: Database) -> list[Table] | None:
+    record = database.record()
+    try:
+        return None if record is None else lay_out(json.loads(record)["tables"])
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise DatabaseError(f"The database (DATABASE_URL) cannot be read: its {RECORD_TABLE} is damaged.") from None
+
+
+def _match_columns(table: Table, old: Table | None, holder: str, live: list[str]) -> tuple[Step, list[Obstacle]]:
+    renames, doubts = trace(old.fields if old else (), table.fields)
+    doubts += [(former, new) for new, former in renames.items() if new in live and former in live]
+    sources = {name: source for name in table.columns if (source := renames.get(name, name)) in live}
+    # Upstream gives a formula a column. Nothing is lost with it while the field still computes the same name.
+    stored = old.columns if old else {}
+    computed = {renames.get(field.name, field.name) for field in table.fields} - stored.keys()
+    dropped = [name for name in live if name not in {*sources.values(), *computed, *_SYSTEM_NAMES}]
+    if old and _shape(old) == _shape(table) and (table.owner or len(sources) == len(table.columns)):
+        # An untouched table is left alone, with whatever else its engine keeps in it.
+        sources, dropped = {name: name for name in table.columns}, []
+
+    obstacles = [Obstacle(table.name, _AMBIGUOUS.format(old=quote(former)), (new,)) for former, new in doubts]
+    return Step(table, old, holder, sources, tuple(dropped)), obstacles
+
+
+def _shape(table: Table) -> object:
+    return table.name, [field.name for field in table.fields], table.columns, table.key, table.rules
+
+
+def _lost_tables(
+    database: Database, dropped: Mapping[str, str], old: Mapping[str, Table], tables: Sequence[Table]
+) -> Iterator[Obstacle]:
+    destructible = {table.name for table in tables if table.destructible}
+    for name, holder in dropped.items():
+        table = old.get(name)
+        if table and (table.destructible or table.owner in destructible):
+            continue
+        if rows := database.count(f"SELECT count(*) FROM {quote(holder)}"):
+            advice = (
+                f"Put the many-to-many field back, or set `allowDestructive: true` on {quote(table.owner)}."
+                if table and table.owner
+                else "To rename it, keep its `id` and write it out. To delete the rows, first set"
+                " `allowDestructive: true` on the table and let that be applied, then remove the table."
+            )
+            yield Obstacle(name, f"removing it would delete {probes.rows_text(rows)}. {advice}", rows=rows)
