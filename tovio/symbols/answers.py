@@ -1,0 +1,196 @@
+"""Puts what the graph knows into the shapes that the tools return."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from posixpath import basename, dirname
+
+from mcpcore.enforcement import Scope
+from tovio.core import surroundings
+from tovio.core.paging import Json, fill, position_of
+from tovio.core.permit import AgentPermit
+from tovio.errors import TovioError
+from tovio.symbols import impact
+from tovio.symbols.facts import EXTENDS
+from tovio.symbols.graph import Edge, Graph, Symbol
+from tovio.symbols.index import Progress
+from tovio.symbols.languages import language_of
+from tovio.symbols.workspace import Workspace, workspace_of
+
+MAX_QUERY_LENGTH = 200
+MAX_MONIKERS = 100
+MAX_SIGNATURE_LENGTH = 200
+MAX_CONVENTION_LENGTH = 16_000
+CONVENTION_FILES = ("AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md")
+_PAGE_LENGTH = 100  # entries, where each costs a search of the graph
+
+Entry = tuple[str, Json]  # the list in which it goes, and the entry
+
+
+def search_symbols(
+    permit: AgentPermit, progress: Progress, query: str, limit: int = 20, cursor: str | None = None
+) -> Json:
+    if not query.strip() or len(query) > MAX_QUERY_LENGTH or limit < 1:
+        problem = f"`query` must hold a name of at most {MAX_QUERY_LENGTH} characters, and `limit` be at least 1."
+        raise TovioError("bad-arguments", problem=problem)
+    with workspace_of(permit, progress) as workspace:
+        entries = (("symbols", _describe(workspace.graph, symbol)) for symbol in workspace.search.find(query))
+        return _page(workspace, ["symbols"], entries, cursor, limit)
+
+
+def symbol_context(
+    permit: AgentPermit,
+    progress: Progress,
+    monikers: list[str] | None = None,
+    paths: list[str] | None = None,
+    cursor: str | None = None,
+) -> Json:
+    with workspace_of(permit, progress) as workspace:
+        graph = workspace.graph
+        named = _find(permit, graph, monikers or [])
+        files = _sources(graph, paths) if paths or not monikers else []
+        return _page(workspace, ["symbols", "edges"], _context(graph, named, files), cursor, 3 * _PAGE_LENGTH)
+
+
+def symbol_relations(
+    permit: AgentPermit, progress: Progress, moniker: str, relation: str, cursor: str | None = None
+) -> Json:
+    with workspace_of(permit, progress) as workspace:
+        graph = workspace.graph
+        symbols = _find(permit, graph, [moniker])
+        edges: Iterable[Edge]
+        if relation == "tested_by":
+            edges = impact.tests(graph, symbols)
+        elif relation == "callers":
+            edges = graph.distinct(
+                edge for symbol in symbols for edge in graph.incoming(symbol) if edge.kind != EXTENDS
+            )
+        else:
+            edges = graph.distinct(edge for symbol in symbols for edge in graph.derivations(symbol))
+        return _page(workspace, ["symbols"], (("symbols", _related(graph, edge)) for edge in edges), cursor)
+
+
+def change_impact(permit: AgentPermit, progress: Progress, monikers: list[str], cursor: str | None = None) -> Json:
+    with workspace_of(permit, progress) as workspace:
+        graph = workspace.graph
+        entries = (
+            ("tests" if graph.is_test(edge.symbol) else "dependents", {**_related(graph, edge), "distance": distance})
+            for edge, distance in impact.dependents(graph, _find(permit, graph, monikers))
+        )
+        return _page(workspace, ["dependents", "tests"], entries, cursor, _PAGE_LENGTH)
+
+
+def project_context(
+    permit: AgentPermit, progress: Progress, paths: list[str] | None = None, cursor: str | None = None
+) -> Json:
+    with workspace_of(permit, progress) as workspace:
+        graph = workspace.graph
+        symbols = (symbol for path in _sources(graph, paths) for symbol in graph.members((path, 0)))
+        lists: dict[str, Iterable[Json]] = {
+            "peer_intents": surroundings.peer_intents(permit, paths),
+            "conventions": _conventions(permit, paths or [""]),
+            "rationale": surroundings.rationale(permit, paths),
+            "symbols": (_describe(graph, symbol) for symbol in symbols),
+        }
+        return _page(workspace, lists, ((name, entry) for name in lists for entry in lists[name]), cursor)
+
+
+def _page(
+    workspace: Workspace, lists: Iterable[str], entries: Iterable[Entry], cursor: str | None, limit: int | None = None
+) -> Json:
+    """One page of entries, sorted into their lists. No more of them are worked out than it takes."""
+    start, _ = position_of(cursor)
+    page = fill("entries", (((at, ""), entry) for at, entry in islice(enumerate(entries), start, None)), limit)
+    taken = page.pop("entries")
+    answer: Json = {name: [entry for place, entry in taken if place == name] for name in lists}
+    return {**answer, "truncated": workspace.truncated, **page}
+
+
+def _find(permit: AgentPermit, graph: Graph, monikers: list[str]) -> list[Symbol]:
+    """The definitions that monikers name: several for one that is overloaded."""
+    if len(monikers) > MAX_MONIKERS:
+        raise TovioError("too-large", what="The list of monikers", limit=MAX_MONIKERS)
+    symbols = []
+    for moniker in dict.fromkeys(monikers):
+        # Both a path and a name can hold a "#".
+        ends = (at for at, character in enumerate(moniker[:4096] + "#") if character == "#")
+        end = next((at for at in ends if language_of(moniker[:at])), None)
+        path = "" if end is None else permit.check(moniker[:end], "read")
+        found = graph.symbols(path) if end and path in graph.index.languages else []
+        if not (found := [symbol for symbol in found if graph.scope(symbol).qualified == moniker[end:][1:]]):
+            raise TovioError("symbol-not-found", moniker=moniker)
+        symbols += found
+    return symbols
+
+
+def _sources(graph: Graph, places: list[str] | None) -> list[str]:
+    prefixes = tuple(f"{place}/".lstrip("/") for place in places or [""])
+    return sorted(path for path in graph.index.languages if f"{path}/".startswith(prefixes))
+
+
+def _describe(graph: Graph, symbol: Symbol) -> Json:
+    path, scope = symbol[0], graph.scope(symbol)
+    return {
+        "moniker": graph.moniker(symbol),
+        "name": scope.name or basename(path),
+        "kind": scope.kind,
+        "path": path,
+        "line": scope.line,
+        "end_line": scope.end_line,
+    }
+
+
+def _related(graph: Graph, edge: Edge) -> Json:
+    return {**_describe(graph, edge.symbol), "edge": edge.kind, "at": edge.line, "guess": edge.guess}
+
+
+def _context(graph: Graph, named: list[Symbol], files: list[str]) -> Iterator[Entry]:
+    """Each symbol with the edges that leave it; for those named, their members and the edges that arrive too."""
+    listed: set[Symbol] = set()
+    linked: set[tuple[Symbol, Symbol]] = set()
+    lines: dict[str, list[bytes]] = {}
+
+    def visit(symbol: Symbol, incoming: list[Edge]) -> Iterator[Entry]:
+        path = symbol[0]
+        if symbol not in listed:
+            listed.add(symbol)
+            if path not in lines:
+                lines[path] = graph.index.read(path).split(b"\n")
+            line = lines[path][graph.scope(symbol).line - 1].decode("utf-8-sig", "replace").strip()
+            signature = {"signature": line[:MAX_SIGNATURE_LENGTH]} if symbol[1] else {}
+            yield "symbols", {**_describe(graph, symbol), **signature}
+        links = [(symbol, edge.symbol, edge) for edge in graph.outgoing(symbol)]
+        for source, target, edge in links + [(edge.symbol, symbol, edge) for edge in incoming]:
+            if (source, target) not in linked:
+                linked.add((source, target))
+                ends = {"from": graph.moniker(source), "to": graph.moniker(target)}
+                yield "edges", {**ends, "edge": edge.kind, "at": edge.line, "guess": edge.guess}
+
+    members = (member for symbol in named for member in graph.members(symbol))
+    in_files = (symbol for path in files for symbol in graph.symbols(path))
+    for symbol in chain(named, members, in_files):
+        yield from visit(symbol, [])
+    for symbol in named:
+        yield from visit(symbol, graph.incoming(symbol))
+
+
+def _conventions(permit: AgentPermit, places: list[str]) -> Iterator[Json]:
+    """Those published for the places, then the files of instructions that lie above or in them."""
+    for glob, text in surroundings.conventions(permit):
+        if any(map(Scope(glob).reaches, places)):
+            yield {"glob": glob, "text": text}
+    files = surroundings.clear_files(permit).files
+    for path in sorted(
+        (path for path in files if path.endswith(CONVENTION_FILES)), key=lambda path: (dirname(path), path)
+    ):
+        if basename(path) in CONVENTION_FILES and any(_in_line(dirname(path), place) for place in places):
+            text = permit.view.read(files[path]).decode("utf-8-sig", "replace")
+            more = {"more": "Call read_file for the rest."} if len(text) > MAX_CONVENTION_LENGTH else {}
+            yield {"path": path, "text": text[:MAX_CONVENTION_LENGTH], **more}
+
+
+def _in_line(one: str, other: str) -> bool:
+    """Whether one of two paths is, or lies under, the other."""
+    shorter, longer = sorted((one, other), key=len)
+    return not shorter or f"{longer}/".startswith(f"{shorter}/")

@@ -1,0 +1,81 @@
+"""Keeps each blob's facts in SQLite, where every lane and process shares them. Deleting the file loses nothing."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from tovio.errors import TovioError
+from tovio.symbols.facts import Facts, Scope, Summary
+from tovio.symbols.languages import Language
+
+VERSION = 1
+FILE_NAME = "symbols.sqlite3"
+
+_SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+CREATE TABLE IF NOT EXISTS facts (key TEXT PRIMARY KEY, defined TEXT NOT NULL, mentioned TEXT NOT NULL, facts TEXT NOT NULL);
+PRAGMA user_version = {VERSION};
+"""
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def key_of(blob: str, language: Language) -> str:
+    """The same bytes give other facts in another language, or once its queries have changed."""
+    return f"{blob} {_edition(language)}"
+
+
+@cache
+def _edition(language: Language) -> str:
+    return f"{language.name} {zlib.crc32(language.query.encode()):08x}"
+
+
+class Cache:
+    def __init__(self, directory: str) -> None:
+        os.makedirs(directory, exist_ok=True)
+        self._database = sqlite3.connect(os.path.join(directory, FILE_NAME), timeout=30, check_same_thread=False)
+        try:
+            [version] = self._database.execute("PRAGMA user_version").fetchone()
+            if version > VERSION:
+                raise TovioError("storage", problem=f"{FILE_NAME} is of version {version}; this tovio reads {VERSION}.")
+            if version < VERSION:
+                self._database.executescript(_SCHEMA)
+            # In WAL mode this cannot corrupt the file: a power cut only loses facts that can be worked out again.
+            self._database.execute("PRAGMA synchronous = NORMAL")
+        except BaseException:
+            self.close()
+            raise
+
+    def summaries(self, keys: Iterable[str]) -> dict[str, Summary]:
+        """Of those keys that are here."""
+        rows = self._database.execute(
+            "SELECT key, defined, mentioned FROM facts WHERE key IN (SELECT value FROM json_each(?))",
+            [_encode(list(keys))],
+        )
+        return {key: Summary(json.loads(defined), json.loads(mentioned)) for key, defined, mentioned in rows}
+
+    def facts(self, key: str) -> Facts:
+        [text] = self._database.execute("SELECT facts FROM facts WHERE key = ?", [key]).fetchone()
+        scopes, bindings, references = json.loads(text)
+        return Facts(list(map(Scope._make, scopes)), bindings, references)
+
+    def store(self, rows: list[tuple[str, str, str, str]]) -> None:
+        with self._database:
+            self._database.executemany("INSERT OR IGNORE INTO facts VALUES (?, ?, ?, ?)", rows)
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def discard(directory: str) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        Path(directory, FILE_NAME + suffix).unlink(missing_ok=True)
+
+
+def row_of(key: str, summary: Summary, facts: Facts) -> tuple[str, str, str, str]:
+    return key, _encode(summary.defined), _encode(summary.mentioned), _encode(facts)

@@ -1,0 +1,237 @@
+"""Parses one file and turns its language's query matches into facts. Captures mean the same in every language:
+
+name, definition.KIND         a definition; a later pattern on the same name refines it
+name, extent                  where that definition starts, decorators included
+owner                         the type to which this definition, or this `extension`, adds members
+scope                         an anonymous function
+supertype                     what the enclosing type derives from
+bind, rebind, field, result   a name of this scope, of the scope that declared it, or of the enclosing type; or what
+                              the function returns...
+module, type, value, element  ...and what that holds, or a `member` of which. A declared type beats a value
+default                       stands for the default export, as the `member` or the name to `bind`
+module, wildcard or package   an import of every name, or under the package's own name
+paths, tokens                 text that holds imports, or calls
+call, use                     a reference
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from functools import cache
+from importlib import import_module
+
+import tree_sitter
+from tree_sitter import Node
+
+from tovio.symbols.expressions import imported_paths, macro_calls, text_of, type_name, types_of, value_of
+from tovio.symbols.facts import (
+    ALIAS,
+    CALL,
+    CALLS,
+    ELEMENT,
+    EXTENDS,
+    EXTENSION,
+    FUNCTIONS,
+    MEMBER_HOLDERS,
+    OPAQUE,
+    OWNER,
+    REFERENCES,
+    RESULT,
+    SUPERTYPES,
+    WILDCARDS,
+    Binding,
+    Facts,
+    Reference,
+)
+from tovio.symbols.languages import Language
+from tovio.symbols.outline import MAX_NAME_LENGTH, Captures, Outline
+
+# A pattern's role is the first of these that it captures.
+_ROLES = (
+    "name",
+    "extension",
+    "scope",
+    "supertype",
+    "paths",
+    "module",
+    "type",
+    "value",
+    "element",
+    "bind",
+    "call",
+    "use",
+)
+_DOTTED = re.compile(rb"[\w$.]+").fullmatch
+_PACKAGE_NAME = re.compile(r"\w+(?=(?:[./]v\d+|[.-]go)?$)")
+
+
+def extract(source: bytes, language: Language) -> Facts:
+    """The facts of one file. Where it has syntax errors, those of what could be parsed."""
+    parser, query = _compile(language)
+    root = parser.parse(source).root_node
+    by_pattern: defaultdict[int, list[Captures]] = defaultdict(list)
+    for pattern, captures in tree_sitter.QueryCursor(query).matches(root):
+        by_pattern[pattern].append(captures)
+    matches: dict[str, list[Captures]] = {role: [] for role in _ROLES}
+    for _, group in sorted(by_pattern.items()):
+        for role in _ROLES:
+            if role in group[0]:
+                matches[role] += group
+                break
+
+    outline = Outline(root, matches["name"] + matches["extension"] + matches["scope"], language)
+    reader = _Reader(source, language, outline)
+    reader.read_definitions(matches["supertype"])
+    reader.read_imports(matches["module"], matches["paths"])
+    reader.read_variables(matches["type"], matches["value"] + matches["element"], matches["bind"])
+    reader.read_references(matches["call"], matches["use"])
+    return Facts(outline.scopes, dict(reader.bindings), dict(reader.references))
+
+
+@cache
+def _compile(language: Language) -> tuple[tree_sitter.Parser, tree_sitter.Query]:
+    package, _, function = language.grammar.partition(":")
+    grammar = tree_sitter.Language(getattr(import_module(package), function)())
+    return tree_sitter.Parser(grammar), tree_sitter.Query(grammar, language.query)
+
+
+class _Reader:
+    def __init__(self, source: bytes, language: Language, outline: Outline) -> None:
+        self.bindings: defaultdict[str, list[Binding]] = defaultdict(list)
+        self.references: defaultdict[str, list[Reference]] = defaultdict(list)
+        self._source = source
+        self._language = language
+        self._outline = outline
+        self._scopes = outline.scopes
+        self._settled: set[str] = set()  # names with a declared type or an import, to which a value adds nothing
+        self._locals: set[str] = set()  # names of variables that are no symbols
+
+    def read_definitions(self, supertypes: list[Captures]) -> None:
+        for index, (name, _, kind, _, _, parent) in enumerate(self._scopes):
+            if kind == EXTENSION:
+                self.bindings[f"{index} {OWNER}"].append((parent, self._outline.owners[index]))
+            elif name:
+                outer = self._scopes[parent]
+                of_anonymous_object = kind in ("method", "property") and (outer.kind in FUNCTIONS or not parent)
+                if not of_anonymous_object and not (kind == "constructor" and name == outer.name):
+                    self.bindings[f"{parent} {name}"].append((parent, f"#{index}"))
+        for captures in supertypes:
+            node = captures["supertype"][0]
+            index = self._outline.scope_at(node.start_byte)
+            expression = type_name(text_of(node)[:MAX_NAME_LENGTH])
+            self.bindings[f"{index} {SUPERTYPES}"].append((max(self._scopes[index].parent, 0), expression))
+            self._refer(index, EXTENDS, expression, node)
+
+    def read_imports(self, modules: list[Captures], paths: list[Captures]) -> None:
+        for captures in modules:
+            node = captures["module"][0]
+            module = text_of(node).strip("'\"`")
+            if "bind" in captures:
+                name = text_of(captures["bind"][0])
+            else:
+                name = WILDCARDS if "wildcard" in captures else "".join(_PACKAGE_NAME.findall(module[-99:])[:1])
+            member = text_of(captures["member"][0]) if "member" in captures else "default" * ("default" in captures)
+            self._import(name, f"{module}|{member}", member, node)
+        for captures in paths:
+            node = captures["paths"][0]
+            for name, path in imported_paths(text_of(node)):
+                # Without a module to start from, the path's capitals tell where the package's name ends.
+                split = next((i for i, step in enumerate(path) if step[0].isupper()), len(path))
+                rooted = ".".join(path[:split]) + "|" + ".".join(path[split:])
+                expression = ".".join(path) if self._language.paths_start_at_modules else rooted
+                self._import(WILDCARDS if name == "*" else name, expression, path[-1], node)
+
+    def read_variables(self, typed: list[Captures], valued: list[Captures], bare: list[Captures]) -> None:
+        for captures in typed:
+            node = captures["type"][0]
+            if key := self._key(captures, scope := self._outline.scope_at(node.start_byte)):
+                self._settled.add(key)
+                self.bindings[key] += [(scope, expression) for expression in types_of(text_of(node))]
+        for captures in valued:
+            node = (captures.get("value") or captures["element"])[0]
+            key = self._key(captures, scope := self._outline.scope_at(node.start_byte))
+            if key and key not in self._settled:
+                expression = value_of(node)
+                if "element" in captures:
+                    expression += "." + ELEMENT
+                elif "member" in captures:
+                    expression += "." + text_of(captures["member"][0])
+                elif key not in self._locals and "result" not in captures:
+                    self._alias(key, expression.rpartition(".")[2], node)
+                self.bindings[key].append((scope, expression))
+        for captures in bare:
+            key = self._key(captures, scope := self._outline.scope_at(captures["bind"][0].start_byte))
+            if key and key not in self.bindings:
+                self.bindings[key].append((scope, OPAQUE))
+
+    def read_references(self, calls: list[Captures], uses: list[Captures]) -> None:
+        # This runs for nearly every name in the file, so repeats are dropped before any other work is done.
+        source, scope_at = self._source, self._outline.scope_at
+        found: dict[tuple[int, bytes | int], tuple[str, Node]] = {}
+        for kind, capture, matches in ((REFERENCES, "use", uses), (CALLS, "call", calls)):
+            for captures in reversed(matches):
+                node = captures[capture][0]
+                start, end = node.start_byte, node.end_byte
+                found[scope_at(start), source[start:end] if end - start < MAX_NAME_LENGTH else end] = (kind, node)
+        ignored = self._language.receivers | self._language.builtins
+        for (scope, text), (kind, node) in found.items():
+            if isinstance(text, int) or not _DOTTED(text):
+                expression = value_of(node).removesuffix("." + CALL)
+            else:
+                expression = text.decode()
+            if "." in expression or (
+                f"{scope} {expression}" not in self._locals
+                and (expression not in ignored or f"0 {expression}" in self.bindings)
+            ):
+                self._refer(scope, kind, expression, node)
+        for captures in calls:
+            for node in captures.get("tokens", ()):
+                for expression in dict.fromkeys(macro_calls(text_of(node))):
+                    self._refer(scope_at(node.start_byte), CALLS, expression, node)
+
+    def _key(self, captures: Captures, scope: int) -> str | None:
+        """The key of the binding that a match makes, found from the scope in which it lies."""
+        scopes = self._scopes
+        if "result" in captures:
+            return f"{scope} {RESULT}"
+        if "field" in captures:
+            if "receiver" in captures and text_of(captures["receiver"][0]) not in self._language.receivers:
+                return None
+            while scope and scopes[scope].kind not in MEMBER_HOLDERS:
+                scope = scopes[scope].parent
+            return f"{scope} {text_of(captures['field'][0])}" if scope else None
+        if "default" in captures:
+            return "0 default"
+        node = (captures.get("bind") or captures["rebind"])[0]
+        name = text_of(node)
+        if name in self._language.receivers:
+            return None
+        if definition := self._outline.named_at.get(node.start_byte):
+            return f"{scopes[definition].parent} {name}" if scopes[definition].kind not in FUNCTIONS else None
+        scope = self._outline.scope_at(node.start_byte)
+        if "rebind" in captures:
+            while scope and f"{scope} {name}" not in self._locals:
+                scope = scopes[scope].parent
+        key = f"{scope} {name}"
+        if scopes[scope].kind in FUNCTIONS and key not in self.bindings:
+            self._locals.add(key)
+        return key
+
+    def _import(self, name: str, expression: str, original: str, node: Node) -> None:
+        scope = self._outline.scope_at(node.start_byte)
+        if self._scopes[scope].kind == "variable":  # `const a = require("a")`
+            scope = self._scopes[scope].parent
+        key = f"{scope} {name}"
+        self._settled.add(key)
+        self.bindings[key].append((scope, expression))
+        if name != WILDCARDS:
+            self._alias(key, original, node)
+
+    def _alias(self, key: str, original: str, node: Node) -> None:
+        scope, _, name = key.partition(" ")
+        if name != original and original.isidentifier():
+            self.references[original].append((int(scope), ALIAS, name, node.start_point[0] + 1))
+
+    def _refer(self, scope: int, kind: str, expression: str, node: Node) -> None:
+        self.references[expression.rpartition(".")[2]].append((scope, kind, expression, node.start_point[0] + 1))

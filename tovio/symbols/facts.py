@@ -1,0 +1,66 @@
+"""What one file says, in a form that depends on nothing but its bytes and its language.
+
+An *expression* is a chain of steps with dots between: `self.client.().send` is `self.client().send`. A step is a
+name or one of the marks below. `module|steps` starts from an imported module, and `#3` is the file's scope 3.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+CALL = "()"  # the result of calling it
+INSTANCE = "!"  # a value of this type
+MANY = "*"  # a sequence of such values
+ELEMENT = "[]"  # an element of it
+OPAQUE = "?"  # in first place: something that is not followed
+LITERAL = "'"  # in first place: a value of one of the language's own types
+
+# Bound in a scope like names:
+RESULT = "<result>"
+SUPERTYPES = "<supertypes>"
+WILDCARDS = "<wildcards>"  # what it imports every name of
+OWNER = "<owner>"  # the type that an extension extends
+
+# The kinds of reference. For an alias the expression is the new name.
+CALLS, EXTENDS, REFERENCES, ALIAS = "calls", "extends", "references", "alias"
+
+# The kinds of scope that are not symbols.
+ANONYMOUS = "anonymous"
+EXTENSION = "extension"  # adds members to a type declared elsewhere: `impl T`, `func (t T)`, `T.prototype`
+EXTENDED = "\t"  # before the name of such a type, among a file's defined names
+
+TYPES = frozenset({"class", "struct", "interface", "enum", "type"})
+MEMBER_HOLDERS = TYPES | {EXTENSION}
+FUNCTIONS = frozenset({"function", "method", "constructor", "property", "test", "suite", ANONYMOUS})
+
+
+class Scope(NamedTuple):
+    """A definition, or another stretch of code that has names of its own. Scope 0 is the file."""
+
+    name: str
+    qualified: str
+    kind: str
+    line: int
+    end_line: int
+    parent: int
+
+
+Binding = tuple[int, str]  # an expression, after the scope in which it is read
+Reference = tuple[int, str, str, int]  # scope, kind, expression, first line
+
+
+class Facts(NamedTuple):
+    scopes: list[Scope]
+    bindings: dict[str, list[Binding]]  # by "scope name"
+    references: dict[str, list[Reference]]  # by the last name of the expression
+
+    def summary(self) -> Summary:
+        names = (EXTENDED + scope.name if scope.kind == EXTENSION else scope.name for scope in self.scopes)
+        return Summary(list(dict.fromkeys(filter(None, names))), list(self.references))
+
+
+class Summary(NamedTuple):
+    """Enough to tell whether a file's facts are worth loading."""
+
+    defined: list[str]
+    mentioned: list[str]

@@ -1,0 +1,216 @@
+"""Who refers to whom. Edges are resolved when first asked for, and kept until something that they rest on changes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from tovio.symbols.facts import ALIAS, ANONYMOUS, CALLS, EXTENDS, EXTENSION, FUNCTIONS, MEMBER_HOLDERS, TYPES, Scope
+from tovio.symbols.index import Changes, Index
+from tovio.symbols.resolution import DEFINITION, UNKNOWN, UNSEEN, Resolver, Value
+
+Symbol = tuple[str, int]  # a path, and a scope there
+
+
+class Use(NamedTuple):
+    """A reference, resolved."""
+
+    scope: int
+    kind: str
+    expression: str
+    line: int
+    targets: tuple[Symbol, ...]
+    doubts: tuple[Value, ...]  # UNKNOWN or UNSEEN, if it may mean something else
+
+
+class Edge(NamedTuple):
+    """These sort with the certain ones first, and calls before other references."""
+
+    guess: bool
+    kind: str
+    symbol: Symbol  # at the far end
+    line: int  # of the reference
+
+
+class Graph:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self._uses: dict[tuple[str, str], list[Use]] = {}
+        self._resting_on: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
+
+    def forget(self, changes: Changes) -> None:
+        for change in list(self._resting_on) if changes.layout else changes.paths | changes.names:
+            for key in self._resting_on.pop(change, ()):
+                self._uses.pop(key, None)
+
+    def scope(self, symbol: Symbol) -> Scope:
+        return self.index.facts(symbol[0]).scopes[symbol[1]]
+
+    def moniker(self, symbol: Symbol) -> str:
+        return f"{symbol[0]}#{self.scope(symbol).qualified}"
+
+    def symbols(self, path: str) -> list[Symbol]:
+        """The definitions of a file, after the file itself."""
+        scopes = self.index.facts(path).scopes
+        return [(path, index) for index, scope in enumerate(scopes) if scope.kind not in (ANONYMOUS, EXTENSION)]
+
+    def named(self, path: str, name: str) -> list[Symbol]:
+        scopes = self.index.facts(path).scopes
+        return [(path, index) for index, scope in enumerate(scopes) if scope.name == name and scope.kind != EXTENSION]
+
+    def members(self, symbol: Symbol) -> list[Symbol]:
+        """The definitions directly inside one, and those that extensions add to it."""
+        parts = [symbol, *self._resolver(symbol[0]).extensions(*symbol)]
+        return [member for path, part in parts for member in self.symbols(path) if self.scope(member).parent == part]
+
+    def is_test(self, symbol: Symbol) -> bool:
+        scope, language = self.scope(symbol), self.index.languages[symbol[0]]
+        named_so = scope.kind in ("function", "method") and language.test_name.match(scope.name)
+        return scope.kind in ("test", "suite") or bool(named_so and language.test_file.search(symbol[0]))
+
+    def is_test_support(self, symbol: Symbol) -> bool:
+        path = symbol[0]
+        return bool(self.index.languages[path].test_file.search(path)) or self.scope(symbol).qualified.startswith(
+            "tests."
+        )
+
+    def enclosing(self, path: str, index: int) -> Symbol:
+        """The innermost symbol that a scope is, or lies in."""
+        scopes = self.index.facts(path).scopes
+        while scopes[index].kind == ANONYMOUS:
+            index = scopes[index].parent
+        if scopes[index].kind == EXTENSION:
+            return next((owner[1:] for owner in self._resolver(path).owners(path, index)), (path, 0))
+        return path, index
+
+    def owners(self, symbol: Symbol) -> list[Symbol]:
+        """The type of which a symbol is a member, if it is one."""
+        path, parent = symbol[0], self.scope(symbol).parent
+        if parent < 0 or self.scope((path, parent)).kind not in MEMBER_HOLDERS:
+            return []
+        return [owner[1:] for owner in self._resolver(path).owners(path, parent)]
+
+    def supertypes(self, symbol: Symbol) -> list[Symbol]:
+        return list(dict.fromkeys(value[1:] for value in self._resolver(symbol[0]).supertypes(*symbol)))
+
+    def ancestors(self, types: Iterable[Symbol]) -> list[Symbol]:
+        found = list(types)
+        for symbol in found:
+            found += [supertype for supertype in self.supertypes(symbol) if supertype not in found]
+        return found
+
+    def incoming(self, symbol: Symbol) -> list[Edge]:
+        """One edge from each symbol that refers to this one."""
+        edges = list(self._incoming(symbol))
+        # A constructor runs wherever its class is called, or a subclass that has no constructor of its own.
+        classes = self.owners(symbol) if self.scope(symbol).kind == "constructor" else []
+        for class_ in classes:
+            for edge in self._incoming(class_, "super"):
+                if edge.kind == CALLS:
+                    edges.append(edge)
+                elif edge.kind == EXTENDS and not edge.guess and edge.symbol not in classes:
+                    if all(self.scope(member).kind != "constructor" for member in self.members(edge.symbol)):
+                        classes.append(edge.symbol)
+        return self.distinct(edges)
+
+    def outgoing(self, symbol: Symbol) -> list[Edge]:
+        """The certain edges that leave a symbol."""
+        path = symbol[0]
+        return self.distinct(
+            Edge(False, use.kind, target, use.line)
+            for name in self.index.mentions(path).get(symbol[1], ())
+            for use in self._uses_of(path, name)
+            if use.kind != ALIAS and self.enclosing(path, use.scope) == symbol
+            for target in use.targets
+        )
+
+    def derivations(self, symbol: Symbol) -> list[Edge]:
+        """The edges to a type's direct supertypes, with a guess for each whose import could not be followed."""
+        edges = []
+        for path, part in [symbol, *self._resolver(symbol[0]).extensions(*symbol)]:
+            for name in self.index.mentions(path).get(part, ()):
+                for use in self._uses_of(path, name):
+                    if use.scope == part and use.kind == EXTENDS:
+                        guesses = [
+                            other
+                            for elsewhere in self.index.defining(name, self.index.languages[path])
+                            for other in self.named(elsewhere, name)
+                        ]
+                        edges += [
+                            Edge(not use.targets, EXTENDS, target, use.line)
+                            for target in use.targets or guesses * (UNSEEN in use.doubts)
+                            if target != symbol and self.scope(target).kind in TYPES
+                        ]
+        return edges
+
+    def distinct(self, edges: Iterable[Edge]) -> list[Edge]:
+        """The best edge to each moniker, best first."""
+        best: dict[str, Edge] = {}
+        for edge in sorted(edges):
+            best.setdefault(self.moniker(edge.symbol), edge)
+        return list(best.values())
+
+    def _incoming(self, symbol: Symbol, *other_names: str) -> Iterator[Edge]:
+        index, scope = self.index, self.scope(symbol)
+        family = index.languages[symbol[0]].family
+        names = [scope.name, *other_names]
+        for name in names:
+            for path in index.mentioned_in.get(name, ()):
+                if index.languages[path].family != family:
+                    continue
+                for use in self._uses_of(path, name):
+                    certain = symbol in use.targets
+                    if use.kind == ALIAS:
+                        if certain and use.expression not in names:
+                            names.append(use.expression)
+                    elif certain or (name == scope.name and self._could_mean(use, symbol)):
+                        yield Edge(not certain, use.kind, self.enclosing(path, use.scope), use.line)
+
+    def _could_mean(self, use: Use, symbol: Symbol) -> bool:
+        """Whether a reference that has the symbol's name, but was not resolved to it, might still reach it."""
+        scope = self.scope(symbol)
+        outer = self.scope((symbol[0], scope.parent)).kind
+        if outer == "module":
+            return UNSEEN in use.doubts
+        if outer in FUNCTIONS and scope.kind not in ("method", "property"):
+            return False
+        if use.doubts:
+            return "." in use.expression and (use.kind == CALLS or scope.kind in ("property", "variable"))
+        # A call to an interface's method may land on any of that name, and a call to a base's on an override.
+        bases = [owner for target in use.targets for owner in self.owners(target)]
+        if not bases or scope.kind not in ("method", "property") or use.expression.startswith("super."):
+            return False
+        return any(self.scope(base).kind == "interface" for base in bases) or bool(
+            set(bases) & set(self.ancestors(self.owners(symbol)))
+        )
+
+    def _resolver(self, path: str) -> Resolver:
+        return Resolver(self.index, self.index.languages[path])
+
+    def _targets(self, values: list[Value], kind: str) -> list[Symbol]:
+        targets = [value[1:] for value in values if value[0] == DEFINITION]
+        if len(values) > 1:
+            # In Java and Rust a field and a method can share a name.
+            methods = [target for target in targets if self.scope(target).kind == "method"]
+            if methods and kind == CALLS:
+                return methods
+            if kind != ALIAS and len(methods) + values.count(UNKNOWN) < len(values):
+                return [target for target in targets if target not in methods]
+        return targets
+
+    def _uses_of(self, path: str, name: str) -> list[Use]:
+        key = (path, name)
+        if (uses := self._uses.get(key)) is None:
+            resolver = self._resolver(path)
+            uses = []
+            for scope, kind, expression, line in self.index.facts(path).references[name]:
+                where = max(self.scope((path, scope)).parent, 0) if kind == EXTENDS else scope
+                values = resolver.resolve(path, where, expression, kind == CALLS)
+                targets = self._targets(values, kind)
+                doubts = tuple(doubt for doubt in (UNKNOWN, UNSEEN) if doubt in values)
+                uses.append(Use(scope, kind, expression, line, tuple(targets), doubts))
+            self._uses[key] = uses
+            for consulted in (path, *resolver.consulted):
+                self._resting_on[consulted].add(key)
+        return uses

@@ -1,0 +1,251 @@
+"""Works out which definitions an expression means, through scopes, imports, declared types and assignments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from posixpath import dirname
+
+from tovio.symbols.facts import (
+    CALL,
+    ELEMENT,
+    EXTENDED,
+    EXTENSION,
+    FUNCTIONS,
+    INSTANCE,
+    LITERAL,
+    MANY,
+    MEMBER_HOLDERS,
+    OPAQUE,
+    OWNER,
+    RESULT,
+    SUPERTYPES,
+    TYPES,
+    WILDCARDS,
+    Facts,
+)
+from tovio.symbols.index import Index
+from tovio.symbols.languages import Language
+from tovio.symbols.modules import is_standard
+
+# A value is a form, a path and a scope there. Besides INSTANCE and MANY of a type, the forms are:
+DEFINITION = "definition"
+PACKAGE = "package"  # the path is a directory's
+Value = tuple[str, str, int]
+
+UNKNOWN: Value = ("unknown", "", 0)  # could be anything: a member of it could be any method of that name
+UNSEEN: Value = ("unseen", "", 0)  # imported from somewhere that was not found: could be any top-level definition
+FOREIGN: Value = ("foreign", "", 0)  # the language's own, and so none of ours
+
+MAX_DEPTH = 40
+MAX_EFFORT = 1000  # bindings read for one reference
+
+
+class Resolver:
+    """Notes in `consulted` each path and defined name on which its answers depended."""
+
+    def __init__(self, index: Index, language: Language) -> None:
+        self.consulted: dict[str, Facts | None] = {}
+        self._index = index
+        self._language = language
+        self._active: set[tuple[str, str, int]] = set()
+        self._effort = 0
+
+    def resolve(self, path: str, scope: int, expression: str, called: bool = False) -> list[Value]:
+        self._effort = 0
+        return self._evaluate(path, scope, expression, called)
+
+    def supertypes(self, path: str, scope: int) -> list[Value]:
+        self._effort = 0
+        return self._supertypes(self._parts(path, scope))
+
+    def owners(self, path: str, scope: int) -> list[Value]:
+        """The type that a scope is, or extends."""
+        if self._facts(path).scopes[scope].kind != EXTENSION:
+            return [(DEFINITION, path, scope)]
+        return [(DEFINITION, *value[1:]) for value in self._bound(path, scope, OWNER) if self._is_type(value)]
+
+    def _facts(self, path: str) -> Facts:
+        facts = self.consulted.get(path)
+        if facts is None:
+            facts = self.consulted[path] = self._index.facts(path)
+        return facts
+
+    def _defining(self, name: str) -> list[str]:
+        self.consulted.setdefault(name)
+        return self._index.defining(name, self._language)
+
+    def _is_type(self, value: Value) -> bool:
+        return value[0] in (DEFINITION, INSTANCE) and self._facts(value[1]).scopes[value[2]].kind in TYPES
+
+    def _evaluate(self, path: str, scope: int, expression: str, called: bool = False) -> list[Value]:
+        if expression[:1] == "#":
+            return [(DEFINITION, path, int(expression[1:]))]
+        module, imported, chain = expression.rpartition("|")
+        steps = chain.split(".") if chain else []
+        if imported:
+            values = self._import(module, path)
+        elif steps:
+            head = steps.pop(0)
+            values = self._name(path, scope, head, steps[0] == CALL if steps else called)
+        else:
+            return [UNKNOWN]
+        for step in steps:
+            values = [result for value in dict.fromkeys(values) for result in self._step(value, step)] or [UNKNOWN]
+        return values
+
+    def _import(self, module: str, path: str) -> list[Value]:
+        places = self._places(self._index.layout.locate(module, path, self._language))
+        return places or [FOREIGN if is_standard(module, self._language) else UNSEEN]
+
+    def _places(self, places: list[str]) -> list[Value]:
+        return [(DEFINITION if place in self._index.languages else PACKAGE, place, 0) for place in places]
+
+    def _bound(self, path: str, scope: int, name: str) -> list[Value]:
+        """What one scope binds a name to. In `x = x.copy()`, the second `x` does not mean the binding being read."""
+        key = f"{scope} {name}"
+        values = []
+        for position, (where, expression) in enumerate(self._facts(path).bindings.get(key, ())):
+            self._effort += 1
+            if self._effort > MAX_EFFORT or len(self._active) > MAX_DEPTH:
+                return [*values, UNKNOWN]
+            if (binding := (path, key, position)) not in self._active:
+                self._active.add(binding)
+                values += self._evaluate(path, where, expression)
+                self._active.remove(binding)
+        return values
+
+    def _name(self, path: str, scope: int, name: str, called: bool) -> list[Value]:
+        """What a bare name means, looking outwards from a scope."""
+        if name in (OPAQUE, LITERAL):
+            return [UNKNOWN if name == OPAQUE else FOREIGN]
+        language, scopes = self._language, self._facts(path).scopes
+        if name in language.receivers or name == "super":
+            return self._enclosing(path, scope, name) or [UNKNOWN]
+        in_function = False
+        while scope >= 0:
+            kind = scopes[scope].kind
+            values: list[Value] = []
+            if kind in MEMBER_HOLDERS:
+                if language.members_visible == "methods":
+                    values = self._members(path, scope, name)
+                elif language.members_visible == "body" and not in_function:
+                    values = self._bound(path, scope, name)
+            elif kind == "module":
+                values = self._in_module(path, scope, name)
+            elif kind in FUNCTIONS and not (called and language.members_visible == "methods"):  # Java calls no variable
+                values = self._bound(path, scope, name) or self._through_wildcards(path, scope, name)
+            if values:
+                return values
+            in_function = in_function or kind in FUNCTIONS
+            scope = scopes[scope].parent
+        if language.directory_is_package and (values := self._in_package(dirname(path), name)):
+            return values
+        if name in language.builtins:
+            return [FOREIGN]
+        return self._import(name, path) if language.paths_start_at_modules else [UNSEEN]
+
+    def _enclosing(self, path: str, scope: int, word: str) -> list[Value]:
+        scopes = self._facts(path).scopes
+        if word == "super" and self._language.paths_start_at_modules:
+            while scopes[scope].kind != "module":
+                scope = scopes[scope].parent
+            return self._member((DEFINITION, path, scope), word)
+        in_method = False
+        while scope and scopes[scope].kind not in MEMBER_HOLDERS:
+            if in_method:  # of an object literal
+                return [(DEFINITION, path, scope)] if scopes[scope].kind == "variable" else []
+            in_method = scopes[scope].kind == "method"
+            scope = scopes[scope].parent
+        if not scope:
+            return []
+        if word == "super":
+            return self._supertypes([(path, scope)])
+        return [(INSTANCE, *owner[1:]) for owner in self.owners(path, scope)]
+
+    def _step(self, value: Value, step: str) -> list[Value]:
+        form, path, scope = value
+        if step == CALL:
+            if self._is_type(value):
+                return [(INSTANCE, path, scope)]  # `cls()` too
+            return self._bound(path, scope, RESULT) if form == DEFINITION else []
+        if step == INSTANCE:
+            return [(INSTANCE, path, scope)] if self._is_type(value) else [value] if value is FOREIGN else []
+        if step == MANY:
+            return [(MANY, path, scope) if form == INSTANCE else FOREIGN]
+        if step == ELEMENT:
+            # Of a type, it is `Box[int]`.
+            return (
+                [(INSTANCE, path, scope)] if form == MANY else [value] * (form == DEFINITION and self._is_type(value))
+            )
+        return self._member(value, step)
+
+    def _member(self, value: Value, name: str) -> list[Value]:
+        form, path, scope = value
+        if form == PACKAGE:
+            if self._language.directory_is_package:
+                return self._in_package(path, name) or [UNSEEN]
+            return self._places(self._index.layout.submodule(path, name, self._language)) or [UNSEEN]
+        if form not in (DEFINITION, INSTANCE):
+            return [FOREIGN if form == MANY else value]
+        scopes = self._facts(path).scopes
+        if scopes[scope].kind == "module":
+            if scope:
+                above = [(DEFINITION, path, scopes[scope].parent)]
+                return above if name == "super" else self._in_module(path, scope, name)
+            places = self._index.layout.submodule
+            return self._in_module(path, 0, name) or self._places(places(path, name, self._language)) or [UNSEEN]
+        if scopes[scope].kind == "property":
+            results = self._bound(path, scope, RESULT)
+            return [found for result in results if result[0] != DEFINITION for found in self._member(result, name)]
+        return [] if scopes[scope].kind in FUNCTIONS else self._members(path, scope, name)
+
+    def _in_module(self, path: str, scope: int, name: str) -> list[Value]:
+        return self._bound(path, scope, name) or self._through_wildcards(path, scope, name)
+
+    def _through_wildcards(self, path: str, scope: int, name: str) -> list[Value]:
+        search = (path, f"{scope} {name}", -1)
+        if f"{scope} {WILDCARDS}" not in self._facts(path).bindings or search in self._active:
+            return []
+        self._active.add(search)
+        found: list[Value] = []
+        for module in self._bound(path, scope, WILDCARDS):
+            if found := [value for value in self._member(module, name) if value[0] in (DEFINITION, INSTANCE, PACKAGE)]:
+                break
+        self._active.remove(search)
+        return found
+
+    def _in_package(self, directory: str, name: str) -> list[Value]:
+        paths = [path for path in self._defining(name) if path.rpartition("/")[0] == directory]
+        return [value for path in paths for value in self._bound(path, 0, name)]
+
+    def _members(self, path: str, scope: int, name: str) -> list[Value]:
+        """A member of a type: its own, or else that of the nearest supertype that has one."""
+        types = [(path, scope)]
+        for ancestor in types:
+            if values := self._bound(*ancestor, name):
+                return values + self._extended(ancestor, name)
+            if values := self._extended(ancestor, name):
+                return values
+            above = [value[1:] for value in self._supertypes(self._parts(*ancestor)) if value[0] == DEFINITION]
+            types += [supertype for supertype in above if supertype not in types]
+        return []
+
+    def _extended(self, owner: tuple[str, int], name: str) -> list[Value]:
+        return [value for part in self.extensions(*owner, name) for value in self._bound(*part, name)]
+
+    def _parts(self, path: str, scope: int) -> list[tuple[str, int]]:
+        return [(path, scope), *self.extensions(path, scope, SUPERTYPES)]
+
+    def extensions(self, path: str, scope: int, name: str = OWNER) -> Iterator[tuple[str, int]]:
+        """The extensions of a type, or only those that bind a name."""
+        type_name = self._facts(path).scopes[scope].name
+        for other in self._defining(EXTENDED + type_name):
+            facts = self._facts(other)
+            for index, candidate in enumerate(facts.scopes):
+                if candidate.name == type_name and candidate.kind == EXTENSION and f"{index} {name}" in facts.bindings:
+                    if (DEFINITION, path, scope) in self.owners(other, index):
+                        yield other, index
+
+    def _supertypes(self, parts: list[tuple[str, int]]) -> list[Value]:
+        values = (value for part in parts for value in self._bound(*part, SUPERTYPES))
+        return [(DEFINITION, *value[1:]) for value in values if self._is_type(value) and value[1:] not in parts]
