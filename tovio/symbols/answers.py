@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from posixpath import basename, dirname
+from posixpath import basename, dirname, split
 
 from mcpcore.enforcement import Scope
 from tovio.core import surroundings
@@ -63,11 +63,10 @@ def symbol_relations(
         if relation == "tested_by":
             edges = impact.tests(graph, symbols)
         elif relation == "callers":
-            edges = graph.distinct(
-                edge for symbol in symbols for edge in graph.incoming(symbol) if edge.kind != EXTENDS
-            )
+            edges = chain.from_iterable(map(graph.incoming, symbols))
+            edges = graph.distinct(edge for edge in edges if edge.kind != EXTENDS)
         else:
-            edges = graph.distinct(edge for symbol in symbols for edge in graph.derivations(symbol))
+            edges = graph.distinct(chain.from_iterable(map(graph.derivations, symbols)))
         return _page(workspace, ["symbols"], (("symbols", _related(graph, edge)) for edge in edges), cursor)
 
 
@@ -181,9 +180,7 @@ def _conventions(permit: AgentPermit, places: list[str]) -> Iterator[Json]:
         if any(map(Scope(glob).reaches, places)):
             yield {"glob": glob, "text": text}
     files = surroundings.clear_files(permit).files
-    for path in sorted(
-        (path for path in files if path.endswith(CONVENTION_FILES)), key=lambda path: (dirname(path), path)
-    ):
+    for path in sorted((path for path in files if path.endswith(CONVENTION_FILES)), key=split):
         if basename(path) in CONVENTION_FILES and any(_in_line(dirname(path), place) for place in places):
             text = permit.view.read(files[path]).decode("utf-8-sig", "replace")
             more = {"more": "Call read_file for the rest."} if len(text) > MAX_CONVENTION_LENGTH else {}

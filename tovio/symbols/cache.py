@@ -19,7 +19,7 @@ FILE_NAME = "symbols.sqlite3"
 
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
-CREATE TABLE IF NOT EXISTS facts (key TEXT PRIMARY KEY, defined TEXT NOT NULL, mentioned TEXT NOT NULL, facts TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS facts (key TEXT PRIMARY KEY, defined TEXT, mentioned TEXT, facts TEXT);
 PRAGMA user_version = {VERSION};
 """
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -42,7 +42,7 @@ class Cache:
         try:
             [version] = self._database.execute("PRAGMA user_version").fetchone()
             if version > VERSION:
-                raise TovioError("storage", problem=f"{FILE_NAME} is of version {version}; this tovio reads {VERSION}.")
+                raise TovioError("newer-format", found=f"tovio-symbols-v{version}", known=f"tovio-symbols-v{VERSION}")
             if version < VERSION:
                 self._database.executescript(_SCHEMA)
             # In WAL mode this cannot corrupt the file: a power cut only loses facts that can be worked out again.

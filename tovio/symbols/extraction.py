@@ -49,18 +49,9 @@ from tovio.symbols.outline import MAX_NAME_LENGTH, Captures, Outline
 
 # A pattern's role is the first of these that it captures.
 _ROLES = (
-    "name",
-    "extension",
-    "scope",
-    "supertype",
-    "paths",
-    "module",
-    "type",
-    "value",
-    "element",
-    "bind",
-    "call",
-    "use",
+    *("name", "extension", "scope", "supertype"),
+    *("paths", "module", "type", "value", "element", "bind"),
+    *("call", "use"),
 )
 _DOTTED = re.compile(rb"[\w$.]+").fullmatch
 _PACKAGE_NAME = re.compile(r"\w+(?=(?:[./]v\d+|[.-]go)?$)")

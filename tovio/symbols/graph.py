@@ -61,19 +61,17 @@ class Graph:
 
     def members(self, symbol: Symbol) -> list[Symbol]:
         """The definitions directly inside one, and those that extensions add to it."""
-        parts = [symbol, *self._resolver(symbol[0]).extensions(*symbol)]
+        parts = self._parts(symbol)
         return [member for path, part in parts for member in self.symbols(path) if self.scope(member).parent == part]
 
     def is_test(self, symbol: Symbol) -> bool:
         scope, language = self.scope(symbol), self.index.languages[symbol[0]]
         named_so = scope.kind in ("function", "method") and language.test_name.match(scope.name)
-        return scope.kind in ("test", "suite") or bool(named_so and language.test_file.search(symbol[0]))
+        return scope.kind in ("test", "suite") or bool(named_so and language.is_test_file(symbol[0]))
 
     def is_test_support(self, symbol: Symbol) -> bool:
-        path = symbol[0]
-        return bool(self.index.languages[path].test_file.search(path)) or self.scope(symbol).qualified.startswith(
-            "tests."
-        )
+        in_test_module = self.scope(symbol).qualified.startswith(("tests.", "test."))  # as in Rust
+        return in_test_module or self.index.languages[symbol[0]].is_test_file(symbol[0])
 
     def enclosing(self, path: str, index: int) -> Symbol:
         """The innermost symbol that a scope is, or lies in."""
@@ -110,7 +108,8 @@ class Graph:
                 if edge.kind == CALLS:
                     edges.append(edge)
                 elif edge.kind == EXTENDS and not edge.guess and edge.symbol not in classes:
-                    if all(self.scope(member).kind != "constructor" for member in self.members(edge.symbol)):
+                    kinds = {self.scope(member).kind for member in self.members(edge.symbol)}
+                    if "constructor" not in kinds:
                         classes.append(edge.symbol)
         return self.distinct(edges)
 
@@ -127,22 +126,15 @@ class Graph:
 
     def derivations(self, symbol: Symbol) -> list[Edge]:
         """The edges to a type's direct supertypes, with a guess for each whose import could not be followed."""
-        edges = []
-        for path, part in [symbol, *self._resolver(symbol[0]).extensions(*symbol)]:
-            for name in self.index.mentions(path).get(part, ()):
-                for use in self._uses_of(path, name):
-                    if use.scope == part and use.kind == EXTENDS:
-                        guesses = [
-                            other
-                            for elsewhere in self.index.defining(name, self.index.languages[path])
-                            for other in self.named(elsewhere, name)
-                        ]
-                        edges += [
-                            Edge(not use.targets, EXTENDS, target, use.line)
-                            for target in use.targets or guesses * (UNSEEN in use.doubts)
-                            if target != symbol and self.scope(target).kind in TYPES
-                        ]
-        return edges
+        return [
+            Edge(not use.targets, EXTENDS, target, use.line)
+            for path, part in self._parts(symbol)
+            for name in self.index.mentions(path).get(part, ())
+            for use in self._uses_of(path, name)
+            if use.scope == part and use.kind == EXTENDS
+            for target in use.targets or (self._namesakes(name, path) if UNSEEN in use.doubts else ())
+            if target != symbol and self.scope(target).kind in TYPES
+        ]
 
     def distinct(self, edges: Iterable[Edge]) -> list[Edge]:
         """The best edge to each moniker, best first."""
@@ -184,6 +176,13 @@ class Graph:
         return any(self.scope(base).kind == "interface" for base in bases) or bool(
             set(bases) & set(self.ancestors(self.owners(symbol)))
         )
+
+    def _namesakes(self, name: str, importer: str) -> list[Symbol]:
+        paths = self.index.defining(name, self.index.languages[importer])
+        return [symbol for path in paths for symbol in self.named(path, name) if not self.scope(symbol).parent]
+
+    def _parts(self, symbol: Symbol) -> list[Symbol]:
+        return [symbol, *self._resolver(symbol[0]).extensions(*symbol)]
 
     def _resolver(self, path: str) -> Resolver:
         return Resolver(self.index, self.index.languages[path])

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from posixpath import basename
 from typing import NamedTuple, Protocol
 
@@ -49,9 +51,8 @@ class Index:
         before = self._files
         if files is before:
             return Changes(set(), set(), False)
-        changed = [path for path, blob in files.items() if before.get(path) != blob] + list(
-            before.keys() - files.keys()
-        )
+        changed = [path for path, blob in files.items() if before.get(path) != blob]
+        changed += before.keys() - files.keys()
         sources = {path: language for path in changed if (language := language_of(path))}
         manifests = {path for path in changed if basename(path) in MANIFESTS}
         old = {path: key_of(before[path], language) for path, language in sources.items() if path in before}
@@ -60,7 +61,9 @@ class Index:
         # All that can fail comes first, so that a failure leaves the index as it was.
         summaries = self._cache.summaries([*old.values(), *new.values()])
         missing = {key: (files[path], sources[path]) for path, key in new.items() if key not in summaries}
-        summaries.update(self._parse(missing, progress))
+        if missing:
+            with _collector_paused():
+                summaries.update(self._parse(missing, progress))
 
         self._files = files
         self._manifests.difference_update(manifests)
@@ -93,7 +96,7 @@ class Index:
         """The names to which each named scope of a file refers."""
         if path not in self._mentions:
             scopes, _, references = self.facts(path)
-            self._mentions[path] = names = {}
+            names = self._mentions[path] = {}
             for name, found in references.items():
                 for index, *_ in found:
                     while scopes[index].kind == ANONYMOUS:
@@ -105,8 +108,6 @@ class Index:
         return self._blobs.read(self._files[path])
 
     def _parse(self, missing: dict[str, tuple[str, Language]], progress: Progress) -> Iterator[tuple[str, Summary]]:
-        if not missing:
-            return
         from tovio.symbols.extraction import extract  # an indexed repository never loads tree-sitter
 
         keys = list(missing)
@@ -123,6 +124,18 @@ class Index:
                 yield key, summary
             self._cache.store(rows)
         progress(len(keys), len(keys), "Indexing symbols")
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Extraction makes millions of containers and no cycles, and looking for cycles would add a fifth to its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _move(paths_by_name: defaultdict[str, set[str]], path: str, gone: list[str], come: list[str]) -> set[str]:

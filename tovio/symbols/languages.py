@@ -25,6 +25,9 @@ class Language:
     directory_is_package: bool = False  # a file sees its neighbours' definitions without importing them
     paths_start_at_modules: bool = False  # `crate::f()` needs no import
 
+    def is_test_file(self, path: str) -> bool:
+        return self.test_file.search(path) is not None
+
     @cached_property
     def query(self) -> str:
         return "".join((Path(__file__).parent / "queries" / f"{name}.scm").read_text("utf-8") for name in self.queries)

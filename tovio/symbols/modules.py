@@ -164,4 +164,4 @@ def _upwards(path: str) -> Iterator[str]:
 
 
 def _shared_depth(one: str, other: str) -> int:
-    return posixpath.commonprefix([one, other]).count("/")
+    return len(set(_upwards(one)) & set(_upwards(other)))

@@ -103,7 +103,7 @@ class Resolver:
     def _bound(self, path: str, scope: int, name: str) -> list[Value]:
         """What one scope binds a name to. In `x = x.copy()`, the second `x` does not mean the binding being read."""
         key = f"{scope} {name}"
-        values = []
+        values: list[Value] = []
         for position, (where, expression) in enumerate(self._facts(path).bindings.get(key, ())):
             self._effort += 1
             if self._effort > MAX_EFFORT or len(self._active) > MAX_DEPTH:
@@ -173,10 +173,9 @@ class Resolver:
         if step == MANY:
             return [(MANY, path, scope) if form == INSTANCE else FOREIGN]
         if step == ELEMENT:
-            # Of a type, it is `Box[int]`.
-            return (
-                [(INSTANCE, path, scope)] if form == MANY else [value] * (form == DEFINITION and self._is_type(value))
-            )
+            if form == DEFINITION and self._is_type(value):  # `Box[int]`
+                return [value]
+            return [(INSTANCE, path, scope)] if form == MANY else []
         return self._member(value, step)
 
     def _member(self, value: Value, name: str) -> list[Value]:
@@ -242,9 +241,13 @@ class Resolver:
         for other in self._defining(EXTENDED + type_name):
             facts = self._facts(other)
             for index, candidate in enumerate(facts.scopes):
-                if candidate.name == type_name and candidate.kind == EXTENSION and f"{index} {name}" in facts.bindings:
-                    if (DEFINITION, path, scope) in self.owners(other, index):
-                        yield other, index
+                if (
+                    candidate.name == type_name
+                    and candidate.kind == EXTENSION
+                    and f"{index} {name}" in facts.bindings
+                    and (DEFINITION, path, scope) in self.owners(other, index)
+                ):
+                    yield other, index
 
     def _supertypes(self, parts: list[tuple[str, int]]) -> list[Value]:
         values = (value for part in parts for value in self._bound(*part, SUPERTYPES))

@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
-from os.path import commonprefix
 
 from tovio.symbols.facts import EXTENDED
 from tovio.symbols.graph import Graph, Symbol
@@ -92,16 +91,10 @@ class Search:
         """Whole words before fragments, then the nearest in length, then the most used."""
         index, plain, wanted = self._graph.index, _plain(name), _plain(query)
         is_fragment = wanted in plain and len(plain) > len(wanted) + 1 and not _has_words(name, wanted)
-        only_in_tests = all(index.languages[path].test_file.search(path) for path in index.defined_in[name])
+        only_in_tests = all(index.languages[path].is_test_file(path) for path in index.defined_in[name])
         distance = abs(len(plain) - len(wanted))
-        return (
-            name != query,
-            only_in_tests and distance > 1,
-            is_fragment,
-            distance,
-            -len(index.mentioned_in.get(name, ())),
-            name,
-        )
+        uses = len(index.mentioned_in.get(name, ()))
+        return name != query, only_in_tests and distance > 1, is_fragment, distance, -uses, name
 
     def _definitions(self, names: Iterable[str]) -> Iterator[Symbol]:
         """The names take turns, so that one with many definitions does not crowd out the rest."""
@@ -111,7 +104,7 @@ class Search:
         graph, index = self._graph, self._graph.index
         paths = index.defined_in.get(name, ())
         variables = []
-        for path in sorted(paths, key=lambda path: (bool(index.languages[path].test_file.search(path)), path)):
+        for path in sorted(paths, key=lambda path: (index.languages[path].is_test_file(path), path)):
             found = {graph.scope(symbol).qualified: symbol for symbol in reversed(graph.named(path, name))}
             for symbol in sorted(found.values(), key=lambda symbol: (graph.scope(symbol).parent > 0, symbol)):
                 if graph.scope(symbol).kind == "variable":
@@ -131,7 +124,7 @@ def _is_one_typo(name: str, query: str) -> bool:
     """Whether they differ by at most a letter that is changed, dropped or added, or by two that are swapped."""
     if abs(len(name) - len(query)) > 1:
         return False
-    same = len(commonprefix([name, query]))
+    same = next((at for at, (a, b) in enumerate(zip_longest(name, query)) if a != b), len(name))
     one, other = name[same:], query[same:]
     return one[1:] in (other, other[1:]) or one == other[1:] or one == other[1::-1] + other[2:]
 
