@@ -19,11 +19,12 @@ _NAME = re.compile(r"[\w$@/.-][\w$@/. -]{0,63}")
 class Finding:
     """One fault. `path` leads to it in the resolved document; `file`, `line` and `column` on disk.
 
-    `key` is the offending key, where the fault is one key of the mapping at `path`. A finding with a `notice` code
-    leaves the config valid. `escapes` marks a `$ref` that leaves the project or names a protected location.
+    `written` is the name that is not among the `accepted`. `key` is the offending key, where the fault is one key of
+    the mapping at `path`. A finding with a `notice` code leaves the config valid. `escapes` marks a `$ref` that
+    leaves the project or names a protected location.
     """
 
-    __slots__ = ("accepted", "column", "escapes", "file", "key", "line", "message", "notice", "path")
+    __slots__ = ("_complaint", "_written", "accepted", "column", "escapes", "file", "key", "line", "notice", "path")
 
     def __init__(
         self,
@@ -31,12 +32,14 @@ class Finding:
         message: str,
         *,
         accepted: list[Any] | None = None,
+        written: str | None = None,
         key: str | None = None,
         notice: str | None = None,
         escapes: bool = False,
     ) -> None:
         self.path = path
-        self.message = message
+        self._complaint = message
+        self._written = written
         self.accepted = accepted
         self.key = key
         self.notice = notice
@@ -47,6 +50,12 @@ class Finding:
     def at(self, file: str, line: int = 0, column: int = 0) -> Finding:
         self.file, self.line, self.column = file, line, column
         return self
+
+    @property
+    def message(self) -> str:
+        """The search for a near miss is slow, so it waits until a finding is shown."""
+        meant = self._written and nearest(self._written, self.accepted or ())
+        return f"{self._complaint} Did you mean {quoted(meant)}?" if meant else self._complaint
 
     @property
     def place(self) -> str:
@@ -79,16 +88,10 @@ def dotted(path: Path) -> str:
     return "".join(steps).removeprefix(".")
 
 
-def nearest(name: str, known: Iterable[object]) -> str | None:
+def nearest(name: str, known: Iterable[object], cutoff: float = 0.65) -> str | None:
     """The known name of which this one is likely a misspelling."""
     from difflib import get_close_matches
 
     by_spelling = {each.lower(): each for each in known if isinstance(each, str)}
-    matches = get_close_matches(name[:100].lower(), by_spelling, n=1, cutoff=0.65)
+    matches = get_close_matches(name[:100].lower(), by_spelling, n=1, cutoff=cutoff)
     return by_spelling[matches[0]] if matches else None
-
-
-def did_you_mean(name: str, known: Iterable[object]) -> str:
-    """A sentence to add to a message, or nothing."""
-    meant = nearest(name, known)
-    return f" Did you mean {quoted(meant)}?" if meant else ""

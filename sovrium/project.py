@@ -9,7 +9,7 @@ from mcpcore.enforcement import Denied, Prohibition, fold, normalize
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Container, Mapping
 
 CONFIG_FILES = ("app.yaml", "app.yml", "app.ts")
 DATA_DIRECTORY = ".sovrium"
@@ -60,10 +60,10 @@ class Project:
         value = self.environ.get(variable)
         return os.path.normpath(os.path.join(self.directory, os.path.expanduser(value))) if value else None
 
-    def config_file(self) -> str | None:
-        """The path of the root config file as the disk is now, if there is one."""
+    def config_file(self, planned: Container[str | None] = ()) -> str | None:
+        """The path of the root config file, if there is one on disk now or among the names of `planned` files."""
         candidates = [self.named_config] if self.named_config else map(self.path, CONFIG_FILES)
-        return next(filter(os.path.exists, candidates), None)
+        return next((path for path in candidates if os.path.exists(path) or self.name_of(path) in planned), None)
 
     def path(self, name: str) -> str:
         return os.path.normpath(os.path.join(self.directory, name))

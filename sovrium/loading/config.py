@@ -148,7 +148,7 @@ class _Load:
 
     def _root(self) -> _Part | None:
         project = self._project
-        path = project.config_file()
+        path = project.config_file(self._overlay)
         if path is None:
             named = project.named_config and f"No config file found. SOVRIUM_CONFIG_FILE names {project.named_config}."
             self._findings.append(Finding((), named or NO_CONFIG))

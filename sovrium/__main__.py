@@ -1,0 +1,5 @@
+import sys
+
+from sovrium.cli import main
+
+sys.exit(main())
