@@ -1,0 +1,1 @@
+"""Changing a project's files without harm: `checks` says whether a write may happen, `history` takes it back."""

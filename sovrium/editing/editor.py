@@ -1,0 +1,77 @@
+"""What the four write tools do."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from typing import Any
+
+from sovrium.editing import disk
+from sovrium.editing.checks import CHECKS, stale_sha
+from sovrium.editing.history import History
+from sovrium.editing.running import reload_hint
+from sovrium.editing.target import PATH_CHECKS, Target, run
+from sovrium.editing.write import Write
+from sovrium.errors import Refusal, SovriumError
+from sovrium.loading import Unreadable, decode, load
+from sovrium.project import Project
+
+
+@contextmanager
+def _faults_as_refusals() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        message = (
+            f"The disk refused: {disk.explain(error)}. Nothing is lost. Tell the user, and retry once it is fixed."
+        )
+        raise Refusal("disk-error", message) from None
+    except SovriumError as error:
+        raise Refusal("newer-format", str(error)) from None
+
+
+def list_files(project: Project) -> dict[str, Any]:
+    return {"files": [{"path": f.name, "sha256": f.sha256, "bytes": len(f.data)} for f in load(project).files]}
+
+
+@_faults_as_refusals()
+def read_file(project: Project, path: str) -> dict[str, Any]:
+    target = Target(project, path)
+    run(PATH_CHECKS, target)
+    if (data := target.data) is None:
+        advice = '_config_list_files lists the files; to create this one, write it with expectedSha "".'
+        raise Refusal("not-found", f"There is no {target.name} in the project. {advice}")
+    # A UTF-8 byte order mark is kept, so that writing the content back gives the same bytes.
+    content = data.decode(json.detect_encoding(data).removesuffix("-sig"), "backslashreplace")
+    answer: dict[str, Any] = {"path": target.name, "content": content, "sha256": sha256(data).hexdigest()}
+    try:
+        decode(data)
+    except Unreadable:
+        answer["notices"] = [r"Bytes that are not UTF-8 are shown as \xNN. Write the characters that they stand for."]
+    return answer
+
+
+@_faults_as_refusals()
+def write_file(project: Project, path: str, content: str, expected_sha: str, acknowledged: bool) -> dict[str, Any]:
+    write, history = Write(project, path, content, expected_sha, acknowledged), History(project)
+    with history.lock():
+        run(CHECKS, write)
+        if write.is_included:
+            hint, notices = reload_hint(write.instance, write.after.hash), write.report.notices
+        else:
+            hint, notices = "Nothing includes this file yet. It joins the app, and is judged, once a $ref names it.", []
+        snapshot = history.record(write.before, also={write.name: write.data})
+        run({"stale-sha": stale_sha}, write)  # a person's editor takes no lock, and the checks may have taken a while
+        disk.replace(write.path, write.content)
+    digest = sha256(write.content).hexdigest()
+    return {"path": write.name, "sha256": digest, "snapshot": snapshot, "reloadHint": hint, "notices": notices}
+
+
+@_faults_as_refusals()
+def undo(project: Project) -> dict[str, Any]:
+    history = History(project)
+    with history.lock():
+        undone = history.undo()
+    if undone is None:
+        raise Refusal("nothing-to-undo", "No snapshot differs from the files on disk: there is nothing to go back to.")
+    return undone._asdict()

@@ -1,0 +1,160 @@
+"""Snapshots of a project's files, and going back to one.
+
+A snapshot is a directory that appears whole or not at all. Undo needs no journal: it keeps what it will overwrite, sets
+aside the snapshots that it passed, and only then restores, so that after a crash the same snapshot is found again.
+"""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from sovrium.editing import disk
+from sovrium.editing.target import is_writable
+from sovrium.errors import SovriumError
+from sovrium.loading import SUFFIXES, Config
+from sovrium.project import Project
+from sovrium.status import read_object
+
+KEPT = 20
+WAIT_SECONDS = 30
+MANIFEST = ".snapshot"  # no config file can have this name
+VERSION = 1
+
+_STAMP = "%Y-%m-%dT%H-%M-%S-%f"
+_ENTRY = re.compile(r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-\d{3}Z-\w+")
+
+State = Mapping[str, bytes | None]  # by name; None where there is no such file
+
+
+class Undone(NamedTuple):
+    snapshot: str
+    files: list[str]
+    kept: str  # the directory with what was overwritten
+
+
+class History:
+    """Call `record` and `undo` inside `lock()`."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._directory = os.path.join(project.data_directory, "history")
+        self._staging = os.path.join(self._directory, ".staging")
+
+    def lock(self) -> AbstractContextManager[None]:
+        """Keeps out every other write, undo and reload of this project."""
+        return disk.locked(os.path.join(self._project.data_directory, "history.lock"), WAIT_SECONDS)
+
+    def record(self, config: Config, also: State | None = None) -> str:
+        """See to it that the newest snapshot holds a config's files, and `also`. Returns its name."""
+        state = {file.name: file.data for file in config.files if _belongs(file.name)} | dict(also or {})
+        entries = self._entries()
+        if entries and (newest := self._state(entries[-1])).items() >= state.items() and not self._changed(newest):
+            return entries[-1]
+        name = f"{_stamp_after(entries)}-{config.hash}"
+        self._store(state, os.path.join(self._directory, name))
+        for oldest in entries[: 1 - KEPT]:
+            disk.move(os.path.join(self._directory, oldest), self._staging)
+            self._clear_staging()
+        return name
+
+    def undo(self) -> Undone | None:
+        """Go back to the newest snapshot that differs from the disk, if any does."""
+        passed: list[str] = []
+        for entry in reversed(self._entries()):
+            state = self._state(entry)
+            if changed := self._changed(state):
+                return Undone(entry, changed, self._restore(entry, {name: state[name] for name in changed}, passed))
+            passed.append(entry)
+        return None
+
+    def _restore(self, entry: str, state: State, passed: list[str]) -> str:
+        undone = os.path.join(self._directory, "undone")
+        disk.make_directory(undone)
+        aside = tempfile.mkdtemp(prefix=_stamp_after([]) + "-", dir=undone)
+        disk.sync_directory(undone)
+        kept = os.path.join(aside, "overwritten")
+        self._store({name: disk.read(self._project.path(name)) for name in state}, kept)
+        for newer in passed:  # left in place, these would differ afterwards, and the next undo would bounce back
+            disk.move(os.path.join(self._directory, newer), os.path.join(aside, newer))
+        folder = self._folder(entry)
+        for name, data in state.items():
+            if data is None:
+                disk.remove(self._project.path(name))
+            else:
+                copy = os.path.join(self._directory, entry, os.path.relpath(self._project.path(name), folder))
+                disk.replace(self._project.path(name), data, disk.mode_of(copy))
+        return kept
+
+    def _entries(self) -> list[str]:
+        return sorted(filter(_ENTRY.fullmatch, os.listdir(self._directory))) if os.path.isdir(self._directory) else []
+
+    def _folder(self, entry: str) -> str:
+        """What a snapshot's paths start from. Upstream's have no manifest, and start from the root file."""
+        root = self._project.config_file()
+        ours = os.path.exists(os.path.join(self._directory, entry, MANIFEST))
+        return self._project.directory if ours or root is None else os.path.dirname(root)
+
+    def _state(self, entry: str) -> State:
+        snapshot, folder = os.path.join(self._directory, entry), self._folder(entry)
+        manifest = read_object(os.path.join(snapshot, MANIFEST)) or {}
+        if manifest.get("version", VERSION) != VERSION:
+            raise SovriumError(f"{snapshot} has format version {manifest['version']}: it needs a newer sovrium.")
+        state: dict[str, bytes | None] = {}
+        for path in _files(snapshot):
+            name = self._project.name_of(os.path.join(folder, os.path.relpath(path, snapshot)))
+            if name and _belongs(name):
+                state[name] = disk.read(path)
+        absent = manifest.get("absent")
+        return state | {name: None for name in (absent if isinstance(absent, list) else ()) if isinstance(name, str)}
+
+    def _changed(self, state: State) -> list[str]:
+        """A history may have come with a download, so it gets to change only what a write could."""
+        differing = (name for name, data in state.items() if not disk.holds(self._project.path(name), data))
+        return [name for name in differing if is_writable(self._project, name)]
+
+    def _store(self, state: State, destination: str) -> None:
+        self._clear_staging()
+        disk.make_directory(self._directory)
+        os.mkdir(self._staging, 0o700)  # config files may hold secrets
+        try:
+            for name, data in state.items():
+                if data is not None:
+                    path = os.path.join(self._staging, name)
+                    os.makedirs(os.path.dirname(path), exist_ok=True)
+                    disk.create(path, data, disk.mode_of(self._project.path(name)))
+            manifest = {"version": VERSION, "absent": [name for name, data in state.items() if data is None]}
+            disk.create(os.path.join(self._staging, MANIFEST), json.dumps(manifest).encode(), None)
+            for directory, _, _ in os.walk(self._staging):
+                disk.sync_directory(directory)
+            disk.move(self._staging, destination)
+        finally:
+            self._clear_staging()
+
+    def _clear_staging(self) -> None:
+        for path in _files(self._staging):
+            os.chmod(path, 0o600)  # Windows deletes no read-only file
+        shutil.rmtree(self._staging, ignore_errors=True)
+
+
+def _belongs(name: str) -> bool:
+    """A root file may be outside the project, or TypeScript. No write reaches it, and so no undo does."""
+    return name.lower().endswith(SUFFIXES) and not os.path.isabs(name)
+
+
+def _files(directory: str) -> Iterator[str]:
+    paths = (os.path.join(parent, name) for parent, _, names in os.walk(directory) for name in sorted(names))
+    return (path for path in paths if os.path.isfile(path) and not os.path.islink(path))
+
+
+def _stamp_after(entries: list[str]) -> str:
+    """The time, to the millisecond. Name order is history, so it never goes back, whatever the clock does."""
+    moment = datetime.now(UTC).replace(tzinfo=None)
+    if entries:
+        moment = max(moment, datetime.strptime(entries[-1].partition("Z")[0], _STAMP) + timedelta(milliseconds=1))
+    return moment.strftime(_STAMP)[:-3] + "Z"

@@ -1,0 +1,133 @@
+"""`sovrium start`: boot, reload, stop. Whatever goes wrong in a reload, the config being served stays served."""
+
+import signal
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from sovrium.database import migration
+from sovrium.database.location import locate
+from sovrium.editing import disk
+from sovrium.editing.history import History
+from sovrium.errors import SovriumError
+from sovrium.findings import Finding
+from sovrium.instance import endpoint, watcher
+from sovrium.instance.migration import Report, load_valid
+from sovrium.instance.presence import Presence, now
+from sovrium.loading import Config
+from sovrium.project import Project
+from sovrium.validation import validate
+
+RETRY_SECONDS = 2
+
+
+def start(project: Project, watch: bool, port: int | None, bind: str, log: Callable[[str], None]) -> None:
+    """Run until SIGTERM or SIGINT."""
+    for number in (signal.SIGTERM, signal.SIGINT):  # as an exception, either rolls back and unwinds all that is open
+        signal.signal(number, signal.default_int_handler)
+    if project.environ.get("MCP_CONFIG_WRITE"):
+        log("MCP_CONFIG_WRITE is ignored here: the write tools are never served over HTTP, only by `sovrium mcp`.")
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        instance = Instance(project, endpoint.configure(project.environ, port, bind), watch, log)
+        try:
+            instance.boot(stack)
+        except OSError as error:
+            raise SovriumError(f"Cannot start: {disk.explain(error)}.") from None
+        if watch:
+            instance.follow()
+        while True:
+            time.sleep(3600)
+
+
+class Instance:
+    def __init__(self, project: Project, http: endpoint.Endpoint | None, watch: bool, log: Callable[[str], None]):
+        self._served = load_valid(project)
+        self._http = http
+        self._log = log
+        self._location = locate(project)
+        self._history = History(project)
+        self._presence = Presence(project, self._location.address, watch)
+
+    def boot(self, stack: ExitStack) -> None:
+        """What must be given up again goes on the stack. The database changes only when all else has worked."""
+        config, where = self._served, "MCP over HTTP is off"
+        if self._http and (findings := endpoint.objections(config)):
+            raise SovriumError("\n".join(map(str, findings)))
+        stack.enter_context(self._presence.claim())
+        if self._http:
+            self._presence.port, url = stack.enter_context(self._http.serve(lambda: self._served))
+            where = f"MCP is at {url}"
+        with self._history.lock():
+            report = Report(migration.apply(self._location, _tables(config)), dry_run=False)
+            if not report.ok:
+                raise SovriumError(str(report))
+            self._presence.write_lock(config)
+            self._snapshot(config)
+        self._presence.publish(config, "serving")
+        self._log(f"Serving {config.files[0].name} ({config.hash}). {where}.")
+
+    def follow(self) -> None:
+        """Reload on every save. One that the disk or the database got in the way of is tried again, unasked."""
+        pending, due, settled = None, 0.0, True
+        for saved in watcher.saves(self._served):
+            if saved and not (settled and saved.hash == self._served.hash and not saved.findings):
+                pending, due = saved, 0.0
+            if pending and time.monotonic() >= due:
+                try:
+                    settled, pending = self._reload(pending), None
+                except (OSError, SovriumError) as error:
+                    settled, due = False, time.monotonic() + RETRY_SECONDS
+                    self._log(f"Will try again: {_cause(error)}")
+
+    def _reload(self, config: Config) -> bool:
+        """Serve a config if it can be, and publish the outcome. Returns whether it is being served."""
+        began = time.monotonic()
+
+        def reject(phase: str, findings: list[dict[str, Any]]) -> bool:
+            self._publish(began, "rejected", outcome="kept", phase=phase, findings=findings)
+            self._log("\n  ".join([f"Kept {self._served.hash}:", *(finding["message"] for finding in findings)]))
+            return False
+
+        if findings := validate(config).findings or (endpoint.objections(config) if self._http else []):
+            return reject("load", [finding.to_json() for finding in findings])
+        try:
+            with self._history.lock():
+                if not _is_on_disk(config):  # an undo or a save overtook it, and the watcher will bring that next
+                    return False
+                changed = _tables(config) != _tables(self._served)
+                if changed and (obstacles := migration.apply(self._location, _tables(config)).obstacles):
+                    return reject("preflight", [obstacle.as_finding() for obstacle in obstacles])
+                self._served = config
+                self._presence.write_lock(config)
+                self._snapshot(config)
+        except (OSError, SovriumError) as error:
+            if self._served is not config:
+                reject("preflight", [Finding((), _cause(error)).to_json()])
+            raise
+        self._publish(began, "serving", outcome="success", phase="boot", findings=[])
+        self._log(f"Serving {config.hash}.")
+        return True
+
+    def _publish(self, began: float, state: str, **outcome: object) -> None:
+        duration = round((time.monotonic() - began) * 1000)
+        self._presence.publish(self._served, state, {"at": now(), "kind": "hot", "durationMs": duration, **outcome})
+
+    def _snapshot(self, config: Config) -> None:
+        try:
+            if _is_on_disk(config):  # as the newest snapshot, an outdated config would be where undo goes
+                self._history.record(config)
+        except (OSError, SovriumError) as error:
+            self._log(f"No snapshot was taken: {_cause(error)}")
+
+
+def _tables(config: Config) -> Any:
+    return config.document.get("tables", [])
+
+
+def _is_on_disk(config: Config) -> bool:
+    return all(disk.holds(file.path, file.data) for file in config.files)
+
+
+def _cause(error: Exception) -> str:
+    return disk.explain(error) if isinstance(error, OSError) else str(error)

@@ -1,0 +1,110 @@
+"""Going back: snapshots and undo."""
+
+import json
+import random
+import shutil
+import stat
+from pathlib import Path
+
+from tests.sovrium.editing.workbench import ITEMS, ITEMS_FILE, PRICE, ROOT_FILE, WRITING, Session
+
+
+def test_random_writes_and_undos_behave_like_a_stack_of_states(session, folder):
+    for seed in range(8):
+        folder.reset()
+        rng, stack = random.Random(seed), []
+        for _ in range(35):
+            before = folder.files()
+            if rng.random() < 0.4:
+                answer = session.ask("undo")
+                expected = stack.pop() if stack else before
+                assert folder.files() == expected
+                changed = {name for name, _ in before.items() ^ expected.items()}
+                assert set(answer.get("files", ())) == changed
+                assert changed or answer["refused"] == "nothing-to-undo"
+                continue
+            included = rng.choice([ITEMS, "a.yaml", "deep/b.yaml"])
+            path, content = rng.choice(
+                [("app.yaml", ROOT_FILE.replace(ITEMS, included)), (included, ITEMS_FILE), (included, "name: [")]
+            )
+            content += f"# {rng.randrange(2)}\n"  # few enough that states recur
+            valid = "[" not in content and (path != "app.yaml" or included in before)
+            assert ("refused" not in session.attempt(path, content)) == valid
+            assert folder.files() == (before | {path: content.encode()} if valid else before)
+            if folder.files() != before:
+                stack.append(before)
+
+
+def test_the_copy_is_skipped_when_the_newest_entry_holds_those_bytes(session, folder):
+    first = session.accepted(ITEMS, ITEMS_FILE + PRICE)["snapshot"]
+    session.ask("undo")
+    assert session.accepted("app.yaml", ROOT_FILE + "# again\n")["snapshot"] == first
+    assert len(folder.history()) == 1
+
+
+def test_twenty_are_kept_and_their_order_does_not_depend_on_the_clock(session, folder):
+    (folder.data / "history/2999-12-31T23-59-59-999Z-000000000000").mkdir(parents=True)
+    for number in range(22):
+        session.accepted(ITEMS, f"{ITEMS_FILE}# {number}")
+    assert len(folder.history()) == 20
+    for number in range(20, 0, -1):
+        session.ask("undo")
+        assert folder.text(ITEMS) == f"{ITEMS_FILE}# {number}"
+    assert session.ask("undo")["refused"] == "nothing-to-undo"
+
+
+def test_an_edit_made_by_hand_is_kept_when_undo_overwrites_it(session, folder):
+    session.accepted("new.yaml", "a: 1")
+    by_hand = {"new.yaml": "a: 2", "app.yaml": ROOT_FILE + "# an hour's work"}
+    for name, text in by_hand.items():
+        folder.save(name, text)
+    undone = session.ask("undo")
+    assert set(folder.files()) == {"app.yaml", ITEMS}
+    assert {name: Path(undone["kept"], name).read_text() for name in undone["files"]} == by_hand
+
+
+def test_a_file_keeps_its_mode_and_its_copies_are_private(session, folder):
+    def mode(path):
+        return stat.S_IMODE(path.stat().st_mode)
+
+    for wanted in (0o600, 0o666, 0o444):
+        (folder.path / ITEMS).chmod(wanted)
+        session.accepted(ITEMS, f"{ITEMS_FILE}# {wanted}")
+        assert mode(folder.path / ITEMS) == wanted
+    (folder.path / ITEMS).unlink()
+    session.ask("undo")
+    assert mode(folder.path / ITEMS) == 0o444
+    assert {mode(snapshot) for snapshot in folder.history()} == {0o700}
+
+
+def test_kept_samples_of_our_format_and_of_upstreams_are_restored(folder):
+    shutil.copytree(Path(__file__).with_name("history-1"), folder.data / "history")
+    folder.save("config/app.yaml", "name: shop\nversion: 3.0.0\n")
+    folder.save("config/new.yaml", "[]")
+    with Session(folder, env=WRITING | {"SOVRIUM_CONFIG_FILE": "config/app.yaml"}) as session:
+        assert session.ask("undo")["files"] == ["config/app.yaml", "config/new.yaml"]
+        assert "2.0.0" in folder.text("config/app.yaml")
+        assert session.ask("undo")["files"] == ["config/app.yaml"]  # upstream's paths start from the root file
+        assert "1.0.0" in folder.text("config/app.yaml")
+
+
+def test_a_snapshot_of_a_newer_format_is_refused_by_name(session, folder):
+    session.accepted(ITEMS, ITEMS_FILE + PRICE)
+    (folder.history()[0] / ".snapshot").write_text('{"version": 2}')
+    assert "format version 2" in session.ask("undo")["message"]
+    session.refused("newer-format", ITEMS, ITEMS_FILE)
+
+
+def test_a_history_that_came_with_the_project_can_change_only_what_a_write_could(session, folder, tmp_path):
+    snapshot = ".sovrium/history/2027-01-01T00-00-00-000Z-000000000000"
+    outside = tmp_path / "outside.json"
+    outside.write_text("{}")
+    for name in (".claude/settings.json", "app.ts", "out/outside.json"):
+        folder.save(f"{snapshot}/{name}", "planted")
+    folder.save(".env", "KEY=1")
+    folder.save(f"{snapshot}/.snapshot", json.dumps({"version": 1, "absent": [str(outside), ".env", 3, "a\0"]}))
+    (folder.path / snapshot / "leak.json").symlink_to(outside)
+    (folder.path / "out").symlink_to(tmp_path)
+    before = folder.files()
+    assert session.ask("undo")["refused"] == "nothing-to-undo"
+    assert (folder.files(), outside.read_text()) == (before, "{}")
