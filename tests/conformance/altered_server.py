@@ -132,10 +132,12 @@ def reverse_every_other_time():
 
 
 def overtaken(request, messages):
-    """The reply leaves later, so the replies to later requests pass it."""
+    """The reply leaves after those to later requests, and is lost if the input ends first."""
     import threading
 
-    threading.Timer(0.05, os.write, [1, b"".join(json.dumps(each).encode() + b"\n" for each in messages)]).start()
+    timer = threading.Timer(0.05, os.write, [1, b"".join(json.dumps(each).encode() + b"\n" for each in messages)])
+    timer.daemon = True
+    timer.start()
     return []
 
 
