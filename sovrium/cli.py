@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import json
 import os
@@ -14,20 +15,23 @@ from sovrium.project import Project
 
 
 def _mcp(project: Project, _: argparse.Namespace) -> int:
-    from sovrium.tools import banner, build_server
+    with _Lasting():
+        from sovrium.tools import banner, build_server
 
-    for line in banner(project):
-        _log(f"[mcp] {line}")
-    build_server(project).serve_stdio()
+        for line in banner(project):
+            _log(f"[mcp] {line}")
+        server = build_server(project)
+    server.serve_stdio()
     return 0
 
 
 def _validate(project: Project, options: argparse.Namespace) -> int:
-    from sovrium.loading import load
-    from sovrium.validation import validate
+    with _Lasting():
+        from sovrium.loading import load
+        from sovrium.validation import validate
 
-    config = load(project)
-    report = validate(config)
+        config = load(project)
+        report = validate(config)
     files = [file.path for file in config.files]
     print(json.dumps({**report.to_json(), "files": files}, indent=2) if options.json else report)
     return 0 if report.valid else 1
@@ -98,6 +102,17 @@ def _parser() -> argparse.ArgumentParser:
     commands["start"].add_argument("--port", type=int, metavar="N", help="default: PORT, or 3000")
     commands["start"].add_argument("--bind", default="127.0.0.1", metavar="ADDR", help="default: 127.0.0.1")
     return parser
+
+
+class _Lasting:
+    """For work whose objects last as long as the process: the garbage collector would go through them in vain."""
+
+    def __enter__(self) -> None:
+        gc.disable()
+
+    def __exit__(self, *_: object) -> None:
+        gc.freeze()
+        gc.enable()
 
 
 class _Formatter(argparse.HelpFormatter):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from sovrium.errors import SovriumError
 from sovrium.findings import nearest, quoted
 from sovrium.model.app import APP
-from sovrium.model.notation import DEFINITIONS, definition_name
+from sovrium.model.notation import ANY, DEFINITIONS, definition_name, resolved
 
 if TYPE_CHECKING:
     from sovrium.model.notation import Schema
@@ -54,7 +54,7 @@ def _find(steps: list[str]) -> Schema:
 def _shapes(schema: Schema) -> Iterator[Schema]:
     """The schema, and all that can stand in its place or, if it is a list, in its items'."""
     yield schema
-    inner = [DEFINITIONS[definition_name(schema)]] if "$ref" in schema else schema.get("anyOf", [])
+    inner = [resolved(schema)] if "$ref" in schema else schema.get("anyOf", [])
     for each in (*inner, *(schema[keyword] for keyword in ("items", "then", "else") if keyword in schema)):
         yield from _shapes(each)
 
@@ -79,9 +79,7 @@ class _Publication:
         self._pending: deque[tuple[Schema, Schema, str]] = deque()
 
     def render(self, schema: Schema, path: str) -> Schema:
-        if "$ref" in schema:
-            schema = DEFINITIONS[definition_name(schema)] | {key: schema[key] for key in schema if key != "$ref"}
-        top = self._copy(schema, path)
+        top = self._copy(resolved(schema), path)
         self._room -= _size(top, *self._definitions.values())
         while self._pending:
             self._fill(*self._pending.popleft())
@@ -119,15 +117,29 @@ class _Publication:
         if schema.get("additionalProperties"):
             copy["additionalProperties"] = self._copy(schema["additionalProperties"], f"{path}.*")
         if "properties" in schema:
-            copy["properties"] = {
-                key: self._copy(member, f"{path}.{key}".lstrip(".")) for key, member in schema["properties"].items()
-            }
-        if union := schema.get("x-union"):
-            names = {id(branch): name for name, branch in reversed(union.branches.items())}
-            copy["anyOf"] = [self._expand(branch, f"{path}.{names[id(branch)]}") for branch in schema["anyOf"]]
+            copy["properties"] = self._properties(schema["properties"], path)
+        if "x-union" in schema:
+            copy |= self._union(schema, path)
         elif "anyOf" in schema:
             copy["anyOf"] = [self._copy(alternative, path) for alternative in schema["anyOf"]]
         return copy
+
+    def _properties(self, properties: dict[str, Schema], path: str) -> dict[str, Schema]:
+        return {key: self._copy(member, f"{path}.{key}".lstrip(".")) for key, member in properties.items()}
+
+    def _union(self, schema: Schema, path: str) -> Schema:
+        """Keys that are the same in every branch are spelled out once, beside the branches."""
+        first, *rest = [branch.get("properties", {}) for branch in schema["anyOf"]]
+        shared = {
+            key: member for key, member in first.items() if rest and all(each.get(key) is member for each in rest)
+        }
+        names = {id(branch): name for name, branch in reversed(schema["x-union"].branches.items())}
+        copy: Schema = {"properties": self._properties(shared, path)} if shared else {}
+        copy["anyOf"] = []
+        for branch in schema["anyOf"]:
+            own = branch | {"properties": branch["properties"] | dict.fromkeys(shared, ANY)} if shared else branch
+            copy["anyOf"].append(self._expand(own, f"{path}.{names[id(branch)]}"))
+        return {"type": "object", **copy}
 
 
 def _placeholder(schema: Schema, path: str) -> Schema:

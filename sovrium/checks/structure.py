@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from sovrium.findings import Finding, is_name, nearest, quoted
+from sovrium.model.notation import resolved
 from sovrium.survey import JSON_TYPES
 
 TYPE_CHECKING = False
@@ -72,7 +73,7 @@ def _unknown_key(path: Path, key: str, accepted: list[str] | None) -> Finding:
 def _missing_key(path: Path, key: str, schema: Schema) -> Finding:
     if union := schema.get("x-union"):
         return Finding(path, f"Missing key '{key}': the {union.noun}.", accepted=list(union.branches))
-    member = schema.get("properties", {}).get(key, {})
+    member = resolved(schema.get("properties", {}).get(key, {}))
     wanted = f": {_shape(member)}" if "type" in member else ""
     return Finding(path, f"Missing key '{key}'{wanted}.{_advice(member)}", accepted=member.get("enum"))
 

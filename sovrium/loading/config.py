@@ -258,7 +258,7 @@ class _Load:
             with open(path, "rb", buffering=0) as stream:
                 return stream.read()
         except FileNotFoundError:
-            raise _Refused(f"names no file: there is no {_shown(name)} in the project") from None
+            raise _Refused("names a file that does not exist. A path starts from the file that holds it") from None
         except OSError as error:
             raise _Refused(f"cannot be read: {error.strerror}") from None
 

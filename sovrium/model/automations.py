@@ -74,7 +74,9 @@ _TRIGGERS = {
         "respectReadPermissions": FLAG,
     },
 }
-_TRIGGER = define("Trigger", about("What starts it.", marked("trigger", tagged("type", "trigger type", _TRIGGERS))))
+_TRIGGER = define(
+    "Trigger", about("What starts the automation.", marked("trigger", tagged("type", "trigger type", _TRIGGERS)))
+)
 
 AUTOMATION = record(
     {

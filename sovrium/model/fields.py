@@ -147,12 +147,12 @@ FIELD_TYPES = {name: field_type for names, field_type in _TYPES.items() for name
 
 _ID = "Identifies the column across renames. Write it out, never reuse it, and add new fields at the end of the list."
 _EVERY_FIELD: Keys = {
-    "id": define("FieldId", about(_ID, POSITIVE)),
-    "name!": define("FieldName", snake(63)),
+    "id": about(_ID, POSITIVE),
+    "name!": snake(63),
     "label description": FILLED,
     "required unique indexed": FLAG,
     "searchWeight": choice("A B C D"),
-    "storage": define("FieldStorage", record({"compression": FLAG})),
+    "storage": record({"compression": FLAG}),
 }
 TABLE_FIELD = define(
     "Field", tagged("type", "field type", {names: _TYPES[names].keys for names in _TYPES}, _EVERY_FIELD)

@@ -27,6 +27,13 @@ def define(name: str, schema: Schema) -> Schema:
     return ref(name)
 
 
+def resolved(schema: Schema) -> Schema:
+    """What a reference stands for, with any keywords that stand beside it. Any other schema, as it is."""
+    if "$ref" not in schema:
+        return schema
+    return DEFINITIONS[definition_name(schema)] | {key: schema[key] for key in schema if key != "$ref"}
+
+
 def definition_name(reference: Schema) -> str:
     name: str = reference["$ref"]
     return name.removeprefix(_POINTER)
@@ -128,7 +135,7 @@ def union(tag: str, noun: str, branches: dict[str, Schema], common: Keys) -> Sch
 def tagged(tag: str, noun: str, variants: dict[str, Keys], common: Keys | None = None) -> Schema:
     """A union of records, each with the common keys and its own."""
     common = common or {}
-    branches = {values: record({f"{tag}!": choice(values), **common, **own}) for values, own in variants.items()}
+    branches = {values: record({**common, f"{tag}!": choice(values), **own}) for values, own in variants.items()}
     return union(tag, noun, branches, common)
 
 
