@@ -94,7 +94,7 @@ def _below(names: list[str], roots: tuple[str | os.PathLike[str], ...]) -> list[
     """What follows the first root that the absolute path lies in, or all of it if there is none."""
     for root in roots:
         prefix = _resolve(os.fspath(root))
-        if prefix and list(map(_root_name, prefix)) == list(map(_root_name, names[: len(prefix)])):
+        if list(map(_root_name, prefix)) == list(map(_root_name, names[: len(prefix)])):
             return names[len(prefix) :]
     return names
 

@@ -103,6 +103,10 @@ def test_every_glob_of_a_child_must_be_contained():
     assert not Scope(["a", "b"]).contains(Scope(["a/x", "c"]))
 
 
+def test_one_pair_of_globs_is_enough_to_overlap():
+    assert Scope(["a", "b"]).overlaps(Scope(["c", "b/x"]))
+
+
 @pytest.mark.parametrize(
     ("glob", "path"),
     [("*a" * 200 + "b", "a" * 4000), ("**/a/" * 100 + "b", "a/" * 2000 + "c"), ("**/*a*a*b", "aaa/" * 999)],

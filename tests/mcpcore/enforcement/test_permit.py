@@ -81,6 +81,11 @@ def test_a_place_to_look_under_need_only_lead_to_the_scope():
     assert denial(permit.authorize, look, {"path": "src/app/.GIT"}) == (4, "protected", "src/app/.GIT")
 
 
+@pytest.mark.parametrize("chain", [(DOCS, ALL), (ALL, DOCS)])
+def test_a_path_must_be_in_every_scope_of_the_chain(chain):
+    assert denial(Permit(*chain).check, "src/a", "read") == (2, "out-of-scope", "src/a")
+
+
 def test_an_operation_is_needed_even_with_no_path():
     assert denial(Permit(ALL, DOCS).authorize, Access("write"), {}) == (3, "operation", "write")
 
