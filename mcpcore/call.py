@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from jsonrpc_stdio import decode, encode
+import json
 
 from .context import Context
 from .interview import Interview
@@ -59,7 +59,7 @@ class Call:
 
     def _fresh_arguments(self) -> dict[str, Any]:
         """A run that may be repeated gets a copy, since it may change what it is given."""
-        return decode(encode(self._arguments).encode()) if self._interview else self._arguments
+        return json.loads(json.dumps(self._arguments)) if self._interview else self._arguments
 
     def _run(self) -> None:
         outcome: str | BaseException = ""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 
 import mcpcore
 
@@ -18,8 +17,8 @@ if TYPE_CHECKING:
 
     from .enforcement import Grant, Permit
     from .http.asgi import Application
-    from .http.settings import Options
     from .http.listener import Listener
+    from .http.settings import Options
     from .prompt import Prompt
     from .resource import Resource
     from .revisions import Revision
@@ -75,9 +74,9 @@ class Server:
         self.secret = secret.encode() if isinstance(secret, str) else secret or os.urandom(32)
         self.subscriptions: set[Subscription] = set()
         self.text_results: dict[Revision, Callable[[str], str]] = {}
-        self.tools = Table(self, "tool", lambda: Tool)
-        self.resources = Table(self, "resource", lambda: mcpcore.Resource)
-        self.prompts = Table(self, "prompt", lambda: mcpcore.Prompt)
+        self.tools: Table = Table(self, "tool", lambda: Tool)
+        self.resources: Table = Table(self, "resource", lambda: mcpcore.Resource)
+        self.prompts: Table = Table(self, "prompt", lambda: mcpcore.Prompt)
         self.tools.update(tools or {})
         self.resources.update(resources or {})
         self.prompts.update(prompts or {})
@@ -133,8 +132,7 @@ class Server:
     def serve_http(self, port: int = 8000, host: str = "127.0.0.1", **options: Unpack[Options]) -> None:
         """Serves Streamable HTTP until SIGINT or SIGTERM."""
         with self.listen(port, host, **options) as listener:
-            print(f"{self.name}: serving MCP at {listener.url}", file=sys.stderr, flush=True)
-            listener.wait()
+            listener.wait(f"{self.name}: serving MCP at {listener.url}")
 
     def listen(self, port: int = 8000, host: str = "127.0.0.1", **options: Unpack[Options]) -> Listener:
         """Serves Streamable HTTP on background threads, until the listener is closed. Port 0 picks a free one."""

@@ -19,10 +19,17 @@ if TYPE_CHECKING:
     Load = Callable[[Any], Any]
     Shape = tuple[Schema, Load | None]  # no loader: the JSON value is the Python value
 
+
+def _finite(number: float) -> float:
+    if number - number:  # JSON has no infinity, but 1e999 is read as one
+        raise OverflowError("the number is too large")
+    return float(number)
+
+
 _SCALARS: dict[object, tuple[str, Load | None]] = {
     str: ("string", None),
     int: ("integer", int),  # JSON's 5.0 is an integer too
-    float: ("number", float),
+    float: ("number", _finite),
     bool: ("boolean", None),
     NoneType: ("null", None),
 }
@@ -87,7 +94,7 @@ class Shapes:
         shapes = [self.of(member) for member in members]
         schema = {"anyOf": [schema for schema, _ in shapes]}
         # 5 fits both `float` and `int`, and should stay what it is.
-        shapes.sort(key=lambda shape: shape[1] is float)
+        shapes.sort(key=lambda shape: shape[1] is _finite)
         validators: list[Any] = []
 
         def load(value: Any) -> Any:

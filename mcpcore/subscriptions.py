@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from threading import RLock
+
 from jsonrpc_stdio import INVALID_PARAMS, RpcError
 
 from .errors import ToolError
@@ -34,12 +36,14 @@ class Subscription:
         self._farewell = farewell
         self._id = self._reply.id if self._reply else None
         self._meta = {_ID_KEY: self._id}
-        if self._reply:
-            honoured = {f"{name}ListChanged": True for name in LISTS if name in lists}
-            resources = {"resourceSubscriptions": sorted(uris)} if uris else {}
-            self._notify("notifications/subscriptions/acknowledged", notifications=honoured | resources)
-        session.subscriptions[self._id] = self
-        session.server.subscriptions.add(self)
+        self._lock = RLock()  # the acknowledgement comes first, yet no change after it may be missed
+        with self._lock:
+            session.subscriptions[self._id] = self
+            session.server.subscriptions.add(self)
+            if reply:
+                honoured = {f"{name}ListChanged": True for name in LISTS if name in lists}
+                resources = {"resourceSubscriptions": sorted(uris)} if uris else {}
+                self._notify("notifications/subscriptions/acknowledged", notifications=honoured | resources)
 
     def list_changed(self, name: str) -> None:
         if name in self.lists:
@@ -62,10 +66,11 @@ class Subscription:
             self._reply.finish(None)
 
     def _notify(self, method: str, **params: object) -> None:
-        if self._reply:
-            self._reply.notify(method, {"_meta": self._meta, **params})
-        elif outlet := self._session.outlet:
-            outlet.notify(method, params)
+        with self._lock:
+            if self._reply:
+                self._reply.notify(method, {"_meta": self._meta, **params})
+            elif outlet := self._session.outlet:
+                outlet.notify(method, params)
 
 
 def listen(request: Request) -> Answer:

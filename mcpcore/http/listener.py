@@ -46,11 +46,13 @@ class Listener:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def wait(self) -> None:
-        """Blocks until SIGINT, SIGTERM, or `close` from another thread."""
+    def wait(self, banner: str | None = None) -> None:
+        """Blocks until SIGINT, SIGTERM, or `close` from another thread. The banner tells stderr that it does."""
         gets_signals = threading.current_thread() is threading.main_thread()
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler) if gets_signals else None
         with suppress(KeyboardInterrupt):
+            if banner:
+                print(banner, file=sys.stderr, flush=True)
             while not self._closed:
                 time.sleep(_TICK_SECONDS)
         if gets_signals:
@@ -142,11 +144,11 @@ class _Connection(BaseHTTPRequestHandler):
     do_GET = do_POST = do_DELETE = do_OPTIONS = do_PUT = do_PATCH = do_HEAD = _serve
 
     def _read_body(self, headers: dict[str, str]) -> bytes:
-        coding, length = headers.get("transfer-encoding"), headers.get("content-length")
-        if coding is None and re.fullmatch("[0-9]{1,18}", length := length or "0"):
+        coding, length = headers.get("transfer-encoding"), headers.get("content-length", "0")
+        if coding is None and re.fullmatch("[0-9]{1,18}", length):
             self.server.endpoint.check_size(int(length))
             return self.rfile.read(int(length))
-        if length is not None or coding is None or coding.lower() != "chunked":
+        if "content-length" in headers or str(coding).lower() != "chunked":
             raise refusal(400, "A body has one Content-Length, or is chunked")
         body = bytearray()
         while line := _CHUNK_SIZE.fullmatch(self.rfile.readline(1024)):

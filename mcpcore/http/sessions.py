@@ -51,7 +51,7 @@ class Sessions:
     def add(self, session: HttpSession) -> None:
         """Gives an id to a session whose handshake is done."""
         assert session.revision
-        capabilities = {
+        capabilities: dict[str, object] = {
             name: {mode: {} for mode in modes if mode in declared}
             for name, modes in _QUESTION_MODES.items()
             if isinstance(declared := session.client_capabilities.get(name), dict)

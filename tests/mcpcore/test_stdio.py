@@ -1,0 +1,257 @@
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from jsonrpc_stdio import MAX_LINE_BYTES
+from tests.support import ENVELOPE, ROOT, Pipe, eventually
+
+UNRULY = ("-m", "tests.mcpcore.unruly")
+PING = b'{"jsonrpc":"2.0","id":"ping","method":"ping"}'
+PONG = {"jsonrpc": "2.0", "id": "ping", "result": {}}
+
+
+@pytest.fixture
+def server():
+    with Pipe(*UNRULY, env={"PYTHONUNBUFFERED": ""}) as pipe:
+        yield pipe
+
+
+def run(data):
+    return subprocess.run([sys.executable, *UNRULY], input=data, capture_output=True, cwd=ROOT, check=True).stdout
+
+
+def call(request_id, tool, **arguments):
+    params = {"name": tool, "arguments": arguments, "_meta": {"progressToken": request_id}}
+    return {"jsonrpc": "2.0", "id": request_id, "method": "tools/call", "params": params}
+
+
+def lines(*messages):
+    return b"".join(json.dumps(message).encode() + b"\n" for message in messages)
+
+
+def text(result):
+    return result["content"][0]["text"]
+
+
+def test_a_bom_crlf_blank_lines_and_no_last_newline_are_served_and_replies_end_in_lf():
+    assert run(b"\xef\xbb\xbf" + PING + b"\r\n\r\n \n" + PING) == b'{"jsonrpc":"2.0","id":"ping","result":{}}\n' * 2
+
+
+@pytest.mark.parametrize("env", [{"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0"}, {"PYTHONIOENCODING": "cp1252"}])
+def test_any_text_comes_back_unchanged_on_one_line_in_any_locale(env):
+    words = "café 日本 😀 \u2028 \ud800 100%s"
+    with Pipe(*UNRULY, env=env) as server:
+        message = json.dumps(call(1, "echo", text=words), ensure_ascii=False)
+        server.write(message.encode(errors="backslashreplace") + b"\n")
+        [line] = server.process.stdout.readline().decode().splitlines()
+        assert text(json.loads(line)["result"]) == words
+        assert server.call("note", event=words)["structuredContent"]["events"] == [words]
+
+
+@pytest.mark.parametrize(("tool", "argument"), [("echo", "text"), ("quickly", "n")])
+def test_3000_requests_and_eof_at_once_give_3000_replies(tool, argument):
+    replies = map(json.loads, run(lines(*(call(n, tool, **{argument: str(n)}) for n in range(3000)))).splitlines())
+    assert {reply["id"]: text(reply["result"]) for reply in replies} == {n: str(n) for n in range(3000)}
+
+
+@pytest.mark.parametrize("tool", ["echo", "quickly", "confirm"])
+def test_it_exits_when_the_client_stops_reading(server, tool):
+    server.process.stdout.close()
+    server.send(**call(1, tool))
+    assert server.process.wait(30) == 0
+    assert server.stderr == ""
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("busy_with", [None, call(1, "until_cancelled"), call(1, "sleep", seconds=600)])
+def test_a_signal_ends_it_without_a_traceback(server, number, busy_with):
+    server.send(**busy_with or PONG | {"method": "ping"})
+    server.receive()
+    server.process.send_signal(number)
+    assert server.process.wait(30) in (0, -signal.SIGTERM)
+    assert server.stderr == ""
+
+
+def test_a_10_mb_line_is_served(server):
+    assert text(server.call("echo", text="é" * 5_000_000)) == "é" * 5_000_000
+
+
+@pytest.mark.parametrize(
+    "line",
+    [b"x" * (3 * MAX_LINE_BYTES), b"[" * 100_000, b"1" * 10_000, b'"\xff\xfe"', b'{"id": NaN}'],
+    ids=["over the limit", "nested", "huge integer", "not UTF-8", "NaN"],
+)
+def test_a_hopeless_line_gets_one_error_without_an_id_and_the_next_is_served(line):
+    error, pong = map(json.loads, run(line + b"\n" + PING).splitlines())
+    assert error.keys() == {"jsonrpc", "error"}
+    assert error["error"]["code"] in (-32700, -32600)
+    assert pong == PONG
+
+
+def test_ids_are_echoed_with_their_type_or_refused(server):
+    for request_id in (0, "", 2**63, "7"):
+        server.send(id=request_id, method="ping")
+        assert repr(server.receive()["id"]) == repr(request_id)
+    for request_id in (None, True, {}):
+        server.send(id=request_id, method="ping")
+        assert server.receive()["error"]["code"] == -32600
+
+
+def test_no_print_c_library_or_child_touches_the_stream(server):
+    server.write(lines(call(1, "make_noise")) + (PING + b"\n") * 2000)
+    assert text(server.receive()["result"]) == "read ''"
+    assert [server.receive() for _ in range(2000)] == [PONG] * 2000
+    assert server.close() == 0
+    assert server.process.stdout.read() == b""
+    for source in ("print", "the first stdout", "a descriptor", "C", "a child ''"):
+        assert f"from {source}\n" in server.stderr
+
+
+@pytest.mark.parametrize("expression", ["float('nan')", "{'a': float('inf')}", "b'x'", "{1}", "sys.exit(3)"])
+def test_a_result_that_is_not_json_or_an_exit_is_an_error_and_the_server_lives(server, expression):
+    assert server.call("give", expression=expression)["isError"]
+    assert server.request("ping")["result"] == {}
+
+
+def test_an_exception_is_named_to_the_client_and_explained_on_stderr(server):
+    assert text(server.call("give", expression="{}['hunter' + '2']")) == "Internal error: KeyError"
+    assert "hunter2" in server.stderr
+
+
+def test_plain_functions_keep_their_order_and_thread_behind_a_slow_one_while_a_ping_overtakes(server):
+    server.write(lines(call(1, "slowly", event="a"), call(2, "note", event="b"), call(3, "slowly", event="c")))
+    server.write(lines(call(4, "until_cancelled")) + PING + b"\n")
+    replies = {reply.get("id"): reply.get("result") for reply in (server.receive() for _ in range(5))}
+    assert "ping" in replies
+    assert replies[3]["structuredContent"]["events"] == ["a", "b", "c"]
+    assert all(replies[n]["structuredContent"]["on_main"] for n in (1, 2, 3))
+
+
+@pytest.mark.parametrize(
+    ("message", "event"),
+    [(call("c", "until_cancelled"), "saw cancellation"), (call("c", "sleep", seconds=600), "task cancelled")],
+)
+def test_a_cancelled_call_stops_and_says_no_more(server, message, event):
+    server.send(**message)
+    assert server.receive()["method"] == "notifications/progress"
+    server.send(method="notifications/cancelled", params={"requestId": "c"})
+    eventually(lambda: event in server.call("note", event="")["structuredContent"]["events"])
+    assert server.close() == 0
+    assert server.process.stdout.read() == b""
+
+
+def test_a_call_cancelled_while_it_waits_its_turn_never_runs(server):
+    server.write(lines(call("a", "until_cancelled"), call("b", "note", event="ran")))
+    for request_id in "ba":
+        server.send(method="notifications/cancelled", params={"requestId": request_id})
+    assert "ran" not in server.call("note", event="")["structuredContent"]["events"]
+
+
+def test_async_calls_overlap_each_other_and_plain_ones(server):
+    server.send(**call("long", "sleep", seconds=600))
+    assert text(server.call("sleep", seconds=0)) == "slept"
+    assert text(server.call("echo", text="x")) == "x"
+
+
+def test_calls_in_flight_at_eof_are_answered():
+    output = run(lines(call(1, "sleep", seconds=0.1), call(2, "slowly", event="a"), call(3, "note", event="b")))
+    assert {message["id"] for message in map(json.loads, output.splitlines()) if "result" in message} == {1, 2, 3}
+
+
+def test_a_question_that_is_open_at_eof_fails_its_call(server):
+    server.initialize(elicitation={})
+    server.send(**call("c", "confirm"))
+    assert server.receive()["method"] == "elicitation/create"
+    assert text(server.call("echo", text="not blocked")) == "not blocked"
+    assert server.close() == 0
+    assert "the connection ended" in text(server.receive()["result"])
+
+
+def test_cancelling_a_call_withdraws_its_question(server):
+    server.initialize(elicitation={})
+    server.send(**call("c", "confirm"))
+    question = server.receive()
+    assert server.request("ping")
+    server.send(method="notifications/cancelled", params={"requestId": "c"})
+    assert server.receive()["params"] == {"requestId": question["id"]}
+    assert server.close() == 0
+
+
+@pytest.mark.parametrize("tool", ["leave", "leave_with_context", "leave_async"])
+def test_a_tool_can_end_the_session_after_its_answer(server, tool):
+    assert text(server.call(tool)) == "goodbye"
+    assert server.process.wait(30) == 0
+
+
+def test_an_open_listen_blocks_neither_calls_nor_exit(server):
+    server.send(id="listen:0", method="subscriptions/listen", params={"notifications": {}, "_meta": ENVELOPE})
+    assert server.receive()["method"] == "notifications/subscriptions/acknowledged"
+    assert "result" in server.request("tools/list", _meta=ENVELOPE)
+    assert server.close() == 0
+    assert server.receive()["result"]["_meta"]["io.modelcontextprotocol/subscriptionId"] == "listen:0"
+
+
+WORDS = [
+    "name",
+    "arguments",
+    "text",
+    "echo",
+    "_meta",
+    "cursor",
+    "requestId",
+    "protocolVersion",
+    "2025-03-26",
+    *ENVELOPE,
+]
+JSON = st.recursive(
+    st.sampled_from([None, True, 0, 1.5, *WORDS, *ENVELOPE.values()]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(WORDS), inner, max_size=3),
+    max_leaves=8,
+)
+METHODS = ["initialize", "server/discover", "tools/list", "tools/call", "notifications/cancelled", "logging/setLevel"]
+MESSAGES = st.fixed_dictionaries(
+    {"jsonrpc": st.just("2.0"), "method": st.sampled_from(METHODS)}, optional={"id": st.just(1) | JSON, "params": JSON}
+).map(lines)
+
+
+@settings(max_examples=60)
+@given(st.lists(MESSAGES | st.binary() | MESSAGES.map(lambda line: line[:30]), max_size=12), st.data())
+def test_any_bytes_cut_anywhere_give_only_json_rpc_and_never_end_the_server(pieces, data):
+    stream = b"".join(pieces) + b"\n" + PING + b"\n"
+    cuts = sorted(data.draw(st.lists(st.integers(0, len(stream)), max_size=6)))
+    with Pipe("-m", "tests.benchmarks.add_echo") as server:
+        server.request("ping")
+        for start, end in zip([0, *cuts], [*cuts, len(stream)], strict=True):
+            server.write(stream[start:end])
+        while (reply := server.receive()).get("id") != "ping":
+            assert reply.pop("jsonrpc") == "2.0"
+            assert reply.keys() in ({"id", "result"}, {"id", "error"}, {"error"})
+            assert isinstance(reply.get("result"), dict) or reply["error"]["code"] in (-32700, *range(-32602, -32021))
+        assert server.close() == 0
+        assert server.stderr == ""
+
+
+def test_a_server_with_plain_tools_loads_next_to_nothing_beyond_json():
+    program = """
+import json, sys, os
+before = set(sys.modules)
+from mcpcore import Server
+def loaded(count: int, names: list[str] | None = None) -> list:
+    return sorted(set(sys.modules) - before)
+Server("small", tools={"loaded": loaded}).serve_stdio()
+"""
+    with Pipe("-S", "-c", program) as server:
+        server.initialize()
+        server.request("tools/list")
+        modules = set(json.loads(text(server.call("loaded", count=1))))
+    ours = {name for name in modules if name.startswith(("mcpcore.", "jsonrpc_stdio"))}
+    assert modules - ours <= {"mcpcore", "__future__", "collections.abc"}
+    assert {name.split(".")[1] for name in ours if name.startswith("mcpcore")} == {
+        *("errors", "feature", "jsonschema", "methods", "parameters", "request", "results", "revisions"),
+        *("runner", "server", "session", "shapes", "signature", "stdio", "table", "tool"),
+    }

@@ -1,0 +1,60 @@
+"""Runs the examples of the library's pages. A page's Python blocks share a namespace, as they do for a reader."""
+
+import os
+import re
+import subprocess
+import sys
+import types
+from pathlib import Path
+
+import pytest
+
+from tests.support import ROOT
+
+BLOCK = re.compile(r"(?P<lead>[^\n]*)\n\n```(?P<language>\w+)\n(?P<code>.*?)^```", re.DOTALL | re.MULTILINE)
+PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+
+
+def shell(command, cwd):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = os.environ | {"PATH": path, "PYTHONPATH": str(ROOT)}
+    return subprocess.run(command, shell=True, cwd=cwd, env=env, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/quickstart.md", "docs/library.md", "docs/http.md"])
+def test_every_example_runs(page, tmp_path, monkeypatch):
+    module = types.ModuleType("example")
+    monkeypatch.setitem(sys.modules, "example", module)
+    blocks = [
+        block for block in BLOCK.finditer((ROOT / page).read_text()) if block["language"] in ("python", "console")
+    ]
+    assert blocks
+    for block in blocks:
+        if block["language"] == "console":
+            for command, output in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block["code"], re.MULTILINE):
+                assert output in shell(command, tmp_path)
+        elif saved := re.search(r"[Ss]ave this as `(\w+)\.py`", block["lead"]):
+            (tmp_path / f"{saved[1]}.py").write_text(block["code"])
+            shell(f"python -c 'import {saved[1]}'", tmp_path)
+        else:
+            exec(block["code"], vars(module))
+
+
+def test_the_command_for_claude_code_names_a_server_that_answers(tmp_path):
+    blocks = {
+        block["language"]: block["code"]
+        for block in reversed([*BLOCK.finditer((ROOT / "docs/quickstart.md").read_text())])
+    }
+    (tmp_path / "calc.py").write_text(blocks["python"])
+    request = '{"jsonrpc":"2.0","id":1,"method":"tools/list"}'
+    assert '"divide"' in shell(f"echo '{request}' | {blocks['sh'].partition(' -- ')[2]}", tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
