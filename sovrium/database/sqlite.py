@@ -26,10 +26,13 @@ FORMAT_VERSION = 1
 _WORD = "lower(trim({x}, char(32, 9, 10, 13)))"
 # A comparison with a CAST reads the other side as a number if, and only if, all of it is one.
 _IS_NUMBER = "CAST({x} AS NUMERIC) = {x}"
-_IS_INTEGER = f"CAST({{x}} AS INTEGER) = {{x}} AND CAST({{x}} AS INTEGER) {INTEGER_RANGE} AND {{x}} NOT GLOB '*[.eE]*'"
+_IS_INTEGER = (
+    "length({x}) < 10 AND CAST(CAST({x} AS INTEGER) AS TEXT) = {x}"  # the usual case, which is three times as quick
+    f" OR CAST({{x}} AS INTEGER) = {{x}} AND CAST({{x}} AS INTEGER) {INTEGER_RANGE} AND {{x}} NOT GLOB '*[.eE]*'"
+)
 # A float keeps 15 digits; only a whole number may have more.
 _KEEPS_DIGITS = (
-    "(length({x}) <= 15 OR typeof({x}) <> 'text' OR length(replace(trim({x}, ' +-0.'), '.', '')) <= 15"
+    "(length({x}) <= 16 OR typeof({x}) <> 'text' OR length(replace(trim({x}, ' +-0.'), '.', '')) <= 15"
     " OR CAST(CAST({x} AS INTEGER) AS TEXT) = trim({x}))"
 )
 _DAY = "date(substr({x}, 1, 10), '+0 days')"  # the modifier makes 30 February come back as a day in March

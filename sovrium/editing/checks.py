@@ -37,6 +37,8 @@ def invalid_config(write: Write) -> Objection:
             return f"{write.name} would not parse. {advice}", [error.finding(write.name)]
         if write.data is None:  # a new file changes nothing yet, and may be the first step of a repair
             return None
+        if write.after.files and write.after.files[0].name.lower().endswith(".ts"):
+            return f"The app is TypeScript and may import {write.name}, so a change to it cannot be checked first.", []
     escapes = any(finding.escapes for finding in write.after.findings)
     findings = [each for each in (write.after if escapes else write.report).findings if not each.escapes]
     return (f"With this {write.name}, the app would not be valid. {advice}", findings) if findings else None

@@ -8,9 +8,10 @@ import json
 import os
 import re
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -29,7 +30,15 @@ VERSION = 1
 _STAMP = "%Y-%m-%dT%H-%M-%S-%f"
 _ENTRY = re.compile(r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-\d{3}Z-\w+")
 
-State = Mapping[str, bytes | None]  # by name; None where there is no such file
+
+class Copy(NamedTuple):
+    path: str
+    data: bytes
+
+
+# Both go by a file's name, and have None for a file that does not exist.
+State = Mapping[str, bytes | None]
+Copies = Mapping[str, Copy | None]
 
 
 class Undone(NamedTuple):
@@ -54,10 +63,12 @@ class History:
         """See to it that the newest snapshot holds a config's files, and `also`. Returns its name."""
         state = {file.name: file.data for file in config.files if _belongs(file.name)} | dict(also or {})
         entries = self._entries()
-        if entries and (newest := self._state(entries[-1])).items() >= state.items() and not self._changed(newest):
+        newest = self._copies(entries[-1]) if entries else {}
+        same = {name: copy for name, copy in newest.items() if (name, copy and copy.data) in state.items()}
+        if entries and len(same) == len(state) and not self._changed(newest):
             return entries[-1]
         name = f"{_stamp_after(entries)}-{config.hash}"
-        self._store(state, os.path.join(self._directory, name))
+        self._store(state, os.path.join(self._directory, name), same)
         for oldest in entries[: 1 - KEPT]:
             disk.move(os.path.join(self._directory, oldest), self._staging)
             self._clear_staging()
@@ -67,67 +78,67 @@ class History:
         """Go back to the newest snapshot that differs from the disk, if any does."""
         passed: list[str] = []
         for entry in reversed(self._entries()):
-            state = self._state(entry)
-            if changed := self._changed(state):
-                return Undone(entry, changed, self._restore(entry, {name: state[name] for name in changed}, passed))
+            if changed := self._changed(self._copies(entry)):
+                return Undone(entry, list(changed), self._restore(changed, passed))
             passed.append(entry)
         return None
 
-    def _restore(self, entry: str, state: State, passed: list[str]) -> str:
+    def _restore(self, copies: Copies, passed: list[str]) -> str:
         undone = os.path.join(self._directory, "undone")
         disk.make_directory(undone)
         aside = tempfile.mkdtemp(prefix=_stamp_after([]) + "-", dir=undone)
         disk.sync_directory(undone)
         kept = os.path.join(aside, "overwritten")
-        self._store({name: disk.read(self._project.path(name)) for name in state}, kept)
+        self._store({name: disk.read(self._project.path(name)) for name in copies}, kept, {})
         for newer in passed:  # left in place, these would differ afterwards, and the next undo would bounce back
             disk.move(os.path.join(self._directory, newer), os.path.join(aside, newer))
-        folder = self._folder(entry)
-        for name, data in state.items():
-            if data is None:
+        for name, copy in copies.items():
+            if copy is None:
                 disk.remove(self._project.path(name))
             else:
-                copy = os.path.join(self._directory, entry, os.path.relpath(self._project.path(name), folder))
-                disk.replace(self._project.path(name), data, disk.mode_of(copy))
+                disk.replace(self._project.path(name), copy.data, disk.mode_of(copy.path))
         return kept
 
     def _entries(self) -> list[str]:
-        return sorted(filter(_ENTRY.fullmatch, os.listdir(self._directory))) if os.path.isdir(self._directory) else []
+        if not os.path.isdir(self._directory):
+            return []
+        names = [entry.name for entry in os.scandir(self._directory) if entry.is_dir(follow_symlinks=False)]
+        return sorted(filter(_ENTRY.fullmatch, names))
 
-    def _folder(self, entry: str) -> str:
-        """What a snapshot's paths start from. Upstream's have no manifest, and start from the root file."""
-        root = self._project.config_file()
-        ours = os.path.exists(os.path.join(self._directory, entry, MANIFEST))
-        return self._project.directory if ours or root is None else os.path.dirname(root)
-
-    def _state(self, entry: str) -> State:
-        snapshot, folder = os.path.join(self._directory, entry), self._folder(entry)
+    def _copies(self, entry: str) -> Copies:
+        snapshot, project = os.path.join(self._directory, entry), self._project
         manifest = read_object(os.path.join(snapshot, MANIFEST)) or {}
         if manifest.get("version", VERSION) != VERSION:
             raise SovriumError(f"{snapshot} has format version {manifest['version']}: it needs a newer sovrium.")
-        state: dict[str, bytes | None] = {}
+        # Upstream's snapshots have no manifest, and their paths start from the root file.
+        root = None if manifest else project.config_file()
+        folder = os.path.dirname(root) if root else project.directory
+        copies: dict[str, Copy | None] = {}
         for path in _files(snapshot):
-            name = self._project.name_of(os.path.join(folder, os.path.relpath(path, snapshot)))
+            name = project.name_of(folder + path.removeprefix(snapshot))
             if name and _belongs(name):
-                state[name] = disk.read(path)
+                copies[name] = Copy(path, disk.read(path) or b"")
         absent = manifest.get("absent")
-        return state | {name: None for name in (absent if isinstance(absent, list) else ()) if isinstance(name, str)}
+        return copies | {name: None for name in (absent if isinstance(absent, list) else ()) if isinstance(name, str)}
 
-    def _changed(self, state: State) -> list[str]:
+    def _changed(self, copies: Copies) -> Copies:
         """A history may have come with a download, so it gets to change only what a write could."""
-        differing = (name for name, data in state.items() if not disk.holds(self._project.path(name), data))
-        return [name for name in differing if is_writable(self._project, name)]
+        return {
+            name: copy
+            for name, copy in copies.items()
+            if not disk.holds(self._project.path(name), copy and copy.data) and is_writable(self._project, name)
+        }
 
-    def _store(self, state: State, destination: str) -> None:
+    def _store(self, state: State, destination: str, same: Copies) -> None:
         self._clear_staging()
         disk.make_directory(self._directory)
         os.mkdir(self._staging, 0o700)  # config files may hold secrets
         try:
             for name, data in state.items():
                 if data is not None:
-                    path = os.path.join(self._staging, name)
-                    os.makedirs(os.path.dirname(path), exist_ok=True)
-                    disk.create(path, data, disk.mode_of(self._project.path(name)))
+                    _copy(
+                        os.path.join(self._staging, name), data, disk.mode_of(self._project.path(name)), same.get(name)
+                    )
             manifest = {"version": VERSION, "absent": [name for name, data in state.items() if data is None]}
             disk.create(os.path.join(self._staging, MANIFEST), json.dumps(manifest).encode(), None)
             for directory, _, _ in os.walk(self._staging):
@@ -137,9 +148,19 @@ class History:
             self._clear_staging()
 
     def _clear_staging(self) -> None:
-        for path in _files(self._staging):
-            os.chmod(path, 0o600)  # Windows deletes no read-only file
+        if sys.platform == "win32":  # which deletes no read-only file
+            for path in _files(self._staging):
+                os.chmod(path, 0o600)
         shutil.rmtree(self._staging, ignore_errors=True)
+
+
+def _copy(path: str, data: bytes, mode: int | None, earlier: Copy | None) -> None:
+    """Sharing an earlier copy saves a wait for the disk, which would be most of the cost of a write."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    if earlier and disk.mode_of(earlier.path) == mode:
+        with suppress(OSError):  # not every file system has hard links
+            return os.link(earlier.path, path)
+    return disk.create(path, data, mode)
 
 
 def _belongs(name: str) -> bool:

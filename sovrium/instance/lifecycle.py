@@ -44,7 +44,7 @@ class Instance:
     def __init__(self, project: Project, http: endpoint.Endpoint | None, watch: bool, log: Callable[[str], None]):
         self._served = load_valid(project)
         self._http = http
-        self._log = log
+        self._write_log = log
         self._location = locate(project)
         self._history = History(project)
         self._presence = Presence(project, self._location.address, watch)
@@ -69,15 +69,15 @@ class Instance:
 
     def follow(self) -> None:
         """Reload on every save. One that the disk or the database got in the way of is tried again, unasked."""
-        pending, due, settled = None, 0.0, True
+        pending, due, in_step = None, 0.0, True
         for saved in watcher.saves(self._served):
-            if saved and not (settled and saved.hash == self._served.hash and not saved.findings):
+            if saved and not (in_step and _is_same(saved, self._served)):
                 pending, due = saved, 0.0
             if pending and time.monotonic() >= due:
                 try:
-                    settled, pending = self._reload(pending), None
+                    in_step, pending = self._reload(pending), None
                 except (OSError, SovriumError) as error:
-                    settled, due = False, time.monotonic() + RETRY_SECONDS
+                    in_step, due = False, time.monotonic() + RETRY_SECONDS
                     self._log(f"Will try again: {_cause(error)}")
 
     def _reload(self, config: Config) -> bool:
@@ -113,6 +113,10 @@ class Instance:
         duration = round((time.monotonic() - began) * 1000)
         self._presence.publish(self._served, state, {"at": now(), "kind": "hot", "durationMs": duration, **outcome})
 
+    def _log(self, text: str) -> None:
+        with suppress(OSError):  # the log may be on the disk that is full
+            self._write_log(text)
+
     def _snapshot(self, config: Config) -> None:
         try:
             if _is_on_disk(config):  # as the newest snapshot, an outdated config would be where undo goes
@@ -123,6 +127,10 @@ class Instance:
 
 def _tables(config: Config) -> Any:
     return config.document.get("tables", [])
+
+
+def _is_same(one: Config, other: Config) -> bool:
+    return not one.findings and (one.hash, one.files[0].path) == (other.hash, other.files[0].path)
 
 
 def _is_on_disk(config: Config) -> bool:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from sovrium.editing import disk
@@ -59,7 +60,10 @@ def now() -> str:
 
 
 def _write(path: str, document: dict[str, Any]) -> None:
-    disk.replace(path, json.dumps(document, indent=2).encode() + b"\n")
+    """In one step, but with no wait for the disk: after a power cut these files mean nothing anyway."""
+    temporary = Path(path + ".tmp")
+    temporary.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+    temporary.replace(path)
 
 
 def _already_running(lock: dict[str, Any] | None) -> SovriumError:

@@ -8,7 +8,7 @@ from sovrium.loading import Config, load
 from sovrium.project import CONFIG_FILES
 
 POLL_SECONDS = 0.05
-SECONDS_PER_FILE = 0.001  # a large project is polled less often, so that the cost stays the same
+SECONDS_PER_FILE = 0.0007  # a large project is polled less often, so that the cost stays the same
 RECHECK_SECONDS = 2  # the coarsest file times, FAT's
 
 Marks = dict[str, tuple[int, ...] | None]
@@ -19,7 +19,7 @@ def saves(config: Config) -> Iterator[Config | None]:
     paths = _paths(config)
     seen, loaded, recheck_at = _marks(paths), None, None
     while True:
-        time.sleep(max(POLL_SECONDS, len(paths) * SECONDS_PER_FILE))
+        time.sleep(max(POLL_SECONDS, len(paths) * SECONDS_PER_FILE if seen == loaded else 0))
         previous, seen = seen, _marks(paths)
         saved = seen != loaded
         if seen != previous or not (saved or (recheck_at and time.monotonic() > recheck_at)):

@@ -1,12 +1,15 @@
 """Databases that we did not create are planned against, and never written."""
 
+import subprocess
+import sys
+
 import pytest
 
 from sovrium.database import migration
 from sovrium.database.dialect import DatabaseError
 from sovrium.database.location import Location
 from tests.sovrium.database.databases import field, table
-from tests.support import free_port
+from tests.support import ROOT, free_port
 
 NAME = field(1, "name")
 COUNTED = field(2, "counted", "count", relationshipField="x")
@@ -90,3 +93,17 @@ def test_a_failed_connection_names_the_cause_and_never_the_password(postgres):
         with pytest.raises(DatabaseError, match=f"DATABASE_URL.*{cause}") as raised, Location(url).read():
             pass
         assert "hunter2" not in str(raised.value)
+
+
+def test_without_the_postgres_extra_one_line_says_how_to_install_it():
+    script = "import os, runpy, sys; sys.modules['psycopg'] = None; os.environ['DATABASE_URL'] = 'postgres:///app';"
+    command = [
+        sys.executable,
+        "-c",
+        script + "runpy.run_module('sovrium', run_name='__main__')",
+        "migrate",
+        "--dry-run",
+    ]
+    done = subprocess.run([*command, "--project", "docs/examples/crm"], cwd=ROOT, capture_output=True, text=True)
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, "pip install" in line) == (1, True)

@@ -6,6 +6,7 @@ import unicodedata
 
 import pytest
 
+from sovrium.loading import MAX_FILE_BYTES
 from tests.sovrium.editing.workbench import ITEMS, ITEMS_FILE, PRICE, ROOT_FILE, WRITING, Folder, Session, sha
 
 SECRET = "hunter2-the-password"
@@ -158,8 +159,6 @@ def test_a_new_file_needs_the_empty_digest_and_must_parse(session, folder):
 
 
 def test_a_file_over_the_limit_is_refused(session, folder):
-    from sovrium.loading import MAX_FILE_BYTES
-
     session.refused("invalid-config", ITEMS, ITEMS_FILE + "#" * MAX_FILE_BYTES)
     folder.save("big.json", " " * (MAX_FILE_BYTES + 1))
     assert session.ask("read_file", path="big.json")["refused"] == "not-config-file"
@@ -187,6 +186,17 @@ def test_a_partial_that_a_broken_root_hides_cannot_be_written_unjudged(session, 
     folder.save("app.yaml", "name: [")
     session.refused("invalid-config", ITEMS, "name: 1")
     session.accepted("first-step.yaml", ITEMS_FILE)
+
+
+def test_a_file_that_a_typescript_app_may_import_is_not_written_unjudged(folder, node_bin):
+    (folder.path / "app.yaml").unlink()
+    folder.save(
+        "app.ts", "import tables from './tables.json' with {type: 'json'}\nexport default {name: 'shop', tables}"
+    )
+    folder.save("tables.json", "[]")
+    with Session(folder, env=WRITING | {"PATH": node_bin}) as session:
+        assert session.ask("validate")["valid"]
+        assert "TypeScript" in session.refused("invalid-config", "tables.json", "[1]")["message"]
 
 
 def test_a_flag_cannot_slip_in_through_a_file_that_is_written_first_and_included_later(session):

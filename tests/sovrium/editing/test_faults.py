@@ -15,7 +15,7 @@ from sovrium.errors import Refusal
 from sovrium.project import Project
 from tests.sovrium.editing.workbench import ITEMS, ITEMS_FILE, PRICE, ROOT_FILE, Session, sha
 
-STEPS = {"open", "write", "flush", "replace", "unlink", "mkdir", "rmdir", "chmod"}
+STEPS = {"open", "write", "flush", "replace", "link", "unlink", "mkdir", "rmdir", "chmod"}
 # Root may write anywhere. This gives that right up (CAP_DAC_OVERRIDE) and then runs the command.
 WITHOUT_PRIVILEGE = (
     "-c",

@@ -63,6 +63,14 @@ def test_an_edit_made_by_hand_is_kept_when_undo_overwrites_it(session, folder):
     assert {name: Path(undone["kept"], name).read_text() for name in undone["files"]} == by_hand
 
 
+def test_snapshots_share_the_files_that_did_not_change_but_never_with_the_project(session, folder):
+    session.accepted(ITEMS, ITEMS_FILE + PRICE)
+    session.accepted(ITEMS, ITEMS_FILE)
+    first, second = folder.history()
+    assert (first / "app.yaml").samefile(second / "app.yaml")
+    assert (folder.path / "app.yaml").stat().st_nlink == (second / ITEMS).stat().st_nlink == 1
+
+
 def test_a_file_keeps_its_mode_and_its_copies_are_private(session, folder):
     def mode(path):
         return stat.S_IMODE(path.stat().st_mode)

@@ -171,6 +171,10 @@ def test_on_a_full_disk_the_instance_keeps_serving_and_catches_up_later(folder, 
     unlimited = resource.prlimit(watching.process.pid, resource.RLIMIT_FSIZE, (4000, resource.RLIM_INFINITY))
     folder.save(ITEMS, REQUIRED_TITLE)
     assert "cannot be" in watching.in_state("rejected")["lastReload"]["findings"][0]["message"]
+    resource.prlimit(watching.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))  # not even the log
+    folder.save(ITEMS, REQUIRED_TITLE + PRICE)
+    eventually((folder.data / "status.json.tmp").exists)
+    assert watching.status()["state"] == "rejected"
     resource.prlimit(watching.process.pid, resource.RLIMIT_FSIZE, unlimited)
     serves_the_disk(watching, folder)
     assert folder.sql("SELECT title FROM items") == [("Pen",), ("Pen",), ("Ink",)]

@@ -19,7 +19,8 @@ NO_NOTE = ITEMS_FILE.replace("  - {id: 2, name: note, type: long-text}\n", "")
 # Runs the command, and says on stderr whenever it opens a SQLite database.
 AUDITED = (
     "-c",
-    "import runpy, sys; sys.addaudithook(lambda event, _: event == 'sqlite3.connect' and print('OPENED', file=sys.stderr));"
+    "import runpy, sys;"
+    "sys.addaudithook(lambda event, _: event == 'sqlite3.connect' and print('OPENED', file=sys.stderr));"
     "runpy.run_module('sovrium', run_name='__main__')",
 )
 

@@ -1,0 +1,183 @@
+"""Sovrium's write tools and instance: the cost of a database check, of a write, of a reload and of an idle watcher.
+
+With SOVRIUM_TEST_POSTGRES set (see .ci/postgres), the checks are timed on PostgreSQL too.
+"""
+
+import json
+import os
+import sqlite3
+import statistics
+import tempfile
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from tests.sovrium.database.databases import Ours, UpstreamPostgres, field, table
+from tests.sovrium.editing.workbench import ITEMS, ITEMS_FILE, ROOT_FILE, WRITING, Folder, Instance, Session, sha
+
+ROWS = 1_000_000
+FIELDS = [
+    field(1, "code"),
+    field(2, "note", "long-text"),
+    field(3, "stage", "single-select", options=["New", "Won", "Lost"]),
+]
+FILL = f"""
+    WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {ROWS})
+    INSERT INTO items (code, note, stage)
+    SELECT CASE WHEN i < 3 THEN 'x' ELSE CAST(i AS TEXT) END, CASE WHEN i > 5 THEN 'Note ' || i END,
+           CASE WHEN i < 9 THEN 'Lost' ELSE 'New' END FROM n"""
+# A change that is refused, and the condition or query that a person would write to find that out.
+CHANGES = {
+    "required": (2, {"required": True}, "note IS NULL"),
+    "option removed": (3, {"options": ["New", "Won"]}, "stage NOT IN ('New', 'Won')"),
+    "text to integer": (1, {"type": "integer"}, "CAST(CAST(code AS INTEGER) AS TEXT) <> code"),
+    "text to decimal": (1, {"type": "decimal"}, "CAST(code AS NUMERIC) <> code"),
+    "unique": (
+        1,
+        {"unique": True},
+        "SELECT count(*) FROM (SELECT 1 FROM items GROUP BY code HAVING count(*) > 1) AS d",
+    ),
+    "field removed": (2, {"type": "formula", "formula": "code"}, "note IS NOT NULL"),
+    "required field added": (4, {"name": "more", "type": "url", "required": True}, "SELECT count(*) FROM items"),
+}
+POSTGRES_CONDITIONS = {
+    "text to integer": "code !~ '^[+-]?[0-9]{1,9}$'",
+    "text to decimal": r"code !~ '^[+-]?\d+\.?\d*$'",
+}
+
+
+def timed(action, *arguments, **keywords):
+    began = time.perf_counter()
+    result = action(*arguments, **keywords)
+    return time.perf_counter() - began, result
+
+
+def medians(rounds):
+    return [statistics.median(column) for column in zip(*rounds, strict=True)]
+
+
+def project(path, files):
+    folder = Folder(path)
+    numbers = range(2, files)
+    for n in numbers:
+        folder.save(f"config/t{n}.yaml", ITEMS_FILE.replace("id: 1\nname: items", f"id: {n}\nname: t{n}"))
+    includes = "".join(f"  - $ref: config/t{n}.yaml\n" for n in numbers)
+    folder.save("app.yaml", ROOT_FILE.replace("tables:\n", "tables:\n" + includes))
+    return folder
+
+
+def database_checks(folder, label, db, connect, conditions):
+    db.lay_out(declared := table(*FIELDS, name="items"))
+    db.sql(FILL)
+    db.sql("VACUUM")
+    folder.save(ITEMS, json.dumps(declared))
+    folder.save(".sovrium/lock", json.dumps({"pid": os.getpid()}))
+
+    def bare(query):
+        with closing(connect()) as connection:
+            assert connection.execute(query).fetchone()[0] > 0
+
+    with Session(folder, env=WRITING | {"DATABASE_URL": db.url}) as session:
+        for name, (id, keys, question) in CHANGES.items():
+            fields = {each["id"]: each for each in FIELDS}
+            fields[id] = fields.get(id, {"id": id}) | keys
+            content = json.dumps(table(*fields.values(), name="items"))
+            question = conditions.get(name, question)
+            query = question if question.startswith("SELECT") else f"SELECT count(*) FROM items WHERE {question}"
+            rounds = []
+            for _ in range(3):
+                seconds, answer = timed(
+                    session.ask, "write_file", path=ITEMS, content=content, expectedSha=sha(folder.text(ITEMS))
+                )
+                assert answer["refused"] == "database-refuses"
+                assert " row" in answer["message"]
+                rounds.append((seconds, timed(bare, query)[0]))
+            check, sql = medians(rounds)
+            print(f"| {label} | {name} | {check * 1e3:.0f} | {sql * 1e3:.0f} | {check / sql:.2f}x |")
+
+
+def writes(folder, files):
+    def copy_durably():
+        """The least that a write with a snapshot can do."""
+        with tempfile.TemporaryDirectory(dir=folder.path.parent) as directory:
+            began = time.perf_counter()
+            for number, data in enumerate([*contents, ITEMS_FILE.encode()]):
+                with open(f"{directory}/{number}", "wb", buffering=0) as stream:
+                    stream.write(data)
+                    os.fsync(stream.fileno())
+            return time.perf_counter() - began
+
+    contents, rounds = folder.files().values(), []
+    with Session(folder) as session:
+        for number in range(9):
+            arguments = {"path": ITEMS, "content": f"{ITEMS_FILE}# {number}", "expectedSha": sha(folder.text(ITEMS))}
+            seconds, answer = timed(session.ask, "write_file", **arguments)
+            assert "snapshot" in answer
+            reads = timed(session.ask, "list_files")[0], timed(session.ask, "read_file", path=ITEMS)[0]
+            rounds.append((*reads, seconds, copy_durably()))
+        undo = statistics.median(timed(session.ask, "undo")[0] for _ in range(9))
+    listing, read, write, copy = (seconds * 1e3 for seconds in medians(rounds))
+    print(
+        f"| {files} | {listing:.1f} | {read:.1f} | {undo * 1e3:.1f} | {write:.1f} | {copy:.1f} | {write / copy:.2f}x |"
+    )
+
+
+def watching(folder, label, rows):
+    def cpu_seconds():
+        user, system = Path(f"/proc/{instance.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    http = {"MCP_ENABLED": "true", "PORT": "0", "MCP_TOKEN_ADMIN": "a" * 32}
+    with Instance(folder, "--watch", env=http) as instance:
+        status, delays = instance.until(), []
+        if rows:
+            folder.sql(FILL.replace("code, note, stage", "title, note, deleted_at"))
+        for number in range(3, 12):
+            time.sleep(0.1 + number * 0.013)  # so that saves fall anywhere between two polls
+            folder.save(ITEMS, folder.text(ITEMS) + f"  - {{id: {number}, name: f{number}, type: url}}\n")
+            seconds, status = timed(instance.in_state, "serving", after=status)
+            delays.append(seconds)
+        time.sleep(2.5)
+        before, idle = cpu_seconds(), 6
+        time.sleep(idle)
+        share = (cpu_seconds() - before) / idle
+    print(f"| {label} | {statistics.median(delays):.2f} | {max(delays):.2f} | {share:.1%} |")
+
+
+def main():
+    for variable in ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED"):
+        os.environ.pop(variable, None)
+    with tempfile.TemporaryDirectory() as temporary, ExitStack() as stack:
+        home = Path(temporary)
+        print(f"| Database, {ROWS:,} rows | Change | Whole `write_file` call, ms | Bare SQL, ms | Ratio |")
+        print("|---|---|---|---|---|")
+        ours = Ours(home / "rows.db")
+        database_checks(project(home / "a", 2), "SQLite", ours, lambda: sqlite3.connect(ours.path), {})
+        if server := os.environ.get("SOVRIUM_TEST_POSTGRES"):
+            import psycopg
+
+            admin = stack.enter_context(psycopg.connect(server, autocommit=True))
+            admin.execute("CREATE DATABASE sovrium_benchmark")
+            stack.callback(admin.execute, "DROP DATABASE sovrium_benchmark WITH (FORCE)")
+            url = server.rpartition("/")[0] + "/sovrium_benchmark"
+            db = UpstreamPostgres(url, stack.enter_context(psycopg.connect(url, autocommit=True)))
+            database_checks(project(home / "a", 2), "PostgreSQL", db, lambda: psycopg.connect(url), POSTGRES_CONDITIONS)
+
+        print("\n| Files | List, ms | Read, ms | Undo, ms | Write, ms | Durable copy, ms | Ratio |")
+        print("|---|---|---|---|---|---|---|")
+        for files in (20, 200):
+            writes(project(home / "b", files), files)
+
+        print(
+            "\n| Project | A new field is served: median, s | Worst, s | Idle watcher, of a core |\n|---|---|---|---|"
+        )
+        for label, files, rows in (
+            ("20 files", 20, False),
+            (f"20 files, {ROWS:,} rows", 20, True),
+            ("200 files", 200, False),
+        ):
+            watching(project(home / "c", files), label, rows)
+
+
+if __name__ == "__main__":
+    main()
