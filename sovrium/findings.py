@@ -6,14 +6,14 @@ import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
     from typing import Any
 
     Path = tuple[str | int, ...]
 
 HIDDEN = "***"
-# Narrow on purpose: `{token:abc}` and `KEY=abc` are slips that turn a credential into a key or a name.
-_NAME = re.compile(r"[\w$@/.-][\w$@/. -]{0,63}")
+# Narrow on purpose: `{token:abc}`, `KEY=abc` and `token abc` are slips that make a credential part of a key or name.
+_WORD = re.compile(r"[\w$@/.-]{1,64}")
 
 
 class Finding:
@@ -73,18 +73,24 @@ class Finding:
         return f"{self.place}: {message}" if self.file else message
 
 
+def is_word(text: str) -> bool:
+    """Whether text could be a key, or a value from a closed list."""
+    return _WORD.fullmatch(text) is not None
+
+
 def is_name(text: str) -> bool:
-    return _NAME.fullmatch(text) is not None
+    """Whether text could be the name of something that the config declares, which may have spaces."""
+    return is_word(text.replace(" ", "_"))
 
 
-def quoted(name: object) -> str:
-    """A name from the config, fit for a message. What does not look like a name is hidden."""
+def quoted(name: object, is_safe: Callable[[str], bool] = is_name) -> str:
+    """A name from the config, fit for a message. What does not look like one is hidden."""
     text = str(name)
-    return f"'{text if is_name(text) else HIDDEN}'"
+    return f"'{text if is_safe(text) else HIDDEN}'"
 
 
 def dotted(path: Path) -> str:
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step if is_name(step) else HIDDEN}" for step in path)
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step if is_word(step) else HIDDEN}" for step in path)
     return "".join(steps).removeprefix(".")
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
-from sovrium.findings import HIDDEN, is_name
+from sovrium.findings import HIDDEN, is_word
 from sovrium.loading.tree import members
 from sovrium.model.app import APP
 from sovrium.model.services import VARIABLE_NAME
@@ -92,7 +92,9 @@ class _Redaction:
         if isinstance(value, list):
             return [self.copy(item, (*path, index), cover) for index, item in enumerate(value)]
         if isinstance(value, str):
-            return HIDDEN if cover >= _Cover.STRINGS and not _VARIABLE.search(value) else self._scrub(value)
+            # A variable's name is no credential. But misplaced text may be a whole block, with a credential beside it.
+            names_variable = _VARIABLE.search if cover is _Cover.STRINGS else _VARIABLE.fullmatch
+            return HIDDEN if cover >= _Cover.STRINGS and not names_variable(value) else self._scrub(value)
         if value is None or isinstance(value, bool):
             return value
         if cover is _Cover.STRINGS_AND_NUMBERS:
@@ -104,7 +106,7 @@ class _Redaction:
         if cover is _Cover.CREDENTIAL_KEYS and _CREDENTIAL_KEY.search(key):
             cover = _Cover.STRINGS if isinstance(value, str) or key.lower() == "headers" else cover
         # Without the space after its colon, `{token:abc}` is one key.
-        suspect = not is_name(key) and (max(cover, self._covers.get(path, cover)) >= _Cover.STRINGS or value is None)
+        suspect = not is_word(key) and (max(cover, self._covers.get(path, cover)) >= _Cover.STRINGS or value is None)
         return f"{HIDDEN}{rank}" if suspect else key, self.copy(value, path, cover)
 
     def _scrub(self, text: str) -> str:

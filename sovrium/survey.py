@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from sovrium.model.notation import DEFINITIONS, definition_name
+from sovrium.findings import is_word
+from sovrium.model.notation import DEFINITIONS, TEXT, definition_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -88,7 +89,7 @@ def _visit(schema: Schema, node: Node, marks: Marks) -> None:
         if "type" in schema or (narrower := _narrow(schema, value)) is None:
             break
         schema = narrower
-    if not _admits(schema, value):
+    if not _admits(schema, value) or ("enum" in schema and type(value) is str and _is_foreign(value, schema)):
         marks["stray"].append((node, None))
     elif "items" in schema:
         for item in node:
@@ -99,7 +100,7 @@ def _visit(schema: Schema, node: Node, marks: Marks) -> None:
             inner = declared.get(key, rest)
             if inner is False:
                 marks["stray"].append((node[key], None))
-            elif type(member) is not str or inner.get("type") != "string" or "x-mark" in inner:  # most are plain text
+            elif type(member) is not str or inner is not TEXT:  # most values are plain text
                 _visit(inner, node[key], marks)
     elif "type" not in schema or type(value) is dict:
         marks["free"].append((node, None))
@@ -117,6 +118,11 @@ def _narrow(schema: Schema, value: Any) -> Any:
     if alternatives := schema.get("anyOf"):
         return next((each for each in alternatives if _admits(each, value)), alternatives[0])
     return None
+
+
+def _is_foreign(value: str, schema: Schema) -> bool:
+    """Whether a value is neither on its closed list nor a misspelling of something that could be."""
+    return value not in schema["enum"] and not is_word(value)
 
 
 def _admits(schema: Schema, value: object) -> bool:

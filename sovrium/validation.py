@@ -68,14 +68,14 @@ _latest: dict[Path, _Piece] = {}  # from the validation before this one
 def validate(config: Config) -> Report:
     root = Node(config.document)
     faults = list(config.findings)
-    unloaded = {finding.path for finding in faults}
+    unloaded = config.unloaded()
     marks: Marks = defaultdict(list)
     for piece in _pieces(root):
         faults += [finding for finding in piece.findings if finding.path not in unloaded]
         for mark, nodes in piece.marks.items():
             marks[mark] += nodes
 
-    doubtful = {finding.path for finding in faults}
+    doubtful = unloaded | {finding.path for finding in faults}
     index = Index(root, marks, doubtful)
     notices = config.duplicate_keys()
     for check in _CROSS_CHECKS:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
@@ -44,7 +45,10 @@ class Names:
         self.declared = declared
         self.complete = complete
         self.owner = owner
-        self._accepted = [name for name in declared if is_name(name)]
+
+    @cached_property
+    def _accepted(self) -> list[str]:
+        return [name for name in self.declared if is_name(name)]
 
     @classmethod
     def of(cls, noun: str, items: Node, key: str, owner: str = "") -> Names:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sovrium.findings import Finding, nearest, quoted
+from sovrium.findings import Finding, is_word, nearest, quoted
 from sovrium.survey import Node
 
 from .index import Names, duplicates, fault
@@ -69,7 +69,7 @@ def later_keys_are_not_misspellings(index: Index) -> Findings:
         for member in mapping.members():
             key = str(member.path[-1])
             if key not in known and nearest(key, known, cutoff=0.8):
-                message = f"The key {quoted(key)} is not one that we know."
+                message = f"The key {quoted(key, is_word)} is not one that we know."
                 yield Finding(member.path, message, accepted=known, written=key, notice="unknown-key")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sovrium.findings import Finding, is_name, nearest, quoted
+from sovrium.findings import Finding, is_word, nearest, quoted
 from sovrium.model.notation import resolved
 from sovrium.survey import JSON_TYPES
 
@@ -50,7 +50,7 @@ def explain(violations: list[Violation], root: Node) -> Iterator[Finding]:
             yield _unknown_key(path, key, violation.accepted)
         elif violation.keyword == "propertyNames":
             wanted = _shape(violation.schema["propertyNames"])
-            yield Finding(path, f"Expected {wanted} as a key, but found {quoted(key)}.", key=key)
+            yield Finding(path, f"Expected {wanted} as a key, but found {quoted(key, is_word)}.", key=key)
         elif violation.keyword != "required":
             yield _wrong_value(path, value, violation)
         elif "x-union" in violation.schema and (misspelled := _misspelling(key, list(value))):
@@ -64,7 +64,7 @@ def _misspelling(key: str, written: list[str]) -> str | None:
 
 
 def _unknown_key(path: Path, key: str, accepted: list[str] | None) -> Finding:
-    message = f"Unknown property {quoted(key)}."
+    message = f"Unknown property {quoted(key, is_word)}."
     if key == "$ref":
         message += " To include a file, $ref must be the only key of its mapping."
     return Finding(path, message, accepted=accepted, written=key, key=key)
@@ -81,19 +81,25 @@ def _missing_key(path: Path, key: str, schema: Schema) -> Finding:
 def _wrong_value(path: Path, value: Any, violation: Violation) -> Finding:
     schema, accepted = violation.schema, violation.accepted
     key = next((step for step in reversed(path) if isinstance(step, str)), None)
-    subject = "the config" if key is None else quoted(key) if path[-1] == key else f"an item of {quoted(key)}"
+    subject = (
+        "the config"
+        if key is None
+        else quoted(key, is_word)
+        if path[-1] == key
+        else f"an item of {quoted(key, is_word)}"
+    )
     written = value if violation.keyword == "enum" and isinstance(value, str) else None
     if "x-union" in schema and violation.keyword == "enum":
         if written is not None:
-            message = f"Unknown {schema['x-union'].noun} {quoted(written)}."
+            message = f"Unknown {schema['x-union'].noun} {quoted(written, is_word)}."
             return Finding(path, message, accepted=accepted, written=written)
         schema = {"type": "string"}
     found = hint = ""
-    if written is not None and is_name(written):
+    if written is not None and is_word(written):
         found = f", but found {quoted(written)}"
     elif violation.keyword == "type" or schema is not violation.schema:
         found = f", but found {_TYPE_NAMES[JSON_TYPES[type(value)]]}"
-        hint = _slip(value, schema)
+        hint = _slip(value, schema) if path else " It is one YAML document, with keys such as name and tables."
     message = f"Expected {_shape(schema)} for {subject}{found}.{hint}{_advice(schema)}"
     return Finding(path, message, accepted=accepted, written=written)
 

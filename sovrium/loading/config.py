@@ -1,28 +1,20 @@
-"""Follows the `$ref` graph from the root file. Every load reads the disk; only parsing is saved for unchanged bytes."""
+"""A loaded config: its document, its files, and the way from a path in the one to a line in the other."""
 
 from __future__ import annotations
 
 import os
-import stat
 
-from sovrium.findings import Finding, quoted
+from sovrium.findings import Finding, is_word, quoted
 
-from .syntax import SUFFIXES, parse
-from .tree import MAX_DEPTH, MAX_FILE_BYTES, MAX_SIZE, TOO_DEEP, TOO_LARGE, Tree, Unreadable, replaced
+from .tree import Tree, replaced
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterator
     from typing import Any
 
     from sovrium.findings import Path
     from sovrium.project import Project
-
-MAX_FILES = 5000
-NO_CONFIG = (
-    "No config file found. `sovrium mcp` reads app.yaml, app.yml or app.ts from the project directory — "
-    "pass --project <dir> to point it at the right one."
-)
 
 
 class File:
@@ -38,10 +30,10 @@ class File:
         return _digest(self.data)
 
 
-class _Part:
+class Part:
     """A file with its includes resolved. The same bytes and the same includes give the very same part."""
 
-    def __init__(self, file: File, tree: Tree, included: dict[Path, _Part | None]) -> None:
+    def __init__(self, file: File, tree: Tree, included: dict[Path, Part | None]) -> None:
         self.file = file
         self.tree = tree
         self.included = included
@@ -59,7 +51,7 @@ class Config:
     """
 
     def __init__(
-        self, project: Project, root: _Part | None, files: list[File], findings: list[Finding], missing: list[str]
+        self, project: Project, root: Part | None, files: list[File], findings: list[Finding], missing: list[str]
     ) -> None:
         self.project = project
         self.document: Any = root and root.value
@@ -90,12 +82,16 @@ class Config:
             value, position, inside = value[step], positions[step], (*inside, step)
         return finding.at(part.file.name, *position)
 
+    def unloaded(self) -> set[Path]:
+        """The paths at which a fault of loading has left None."""
+        return set(_holes(self._root, ())) if self.findings else set()
+
     def duplicate_keys(self) -> list[Finding]:
         parts, notices = {self._root} if self._root else set(), []
         pending = list(parts)
         for part in pending:
             for path, position in part.tree.duplicates:
-                message = f"The key {quoted(path[-1])} is written twice in one mapping, and the last one wins."
+                message = f"The key {quoted(path[-1], is_word)} is written twice in one mapping, and the last one wins."
                 notices.append(Finding((), message, notice="duplicate-key").at(part.file.name, *position))
             for inner in part.included.values():
                 if inner and inner not in parts:
@@ -104,169 +100,12 @@ class Config:
         return notices
 
 
-def load(project: Project, overlay: Mapping[str, bytes] | None = None) -> Config:
-    """The config on disk, or as it would be if the files that `overlay` names held those bytes. Never raises."""
-    return _Load(project, overlay or {}, follow=True).config()
-
-
-def load_name(project: Project) -> object:
-    """The app's `name`, from the root file alone where it stands there."""
-    config = _Load(project, {}, follow=False).config()
-    if isinstance(config.document, dict) and not isinstance(config.document.get("name"), str):
-        config = load(project)
-    return config.document.get("name") if isinstance(config.document, dict) else None
-
-
-class _Refused(Exception):
-    """A `$ref` whose file is not read. The message completes a sentence that begins with the reference."""
-
-
-class _Escapes(_Refused):
-    """It leaves the project, or names a protected location."""
-
-
-_latest: dict[str, _Part] = {}  # by path, from the load before this one
-
-
-class _Load:
-    def __init__(self, project: Project, overlay: Mapping[str, bytes], *, follow: bool) -> None:
-        self._project = project
-        self._overlay = overlay
-        self._follow = follow
-        self._files: dict[str, File] = {}
-        self._findings: list[Finding] = []
-        self._parts: dict[str, _Part | None] = {}
-        self._missing: list[str] = []
-        self._chain: list[str] = []
-        self._real_directories: dict[str, str] = {}
-
-    def config(self) -> Config:
-        global _latest
-        root = self._root()
-        _latest = {path: part for path, part in self._parts.items() if part}
-        return Config(self._project, root, list(self._files.values()), self._findings, self._missing)
-
-    def _root(self) -> _Part | None:
-        project = self._project
-        path = project.config_file(self._overlay)
-        if path is None:
-            named = project.named_config and f"No config file found. SOVRIUM_CONFIG_FILE names {project.named_config}."
-            self._findings.append(Finding((), named or NO_CONFIG))
-            return None
-        real = self._real(path)
-        name = project.name_of(real) or real
-        try:
-            self._refuse_protected(project.name_of(real))
-            return self._part(path, self._read(name, real), ())
-        except _Refused as refusal:
-            self._findings.append(Finding((), f"The config file {refusal}.").at(name))
-            return None
-
-    def _part(self, path: str, file: File, at: Path) -> _Part | None:
-        """`path` is the file's as it was referred to, since its own references start from there."""
-        part = _latest.get(path)
-        try:
-            if not self._chain and path.lower().endswith(".ts"):
-                from .typescript import evaluate
-
-                return _Part(file, evaluate(path, self._project.environ), {})
-            if part and (part.file.name, part.file.data) != (file.name, file.data):
-                part = None
-            tree = part.tree if part else parse(path, file.data)
-            included = self._included(path, file, tree, at) if self._follow else {}
-            if part is None or part.included != included:
-                part = _Part(file, tree, included)
-            if part.size > MAX_SIZE or part.depth > MAX_DEPTH:
-                raise Unreadable(TOO_LARGE if part.size > MAX_SIZE else TOO_DEEP)
-        except Unreadable as error:
-            self._findings.append(error.finding(file.name, at))
-            part = None
-        self._parts[path] = part
-        return part
-
-    def _included(self, path: str, file: File, tree: Tree, at: Path) -> dict[Path, _Part | None]:
-        self._chain.append(file.name)
-        targets: dict[str, _Part | None] = {}
-        for inside, reference in tree.includes:
-            if reference not in targets:
-                try:
-                    targets[reference] = self._include(os.path.dirname(path), reference, (*at, *inside))
-                except _Refused as refusal:
-                    targets[reference] = None
-                    message = f"The $ref {_shown(reference)} {refusal}."
-                    finding = Finding((*at, *inside), message, escapes=isinstance(refusal, _Escapes))
-                    self._findings.append(finding.at(file.name, *tree.position_of_include(inside)))
-        self._chain.pop()
-        return {inside: targets[reference] for inside, reference in tree.includes}
-
-    def _include(self, directory: str, reference: str, at: Path) -> _Part | None:
-        project = self._project
-        if not reference.replace("\xa0", " ").isprintable():
-            raise _Refused("holds a control character")
-        path = os.path.normpath(os.path.join(directory, reference.replace("\\", "/")))
-        if not os.path.lexists(path) and (written := project.name_of(path)):
-            path = project.path(project.respell(written))
-        real = self._real(path)
-        name = project.name_of(real)
-        if name is None:
-            raise _Escapes("leads outside the project directory")
-        self._refuse_protected(name)
-        if real != path:
-            self._refuse_protected(project.name_of(path))
-        if not path.lower().endswith(SUFFIXES) or not real.lower().endswith(SUFFIXES):
-            raise _Refused("must name a .yaml, .yml or .json file, with no fragment or pattern")
-        if name in self._chain:
-            raise _Refused(f"makes a cycle: {' -> '.join([*self._chain[self._chain.index(name) :], name])}")
-        if path in self._parts:
-            return self._parts[path]
-        if len(self._chain) >= MAX_DEPTH or len(self._parts) >= MAX_FILES:
-            raise _Refused(f"is past the limit of {MAX_FILES} files, or of {MAX_DEPTH} that include one another")
-        return self._part(path, self._read(name, real), at)
-
-    def _refuse_protected(self, name: str | None) -> None:
-        if location := name and self._project.protection(name):
-            raise _Escapes(f"leads to a protected location, {location}")
-
-    def _real(self, path: str) -> str:
-        """`os.path.realpath`, which is slow, at most once for each directory."""
-        if os.path.islink(path):
-            return os.path.realpath(path)
-        directory, base = os.path.split(path)
-        if directory not in self._real_directories:
-            self._real_directories[directory] = os.path.realpath(directory)
-        return os.path.join(self._real_directories[directory], base)
-
-    def _read(self, name: str, path: str) -> File:
-        if name not in self._files:
-            try:
-                self._files[name] = File(name, path, self._bytes(name, path))
-            except _Refused:
-                self._missing.append(path)
-                raise
-        return self._files[name]
-
-    def _bytes(self, name: str, path: str) -> bytes:
-        # On a disk that ignores case, a `$ref` may spell the overlaid file's name another way.
-        if self._overlay and (spelled := self._project.respell(name)) in self._overlay:
-            return self._overlay[spelled]
-        try:
-            status = os.stat(path)
-            if not stat.S_ISREG(status.st_mode):
-                raise _Refused("is not a regular file")
-            if status.st_size > MAX_FILE_BYTES:
-                raise _Refused(f"is over the limit of {MAX_FILE_BYTES >> 20} MB for one file")
-            with open(path, "rb", buffering=0) as stream:
-                return stream.read()
-        except FileNotFoundError:
-            raise _Refused("names a file that does not exist. A path starts from the file that holds it") from None
-        except OSError as error:
-            raise _Refused(f"cannot be read: {error.strerror}") from None
-
-
-def _shown(reference: str) -> str:
-    """A path may be named. A URL may not, since it could hold a credential."""
-    is_url = ":/" in reference[2:] or "?" in reference
-    return "(a URL)" if is_url else repr(reference[:200])
+def _holes(part: Part | None, at: Path) -> Iterator[Path]:
+    if part is None:
+        yield at
+    else:
+        for path, inner in part.included.items():
+            yield from _holes(inner, (*at, *path))
 
 
 def _digest(data: bytes) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 
 import yaml
@@ -31,6 +30,9 @@ _NUMBER = re.compile(
     r"(0o[0-7]{1,99}|0x[0-9a-fA-F]{1,99})|[-+]?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?)(?:[eE][-+]?[0-9]++)?"
 )
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
+# Pasted text holds these three. YAML 1.2 takes them as text but libyaml as line breaks, so it is shown private ones.
+_DISGUISES = {0x85: 0x10FF85, 0x2028: 0x10FF28, 0x2029: 0x10FF29}
+_REVEALED = {disguise: code for code, disguise in _DISGUISES.items()}
 _JSON_TOKEN = r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s,:{}\[\]]+'
 
 # What libyaml says, and the slip that usually lies behind it.
@@ -44,6 +46,7 @@ _CAUSES = {
     "expected '-' indicator": "Check the indentation.",
     "unknown escape character": "Use single quotes round a value that holds a backslash.",
     "scanning a quoted scalar": "A quote is never closed.",
+    "maximum nesting depth": TOO_DEEP,
 }
 
 
@@ -59,26 +62,28 @@ def decode(data: bytes) -> str:
 
 def parse(name: str, data: bytes) -> Tree:
     """One file's values, read as its extension says. Raises `Unreadable`."""
-    suffix = os.path.splitext(name)[1].lower()
-    if suffix not in SUFFIXES:
+    if not name.lower().endswith(SUFFIXES):
         raise Unreadable("Only .yaml, .yml and .json files can be read as config.")
     if len(data) > MAX_FILE_BYTES:
         raise Unreadable(f"The file is over the limit of {MAX_FILE_BYTES >> 20} MB.")
-    return (_parse_json if suffix == ".json" else _parse_yaml)(decode(data))
+    return (_parse_json if name.lower().endswith(".json") else _parse_yaml)(decode(data))
 
 
 def _parse_yaml(text: str) -> Tree:
     builder = Builder()
     anchors: dict[str, Measured] = {}
     open_anchors: list[str | None] = []
-    next_event: Any = yaml.CBaseLoader(text).get_event
+    disguised = any(chr(code) in text for code in _DISGUISES)
+    source = text.translate(_DISGUISES) if disguised else text
+    next_event: Any = yaml.CBaseLoader(source).get_event
     try:
         while event := next_event():
             kind, mark = type(event), event.start_mark
             position = mark.line + 1, mark.column + 1
             if kind is yaml.ScalarEvent:
                 typed = event.tag in _TYPED_TAGS if event.tag else not event.style
-                value, size = _resolve(event.value) if typed else event.value, VALUE_SIZE + len(event.value)
+                written = event.value.translate(_REVEALED) if disguised else event.value
+                value, size = _resolve(written) if typed else written, VALUE_SIZE + len(written)
                 builder.add(value, size, 0, position)
                 if event.anchor:
                     anchors[event.anchor] = value, size, 0
@@ -96,9 +101,12 @@ def _parse_yaml(text: str) -> Tree:
                     raise Unreadable(f"Invalid YAML: an alias names no anchor that ends before it. {cause}", position)
                 builder.add(*anchors[event.anchor], position)
     except yaml.MarkedYAMLError as error:
+        # libyaml trips over a tab on a line that is otherwise blank, which YAML allows and editors leave behind.
+        if "\t" in text and (tidied := re.sub(r"(?m)^ *+\t[ \t]*+(?=\r?$)", "", text)) != text:
+            return _parse_yaml(tidied)
         raise _explain(error, text) from None
     except yaml.reader.ReaderError as error:
-        before = text.encode()[: error.position].decode(errors="replace")
+        before = source.encode()[: error.position].decode(errors="replace")
         raise Unreadable("Invalid YAML: control characters are not allowed.", _end_of(before)) from None
     return builder.finish()
 

@@ -129,7 +129,10 @@ class Union:
 def union(tag: str, noun: str, branches: dict[str, Schema], common: Keys) -> Schema:
     """One of several mappings, told apart by a tag. Each branch stands under the values of the tag that it fixes."""
     by_value = {value: branch for values, branch in branches.items() for value in values.split()}
-    return {**either(*branches.values()), "x-union": Union(tag, noun, by_value, record({tag: TEXT, **common}))}
+    return {
+        **either(*branches.values()),
+        "x-union": Union(tag, noun, by_value, record({**common, tag: choice(" ".join(by_value))})),
+    }
 
 
 def tagged(tag: str, noun: str, variants: dict[str, Keys], common: Keys | None = None) -> Schema:

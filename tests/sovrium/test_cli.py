@@ -1,0 +1,75 @@
+"""The `sovrium` command, and the examples on its page."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from mcpcore import __version__
+from tests.sovrium.assistant import SAMPLE, Assistant, files_of, fill
+from tests.support import ROOT
+
+PAGE = (ROOT / "docs/sovrium.md").read_text("utf-8")
+COMMAND = [sys.executable, "-m", "sovrium"]
+
+
+def sovrium(*arguments, **env):
+    return subprocess.run([*COMMAND, *arguments], cwd=ROOT, env=os.environ | env, capture_output=True, text=True)
+
+
+def block(language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
+
+
+@pytest.mark.parametrize("example", block("console"), ids=lambda example: example[:30])
+def test_each_command_on_the_page_prints_what_the_page_shows(tmp_path, example):
+    fill(tmp_path, {"app.yaml": block("yaml")[0]} | {f"docs/examples/crm/{n}": t for n, t in files_of(SAMPLE).items()})
+    command, _, shown = example.removeprefix("$ ").partition("\n")
+    command = command.replace("sovrium ", shlex.join(COMMAND) + " ")
+    env = os.environ | {"PYTHONPATH": str(ROOT)}
+    printed = subprocess.run(command, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True).stdout
+    assert re.fullmatch(".*".join(map(re.escape, shown.split("..."))), printed, re.DOTALL), printed
+
+
+def test_the_client_entry_on_the_page_starts_a_server(tmp_path):
+    verb, *arguments = json.loads(block("json")[0])["mcpServers"]["sovrium"]["args"]
+    fill(tmp_path / "apps/crm", files_of(SAMPLE))
+    with Assistant(*arguments, env={"HOME": tmp_path, "USERPROFILE": tmp_path}) as assistant:
+        assert (verb, assistant.ask("validate")["valid"]) == ("mcp", True)
+
+
+@pytest.mark.parametrize("verb", [[], ["mcp"], ["validate"], ["schema"], ["migrate"], ["start"]], ids=str)
+def test_each_command_has_help_with_an_example_and_a_version(verb):
+    assert re.search(rf"example: .*sovrium {''.join(verb)}", sovrium(*verb, "--help").stdout)
+    assert sovrium(*verb, "--version").stdout == f"sovrium {__version__}\n"
+
+
+def test_validate_json_adds_the_files_and_a_notice_leaves_the_exit_code_0(tmp_path):
+    fill(tmp_path, {"app.yaml": "name: a\nname: b"})
+    done = sovrium("validate", "--json", "--project", tmp_path)
+    verdict = json.loads(done.stdout)
+    assert (done.returncode, verdict["valid"], len(verdict["notices"])) == (0, True, 1)
+    assert verdict["files"] == [str(tmp_path.resolve() / "app.yaml")]
+
+
+def test_validate_exits_with_1_on_an_invalid_config_even_where_the_terminal_cannot_show_a_name(tmp_path):
+    done = sovrium("validate", "--project", fill(tmp_path, {"app.yaml": "name: a\n名前: b"}), PYTHONIOENCODING="cp1252")
+    assert (done.returncode, done.stderr) == (1, "")
+    assert done.stdout.startswith("app.yaml:2:1: Unknown property")
+
+
+def test_a_schema_path_that_leads_nowhere_is_one_line_on_stderr():
+    done = sovrium("schema", "tabels")
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert "Did you mean 'tables'?" in done.stderr
+
+
+def test_a_reader_that_stops_early_causes_no_traceback():
+    with subprocess.Popen([*COMMAND, "schema"], cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.read(10)
+        process.stdout.close()
+        assert process.stderr.read() == b""

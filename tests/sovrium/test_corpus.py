@@ -1,0 +1,73 @@
+"""Real projects, and edits of them with Sovrium's own verdicts."""
+
+import json
+from functools import reduce
+from operator import getitem
+
+import pytest
+import yaml
+
+from sovrium.loading import load, parse
+from sovrium.project import Project
+from sovrium.validation import validate
+from tests.sovrium.assistant import Assistant
+from tests.support import SHARED, needs_shared
+
+pytestmark = needs_shared
+CORPUS = SHARED / "corpus/sovrium"
+PROJECTS = sorted(path.parent for path in CORPUS.glob("*/app.yaml"))
+MUTANTS = [json.loads(line) for path in CORPUS.glob("mutants.jsonl") for line in path.read_text().splitlines()]
+# Accepted edits in which the config shows no mistake: an id may be text, and a sort names a key of Markdown files.
+UNREMARKABLE = [("/id", "many"), ("/contentDir/sort/field", "nosuch")]
+
+
+def test_the_corpus_is_whole():
+    assert (len(PROJECTS), len(MUTANTS)) == (12, 216)
+
+
+@pytest.mark.parametrize("project", PROJECTS, ids=lambda path: path.name)
+def test_every_project_answers_all_four_tools_and_is_valid(project):
+    with Assistant("--project", project) as assistant:
+        verdict, read = assistant.ask("validate"), assistant.ask("read")
+        assert (verdict["valid"], verdict["findings"]) == (True, [])
+        assert all(notice.startswith("field-id-implicit:") for notice in verdict["notices"])
+        assert read["config"] == load(Project(project)).document  # none of them holds a secret
+        assert sorted(read["files"]) == sorted(str(path.resolve()) for path in project.rglob("*.yaml"))
+        assert "tables" in assistant.ask("schema")["properties"]
+        assert assistant.ask("status") == {"state": "not-running"}
+
+
+def edited(mutant):
+    """The file's new text, and the line of the edited key, or of the mapping that lost one."""
+    document = parse(".yaml", (CORPUS / mutant["template"] / mutant["file"]).read_bytes()).value
+    *steps, last = [int(step) if step.isdigit() else step for step in mutant["pointer"].split("/")[1:]]
+    parent = reduce(getitem, steps, document)
+    if mutant["op"] == "set":
+        parent[last] = mutant["value"]
+    elif mutant["op"] == "rename":
+        parent[last := mutant["value"]] = parent.pop(mutant["pointer"].rpartition("/")[2])
+    else:
+        del parent[last]
+    text = yaml.dump(document, Dumper=yaml.CSafeDumper, sort_keys=False)
+    node, line = yaml.compose(text, yaml.CSafeLoader), 0
+    for step in steps if mutant["op"] == "delete" else (*steps, last):
+        key, node = (
+            (node.value[step],) * 2 if isinstance(step, int) else next(p for p in node.value if p[0].value == step)
+        )
+        line = key.start_mark.line
+    return text, line + 1
+
+
+@pytest.mark.parametrize(
+    "mutant", MUTANTS, ids=lambda mutant: f"{mutant['template']}:{mutant['file']}{mutant['pointer']}"
+)
+def test_the_verdict_on_an_edit_is_upstreams_and_points_at_the_edited_line(mutant):
+    text, line = edited(mutant)
+    report = validate(load(Project(CORPUS / mutant["template"]), {mutant["file"]: text.encode()}))
+    assert report.valid == (mutant["valid"] and mutant.get("value") != "emaill")
+    if not report.valid:
+        assert any(finding.file == mutant["file"] and finding.line == line for finding in report.findings)
+        assert len(report.findings) == 1 or mutant["kind"] == "duplicate-name"
+    elif mutant["op"] != "delete" and (mutant["pointer"], mutant["value"]) not in UNREMARKABLE:
+        places = [f"({mutant['file']}:{each}:" for each in (line, line + 1)]  # a list's item starts on the next line
+        assert any(place in notice for notice in report.notices for place in places)
