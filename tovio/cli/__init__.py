@@ -1,0 +1,71 @@
+"""The two commands. Each loads the rest only once it can report what is missing, and a server no more than it uses."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from tovio.errors import TovioError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """`tovio`."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if words == ["mcp", "serve"] and not os.environ.get("TOVIO_MCP_SERVER_BIN"):
+        return _reporting(_serve, "server")
+
+    def parse_and_run() -> int:
+        from tovio.cli.parser import parse
+
+        options = parse(words)
+        if options.command == "mcp serve":
+            from tovio.cli.serving import run
+        else:
+            from tovio.cli.commands import run
+        return run(options)
+
+    style = "server" if words[:2] == ["mcp", "serve"] else "json" if "--json" in words else "text"
+    return _reporting(parse_and_run, style)
+
+
+def serve_from_environment() -> int:
+    """`tovio-mcp-server`, which is `tovio mcp serve` without the choice of another program."""
+    if sys.argv[1:]:
+        os.environ.pop("TOVIO_MCP_SERVER_BIN", None)
+        return main(["--version"] if sys.argv[1:] == ["--version"] else ["mcp", "serve", *sys.argv[1:]])
+    return _reporting(_serve, "server")
+
+
+def _serve() -> int:
+    from tovio.server import serve
+
+    return serve()
+
+
+def _reporting(command: Callable[[], int], style: str) -> int:
+    """Run a command, and give any failure as an envelope. A server's stdout is its client's, so it uses stderr."""
+    try:
+        return command()
+    except TovioError as failure:
+        error = failure
+    except ModuleNotFoundError as missing:
+        error = TovioError("missing-extra", module=missing.name)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
+        return 1
+    except OSError as failure:
+        error = TovioError("storage", problem=str(failure))
+    except KeyboardInterrupt:
+        return 130
+    if style == "json":
+        print(json.dumps({"error": error.envelope}))
+    elif style == "server":
+        print(json.dumps(error.envelope), file=sys.stderr)
+    else:
+        print(f"tovio: {error.code} {error.title}. {error}", file=sys.stderr)
+    return error.exit_code

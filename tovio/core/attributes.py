@@ -1,0 +1,141 @@
+"""Telling git which paths go through our filter, in `info/attributes`, which no commit can override.
+
+A path that git's patterns miss would be committed in clear, so they take in every spelling that a policy does. They
+take in a few odd names besides, which the filter, judging by the policy itself, passes through unchanged.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from mcpcore.enforcement import fold
+from tovio.core.git import encode
+from tovio.core.keys import canonical, digest, random_id
+from tovio.core.repository import Repository
+from tovio.core.trust import Trust
+from tovio.errors import TovioError
+
+_BEGIN, _END = b"# BEGIN tovio", b"# END tovio\n"
+_ATTRIBUTES = b"filter=tovio diff=tovio merge=tovio -text -ident !eol !working-tree-encoding"
+_MAX_LINE = 2048  # git ignores a longer line
+_SHORT_NAMES = b"*~[0-9]", b"*~[0-9].*", b"*~[0-9][ :]*"  # SECRET~1
+_ENDINGS = b":*", b"[. ]", b"[. ]*[. ]", b"[. ]*:*"  # what Windows drops from a name
+
+
+def configure(repo: Repository) -> None:
+    """Define the filter and the two drivers."""
+    # Git runs them in the work tree, whose files must never be imported: -P keeps it off the module path.
+    driver = shlex.join([sys.executable.replace(os.sep, "/"), "-P", "-m", "tovio.drivers"])
+    settings = {
+        "filter.tovio.process": f"{driver} filter",
+        "filter.tovio.required": "true",
+        "diff.tovio.textconv": f"{driver} diff",
+        "merge.tovio.driver": driver.replace("%", "%%") + " merge %O %A %B %P",
+    }
+    for name, value in settings.items():
+        repo.git.run("config", "--local", name, value)
+
+
+def refresh(repo: Repository, trust: Trust) -> None:
+    """Keep our block last in the file, and true to the policies. Removed ones count, so that history stays readable."""
+    globs = sorted({*trust.state["retired"], *(glob for policy in trust.policies.values() for glob in policy.globs)})
+    path = os.path.join(repo.common_directory, "info", "attributes")
+    opening, text = b"%s %s\n" % (_BEGIN, digest(canonical(globs).encode()).encode()), b""
+    if os.path.exists(path):
+        with open(path, "rb") as file:
+            text = file.read()
+    if not globs or (opening in text and text.endswith(_END)):
+        return
+    configure(repo)
+    theirs = re.sub(rb"(?ms)^%s.*?^%s" % (_BEGIN, _END), b"", text)
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(draft := f"{path}.{random_id()}", "wb") as file:
+        file.write(theirs.removesuffix(b"\n") + b"\n" * bool(theirs) + opening + b"".join(lines_for(globs)) + _END)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(draft, path)
+
+
+def lines_for(globs: Iterable[str]) -> list[bytes]:
+    lines = []
+    for glob in globs:
+        for pattern in _patterns(glob):
+            quoted = re.sub(rb'["\\]|[^ -~]', lambda match: b"\\%03o" % match[0][0], pattern)
+            lines.append(b'"%s" %s\n' % (quoted, _ATTRIBUTES))
+            if len(lines[-1]) >= _MAX_LINE:
+                raise TovioError("too-large", what=f"The glob `{glob}`", limit="what git's attributes can hold")
+    return list(dict.fromkeys(lines))
+
+
+def _patterns(glob: str) -> Iterator[bytes]:
+    """The glob in its usual spellings, and then whatever lies at or below the first name that is spelled oddly."""
+    names = [name for name in glob.replace("\\", "/").split("/") if name not in ("", ".")]
+    while names[-1:] == ["**"]:
+        names.pop()
+    usual, odd = b"", []
+    for name in names:
+        folded = _fold_case(name).rstrip(". ")
+        pattern = b"**" if name == "**" else re.sub(rb"(?<!\\)\*+", b"*", b"".join(map(_either_case, folded)))
+        if folded.strip("*"):
+            spellings = [*(pattern + ending for ending in _ENDINGS), *_SHORT_NAMES, *_with_odd_characters(folded)]
+            odd += [b"%s/%s" % (usual, spelling) for spelling in spellings]
+        usual += b"/" + pattern
+    for pattern in (usual, *odd):
+        yield from [pattern] * bool(pattern)
+        yield pattern + b"/**"
+
+
+def _either_case(character: str) -> bytes:
+    """Git matches bytes, and `?` is one byte; so of a character beyond ASCII only the last byte is asked for."""
+    if character in "*?":
+        return b"*"
+    if not character.isascii():
+        parts = {part for form in _spellings(character) for part in (form[-1], *unicodedata.normalize("NFD", form))}
+        return b"*[%s]" % bytes(sorted({encode(part)[-1] for part in parts if not part.isascii()}))
+    if character.isalpha():
+        return f"[{character}{character.upper()}]".encode()
+    return (f"\\{character}" if character in "[]" else character).encode()
+
+
+def _with_odd_characters(name: str) -> list[bytes]:
+    """Patterns for names with a character that is invisible, or folds to some of this name's: `ß`, the Kelvin sign."""
+    letters = unicodedata.normalize("NFD", name)
+    is_partial = "*" in name or "?" in name  # then a wildcard may stand for the rest of what the character folds to
+    last_bytes: dict[bytes, bytes] = {}
+    for character, folded in _odd_characters():
+        if folded in letters or ((is_partial or not folded.isascii()) and not set(folded).isdisjoint(letters)):
+            last_bytes[character[:-1]] = last_bytes.get(character[:-1], b"") + character[-1:]
+    return [b"*%s[%s]*" % pair for pair in last_bytes.items()]
+
+
+@cache
+def _odd_characters() -> list[tuple[bytes, str]]:
+    """Each character that is not a usual spelling of what it folds to, and that in NFD."""
+    changeable = (
+        character
+        for character in map(chr, range(0x80, 0x2FA20))  # no later character has a case or a decomposition
+        if character.swapcase() != character
+        or character.casefold() != character
+        or not unicodedata.is_normalized("NFC", character)
+        or unicodedata.category(character) == "Cf"
+    )
+    return [
+        (character.encode(), unicodedata.normalize("NFD", folded))
+        for character in changeable
+        if len(folded := _fold_case(character)) != 1 or folded.isascii() or character not in _spellings(folded)
+    ]
+
+
+def _spellings(character: str) -> set[str]:
+    return {character, character.lower(), character.upper(), character.title()}
+
+
+def _fold_case(name: str) -> str:
+    """As `fold`, but cutting nothing off the end."""
+    return ":".join(fold(part + "#")[:-1] for part in name.split(":"))

@@ -1,0 +1,122 @@
+"""A lane's open conflicts, as data for its agent, and their resolution on the stage."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from mcpcore.enforcement import Denied
+from tovio.core import lines
+from tovio.core.changes import Conflict
+from tovio.core.content import as_text, is_binary
+from tovio.core.editing import holding
+from tovio.core.lane import Plan, View
+from tovio.core.merging import merged_mode
+from tovio.core.paging import PAGE_SIZE, Json, Position, cut, fill, position_of
+from tovio.core.permit import AgentPermit, explain
+from tovio.core.reading import files_under
+from tovio.core.tree import Tree, as_file, as_tree, lies_in, printable
+from tovio.errors import TovioError
+
+_SIDE_SIZE = PAGE_SIZE // 4  # three sides fit in a page
+
+
+def open_conflicts(permit: AgentPermit) -> list[Conflict]:
+    """Those in scope whose resolution is not yet staged."""
+    view = permit.view
+    return [conflict for path, conflict in view.conflicts.items() if path not in view.edits and permit.in_scope(path)]
+
+
+def list_conflicts(permit: AgentPermit, cursor: str | None) -> Json:
+    conflicts = sorted(open_conflicts(permit))
+    skip, start = position_of(cursor)
+
+    def rows() -> Iterator[tuple[Position, Json]]:
+        for conflict in conflicts:
+            if conflict.path >= start:
+                for number, row in enumerate(_rows(permit, conflict)):
+                    if conflict.path != start or number >= skip:
+                        yield (number, conflict.path), row
+
+    # A page is filled region by region; each conflict's regions are then put together.
+    result = fill("conflicts", rows())
+    gathered: dict[str, Json] = {}
+    for row in result["conflicts"]:
+        gathered.setdefault(row["path"], row | {"regions": []})["regions"] += row["regions"]
+    return result | {"conflicts": list(gathered.values())}
+
+
+def _rows(permit: AgentPermit, conflict: Conflict) -> Iterator[Json]:
+    sides = {"ours": conflict.ours, "theirs": conflict.theirs}
+    row: Json = {"path": printable(conflict.path), "kind": conflict.kind, "regions": []}
+    row |= {side: entry.kind if entry else "deleted" for side, entry in sides.items()}
+    try:
+        regions = lines.regions_of(_pieces(permit, permit.view, conflict))
+    except Denied as denial:
+        permit.session.record_denial(explain(denial))
+        regions, row = [], row | {"redacted": True, **denial.details}
+    if not regions:
+        yield row
+    chosen = permit.view.choices.get(conflict.path, {})
+    for index, region in enumerate(regions):
+        starts = [0, 0, 0]
+        while str(index) not in chosen:
+            ends = [cut(side, start, _SIDE_SIZE) for side, start in zip(region, starts, strict=True)]
+            texts = {name: as_text(region[n][starts[n] : ends[n]]) for n, name in enumerate(region._fields)}
+            is_whole = ends == list(map(len, region))
+            yield row | {"regions": [{"region": index, **texts} | ({} if is_whole else {"continues": True})]}
+            if is_whole:
+                break
+            starts = ends
+
+
+def _pieces(permit: AgentPermit, view: View, conflict: Conflict) -> list[bytes | lines.Region]:
+    """Nothing, for a conflict that is not between texts."""
+    path, _, *sides = conflict
+    if conflict.kind == "binary" or any(side and side.kind != "file" for side in sides):
+        return []
+    base, ours, theirs = map(bytes, permit.reveal(view, path, *sides))
+    if any(map(is_binary, (base, ours, theirs))):
+        return []
+    return lines.merge(base, ours, theirs) if conflict.ours and conflict.theirs else [lines.Region(base, ours, theirs)]
+
+
+def resolve_conflict(permit: AgentPermit, path: str, keep: str, region: int | None) -> Json:
+    left: list[int] = []
+
+    def plan(view: View) -> Plan:
+        conflict = next((c for name, c in view.conflicts.items() if lies_in(name, path) and lies_in(path, name)), None)
+        if not conflict or conflict.path in view.edits:
+            raise TovioError("not-found", what="open conflict in", name=printable(path))
+        if region is None:
+            return _whole_side(permit, view, conflict, keep)
+        pieces = _pieces(permit, view, conflict)
+        regions = lines.regions_of(pieces)
+        if region >= len(regions):
+            problem = f"The conflict has {len(regions)} regions, counted from 0. Omit `region` to keep a whole side."
+            raise TovioError("bad-arguments", problem=problem)
+        if not conflict.ours or not conflict.theirs:
+            return _whole_side(permit, view, conflict, keep)
+        chosen = view.choices.get(conflict.path, {}) | {str(region): keep}
+        left[:] = [index for index in range(len(regions)) if str(index) not in chosen]
+        if left:
+            return Plan(choices=view.choices | {conflict.path: chosen})
+        text = lines.join(pieces, [getattr(each, chosen[str(index)]) for index, each in enumerate(regions)])
+        return holding(permit, conflict.path, merged_mode(conflict.base, conflict.ours, conflict.theirs), text)
+
+    permit.stage(plan)
+    return {"path": printable(path), "kept": keep, "resolved": not left, "regions_left": left}
+
+
+def _whole_side(permit: AgentPermit, view: View, conflict: Conflict, keep: str) -> Plan:
+    path = conflict.path
+    if keep == "ours":  # which the tree has already; staging the path as it is marks the conflict resolved
+        files = {path: view.committed.file(path)}
+    else:
+        files = {name: None for name, _ in files_under(permit, path)} | {path: as_file(conflict.theirs)}
+        files |= Tree(permit.repo, as_tree(conflict.theirs)).walk(prefix=f"{path}/")
+    permit.require("conflict:resolve", paths=list(files))
+    return Plan(files).and_then(
+        holding(permit, name, entry.mode, *permit.reveal(view, name, entry))
+        for name, entry in files.items()
+        if entry and entry.kind == "file" and permit.trust.policy_for(name)
+    )

@@ -1,0 +1,96 @@
+"""The SQLite file that holds what stays in this clone: tokens, stages, the audit log and the pinned trust tip."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tovio.errors import TovioError, require_format
+
+VERSION = 1
+LOCK_WAIT_SECONDS = 10
+
+_TABLES = (
+    "settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    "tokens (key TEXT PRIMARY KEY, lane TEXT NOT NULL, expires_at TEXT NOT NULL, token TEXT NOT NULL)",
+    "wraps (holder TEXT, key_id TEXT, wrap TEXT NOT NULL, PRIMARY KEY (holder, key_id))",
+    "stages (lane TEXT PRIMARY KEY, tip TEXT, revision TEXT NOT NULL, choices TEXT NOT NULL)",
+    "edits (lane TEXT, path BLOB, old TEXT, new TEXT, content BLOB, PRIMARY KEY (lane, path))",
+    "audit (number INTEGER PRIMARY KEY, entry TEXT NOT NULL, signature TEXT NOT NULL)",
+)
+_PRAGMAS = "journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "secure_delete = ON"
+
+
+class Database:
+    """Opens on first need. Its write lock is also what orders the moves of lanes and of the trust branch."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._connection: sqlite3.Connection | None = None
+
+    def exists(self) -> bool:
+        return os.path.exists(self.path)
+
+    def execute(self, statement: str, *values: object) -> list[Any]:
+        try:
+            return (self._connection or self._connect()).execute(statement, values).fetchall()
+        except sqlite3.Error as error:
+            self.close()  # which rolls back, and lets the next call find a file that has been repaired
+            raise TovioError("storage", problem=f"{self.path}: {error}") from None
+
+    def value(self, statement: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.execute(statement, *values)
+        return rows[0][0] if rows else None
+
+    def setting(self, name: str) -> str | None:
+        value: str | None = self.value("SELECT value FROM settings WHERE name = ?", name)
+        return value
+
+    def set(self, name: str, value: str) -> None:
+        self.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, value)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Hold the write lock, and commit durably at the end. One inside another is part of the outer one."""
+        if self._connection and self._connection.in_transaction:
+            yield
+            return
+        self.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+        except BaseException:
+            if self._connection:
+                self._connection.rollback()
+            raise
+        self.execute("COMMIT")
+
+    def scrub(self) -> None:
+        """Drop the write-ahead log's copies of deleted rows. In the file itself they are overwritten anyway."""
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _connect(self) -> sqlite3.Connection:
+        os.makedirs(os.path.dirname(self.path), exist_ok=True)
+        # Calls come from several threads, but one at a time.
+        connection = sqlite3.connect(self.path, LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        try:
+            version = connection.execute("PRAGMA user_version").fetchone()[0]
+            require_format(f"tovio-database-v{version or VERSION}", f"tovio-database-v{VERSION}")
+            for pragma in _PRAGMAS:
+                connection.execute(f"PRAGMA {pragma}")
+            if not version:
+                tables = "".join(f"CREATE TABLE IF NOT EXISTS {table};" for table in _TABLES)
+                connection.executescript(f"BEGIN IMMEDIATE; {tables} PRAGMA user_version = {VERSION}; COMMIT")
+        except BaseException:
+            connection.close()
+            raise
+        self._connection = connection
+        return connection

@@ -1,0 +1,50 @@
+"""An agent issuing a narrower token to a sub-agent."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tovio.core.paging import Json
+from tovio.core.permit import AgentPermit
+from tovio.core.registry import Terms, enrol, expiry_after, load_chain, mint
+from tovio.core.sealing import hand_keys
+from tovio.core.tokens import DELEGATE, OPERATIONS, as_leaf
+from tovio.errors import TovioError
+
+
+def issue_sub_token(
+    permit: AgentPermit,
+    name: str,
+    scope: list[str],
+    ops: Sequence[str] | None,
+    ttl_seconds: int | None,
+    task: str | None,
+    model: str | None,
+    grants: list[str],
+    secret_clearance: bool,
+    can_delegate: bool,
+) -> Json:
+    repo, session, parent = permit.repo, permit.session, permit.tokens.leaf
+    inherited = [op for op in OPERATIONS if op in permit.operations and op != DELEGATE]
+    expires_at = expiry_after(ttl_seconds) if ttl_seconds else permit.tokens.expires_at
+    terms = Terms(
+        name,
+        scope,
+        inherited if ops is None else ops,
+        (),
+        expires_at,
+        can_delegate,
+        grants,
+        secret_clearance,
+        model,
+        task,
+    )
+    secret, token = mint(terms, session.keys, human=parent.authorized_by, base=parent.lane, parent=parent)
+    if wider := sorted({respect for grant in permit.chain for respect in token.as_grant().exceeds(grant)}):
+        raise TovioError("not-narrower", wider=wider)
+    with repo.db.transaction():
+        trust = session.permit().trust  # again, now that no revocation or rotation can come between
+        enrol(repo, trust, token, permit.view.tip)
+        hand_keys(repo, trust, session.keyring, load_chain(repo, trust, token.signing_key))
+        session.record("delegated", to=token.lane, grants=token.grants)
+    return {"token": as_leaf(secret, token), "agent": token.agent, "lane": token.lane, "expires_at": token.expires_at}

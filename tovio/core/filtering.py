@@ -1,0 +1,121 @@
+"""What git's filter and drivers do to a file, so that humans see plaintext and git stores only sealed blobs."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from tovio.core import lines
+from tovio.core.content import is_binary
+from tovio.core.git import encode
+from tovio.core.human import Human
+from tovio.core.keys import digest
+from tovio.core.objects import Entry
+from tovio.core.sealing import Content, is_sealed, seal_of
+from tovio.core.tree import Tree
+from tovio.errors import TovioError
+
+
+class Filter:
+    def __init__(self, human: Human) -> None:
+        self._repo, self._trust, self.keyring = human.repo, human.trust, human.keyring
+        self._index_file = os.path.join(self._repo.root, self._repo.git.run("rev-parse", "--git-path", "index"))
+        self._index: tuple[object, dict[str, Entry]] = None, {}
+        self._smudged: dict[str, str] = {}  # git checks files that it has just written before it writes the index
+
+    def smudge(self, path: str, blob: bytes) -> Content:
+        """Without the key, the sealed bytes."""
+        self._smudged[path] = self._repo.batch().add("blob", blob)
+        seal = seal_of(blob)
+        return self.keyring.open(blob) if seal and self.keyring.has(seal.key) else blob
+
+    def clean(self, path: str, content: bytes) -> bytes:
+        """The blob that the file came from if it is unchanged, so that no rotation or old branch looks modified."""
+        policy = self._trust.policy_for(path)
+        for oid in filter(None, (self._smudged.get(path), self._indexed(path))):
+            with suppress(TovioError):
+                blob = self._repo.read(oid)
+                if self.keyring.open(blob) == content and (is_sealed(blob) or oid == self._committed(path)):
+                    return blob
+        if not policy:
+            return content
+        if is_sealed(content):
+            if not self._repo.resolve(self._repo.batch().add("blob", content)):
+                self.keyring.open(content)  # or text typed into a sealed file would be stored as it is
+            return content
+        return self.keyring.seal(policy, content)
+
+    def shown(self, blob: bytes) -> Content:
+        """What `git diff` compares."""
+        seal = seal_of(blob)
+        if seal and not self.keyring.has(seal.key):
+            return f"Sealed under the policy {seal.policy}: {digest(blob)}\n".encode()
+        content = self.keyring.open(blob)
+        return f"Binary: {digest(bytes(content))}\n".encode() if is_binary(content) else content
+
+    def merge(self, path: str, *blobs: bytes) -> tuple[bytes, bool]:
+        """The merge of base, ours and theirs, as a blob with any conflict marked inside it, and whether it is clean."""
+        base, ours, theirs = map(self.keyring.open, blobs)
+        if base in (ours, theirs) or ours == theirs:
+            return blobs[2 if base == ours else 1], True
+        if any(map(is_binary, (base, ours, theirs))):
+            return blobs[1], False
+        pieces = lines.merge(base, ours, theirs)
+        regions = lines.regions_of(pieces)
+        marked = [b"<<<<<<< ours\n%s=======\n%s>>>>>>> theirs\n" % (_ended(r.ours), _ended(r.theirs)) for r in regions]
+        text, policy = lines.join(pieces, marked), self._trust.policy_for(path)
+        return self.keyring.seal(policy, text) if policy else text, not regions
+
+    def _indexed(self, path: str) -> str | None:
+        if not os.path.exists(self._index_file):
+            return None
+        stat = os.stat(self._index_file)
+        if self._index[0] != (version := (stat.st_ino, stat.st_mtime_ns, stat.st_size)):  # a rebase writes it often
+            self._index = version, self._repo.index()
+        entry = self._index[1].get(path)
+        return entry.oid if entry else None
+
+    def _committed(self, path: str) -> str | None:
+        entry = Tree(self._repo, self._repo.tree_of(self._repo.resolve("HEAD"))).file(path)
+        return entry.oid if entry else None
+
+
+def _ended(text: bytes) -> bytes:
+    return text if not text or text.endswith(b"\n") else text + b"\n"
+
+
+def seal_index(human: Human, name: str) -> list[str]:
+    """Stage a sealed version of each file under the policy that the index has in clear."""
+    repo, policy, keyring = human.repo, human.trust.policies[name], human.keyring
+    batch, sealed = repo.batch(), {}
+    for path, entry, blob in _protected_files(human):
+        if not is_sealed(blob) and human.trust.policy_for(path) == policy:
+            sealed[path] = f"{entry.mode} {batch.add('blob', keyring.seal(policy, blob))}\t{path}\0"
+            keyring.wipe()
+    if sealed:
+        repo.write(batch)
+        repo.git.run("update-index", "-z", "--index-info", stdin=encode("".join(sealed.values())))
+        repo.git.run("update-index", "-q", "--refresh", no=(1,))
+    return list(sealed)
+
+
+def open_work_tree(human: Human) -> list[str]:
+    """Check out again, as plaintext, each untouched file that was checked out before its key was here."""
+    repo, keyring, opened = human.repo, human.keyring, []
+    for path, _, blob in _protected_files(human):
+        location = os.path.join(repo.root, path)
+        with suppress(TovioError, FileNotFoundError), open(location, "rb") as file:
+            if (seal := seal_of(blob)) and keyring.has(seal.key) and file.read() == blob:
+                opened.append(path)
+    for path in opened:
+        os.unlink(os.path.join(repo.root, path))  # git would take it to be up to date
+    if opened:
+        repo.git.run("checkout-index", "--index", "-z", "--stdin", stdin=encode("\0".join(opened)))
+    return opened
+
+
+def _protected_files(human: Human) -> list[tuple[str, Entry, bytes]]:
+    trust = human.trust
+    index = human.repo.index() if human.repo.has_work_tree and trust.policies else {}
+    files = [(path, entry) for path, entry in index.items() if entry.kind == "file" and trust.policy_for(path)]
+    return [(path, entry, human.repo.read(entry.oid)) for path, entry in files]

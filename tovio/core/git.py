@@ -1,0 +1,133 @@
+"""Running git: once, as a stream, or as a child that stays. Knows nothing of what the commands mean."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Iterator
+from subprocess import DEVNULL, PIPE
+
+from tovio.errors import TovioError
+
+_SETTINGS = (
+    "core.fsync=all",  # by default git syncs neither loose objects nor refs
+    "core.fsyncMethod=fsync",
+    f"core.hooksPath={os.devnull}",
+    "core.fsmonitor=false",
+    "core.warnAmbiguousRefs=false",  # so that a full ref name is looked up once, not under every prefix
+    "core.filesRefLockTimeout=3000",  # `git pack-refs` holds each ref's lock for a moment
+    "gc.auto=0",
+    "maintenance.auto=false",
+)
+_COMMAND = ("git", "--no-replace-objects", "--literal-pathspecs", *(word for s in _SETTINGS for word in ("-c", s)))
+# These say where git's own files are and how to reach a remote. Any other could point it at another repository.
+_INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH", "GIT_SSH", "GIT_SSL_",
+              "GIT_ASKPASS", "GIT_TERMINAL_PROMPT", "GIT_CEILING_DIRECTORIES")  # fmt: skip
+_WITHHELD = ("GIT_", "TOVIO_TOKEN", "TOVIO_MCP_BEARER")
+
+
+def decode(data: bytes) -> str:
+    """Git's bytes as text, such that `encode` gives them back even if they are not UTF-8."""
+    return data.decode(errors="surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+class Git:
+    """Git in one directory. `variables` are added to its environment."""
+
+    def __init__(self, directory: str, **variables: str) -> None:
+        self.directory = directory
+        inherited = {k: v for k, v in os.environ.items() if k.startswith(_INHERITED) or not k.startswith(_WITHHELD)}
+        self._environment = inherited | variables
+
+    def start(self, *arguments: str, stderr: int | None = PIPE, detach: bool = False) -> subprocess.Popen[bytes]:
+        try:
+            return subprocess.Popen(
+                [*_COMMAND, "-C", self.directory, *arguments],
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=stderr,
+                env=self._environment,
+                start_new_session=detach,
+            )
+        except OSError as error:
+            raise TovioError("git", command=arguments[0], problem=f"cannot be started ({error})") from None
+
+    def run(self, *arguments: str, stdin: bytes = b"", no: tuple[int, ...] = ()) -> str:
+        """What the command prints, without its last line end. `no` are exit codes that are answers, not failures."""
+        child = self.start(*arguments)
+        output, complaint = child.communicate(stdin)
+        if child.returncode not in (0, *no):
+            raise _failure(arguments[0], complaint, child.returncode)
+        return decode(output).removesuffix("\n")
+
+    def succeeds(self, *arguments: str) -> bool:
+        child = self.start(*arguments, stderr=DEVNULL)
+        child.communicate()
+        return child.returncode == 0
+
+    def lines(self, *arguments: str) -> Iterator[str]:
+        """The command's lines as they come. It is ended if the reader stops early."""
+        with self.start(*arguments) as child:
+            assert child.stdout and child.stderr
+            try:
+                for line in child.stdout:
+                    yield decode(line).rstrip("\n")
+                if child.wait():
+                    raise _failure(arguments[0], child.stderr.read(), child.returncode)
+            finally:
+                child.kill()
+
+
+class Child:
+    """A git command that answers requests for as long as we live. It starts on first need, and again after it dies."""
+
+    def __init__(self, git: Git, *arguments: str, stderr: int | None = PIPE) -> None:
+        self._git, self._arguments, self._stderr = git, arguments, stderr
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def send(self, request: bytes) -> None:
+        if self._process is None or self._process.poll() is not None:
+            self.stop()
+            # Out of our process group, a child that holds a ref's lock outlives a kill long enough to release it.
+            self._process = self._git.start(*self._arguments, stderr=self._stderr, detach=True)
+        assert self._process.stdin
+        try:
+            self._process.stdin.write(request)
+            self._process.stdin.flush()
+        except OSError:
+            raise self._death() from None
+
+    def line(self) -> bytes:
+        assert self._process and self._process.stdout
+        line = self._process.stdout.readline()
+        if not line.endswith(b"\n"):
+            raise self._death()
+        return line
+
+    def read(self, size: int) -> bytes:
+        assert self._process and self._process.stdout
+        data = self._process.stdout.read(size)
+        if len(data) < size:
+            raise self._death()
+        return data
+
+    def stop(self) -> None:
+        """End the child, whatever it still had to say."""
+        if self._process:
+            self._process.kill()
+            self._death()
+
+    def _death(self) -> TovioError:
+        assert self._process
+        process, self._process = self._process, None
+        _, complaint = process.communicate()
+        return _failure(self._arguments[0], complaint or b"", process.returncode)
+
+
+def _failure(command: str, complaint: bytes, status: int) -> TovioError:
+    problem = complaint.decode(errors="replace").strip()[:2000] or f"ended with status {status}"
+    return TovioError("git", command=command, problem=problem)

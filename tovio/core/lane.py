@@ -1,0 +1,214 @@
+"""A lane: an agent's branch, and the stage that goes with it.
+
+The stage is in SQLite and the tip is in git, and a crash can come between the two. So nothing marks an edit as
+committed: one that equals what the tip has is simply dropped, by whoever first sees the new tip.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property, partial
+from itertools import groupby
+from typing import NamedTuple
+
+from tovio.core.changes import Conflict, read_change
+from tovio.core.git import decode, encode
+from tovio.core.keys import random_id
+from tovio.core.objects import Batch, Entry
+from tovio.core.repository import Repository
+from tovio.core.tree import Tree, deletions_first, differences, lineage
+from tovio.core.trust import Trust
+from tovio.errors import TovioError
+
+Choices = dict[str, dict[str, str]]  # path -> region -> the side that was kept
+
+
+class Edit(NamedTuple):
+    old: Entry | None  # what the lane had when the path was first staged
+    new: Entry | None
+
+
+class Plan(NamedTuple):
+    """What to do to a stage, all or nothing."""
+
+    put: Mapping[str, Entry | None] = {}
+    contents: Mapping[str, bytes] = {}  # of the blobs in `put` that are new, by id
+    discard: Iterable[str] = ()
+    choices: Choices | None = None
+
+    def and_then(self, others: Iterable[Plan]) -> Plan:
+        """This plan, with the files that the others put."""
+        put, contents = dict(self.put), dict(self.contents)
+        for other in others:
+            put.update(other.put)
+            contents.update(other.contents)
+        return self._replace(put=put, contents=contents)
+
+
+class View:
+    """A lane at one moment."""
+
+    def __init__(self, lane: Lane, trust: Trust, tip: str | None, revision: str | None, choices: Choices) -> None:
+        self._repo, self._lane = lane.repo, lane.name
+        self.tip, self.revision, self.choices = tip, revision, choices
+        self.conflicts: dict[str, Conflict] = read_change(lane.repo, trust, tip).conflicts_on(lane.name) if tip else {}
+        self.committed = Tree(lane.repo, lane.repo.tree_of(tip))
+        rows = lane.repo.db.execute("SELECT path, old, new FROM edits WHERE lane = ?", lane.name) if revision else []
+        self.edits = {decode(path): Edit(_parse(old), _parse(new)) for path, old, new in rows}
+        self.staged_at = {edit.new.oid: path for path, edit in self.edits.items() if edit.new}
+
+    @property
+    def key(self) -> tuple[str | None, str | None]:
+        return self.tip, self.revision
+
+    @cached_property
+    def tree(self) -> Tree:
+        """The files with the stage applied."""
+        tree = Tree(self._repo, self._repo.tree_of(self.tip))
+        _apply(tree, {path: edit.new for path, edit in self.edits.items()})
+        return tree
+
+    def staged_content(self, oid: str) -> bytes | None:
+        """The bytes of a blob that only the stage has. They stay out of git, and so of `git gc`'s way, until commit."""
+        path = self.staged_at.get(oid)
+        if path is None:
+            return None
+        # The path where the blob was last seen is tried first, since the table is keyed by path.
+        query = "SELECT content FROM edits WHERE lane = ? AND substr(new, 8) = ?"
+        rows = self._repo.db.execute(f"{query} AND path = ?", self._lane, oid, encode(path))
+        rows = rows or self._repo.db.execute(f"{query} LIMIT 1", self._lane, oid)
+        return rows[0][0] if rows else None
+
+    def add_staged(self, edits: Mapping[str, Edit], batch: Batch) -> None:
+        for _, new in edits.values():
+            if new and (content := self.staged_content(new.oid)) is not None:
+                batch.add("blob", content)
+
+    def read(self, oid: str) -> bytes:
+        content = self.staged_content(oid)
+        return self._repo.read(oid) if content is None else content
+
+    def read_many(self, oids: Iterable[str]) -> Iterator[bytes]:
+        for is_staged, run in groupby(oids, self.staged_at.__contains__):
+            yield from (partial(map, self.read) if is_staged else self._repo.read_many)(run)
+
+    def sizes(self, oids: Iterable[str]) -> Iterator[int]:
+        for is_staged, run in groupby(oids, self.staged_at.__contains__):
+            yield from (self._staged_sizes if is_staged else self._repo.sizes)(run)
+
+    def _staged_sizes(self, oids: Iterable[str]) -> Iterator[int]:
+        return map(len, map(self.read, oids))
+
+
+class Lane:
+    def __init__(self, repo: Repository, name: str, base: str) -> None:
+        self.repo, self.name, self.base = repo, name, base
+        self._view: View | None = None
+
+    def tip(self) -> str | None:
+        """A lane with no branch, in an empty repository or after a merged one was deleted, stands at its base."""
+        return self.repo.tip(self.name) or self.repo.tip(self.base)
+
+    def view(self, trust: Trust) -> View:
+        """The lane as it is now. Nothing is loaded again unless its tip or its stage has changed."""
+        tip = self.tip()
+        rows = self.repo.db.execute("SELECT tip, revision, choices FROM stages WHERE lane = ?", self.name)
+        staged_on, revision, choices = rows[0] if rows else (tip, None, "{}")
+        if staged_on != tip:
+            self._settle(trust)
+            return self.view(trust)
+        if not self._view or self._view.key != (tip, revision):
+            self._view = View(self, trust, tip, revision, json.loads(choices))
+        return self._view
+
+    def stage(self, trust: Trust, make_plan: Callable[[View], Plan]) -> View:
+        """Carry out a plan durably. It is made outside the lock, and made again if the lane changed meanwhile."""
+        while True:
+            view = self.view(trust)
+            plan = make_plan(view)
+            with self.repo.db.transaction():
+                if self.view(trust) is not view:
+                    continue
+                self._view = None  # so that a failure leaves no half-changed view behind
+                self._carry_out(view, plan)
+            self._view = view
+            return view
+
+    def advance(self, trust: Trust, view: View, commit: str) -> None:
+        """Move the branch from the view's tip. Call it in the transaction in which the view was taken."""
+        self._check_not_checked_out()
+        self.repo.move(self.name, commit, view.tip if self.repo.tip(self.name) else None)
+        if view.revision:
+            self._settle(trust)
+
+    def check_movable(self, trust: Trust, commit: str) -> None:
+        """A human may not move the lane so as to change what a staged edit was made against."""
+        self._check_not_checked_out()
+        view = self.view(trust)
+        if view.edits:
+            trees = self.repo.tree_of(view.tip), self.repo.tree_of(commit)
+            changed = {path for path, _, _ in differences(self.repo, *trees)}
+            changed |= read_change(self.repo, trust, commit).conflicts_on(self.name).keys()
+            folders = {folder for path in changed for folder in lineage(path)}
+            clashes = [path for path in view.edits if path in folders or not changed.isdisjoint(lineage(path))]
+            if clashes:
+                raise TovioError("staged-in-the-way", lane=self.name, paths=sorted(clashes))
+
+    def _check_not_checked_out(self) -> None:
+        if self.repo.checked_out_at(self.name):
+            raise TovioError("checked-out", lane=self.name)
+
+    def _carry_out(self, view: View, plan: Plan) -> None:
+        db = self.repo.db
+        # A staged file that is being moved has its bytes in a row that is about to go.
+        contents = {e.oid: view.staged_content(e.oid) for e in plan.put.values() if e and e.oid not in plan.contents}
+        contents |= plan.contents
+        dropped = list(plan.discard)
+        for path, new in plan.put.items():
+            committed = view.committed.file(path)
+            if new == committed and path not in view.conflicts:
+                dropped.append(path)
+                continue
+            view.edits[path] = edit = Edit(view.edits[path].old if path in view.edits else committed, new)
+            row = self.name, encode(path), _spell(edit.old), _spell(new), new and contents[new.oid]
+            db.execute("INSERT OR REPLACE INTO edits VALUES (?, ?, ?, ?, ?)", *row)
+            if new:
+                view.staged_at[new.oid] = path
+        for path in dropped:
+            view.edits.pop(path, None)
+            db.execute("DELETE FROM edits WHERE lane = ? AND path = ?", self.name, encode(path))
+        if plan.discard:
+            vars(view).pop("tree", None)
+        elif "tree" in vars(view):
+            _apply(view.tree, plan.put)
+        choices = view.choices if plan.choices is None else plan.choices
+        view.choices = {path: choices[path] for path in choices if path in view.conflicts and path not in view.edits}
+        view.revision = random_id() if view.edits or view.choices else None
+        if view.revision:
+            stage = self.name, view.tip, view.revision, json.dumps(view.choices)
+            db.execute("INSERT OR REPLACE INTO stages VALUES (?, ?, ?, ?)", *stage)
+        else:
+            db.execute("DELETE FROM stages WHERE lane = ?", self.name)
+
+    def _settle(self, trust: Trust) -> None:
+        """Put the stage on the lane's new tip, without the edits that the tip now holds."""
+        with self.repo.db.transaction():
+            choices = self.repo.db.value("SELECT choices FROM stages WHERE lane = ?", self.name)
+            view = View(self, trust, self.tip(), "unsettled", json.loads(choices or "{}"))
+            held = [path for path, edit in view.edits.items() if edit.new == view.committed.file(path)]
+            self._carry_out(view, Plan(discard=[path for path in held if path not in view.conflicts]))
+
+
+def _apply(tree: Tree, files: Mapping[str, Entry | None]) -> None:
+    for path in deletions_first(files):
+        if tree.file(path) != files[path]:
+            tree.put(path, files[path])
+
+
+def _spell(entry: Entry | None) -> str | None:
+    return " ".join(entry) if entry else None
+
+
+def _parse(text: str | None) -> Entry | None:
+    return Entry(*text.split()) if text else None

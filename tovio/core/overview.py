@@ -1,0 +1,84 @@
+"""Where an agent stands: its scope, its lane's status, and the lane's history."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import islice, takewhile
+
+from tovio.core.changes import Change, history, read_change
+from tovio.core.conflicts import open_conflicts
+from tovio.core.paging import Json, fill, page, position_of
+from tovio.core.permit import AgentPermit
+from tovio.core.tokens import OPERATIONS
+from tovio.core.tree import changed_by, lies_in, printable
+from tovio.errors import TovioError
+
+MAX_CANDIDATES = 1000
+
+
+def effective_scope(permit: AgentPermit) -> Json:
+    leaf = permit.tokens.leaf
+    return {
+        "agent": leaf.agent,
+        "scope": leaf.scope,
+        "lane": leaf.lane,
+        "base": leaf.base,
+        "allowed_ops": [op for op in OPERATIONS if op in permit.operations],
+        "denied_ops": sorted({op for token in permit.tokens.tokens for op in token.denied_ops}),
+        "secret_clearance": "clearance" in permit.privileges,
+        "grants": leaf.grants,
+        "expires_at": permit.tokens.expires_at,
+    }
+
+
+def status(permit: AgentPermit, cursor: str | None) -> Json:
+    view = permit.view
+    latest = permit.session.remember("latest", (view.tip, permit.trust), lambda _: next(changes_to(permit, ""), None))
+    return {
+        "lane": permit.tokens.leaf.lane,
+        "change": latest and latest.summary,
+        **page("modified", sorted(printable(path) for path in view.edits if permit.in_scope(path)), cursor),
+        "conflicts": [printable(conflict.path) for conflict in open_conflicts(permit)],
+    }
+
+
+def log(permit: AgentPermit, limit: int, cursor: str | None) -> Json:
+    tip = permit.view.tip
+    _, start = position_of(cursor)
+    if start and not (tip and re.fullmatch("[0-9a-f]{40,64}", start) and permit.repo.is_ancestor(start, tip)):
+        raise TovioError("bad-cursor")
+
+    def changes(_: object) -> Json:
+        found = history(permit.repo, permit.trust, start or tip)
+        return fill("changes", (((0, change.commit.oid), change.summary) for change in found), limit)
+
+    return permit.session.remember("log", (start or tip, limit, permit.trust), changes)
+
+
+def touches(permit: AgentPermit, change: Change, places: list[str]) -> bool:
+    """Whether the change is to a file in scope, at or below one of the places."""
+    paths = (path for path, _, _ in changed_by(permit.repo, change.commit.oid, permit.reaches))
+    return any(permit.in_scope(path) and any(lies_in(path, place) for place in places) for path in paths)
+
+
+def changes_to(permit: AgentPermit, place: str) -> Iterator[Change]:
+    """The lane's changes to files in scope at or below the place, newest first."""
+    for oid in _candidates(permit, place):
+        if touches(permit, change := read_change(permit.repo, permit.trust, oid), [place]):
+            yield change
+
+
+def _candidates(permit: AgentPermit, place: str) -> Iterator[str]:
+    """The tip, which is usually the answer, and then what git finds under the literal beginnings of the globs."""
+    if tip := permit.view.tip:
+        yield tip
+        starts = [_literal_start(glob) for glob in ([place] if place else permit.tokens.leaf.scope)]
+        found = permit.repo.git.lines("rev-list", "--first-parent", tip, "--", *(starts if all(starts) else ()))
+        yield from islice((oid for oid in found if oid != tip), MAX_CANDIDATES)
+
+
+def _literal_start(glob: str) -> str:
+    """The names before any that has a wildcard, or that could be in another Unicode form."""
+    names = (name for name in glob.replace("\\", "/").split("/") if name not in ("", "."))
+    return "/".join(takewhile(lambda name: name.isascii() and "*" not in name and "?" not in name, names))

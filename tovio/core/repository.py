@@ -1,0 +1,208 @@
+"""One git repository: its objects, its refs, and the folder in it that is ours."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Self
+
+from tovio.core.database import Database
+from tovio.core.git import Child, Git, encode
+from tovio.core.objects import Batch, Commit, Entry, parse_commit, parse_tree
+from tovio.errors import TovioError
+
+_OID_SIZES = {"sha1": 20, "sha256": 32}
+_REQUESTS_AT_ONCE = 50  # they must fit in the smallest pipe, 4 KB, since git's answers are read only afterwards
+
+
+class Repository:
+    """The repository that a directory lies in. Only what is derived from an object id is cached."""
+
+    def __init__(self, directory: str, **variables: str) -> None:
+        directory = os.path.abspath(directory)
+        questions = "--git-common-dir", "--show-object-format", "--is-bare-repository", "--show-cdup"
+        answers = Git(directory, **variables).run("rev-parse", "--path-format=absolute", *questions).split("\n")
+        self.common_directory, self._algorithm = os.path.normpath(answers[0]), answers[1]
+        self.has_work_tree = len(answers) > 3 and answers[2] == "false"
+        up = answers[3] if self.has_work_tree else ""
+        self.root = os.path.realpath(os.path.join(directory, up))
+        self.roots = self.root, os.path.normpath(os.path.join(directory, up))
+        self.git = Git(self.root, **variables)
+        self.db = Database(os.path.join(self.common_directory, "tovio", "tovio.sqlite3"))
+        self.cache_directory = os.path.join(self.common_directory, "tovio", "cache")
+        self._reader = Child(self.git, "cat-file", "--batch-command", stderr=None)
+        self._mover = Child(self.git, "update-ref", "-m", "tovio", "--no-deref", "-z", "--stdin")
+        self.commit = lru_cache(2048)(self._commit)
+        self.tree = lru_cache(4096)(self._tree)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.release_objects()
+        self.db.close()
+
+    def release_objects(self) -> None:
+        """Let go of cached objects, and of the children that have packs open. The next use starts afresh."""
+        self._reader.stop()
+        self._mover.stop()
+        self.commit.cache_clear()
+        self.tree.cache_clear()
+
+    # Objects
+
+    def resolve(self, name: str) -> str | None:
+        """The object that a full ref name or an object id stands for now, if any."""
+        found = self._ask("info", [name])[0]
+        return found[0] if found else None
+
+    def sizes(self, oids: Iterable[str]) -> Iterator[int]:
+        return (size for _, size, _ in self._ask_each("info", oids))
+
+    def read(self, oid: str) -> bytes:
+        return next(self.read_many([oid]))
+
+    def read_many(self, oids: Iterable[str]) -> Iterator[bytes]:
+        return (content for _, _, content in self._ask_each("contents", oids))
+
+    def _commit(self, oid: str) -> Commit:
+        return parse_commit(oid, self.read(oid))
+
+    def _tree(self, oid: str | None) -> dict[str, Entry]:
+        return parse_tree(self.read(oid), _OID_SIZES[self._algorithm]) if oid else {}
+
+    def tree_of(self, commit: str | None) -> str | None:
+        return self.commit(commit).tree if commit else None
+
+    def first_parent(self, oid: str) -> str | None:
+        """None at the root of history, and at the edge of a shallow clone."""
+        parents = self.commit(oid).parents
+        try:
+            return self.commit(parents[0]).oid if parents else None
+        except TovioError as error:
+            if error.reason == "not-found":
+                return None
+            raise
+
+    def batch(self) -> Batch:
+        return Batch(self._algorithm)
+
+    def write(self, batch: Batch) -> None:
+        """Store the objects durably."""
+        self.git.run("unpack-objects", "-q", stdin=batch.pack())
+
+    def fsck(self, batch: Batch) -> None:
+        """Have git refuse what `git fsck` would. It stores blobs before it judges them, so it is given a scratch store."""
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory(dir=os.path.dirname(self.db.path)) as scratch:
+            os.mkdir(os.path.join(scratch, "info"))
+            with open(os.path.join(scratch, "info", "alternates"), "wb") as alternates:
+                alternates.write(b"../../objects\n")
+            Git(self.root, GIT_OBJECT_DIRECTORY=scratch).run("unpack-objects", "-q", "--strict", stdin=batch.pack())
+
+    def _ask_each(self, command: str, oids: Iterable[str]) -> Iterator[tuple[str, int, bytes]]:
+        remaining = iter(oids)
+        while some := list(islice(remaining, _REQUESTS_AT_ONCE)):
+            for oid, found in zip(some, self._ask(command, some), strict=True):
+                if not found:
+                    raise TovioError("not-found", what="git object", name=oid)
+                yield found
+
+    def _ask(self, command: str, names: list[str]) -> list[tuple[str, int, bytes] | None]:
+        try:
+            return self._exchange(command, names)
+        except TovioError:  # a reader that was killed loses nothing, so a new one is asked
+            return self._exchange(command, names)
+
+    def _exchange(self, command: str, names: list[str]) -> list[tuple[str, int, bytes] | None]:
+        answers: list[tuple[str, int, bytes] | None] = []
+        try:
+            self._reader.send(encode("".join([f"{command} {name}\n" for name in names])))
+            for _ in names:
+                header = self._reader.line().split()
+                if not header[-1].isdigit():  # "NAME missing"
+                    answers.append(None)
+                    continue
+                size, content = int(header[-1]), b""
+                if command == "contents":
+                    content = self._reader.read(size)
+                    self._reader.line()
+                answers.append((header[0].decode(), size, content))
+        except BaseException:
+            self._reader.stop()  # answers left unread would be taken for those to the next request
+            raise
+        return answers
+
+    # Refs and history
+
+    def tip(self, branch: str) -> str | None:
+        return self.resolve(f"refs/heads/{branch}")
+
+    def tip_anywhere(self, branch: str) -> str | None:
+        """The branch's tip or, in a clone that has not made the branch, that of a remote's."""
+        return self.tip(branch) or next(
+            filter(None, (self.resolve(f"refs/remotes/{remote}/{branch}") for remote in self.remotes())), None
+        )
+
+    def remotes(self) -> list[str]:
+        return sorted(self.git.run("remote").split(), key=lambda name: name != "origin")
+
+    def branches(self, prefix: str) -> dict[str, str]:
+        """The tip of each local branch under a prefix that ends in a slash."""
+        rows = self.git.run("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", f"refs/heads/{prefix}")
+        return dict(row.split(" ") for row in rows.splitlines())
+
+    def current_branch(self) -> str | None:
+        return self.git.run("symbolic-ref", "--quiet", "HEAD", no=(1,)).removeprefix("refs/heads/") or None
+
+    def move(self, branch: str, new: str, old: str | None) -> None:
+        """Compare and swap, durably. An `old` of None says that the branch does not exist yet."""
+        try:
+            self._mover.send(encode(f"start\0update refs/heads/{branch}\0{new}\0{old or '0' * len(new)}\0commit\0"))
+            self._mover.line()
+            self._mover.line()
+        except TovioError:
+            now = self.tip(branch)
+            if now == old:
+                raise
+            if now != new:  # else git died only after it had done the work
+                raise TovioError("lane-moved", branch=branch) from None
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        """False too if either is not a commit that this clone has."""
+        return older == newer or self.git.succeeds("merge-base", "--is-ancestor", older, newer)
+
+    def merge_bases(self, one: str, other: str) -> list[str]:
+        return self.git.run("merge-base", "--all", one, other, no=(1,)).split()
+
+    def index(self) -> dict[str, Entry]:
+        """The work tree's index, without paths that are in the middle of a merge."""
+        rows = (row.partition("\t") for row in self.git.run("ls-files", "--stage", "-z").split("\0"))
+        return {path: Entry(*facts.split()[:2]) for facts, _, path in rows if facts.endswith(" 0")}
+
+    def work_trees(self) -> list[dict[str, str]]:
+        """Each work tree's `worktree` (its directory), `HEAD` and, unless it is detached, `branch`."""
+        records = self.git.run("worktree", "list", "--porcelain", "-z").split("\0\0")
+        return [dict(line.partition(" ")[::2] for line in record.split("\0")) for record in records if record]
+
+    def checked_out_at(self, branch: str) -> str | None:
+        """The work tree that is on the branch. `update-ref` would move the branch regardless."""
+        ref = f"refs/heads/{branch}"
+        # Each commit asks this, so git is started only if a HEAD file could mean yes. Reftables leave a stub there.
+        if not any(head.endswith((encode(ref), b"/.invalid")) for head in self._head_files()):
+            return None
+        return next((tree["worktree"] for tree in self.work_trees() if tree.get("branch") == ref), None)
+
+    def _head_files(self) -> Iterator[bytes]:
+        linked = os.path.join(self.common_directory, "worktrees")
+        names = os.listdir(linked) if os.path.isdir(linked) else []
+        for folder in (self.common_directory, *(os.path.join(linked, name) for name in names)):
+            if os.path.isfile(path := os.path.join(folder, "HEAD")):
+                with open(path, "rb") as file:
+                    yield file.read().strip()

@@ -1,0 +1,91 @@
+"""Searching the text of a lane's clear, in-scope files."""
+
+from __future__ import annotations
+
+import marshal
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from itertools import islice
+
+from tovio.core import matching
+from tovio.core.content import is_binary, is_utf8
+from tovio.core.git import decode, encode
+from tovio.core.paging import Json, Position, fill, position_of
+from tovio.core.permit import MAX_FILE_BYTES, AgentPermit
+from tovio.core.reading import files_under
+from tovio.core.tree import printable
+from tovio.errors import TovioError
+
+REGEX_SECONDS = 2
+MAX_QUERY_LENGTH = 10_000
+_BYTES_AT_ONCE = 4 * 2**20
+_HITS_AT_ONCE = 2000  # more than a page can hold
+_LINE_WIDTH = 400
+
+
+def search_text(permit: AgentPermit, query: str, is_regex: bool, place: str, cursor: str | None) -> Json:
+    if len(query) > MAX_QUERY_LENGTH:
+        raise TovioError("too-large", what="The query", limit=f"{MAX_QUERY_LENGTH} characters")
+    pattern = query if is_regex else re.escape(query.replace("\r\n", "\n"))
+    try:
+        re.compile(pattern)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise TovioError("bad-arguments", problem=f"`query` is not a regular expression: {error}.") from None
+    first_line, start = position_of(cursor)
+    skipped: list[str] = []
+
+    def matches() -> Iterator[tuple[Position, Json]]:
+        for files in _in_batches(permit, place, start, skipped):
+            paths = list(files)
+            # A binary file is one line, so that it is reported once.
+            texts = [
+                decode(f.replace(b"\n", b"\0") if is_binary(f) else f.replace(b"\r\n", b"\n")) for f in files.values()
+            ]
+            request = pattern, texts, first_line if paths[0] == start else 1, _HITS_AT_ONCE
+            for index, number, line, offset in _find_apart(request) if is_regex else matching.find(*request):
+                match = {"path": printable(paths[index])}
+                shown = {"binary": True} if is_binary(files[paths[index]]) else _shown(texts[index], line, offset)
+                yield (number, paths[index]), match | {"line": number} | shown
+
+    return fill("matches", matches()) | ({"files_not_searched": len(skipped)} if skipped else {})
+
+
+def _in_batches(permit: AgentPermit, place: str, start: str, skipped: list[str]) -> Iterator[dict[str, bytes]]:
+    files = (file for file in files_under(permit, place, start) if file[1].kind == "file")
+    batch: dict[str, str] = {}
+    room = _BYTES_AT_ONCE
+    while some := dict(islice(files, 200)):
+        for (path, entry), size in zip(some.items(), permit.view.sizes(e.oid for e in some.values()), strict=True):
+            if permit.trust.policy_for(path) or size > MAX_FILE_BYTES:
+                skipped.append(path)
+                continue
+            batch[path] = entry.oid
+            if (room := room - size) < 0:
+                yield dict(zip(batch, permit.view.read_many(batch.values()), strict=True))
+                batch, room = {}, _BYTES_AT_ONCE
+    if batch:
+        yield dict(zip(batch, permit.view.read_many(batch.values()), strict=True))
+
+
+def _find_apart(request: tuple[str, list[str], int, int]) -> list[matching.Hit]:
+    command = [sys.executable, "-I", "-S", matching.__file__]
+    try:
+        child = subprocess.run(
+            command, input=marshal.dumps(request), capture_output=True, timeout=REGEX_SECONDS, check=True
+        )
+    except subprocess.SubprocessError:
+        raise TovioError("too-large", what="The regular expression's work", limit=f"{REGEX_SECONDS} seconds") from None
+    hits: list[matching.Hit] = marshal.loads(child.stdout)
+    return hits
+
+
+def _shown(text: str, line: int, match: int) -> Json:
+    """The line, or the part of a long one that is around the match."""
+    end = text.find("\n", match)
+    end = len(text) if end < 0 else end
+    start = line if end - line <= _LINE_WIDTH else max(line, match - _LINE_WIDTH // 4)
+    part = encode(text[start : min(end, start + _LINE_WIDTH)])
+    marks = {"clipped": end - line > _LINE_WIDTH, "not_utf8": not is_utf8(part)}
+    return {"text": part.decode(errors="backslashreplace")} | {mark: True for mark in marks if marks[mark]}

@@ -1,0 +1,189 @@
+"""Capability tokens: what they say, how they are signed, and when a chain of them is sound. No I/O."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from mcpcore.enforcement import Grant
+from mcpcore.jsonschema import Validator
+from tovio.core.keys import KeyPair, canonical, is_signed
+from tovio.core.trust import Trust
+from tovio.errors import TovioError
+
+FORMAT = "tovio-capability-v1"
+DELEGATE = "sub-token:issue"
+# Each operation, and what a denial calls it.
+OPERATIONS = {
+    "read": "Read",
+    "write": "Write",
+    "delete": "Delete",
+    "commit": "Commit",
+    "conflict:resolve": "ConflictResolve",
+    DELEGATE: "SubTokenIssue",
+}
+LANE_PREFIX = "agent/"
+MAX_LANE_LENGTH = 200
+MAX_TEXT_LENGTH = 4000
+
+NAME = re.compile(r"(?!.*\.\.|.*\.lock\Z)[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?")
+_SECRET = re.compile(r"cap_[0-9a-z]{32}")
+_SECRET_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+
+
+class Token(NamedTuple):
+    """The public half of a token. Its holder has the secret from which both of its keys derive."""
+
+    version: str
+    id: str
+    agent: str
+    signing_key: str
+    exchange_key: str
+    authorized_by: str  # the human at the root of the chain
+    parent: str | None  # the signing key of the token that issued this one
+    scope: list[str]
+    lane: str
+    base: str
+    allowed_ops: list[str]
+    denied_ops: list[str]
+    can_issue_sub_tokens: bool
+    secret_clearance: bool
+    grants: list[str]  # names of policies
+    model: str | None
+    task: str | None
+    issued_at: str
+    expires_at: str
+    signature: str
+
+    @property
+    def name(self) -> str:
+        return self.lane.removeprefix(LANE_PREFIX)
+
+    def as_grant(self, *, revoked: bool = False) -> Grant:
+        return Grant(
+            self.scope,
+            allow=self.allowed_ops,
+            deny=self.denied_ops + [DELEGATE] * (not self.can_issue_sub_tokens),
+            privileges=[f"key:{policy}" for policy in self.grants] + ["clearance"] * self.secret_clearance,
+            expires_at=seconds_of(self.expires_at),
+            revoked=revoked,
+        )
+
+    def signed_by(self, issuer: KeyPair) -> Token:
+        return self._replace(signature=issuer.sign(FORMAT, self._claims()))
+
+    def is_signed_by(self, signing_key: str) -> bool:
+        return is_signed(signing_key, FORMAT, self._claims(), self.signature)
+
+    def _claims(self) -> bytes:
+        return canonical({**self._asdict(), "signature": None}).encode()
+
+
+_TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
+_TEXTS, _OPTIONAL = {"type": "array", "items": _TEXT}, {"type": ["string", "null"]}
+_SHAPE = Validator(
+    {
+        "type": "object",
+        "required": list(Token._fields),
+        "additionalProperties": False,
+        "properties": dict.fromkeys(Token._fields, _TEXT)
+        | dict.fromkeys(["scope", "allowed_ops", "denied_ops", "grants"], _TEXTS)
+        | dict.fromkeys(["parent", "model", "task"], _OPTIONAL)
+        | dict.fromkeys(["can_issue_sub_tokens", "secret_clearance"], _FLAG),
+    }
+)
+
+
+def parse_token(value: Any) -> Token:
+    """A token from JSON that anyone may have written."""
+    if isinstance(value, dict) and value.get("version") != FORMAT:
+        raise invalid(f"has the version `{str(value.get('version'))[:80]}`, not `{FORMAT}`")
+    if _SHAPE.violations(value):
+        raise invalid("is malformed")
+    token = Token(**value)
+    try:
+        token.as_grant()
+    except ValueError:
+        raise invalid("is malformed") from None
+    return token
+
+
+def check_chain(chain: Sequence[Token], trust: Trust) -> None:
+    """Each token is signed by the one before it, which may delegate, and the first by someone who is or was a human.
+
+    Narrowing needs no check here, since a permit allows only what every token of the chain does.
+    """
+    human = trust.state["humans"].get(chain[0].authorized_by)
+    if not human or chain[0].parent:
+        raise invalid("is not rooted in one of this repository's humans")
+    issuer: Token | None = None
+    for token in chain:
+        if not token.is_signed_by(issuer.signing_key if issuer else human["signing_key"]):
+            raise invalid("is wrongly signed")
+        prefix = f"{issuer.lane}+" if issuer else LANE_PREFIX
+        is_named = token.lane.startswith(prefix) and NAME.fullmatch(token.lane.removeprefix(prefix))
+        if not is_named or token.agent != agent_did(token.lane):
+            raise invalid("names a lane that its issuer cannot give")
+        if issuer:
+            descent = issuer.signing_key, issuer.lane, issuer.authorized_by
+            if (token.parent, token.base, token.authorized_by) != descent:
+                raise invalid("does not derive from the token before it")
+            if DELEGATE not in issuer.as_grant().operations:
+                raise invalid("was issued by a token that may not delegate")
+        issuer = token
+
+
+def invalid(problem: str) -> TovioError:
+    return TovioError("invalid-token", problem=problem)
+
+
+def agent_did(lane: str) -> str:
+    return f"did:tovio:{lane}"
+
+
+def lane_named(name: str) -> str:
+    """A lane's branch, from that or from its agent's name."""
+    if not all(map(NAME.fullmatch, name.removeprefix(LANE_PREFIX).split("+"))):
+        raise TovioError("not-found", what="agent or lane", name=name)
+    return LANE_PREFIX + name.removeprefix(LANE_PREFIX)
+
+
+def is_within(lane: str, ancestor: str) -> bool:
+    """Whether the lane is that one, or belongs to a sub-agent of it at any depth."""
+    return f"{lane}+".startswith(f"{ancestor}+")
+
+
+def new_secret() -> str:
+    return "cap_" + "".join(_SECRET_ALPHABET[byte % 32] for byte in os.urandom(32))
+
+
+def as_leaf(secret: str, token: Token) -> str:
+    """What a sub-agent is given: its signed token and its secret, as hex."""
+    return canonical({"secret": secret, "token": token._asdict()}).encode().hex()
+
+
+def parse_presented(text: str) -> tuple[KeyPair, Token | None]:
+    """The holder's keys, from either form of a token, and the signed leaf if it came with one."""
+    secret, leaf = text.strip(), None
+    try:
+        if not secret.startswith("cap_"):
+            stored = json.loads(bytes.fromhex(secret))
+            secret, leaf = stored["secret"], parse_token(stored["token"])
+        if _SECRET.fullmatch(secret):
+            return KeyPair(secret.encode()), leaf
+    except (ValueError, KeyError, TypeError, RecursionError):
+        pass
+    raise invalid("is malformed")
+
+
+def timestamp(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def seconds_of(text: str) -> float:
+    return datetime.fromisoformat(text).timestamp()

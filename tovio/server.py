@@ -1,0 +1,130 @@
+"""The MCP server for one agent's session, on stdio or HTTP."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from mcpcore import InvalidArguments, Server, ToolError, __version__
+from tovio.core.keys import random_id
+from tovio.core.overview import effective_scope
+from tovio.core.paging import Json
+from tovio.core.repository import Repository
+from tovio.core.session import FINAL, Session
+from tovio.core.surroundings import peer_intents
+from tovio.core.tokens import seconds_of
+from tovio.errors import TovioError
+from tovio.tools import PROTOCOL, TOOLS
+
+INSTRUCTIONS = (
+    "You work on your own lane of a git repository, within the paths that `effective_scope` gives. Edits are staged "
+    "until `commit`; a human reviews and lands your commits. An error is JSON with a `code` and a `cause`."
+)
+
+
+def build_server(session: Session) -> Server:
+    @contextmanager
+    def around() -> Iterator[None]:
+        try:
+            with session.call():
+                yield
+        except InvalidArguments as error:
+            raise ToolError(TovioError("bad-arguments", problem=str(error)).envelope) from None
+        except TovioError as error:
+            raise ToolError(error.envelope, close=error.reason in FINAL) from None
+
+    def meta(method: str) -> Json | None:
+        if method == "tools/call":
+            return _expiry_warning(session)
+        if method in ("initialize", "server/discover"):
+            with suppress(TovioError), session.call():  # if the token has failed since, the first call says so
+                return {"tovio/session": _handshake(session)}
+        return None
+
+    return Server(
+        "tovio",
+        version=__version__,
+        instructions=INSTRUCTIONS,
+        tools=TOOLS,
+        guard=lambda _: session.permit(),
+        around=around,
+        meta=meta,
+    )
+
+
+def _handshake(session: Session) -> Json:
+    permit = session.permit()
+    prompt = {"prompt_hash": session.prompt_hash} if session.prompt_hash else {}
+    overlapping = {"overlapping_agents": peer_intents(permit)}
+    return {"protocol": PROTOCOL, "session_id": session.id, **effective_scope(permit), **overlapping, **prompt}
+
+
+def _expiry_warning(session: Session) -> Json | None:
+    expires = seconds_of(session.tokens.expires_at)
+    left = expires - time.time()
+    is_last_tenth = 0 < left <= (expires - seconds_of(session.tokens.leaf.issued_at)) / 10
+    return {"tovio/expires_in": int(left)} if is_last_tenth else None
+
+
+def from_environment(token: str | None) -> tuple[str, str]:
+    """The repository's directory and the token. Without a token there is no server: it never acts as a human."""
+    token = (token or os.environ.get("TOVIO_TOKEN", "")).strip()
+    if not token:
+        raise TovioError("no-token")
+    return os.path.expanduser(os.environ.get("TOVIO_REPO") or "."), token
+
+
+def serve(token: str | None = None, prompt: bytes | None = None, address: tuple[str, int] | None = None) -> int:
+    """Serve on stdio, or on HTTP if there is an address. Returns the exit code."""
+    directory, token = from_environment(token)
+    bearer = os.environ.get("TOVIO_MCP_BEARER")
+    if address and not bearer and not _is_loopback(address[0]):
+        raise TovioError("no-bearer", bind=address[0])
+    with Repository(directory) as repo:
+        session = Session(repo, token, prompt)
+        server, leaf = build_server(session), session.tokens.leaf
+        clearance = str(leaf.secret_clearance).lower()
+        ready = f"ready — agent {leaf.agent}, {len(leaf.scope)} scope glob(s), secret_clearance={clearance}"
+        if address:
+            _serve_http(server, address, bearer, ready)
+        else:
+            _say(ready)
+            server.serve_stdio()
+        return TovioError(session.ended).exit_code if session.ended else 0
+
+
+def _serve_http(server: Server, address: tuple[str, int], bearer: str | None, ready: str) -> None:
+    from hmac import compare_digest
+
+    secret = bearer or random_id(32)
+
+    def authenticate(presented: str) -> bool | None:
+        return compare_digest(presented.encode(errors="replace"), secret.encode(errors="replace")) or None
+
+    host, port = address
+    try:
+        listener = server.listen(port, host, authenticate=authenticate)
+    except (OSError, OverflowError) as error:
+        raise TovioError("bad-arguments", problem=f"Cannot listen on {host}, port {port}: {error}") from None
+    with listener:
+        if not bearer:
+            _say(f"bearer for this run: {secret}")
+        _say(f"listening on {listener.url}")
+        _say(ready)
+        listener.wait()
+
+
+def _is_loopback(host: str) -> bool:
+    from ipaddress import ip_address
+
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _say(line: str) -> None:
+    print(f"tovio-mcp-server: {line}", file=sys.stderr, flush=True)

@@ -1,0 +1,293 @@
+"""The tools: what each takes, says and needs. The engine checks what it needs, and the core does the work.
+
+There is no tool to obliterate, change a policy, manage keys, sync, amend, or issue a token that is not narrower.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Literal
+
+from mcpcore import Context, Result, Text, Tool
+from mcpcore.enforcement import Access
+from tovio.core import committing, conflicts, delegation, diffing, editing, overview, provenance, reading, search
+from tovio.core.keys import canonical, digest
+from tovio.core.paging import Json
+from tovio.core.permit import AgentPermit
+
+PROTOCOL = "tovio-mcp-v1.3"
+MANIFEST = "tovio-tool-manifest-v3"
+
+Cursor = Annotated[str | None, "The `next_cursor` of the page before. Keep the other arguments the same."]
+Path = Annotated[str, "A file, relative to the repository's root."]
+Place = Annotated[str, "A file or directory to stay within."]
+Positive = Annotated[int, {"minimum": 1}]
+OptionalPositive = Annotated[int | None, {"minimum": 1}]
+NotEmpty = Annotated[str, {"minLength": 1}]
+Operation = Literal["read", "write", "delete", "commit", "conflict:resolve", "sub-token:issue"]
+
+
+def effective_scope(permit: AgentPermit) -> Json:
+    """Show which paths, lane, operations and clearance this session has, and when it expires."""
+    return overview.effective_scope(permit)
+
+
+def status(permit: AgentPermit, cursor: Cursor = None) -> Json:
+    """Show the lane, its latest change in scope, the staged paths (`modified`) and the open conflicts."""
+    return overview.status(permit, cursor)
+
+
+def log(permit: AgentPermit, limit: Positive = 20, cursor: Cursor = None) -> Json:
+    """List the lane's changes, newest first: id, author, message, time and provenance."""
+    return overview.log(permit, limit, cursor)
+
+
+def diff(permit: AgentPermit, change: str | None = None, path: Place = "", cursor: Cursor = None) -> Json:
+    """Show the staged edits as patches, or the lane's latest change if nothing is staged.
+
+    Args:
+        change: A change id or commit from `log`, to show instead.
+    """
+    return diffing.diff(permit, change, path, cursor)
+
+
+def read_file(
+    permit: AgentPermit,
+    path: Path,
+    staged: bool = False,
+    start_line: OptionalPositive = None,
+    end_line: OptionalPositive = None,
+    cursor: Cursor = None,
+) -> Result:
+    """Read a file as committed: text, or base64 if it is not UTF-8. A second block says if there is more to know.
+
+    Args:
+        staged: Read it with your uncommitted edits.
+        start_line: The first line to read, counted from 1.
+        end_line: The last line to read.
+    """
+    text, is_base64, notes = reading.read_file(permit, path, staged, start_line, end_line, cursor)
+    meta = {"tovio/encoding": "base64"} if is_base64 else None
+    return Result(Text(text, meta=meta), *([notes] if notes else []), meta=meta)
+
+
+def list_files(permit: AgentPermit, path: Place = "", glob: str | None = None, cursor: Cursor = None) -> Json:
+    """List the files in scope, staged ones included.
+
+    Args:
+        glob: `*.py` matches names at any depth; `src/**/*.py` matches paths from the root.
+    """
+    return reading.list_files(permit, path, glob, cursor)
+
+
+def search_text(
+    permit: AgentPermit, query: NotEmpty, regex: bool = False, path: Place = "", cursor: Cursor = None
+) -> Json:
+    """Find the lines that hold some text, in staged files too. Protected files are never searched.
+
+    Args:
+        query: Exact text, with its case.
+        regex: Take `query` as a Python regular expression; `(?i)` ignores case.
+    """
+    return search.search_text(permit, query, regex, path, cursor)
+
+
+def write_file(permit: AgentPermit, path: Path, content: str, encoding: Literal["utf-8", "base64"] = "utf-8") -> Json:
+    """Stage a file's whole content, creating the file if need be. Nothing is on the lane until `commit`."""
+    return editing.write_file(permit, path, content, encoding)
+
+
+def edit_file(permit: AgentPermit, path: Path, old_text: NotEmpty, new_text: str, replace_all: bool = False) -> Json:
+    """Stage the replacement of some text in a file, keeping its line ends and every other byte.
+
+    Args:
+        old_text: Must occur exactly once, unless `replace_all` is set.
+    """
+    return editing.edit_file(permit, path, old_text, new_text, replace_all)
+
+
+def delete_file(permit: AgentPermit, path: Path) -> Json:
+    """Stage the deletion of a file."""
+    return editing.delete_file(permit, path)
+
+
+def move_file(permit: AgentPermit, source: Path, destination: Path) -> Json:
+    """Stage a move. It never overwrites, and a protected file stays under its policy."""
+    return editing.move_file(permit, source, destination)
+
+
+def discard_changes(permit: AgentPermit, paths: list[str] | None = None) -> Json:
+    """Throw away staged edits.
+
+    Args:
+        paths: Files or directories. Without it, everything staged is thrown away.
+    """
+    return editing.discard_changes(permit, paths)
+
+
+def commit(
+    permit: AgentPermit, message: str, reasoning_summary: str | None = None, seal_rationale: bool | None = None
+) -> Json:
+    """Commit what is staged to your lane, signed and with its provenance. A human lands it.
+
+    Args:
+        message: Everyone can read it, so put no secret in it.
+        reasoning_summary: Why the change was made.
+        seal_rationale: Let only you and the humans read the summary. The default if a protected file is changed.
+    """
+    return committing.commit(permit, message, reasoning_summary, seal_rationale, manifest_hash())
+
+
+def list_conflicts(permit: AgentPermit, cursor: Cursor = None) -> Json:
+    """List the conflicts left by merging the base into your lane, with each unresolved region's sides."""
+    return conflicts.list_conflicts(permit, cursor)
+
+
+def resolve_conflict(
+    permit: AgentPermit,
+    path: Path,
+    keep: Literal["ours", "theirs"],
+    region: Annotated[int | None, {"minimum": 0}] = None,
+) -> Json:
+    """Stage one side of a conflict; then `commit`. To blend the two sides, use `write_file` instead.
+
+    Args:
+        keep: `ours` is your lane, `theirs` its base.
+        region: A region's number from `list_conflicts`; once all are decided, both sides' other edits are kept too.
+            Without it, that side's whole file is kept, and none of the other side's edits to it.
+    """
+    return conflicts.resolve_conflict(permit, path, keep, region)
+
+
+def issue_sub_token(
+    permit: AgentPermit,
+    name: str,
+    scope: list[str],
+    ops: list[Operation] | None = None,
+    ttl_seconds: OptionalPositive = None,
+    task: str | None = None,
+    model: str | None = None,
+    grants: list[str] | None = None,
+    secret_clearance: bool = False,
+    can_delegate: bool = False,
+) -> Json:
+    """Issue a token, no wider than yours, for a sub-agent's TOVIO_TOKEN. Its lane starts from your last commit.
+
+    Args:
+        scope: Globs, each inside one of yours.
+        ops: By default yours, without the right to delegate.
+        ttl_seconds: By default it expires with yours.
+        grants: Names of policies whose keys to pass on.
+    """
+    terms = name, scope, ops, ttl_seconds, task, model, grants or [], secret_clearance, can_delegate
+    return delegation.issue_sub_token(permit, *terms)
+
+
+def provenance_graph(permit: AgentPermit, target: str, cursor: Cursor = None) -> Json:
+    """Show where changes came from: human, token, agent, change, rationale.
+
+    Args:
+        target: A change id, a commit, or a path in scope.
+    """
+    return provenance.provenance_graph(permit, target, cursor)
+
+
+def search_symbols(
+    permit: AgentPermit, context: Context, query: str, limit: Positive = 20, cursor: Cursor = None
+) -> Json:
+    """Find definitions by a name, even a half-remembered one. Gives the monikers that the other symbol tools take."""
+    from tovio import symbols
+
+    return symbols.search_symbols(permit, context.progress, query, limit, cursor)
+
+
+def symbol_context(
+    permit: AgentPermit,
+    context: Context,
+    monikers: list[str] | None = None,
+    paths: list[str] | None = None,
+    cursor: Cursor = None,
+) -> Json:
+    """Show a graph of symbols and how they refer to each other.
+
+    Args:
+        monikers: Such as `src/shop.py#Cart.total`.
+        paths: Files or directories whose symbols to show.
+    """
+    from tovio import symbols
+
+    return symbols.symbol_context(permit, context.progress, monikers, paths, cursor)
+
+
+def symbol_relations(
+    permit: AgentPermit,
+    context: Context,
+    moniker: str,
+    relation: Literal["callers", "tested_by", "supertypes"],
+    cursor: Cursor = None,
+) -> Json:
+    """List a symbol's direct callers, its tests, or its supertypes."""
+    from tovio import symbols
+
+    return symbols.symbol_relations(permit, context.progress, moniker, relation, cursor)
+
+
+def change_impact(permit: AgentPermit, context: Context, monikers: list[str], cursor: Cursor = None) -> Json:
+    """List all that depends on some symbols, directly or not, and the tests to run. Advisory."""
+    from tovio import symbols
+
+    return symbols.change_impact(permit, context.progress, monikers, cursor)
+
+
+def project_context(
+    permit: AgentPermit, context: Context, paths: list[str] | None = None, cursor: Cursor = None
+) -> Json:
+    """Get your bearings before you start: symbols, other agents' tasks, recent rationale, and conventions.
+
+    Args:
+        paths: Files or directories that you mean to work on.
+    """
+    from tovio import symbols
+
+    return symbols.project_context(permit, context.progress, paths, cursor)
+
+
+_READING: dict[Callable[..., object], Access] = {
+    effective_scope: Access("read"),
+    status: Access("read"),
+    log: Access("read"),
+    diff: Access("read", under="path"),
+    read_file: Access("read", paths="path"),
+    list_files: Access("read", under="path"),
+    search_text: Access("read", under="path"),
+    list_conflicts: Access("read"),
+    search_symbols: Access("read"),
+    symbol_context: Access("read", under="paths"),
+    symbol_relations: Access("read"),
+    change_impact: Access("read"),
+    project_context: Access("read", under="paths"),
+    provenance_graph: Access(),  # its target may or may not be a path, so it asks the permit itself
+}
+_WRITING: dict[Callable[..., object], Access] = {
+    write_file: Access("write", paths="path"),
+    edit_file: Access("read", "write", paths="path"),
+    delete_file: Access("delete", paths="path"),
+    move_file: Access("write", "delete", paths=("source", "destination")),
+    discard_changes: Access("write", under="paths"),
+    resolve_conflict: Access("conflict:resolve", paths="path"),
+    commit: Access("commit"),
+    issue_sub_token: Access("sub-token:issue"),
+}
+TOOLS = {
+    function.__name__: Tool(function, needs=needs, read_only=function in _READING, open_world=False)
+    for function, needs in (*_READING.items(), *_WRITING.items())
+}
+
+
+def manifest() -> Json:
+    tools = [{"name": name, "version": PROTOCOL, "input_schema": TOOLS[name].input_schema} for name in sorted(TOOLS)]
+    return {"version": MANIFEST, "protocol": PROTOCOL, "tools": tools}
+
+
+@cache
+def manifest_hash() -> str:
+    return digest(canonical(manifest()).encode())
