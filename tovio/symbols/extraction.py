@@ -11,7 +11,7 @@ module, type, value, element  ...and what that holds, or a `member` of which. A 
 default                       stands for the default export, as the `member` or the name to `bind`
 module, wildcard or package   an import of every name, or under the package's own name
 paths, tokens                 text that holds imports, or calls
-call, use                     a reference
+call, use, fixture            a reference; a fixture is asked for by a parameter of its name
 """
 
 from __future__ import annotations
@@ -32,6 +32,7 @@ from tovio.symbols.facts import (
     ELEMENT,
     EXTENDS,
     EXTENSION,
+    FIXTURE,
     FUNCTIONS,
     MEMBER_HOLDERS,
     OPAQUE,
@@ -50,8 +51,8 @@ from tovio.symbols.outline import MAX_NAME_LENGTH, Captures, Outline
 # A pattern's role is the first of these that it captures.
 _ROLES = (
     *("name", "extension", "scope", "supertype"),
-    *("paths", "module", "type", "value", "element", "bind"),
-    *("call", "use"),
+    *("paths", "module", "type", "rebind", "value", "element", "bind"),
+    *("call", "use", "tokens", "fixture"),
 )
 _DOTTED = re.compile(rb"[\w$.]+").fullmatch
 _PACKAGE_NAME = re.compile(r"\w+(?=(?:[./]v\d+|[.-]go)?$)")
@@ -75,8 +76,12 @@ def extract(source: bytes, language: Language) -> Facts:
     reader = _Reader(source, language, outline)
     reader.read_definitions(matches["supertype"])
     reader.read_imports(matches["module"], matches["paths"])
-    reader.read_variables(matches["type"], matches["value"] + matches["element"], matches["bind"])
+    reader.read_types(matches["type"])
+    reader.read_values(matches["value"] + matches["element"])
+    reader.read_bare_names(matches["bind"])
+    reader.read_values(matches["rebind"])
     reader.read_references(matches["call"], matches["use"])
+    reader.read_hidden_references(matches["tokens"], matches["fixture"])
     return Facts(outline.scopes, dict(reader.bindings), dict(reader.references))
 
 
@@ -133,13 +138,15 @@ class _Reader:
                 expression = ".".join(path) if self._language.paths_start_at_modules else rooted
                 self._import(WILDCARDS if name == "*" else name, expression, path[-1], node)
 
-    def read_variables(self, typed: list[Captures], valued: list[Captures], bare: list[Captures]) -> None:
-        for captures in typed:
+    def read_types(self, matches: list[Captures]) -> None:
+        for captures in matches:
             node = captures["type"][0]
             if key := self._key(captures, scope := self._outline.scope_at(node.start_byte)):
                 self._settled.add(key)
                 self.bindings[key] += [(scope, expression) for expression in types_of(text_of(node))]
-        for captures in valued:
+
+    def read_values(self, matches: list[Captures]) -> None:
+        for captures in matches:
             node = (captures.get("value") or captures["element"])[0]
             key = self._key(captures, scope := self._outline.scope_at(node.start_byte))
             if key and key not in self._settled:
@@ -151,14 +158,16 @@ class _Reader:
                 elif key not in self._locals and "result" not in captures:
                     self._alias(key, expression.rpartition(".")[2], node)
                 self.bindings[key].append((scope, expression))
-        for captures in bare:
+
+    def read_bare_names(self, matches: list[Captures]) -> None:
+        for captures in matches:
             key = self._key(captures, scope := self._outline.scope_at(captures["bind"][0].start_byte))
             if key and key not in self.bindings:
                 self.bindings[key].append((scope, OPAQUE))
 
     def read_references(self, calls: list[Captures], uses: list[Captures]) -> None:
         # This runs for nearly every name in the file, so repeats are dropped before any other work is done.
-        source, scope_at = self._source, self._outline.scope_at
+        source, scope_at, named_at = self._source, self._outline.scope_at, self._outline.named_at
         found: dict[tuple[int, bytes | int], tuple[str, Node]] = {}
         for kind, capture, matches in ((REFERENCES, "use", uses), (CALLS, "call", calls)):
             for captures in reversed(matches):
@@ -167,19 +176,23 @@ class _Reader:
                 found[scope_at(start), source[start:end] if end - start < MAX_NAME_LENGTH else end] = (kind, node)
         ignored = self._language.receivers | self._language.builtins
         for (scope, text), (kind, node) in found.items():
-            if isinstance(text, int) or not _DOTTED(text):
-                expression = value_of(node).removesuffix("." + CALL)
-            else:
+            if isinstance(text, bytes) and _DOTTED(text):
                 expression = text.decode()
-            if "." in expression or (
-                f"{scope} {expression}" not in self._locals
-                and (expression not in ignored or f"0 {expression}" in self.bindings)
-            ):
+                if f"{scope} {expression}" in self._locals:
+                    continue
+            else:
+                expression = value_of(node).removesuffix("." + CALL)
+            if (expression not in ignored or f"0 {expression}" in self.bindings) and node.end_byte not in named_at:
                 self._refer(scope, kind, expression, node)
-        for captures in calls:
-            for node in captures.get("tokens", ()):
-                for expression in dict.fromkeys(macro_calls(text_of(node))):
-                    self._refer(scope_at(node.start_byte), CALLS, expression, node)
+
+    def read_hidden_references(self, macros: list[Captures], fixtures: list[Captures]) -> None:
+        for captures in macros:
+            node = captures["tokens"][0]
+            for expression in dict.fromkeys(macro_calls(text_of(node))):
+                self._refer(self._outline.scope_at(node.start_byte), CALLS, expression, node)
+        for captures in fixtures:
+            node = captures["fixture"][0]
+            self._refer(self._outline.scope_at(node.start_byte), FIXTURE, text_of(node), node)
 
     def _key(self, captures: Captures, scope: int) -> str | None:
         """The key of the binding that a match makes, found from the scope in which it lies."""
@@ -198,7 +211,7 @@ class _Reader:
         name = text_of(node)
         if name in self._language.receivers:
             return None
-        if definition := self._outline.named_at.get(node.start_byte):
+        if definition := self._outline.named_at.get(node.end_byte):
             return f"{scopes[definition].parent} {name}" if scopes[definition].kind not in FUNCTIONS else None
         scope = self._outline.scope_at(node.start_byte)
         if "rebind" in captures:

@@ -22,7 +22,7 @@ WILDCARDS = "<wildcards>"  # what it imports every name of
 OWNER = "<owner>"  # the type that an extension extends
 
 # The kinds of reference. For an alias the expression is the new name.
-CALLS, EXTENDS, REFERENCES, ALIAS = "calls", "extends", "references", "alias"
+CALLS, EXTENDS, FIXTURE, REFERENCES, ALIAS = "calls", "extends", "fixture", "references", "alias"
 
 # The kinds of scope that are not symbols.
 ANONYMOUS = "anonymous"

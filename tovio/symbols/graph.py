@@ -6,9 +6,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from tovio.symbols.facts import ALIAS, ANONYMOUS, CALLS, EXTENDS, EXTENSION, FUNCTIONS, MEMBER_HOLDERS, TYPES, Scope
+from tovio.symbols.facts import (
+    ALIAS,
+    ANONYMOUS,
+    CALLS,
+    EXTENDS,
+    EXTENSION,
+    FIXTURE,
+    FUNCTIONS,
+    MEMBER_HOLDERS,
+    TYPES,
+    Scope,
+)
 from tovio.symbols.index import Changes, Index
-from tovio.symbols.resolution import DEFINITION, UNKNOWN, UNSEEN, Resolver, Value
+from tovio.symbols.resolution import DEFINITION, FOREIGN, UNKNOWN, UNSEEN, Resolver, Value
 
 Symbol = tuple[str, int]  # a path, and a scope there
 
@@ -164,7 +175,7 @@ class Graph:
         scope = self.scope(symbol)
         outer = self.scope((symbol[0], scope.parent)).kind
         if outer == "module":
-            return UNSEEN in use.doubts
+            return UNSEEN in use.doubts and (use.kind != FIXTURE or self.is_test_support(symbol))
         if outer in FUNCTIONS and scope.kind not in ("method", "property"):
             return False
         if use.doubts:
@@ -187,16 +198,19 @@ class Graph:
     def _resolver(self, path: str) -> Resolver:
         return Resolver(self.index, self.index.languages[path])
 
-    def _targets(self, values: list[Value], kind: str) -> list[Symbol]:
-        targets = [value[1:] for value in values if value[0] == DEFINITION]
-        if len(values) > 1:
-            # In Java and Rust a field and a method can share a name.
-            methods = [target for target in targets if self.scope(target).kind == "method"]
-            if methods and kind == CALLS:
-                return methods
-            if kind != ALIAS and len(methods) + values.count(UNKNOWN) < len(values):
-                return [target for target in targets if target not in methods]
-        return targets
+    def _sift(self, values: list[Value], kind: str) -> list[Value]:
+        """Leave out what a reference does not mean, or not for certain, where a name has several meanings."""
+        if len(values) == 1 or kind == ALIAS:
+            return values
+        scopes = {value: self.scope(value[1:]) for value in values if value[0] == DEFINITION}
+        if FOREIGN in values and any(scope.kind == "function" for scope in scopes.values()):
+            return [UNSEEN]  # a stand-in, for where the standard library lacks it
+        # In Java and Rust, a field and a method can share a name.
+        methods = [value for value, scope in scopes.items() if scope.kind == "method"]
+        others = [value for value in values if value not in methods]
+        if methods and not set(others) <= {UNKNOWN, UNSEEN}:
+            return methods if kind == CALLS else others
+        return values
 
     def _uses_of(self, path: str, name: str) -> list[Use]:
         key = (path, name)
@@ -204,11 +218,11 @@ class Graph:
             resolver = self._resolver(path)
             uses = []
             for scope, kind, expression, line in self.index.facts(path).references[name]:
-                where = max(self.scope((path, scope)).parent, 0) if kind == EXTENDS else scope
-                values = resolver.resolve(path, where, expression, kind == CALLS)
-                targets = self._targets(values, kind)
+                where = max(self.scope((path, scope)).parent, 0) if kind in (EXTENDS, FIXTURE) else scope
+                values = self._sift(resolver.resolve(path, where, expression, kind == CALLS), kind)
+                targets = tuple(value[1:] for value in values if value[0] == DEFINITION)
                 doubts = tuple(doubt for doubt in (UNKNOWN, UNSEEN) if doubt in values)
-                uses.append(Use(scope, kind, expression, line, tuple(targets), doubts))
+                uses.append(Use(scope, kind, expression, line, targets, doubts))
             self._uses[key] = uses
             for consulted in (path, *resolver.consulted):
                 self._resting_on[consulted].add(key)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from tovio.symbols.expressions import text_of, type_name
-from tovio.symbols.facts import ANONYMOUS, EXTENSION, MEMBER_HOLDERS, Scope
+from tovio.symbols.facts import ANONYMOUS, EXTENSION, FUNCTIONS, MEMBER_HOLDERS, Scope
 from tovio.symbols.languages import Language
 
 Captures = dict[str, list[Node]]
@@ -21,7 +21,7 @@ MAX_DEPTH = 64
 class Outline:
     def __init__(self, root: Node, matches: list[Captures], language: Language) -> None:
         self.scopes = [Scope("", "", "module", 1, root.end_point[0] + 1, -1)]
-        self.named_at: dict[int, int] = {}  # where a definition's name starts -> its scope
+        self.named_at: dict[int, int] = {}  # where a definition's name ends -> its scope
         self.owners: dict[int, str] = {}  # an extension -> the type that it extends
         self._language = language
         self._edges = [0]  # the positions at which the innermost scope changes...
@@ -42,7 +42,7 @@ class Outline:
         self._close(start)
         parent_end, parent = self._open[-1]
         outer, index = self.scopes[parent], len(self.scopes)
-        if len(self._open) > MAX_DEPTH:
+        if len(self._open) > MAX_DEPTH or (kind == "variable" and outer.kind in FUNCTIONS):
             return
         if kind == ANONYMOUS:
             if end == parent_end and outer.kind in ("function", "method"):
@@ -54,7 +54,7 @@ class Outline:
                 self.owners[index] = type_name(name)
                 name = self.owners[index].rpartition(".")[2]
             else:
-                self.named_at[name_node.start_byte] = index
+                self.named_at[name_node.end_byte] = index
                 name = name[1:-1] if name.startswith(("'", '"', "`")) else name
                 if outer.kind in MEMBER_HOLDERS and kind in ("function", "method"):
                     kind = "constructor" if name == self._language.constructor else "method"

@@ -75,7 +75,11 @@ class Resolver:
         return self._index.defining(name, self._language)
 
     def _is_type(self, value: Value) -> bool:
-        return value[0] in (DEFINITION, INSTANCE) and self._facts(value[1]).scopes[value[2]].kind in TYPES
+        if value[0] not in (DEFINITION, INSTANCE):
+            return False
+        scope = self._facts(value[1]).scopes[value[2]]
+        # In JavaScript, a function that has methods on its prototype is a class.
+        return scope.kind in TYPES or (scope.kind == "function" and bool(self._defining(EXTENDED + scope.name)))
 
     def _evaluate(self, path: str, scope: int, expression: str, called: bool = False) -> list[Value]:
         if expression[:1] == "#":
@@ -90,7 +94,9 @@ class Resolver:
         else:
             return [UNKNOWN]
         for step in steps:
-            values = [result for value in dict.fromkeys(values) for result in self._step(value, step)] or [UNKNOWN]
+            found = [result for value in dict.fromkeys(values) for result in self._step(value, step)]
+            # Of the directories of one package, only one has to hold the name.
+            values = [value for value in found if value is not UNSEEN] or found or [UNKNOWN]
         return values
 
     def _import(self, module: str, path: str) -> list[Value]:
@@ -196,7 +202,7 @@ class Resolver:
         if scopes[scope].kind == "property":
             results = self._bound(path, scope, RESULT)
             return [found for result in results if result[0] != DEFINITION for found in self._member(result, name)]
-        return [] if scopes[scope].kind in FUNCTIONS else self._members(path, scope, name)
+        return self._members(path, scope, name) if scopes[scope].kind == "variable" or self._is_type(value) else []
 
     def _in_module(self, path: str, scope: int, name: str) -> list[Value]:
         return self._bound(path, scope, name) or self._through_wildcards(path, scope, name)

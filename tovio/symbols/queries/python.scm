@@ -2,6 +2,11 @@
 (class_definition name: (_) @name) @definition.class
 (module (expression_statement (assignment left: (identifier) @name) @definition.variable))
 (class_definition body: (block (expression_statement (assignment left: (identifier) @name) @definition.variable)))
+(if_statement (block (expression_statement (assignment left: (identifier) @name) @definition.variable)))
+(elif_clause (block (expression_statement (assignment left: (identifier) @name) @definition.variable)))
+(else_clause (block (expression_statement (assignment left: (identifier) @name) @definition.variable)))
+(try_statement (block (expression_statement (assignment left: (identifier) @name) @definition.variable)))
+(except_clause (block (expression_statement (assignment left: (identifier) @name) @definition.variable)))
 (type_alias_statement left: (type [(identifier) @name (generic_type (identifier) @name)])) @definition.type
 (decorated_definition definition: (_ name: (_) @name)) @extent
 (decorated_definition
@@ -48,3 +53,9 @@
 (attribute) @use
 (primary_expression/identifier) @use
 (generic_type (identifier) @use)
+(function_definition
+  name: (_) @_name (#match? @_name "^test")
+  parameters: (parameters [(identifier) @fixture (typed_parameter . (identifier) @fixture)]))
+(decorated_definition
+  (decorator) @_decorator (#match? @_decorator "^@(\\w+\\.)?fixture\\b")
+  (function_definition parameters: (parameters [(identifier) @fixture (typed_parameter . (identifier) @fixture)])))

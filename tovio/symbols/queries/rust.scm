@@ -47,7 +47,8 @@
 
 (call_expression function: (_) @call)
 (struct_expression name: (_) @call)
-(macro_invocation macro: (_) @call (token_tree) @tokens)
+(macro_invocation macro: (_) @call)
+(macro_invocation (token_tree) @tokens)
 (field_expression) @use
 (_expression/identifier) @use
 (_expression/scoped_identifier) @use
