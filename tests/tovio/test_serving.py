@@ -17,7 +17,8 @@ from tests.tovio.project import ISOLATION, Agent
 from tovio.cli.serving import DEFAULT_ADDRESS
 
 SPECIFIED = """effective_scope status log diff read_file list_conflicts symbol_context search_symbols symbol_relations
-change_impact project_context provenance_graph write_file delete_file move_file resolve_conflict commit issue_sub_token"""
+change_impact project_context provenance_graph write_file delete_file move_file resolve_conflict commit
+issue_sub_token"""
 OURS = "list_files search_text edit_file discard_changes"
 ENTRY_POINT = "import sys; from tovio.cli import serve_from_environment; sys.exit(serve_from_environment())"
 
@@ -96,7 +97,8 @@ def test_the_server_runs_directly_from_its_environment_in_the_modern_era_too(pro
 def test_another_program_is_launched_when_one_is_named(project, tmp_path):
     program = tmp_path / "server"
     program.write_text(
-        f"#!{sys.executable}\nimport os, sys\nprint(os.environ['TOVIO_REPO'], os.environ['TOVIO_TOKEN'], sys.argv[1:])\nsys.exit(7)"
+        f"#!{sys.executable}\n"
+        "import os, sys\nprint(os.environ['TOVIO_REPO'], os.environ['TOVIO_TOKEN'], sys.argv[1:])\nsys.exit(7)"
     )
     program.chmod(0o755)
     pipe = project.start("--token", "cap_x", "--port", "1", TOVIO_MCP_SERVER_BIN=program)
@@ -184,8 +186,8 @@ def test_a_denial_is_the_envelope_itself(project):
     assert agent.refusal("issue_sub_token", name="b", scope=["src/**"]) == {
         "code": "TVO-TOKEN-004",
         "title": "Agent token does not permit this operation",
-        "cause": "Operation `SubTokenIssue` is not in the token's allowed_ops, is denied, or a required capability flag "
-        "is unset (§7 step 3).",
+        "cause": "Operation `SubTokenIssue` is not in the token's allowed_ops, is denied, or a required capability "
+        "flag is unset (§7 step 3).",
         "context": {"op": "SubTokenIssue"},
         "exit_code": 13,
     }

@@ -82,7 +82,7 @@ def _patterns(glob: str) -> Iterator[bytes]:
     for name in names:
         folded = _fold_case(name).rstrip(". ")
         pattern = b"**" if name == "**" else re.sub(rb"(?<!\\)\*+", b"*", b"".join(map(_either_case, folded)))
-        if folded.strip("*"):
+        if name.strip("*"):
             spellings = [*(pattern + ending for ending in _ENDINGS), *_SHORT_NAMES, *_with_odd_characters(folded)]
             odd += [b"%s/%s" % (usual, spelling) for spelling in spellings]
         usual += b"/" + pattern

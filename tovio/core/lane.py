@@ -78,6 +78,8 @@ class View:
         query = "SELECT content FROM edits WHERE lane = ? AND substr(new, 8) = ?"
         rows = self._repo.db.execute(f"{query} AND path = ?", self._lane, oid, encode(path))
         rows = rows or self._repo.db.execute(f"{query} LIMIT 1", self._lane, oid)
+        if not rows and not self._repo.resolve(oid):  # another server of this lane has just replaced the edit
+            raise TovioError("lane-moved", branch=self._lane)
         return rows[0][0] if rows else None
 
     def add_staged(self, edits: Mapping[str, Edit], batch: Batch) -> None:
@@ -126,7 +128,12 @@ class Lane:
         """Carry out a plan durably. It is made outside the lock, and made again if the lane changed meanwhile."""
         while True:
             view = self.view(trust)
-            plan = make_plan(view)
+            try:
+                plan = make_plan(view)
+            except TovioError as error:
+                if error.reason != "lane-moved":
+                    raise
+                continue
             with self.repo.db.transaction():
                 if self.view(trust) is not view:
                     continue

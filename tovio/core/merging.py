@@ -11,7 +11,7 @@ from tovio.core.content import is_binary
 from tovio.core.objects import Batch, Entry
 from tovio.core.repository import Repository
 from tovio.core.sealing import Keyring, is_sealed
-from tovio.core.tree import Tree, as_file, as_tree
+from tovio.core.tree import Tree, as_file, as_tree, differences
 from tovio.core.trust import Trust
 
 
@@ -64,7 +64,8 @@ def merge(repo: Repository, trust: Trust, keyring: Keyring, ours: str, theirs: s
         outcome = _merge_file(repo, trust, keyring, step, batch) if step.is_contested else step.theirs
         if outcome == step.ours:
             continue
-        paths.append(step.path)
+        below = differences(repo, as_tree(step.ours), as_tree(step.theirs), prefix=f"{step.path}/")
+        paths += [path for path, _, _ in below] or [step.path]
         if isinstance(outcome, str):
             conflicts.append(Conflict(step.path, outcome, step.base, step.ours, step.theirs))
         else:

@@ -97,7 +97,7 @@ class Repository:
         self.git.run("unpack-objects", "-q", stdin=batch.pack())
 
     def fsck(self, batch: Batch) -> None:
-        """Have git refuse what `git fsck` would. It stores blobs before it judges them, so it is given a scratch store."""
+        """Have git refuse what `git fsck` would. It stores blobs before it judges them, so it gets a scratch store."""
         from tempfile import TemporaryDirectory
 
         with TemporaryDirectory(dir=os.path.dirname(self.db.path)) as scratch:

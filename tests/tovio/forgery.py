@@ -1,0 +1,42 @@
+"""Commits made outside the tools, by someone who holds a token's secret and has a shell."""
+
+from tovio.core.changes import record
+from tovio.core.objects import FILE, Entry
+from tovio.core.trailers import sign_commit
+from tovio.core.tree import Tree
+
+
+def forge(agent, files, *, on=None, parents=None, tree=None, **fields):
+    """Put a properly signed commit on a lane, with no check at all. None deletes."""
+    session = agent.session
+    repo, leaf, batch = session.repo, session.tokens.leaf, session.repo.batch()
+    lane = on or leaf.lane
+    tip = repo.tip(lane)
+    changed = Tree(repo, repo.tree_of(tip))
+    for path, content in files.items():
+        changed.put(path, None if content is None else Entry(FILE, batch.add("blob", content)))
+    chain = [token._asdict() for token in session.tokens.tokens]
+    trailers = record(leaf.lane, leaf.agent, model=leaf.model, task=leaf.task, chain=chain) | fields
+    commit = sign_commit(
+        session.keys, leaf.name, leaf.agent, tree or changed.save(batch), parents or [tip], "Forged", trailers
+    )
+    oid = batch.add("commit", commit)
+    repo.write(batch)
+    repo.move(lane, oid, tip)
+    return oid
+
+
+def rewrite(project, branch, change):
+    """Replace a branch's tip with a commit whose bytes have been changed."""
+    original = project.blob(branch)
+    assert change(original) != original
+    oid = project.git("hash-object", "-w", "-t", "commit", "--stdin", stdin=change(original))
+    project.git("update-ref", f"refs/heads/{branch}", oid)
+
+
+def assert_does_not_land(project, lane, why):
+    before = project.tip("main")
+    for command in "verify", "land":
+        envelope = project.refusal(command, lane)
+        assert envelope["code"] == "TVO-LANE-007" and why in envelope["cause"], envelope
+    assert project.tip("main") == before

@@ -1,0 +1,127 @@
+"""Sub-tokens: never wider than their parent, and landing on their parent's lane."""
+
+import json
+import time
+
+import pytest
+
+from tovio.core.keys import KeyPair
+from tovio.core.registry import store
+from tovio.errors import TovioError
+
+
+@pytest.fixture
+def parent(project):
+    return project.hire("p", "src/**", can_delegate=True, deny="delete", ttl="1h")
+
+
+def test_a_sub_token_is_a_hex_leaf_that_serves_as_the_sub_agents_own_token(project):
+    parent = project.serve(project.agent("p", "src/**", can_delegate=True, deny="delete"))
+    parent.commit({"src/app/plan.md": "plan"})
+    issued = parent.call("issue_sub_token", name="c", scope=["src/app/**"], task="Do it", model="small")
+    assert bytes.fromhex(issued["token"]) and issued["lane"] == "agent/p+c"
+    assert issued["expires_at"] == parent.call("effective_scope")["expires_at"]
+
+    child = project.serve(issued["token"])
+    assert child.call("effective_scope")["allowed_ops"] == ["read", "write", "commit", "conflict:resolve"]
+    assert child.read("src/app/plan.md") == "plan"
+    assert child.code("read_file", path="src/db/schema.sql") == "TVO-TOKEN-001"
+    assert child.code("issue_sub_token", name="d", scope=["src/app/**"]) == "TVO-TOKEN-004"
+    child.commit({"src/app/done.md": "done"})
+    provenance = child.call("log")["changes"][0]["provenance"]
+    assert provenance["delegation_chain"] == [project.tovio("agent", "show", name)["id"] for name in ("p", "p+c")]
+    assert (provenance["model"], provenance["task"]) == ("small", "Do it")
+
+    parent.commit({"src/db/more.sql": "more"})
+    assert project.tovio("land", "p+c")["base"] == "agent/p"
+    assert parent.read("src/app/done.md") == "done"
+    assert project.tovio("land", "agent/p")["commits"] == 4
+    assert (project.path / "src/app/done.md").read_text() == "done"
+
+
+@pytest.mark.parametrize(
+    ("terms", "wider"),
+    [
+        ({"scope": ["**"]}, "scope"),
+        ({"scope": ["src/app/**", "src*"]}, "scope"),
+        ({"ops": ["read", "delete"]}, "operations"),
+        ({"ttl_seconds": 4000}, "expiry"),
+        ({"secret_clearance": True}, "privileges"),
+        ({"grants": ["secrets"]}, "privileges"),
+    ],
+)
+def test_a_wider_sub_token_is_refused(project, parent, terms, wider):
+    envelope = parent.refusal("issue_sub_token", **{"name": "c", "scope": ["src/**"], **terms})
+    assert (envelope["code"], envelope["context"]) == ("TVO-TOKEN-006", {"wider": [wider]})
+    assert [agent["name"] for agent in project.tovio("agent", "list")["agents"]] == ["p"]
+
+
+@pytest.mark.parametrize(
+    "terms", [{"name": "a/b"}, {"name": "a+b"}, {"name": "x.lock"}, {"name": ""}, {"scope": []}, {"scope": ["../x"]}]
+)
+def test_bad_terms_are_refused(parent, terms):
+    assert parent.code("issue_sub_token", **{"name": "c", "scope": ["src/**"], **terms}) == "TVO-MCP-003"
+
+
+def test_delegation_needs_both_the_flag_and_the_operation(project):
+    for name, options in (
+        ("a", {"allow": ["read", "sub-token:issue"]}),
+        ("b", {"can_delegate": True, "deny": "sub-token:issue"}),
+    ):
+        assert project.hire(name, "**", **options).code("issue_sub_token", name="c", scope=["**"]) == "TVO-TOKEN-004"
+
+
+def test_a_name_is_taken_until_its_token_is_revoked_which_spares_the_parent(project, parent):
+    first = project.connect(parent.call("issue_sub_token", name="c", scope=["src/**"])["token"])
+    for name in "c", "C":
+        assert parent.code("issue_sub_token", name=name, scope=["src/**"]) == "TVO-LANE-011"
+    project.tovio("agent", "revoke", "p+c")
+    assert first.code("status") == "TVO-TOKEN-003"
+    assert project.connect(parent.call("issue_sub_token", name="c", scope=["src/**"])["token"]).call("status")
+
+
+def test_a_changed_leaf_is_refused(project, parent):
+    leaf = json.loads(bytes.fromhex(parent.call("issue_sub_token", name="c", scope=["src/app/**"])["token"]))
+    assert project.connect(leaf["secret"]).call("status")["lane"] == "agent/p+c"
+    leaf["token"]["scope"] = ["**"]
+    with pytest.raises(TovioError, match="wrongly signed"):
+        project.connect(json.dumps(leaf).encode().hex())
+
+
+def test_a_parent_that_signs_a_wider_token_by_itself_gains_nothing(project):
+    secret = project.agent("p", "src/**", can_delegate=True)
+    leaf = project.connect(secret).call("issue_sub_token", name="c", scope=["src/app/**"])["token"]
+    child = project.connect(leaf)
+    token, repo = child.session.tokens.leaf, project.repository()
+    store(repo, token._replace(scope=["**"]).signed_by(KeyPair(secret.encode())))
+    assert child.code("read_file", path="README.md") == "TVO-TOKEN-001"
+    for claims in {"lane": "agent/other", "agent": "did:tovio:agent/other"}, {"base": "main"}:
+        store(repo, token._replace(**claims).signed_by(KeyPair(secret.encode())))
+        assert child.code("status") == "TVO-TOKEN-005"
+
+
+def test_a_token_that_may_not_delegate_cannot_sign_a_child_by_itself(project, parent):
+    leaf = parent.call("issue_sub_token", name="c", scope=["src/**"])["token"]
+    child = project.connect(leaf).session
+    secret = "cap_" + "1" * 32
+    claims = {
+        "lane": "agent/p+c+d",
+        "agent": "did:tovio:agent/p+c+d",
+        "base": "agent/p+c",
+        "parent": child.keys.signing_key,
+    }
+    store(
+        child.repo,
+        child.tokens.leaf._replace(signing_key=KeyPair(secret.encode()).signing_key, **claims).signed_by(child.keys),
+    )
+    with pytest.raises(TovioError, match="may not delegate"):
+        project.connect(secret)
+
+
+def test_a_child_expires_with_its_parent(project, parent, monkeypatch):
+    child = project.connect(parent.call("issue_sub_token", name="c", scope=["src/**"])["token"])
+    project.tovio("agent", "renew", "p", "--ttl", "10s")
+    assert project.code("agent", "renew", "p+c") == "TVO-MCP-003"
+    later = time.time() + 12
+    monkeypatch.setattr("time.time", lambda: later)
+    assert child.code("status") == "TVO-TOKEN-002"

@@ -1,0 +1,162 @@
+"""Nothing acknowledged is lost: not to other agents, a kill, git's housekeeping, or a disk that fails."""
+
+import contextlib
+import os
+import random
+import resource
+import signal
+import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support import Pipe
+from tests.tovio.project import ISOLATION, Agent
+
+# Dies at the worst moments: just before a lane moves, and just after, while the stage still has the edits.
+DYING = """
+import os, sys
+from tovio.cli import serve_from_environment
+from tovio.core.repository import Repository
+move = Repository.move
+Repository.move = lambda *arguments: (os.environ["WHEN"] == "after" and move(*arguments), os._exit(9))
+serve_from_environment()
+"""
+
+
+def test_eight_agents_commit_at_once_and_nothing_is_lost(project):
+    tokens = {f"a{number}": project.agent(f"a{number}", f"work/a{number}/**") for number in range(8)}
+    together = threading.Barrier(8)
+
+    def work(name):
+        agent = project.serve(tokens[name])
+        together.wait(60)
+        return [agent.commit({f"work/{name}/{step}": name})["verified"] for step in range(5)]
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(work, tokens)) == [[True] * 5] * 8
+    for name in tokens:
+        assert project.tovio("land", name)["commits"] == 5
+    assert len(project.git("ls-files", "work").split()) == 40
+    assert project.git("fsck", "--strict") == ""
+
+
+def test_two_servers_on_one_lane_lose_no_edit(project):
+    token = project.agent("a", "**")
+    project.connect(token).write("shared", "A\nB\n")
+
+    def work(mark):
+        agent = project.serve(token)
+        for step in range(25):
+            agent.call("edit_file", path="shared", old_text=f"{mark}\n", new_text=f"{mark}{step}.\n{mark}\n")
+            if step % 5 == 0:
+                agent.raw("commit", message="m")
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(work, "AB"))
+    assert project.connect(token).read("shared", staged=True).count(".") == 50
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_kill_around_the_move_of_the_lane(project, when):
+    token = project.agent("a", "**")
+    with Pipe("-c", DYING, env={**ISOLATION, "TOVIO_TOKEN": token, "WHEN": when}, cwd=project.path) as pipe:
+        Agent(pipe).write("a", "acknowledged")
+        pipe.send(id=0, method="tools/call", params={"name": "commit", "arguments": {"message": "m"}})
+        assert pipe.process.wait(30) == 9
+    agent = project.connect(token)
+    assert (project.tip("agent/a") == project.tip("main")) == (when == "before")
+    assert agent.call("status")["modified"] == (["a"] if when == "before" else [])
+    assert agent.commit({"b": "b"})["verified"] and agent.read("a") == "acknowledged"
+
+
+def test_a_kill_at_any_moment_keeps_every_acknowledged_edit(project):
+    token, chance, acknowledged = project.agent("a", "**"), random.Random(1), []
+    for attempt in range(8):
+        agent = project.serve(token)
+        threading.Timer(chance.uniform(0.02, 0.08), agent.client.process.kill).start()
+        with contextlib.suppress(AssertionError, BrokenPipeError):
+            while True:
+                path = f"{attempt}/{len(acknowledged)}"
+                agent.write(path, path)
+                acknowledged.append(path)
+                agent.commit()
+        assert agent.client.process.wait(30) == -signal.SIGKILL
+    agent = project.connect(token)
+    assert acknowledged and [agent.read(path, staged=True) for path in acknowledged] == acknowledged
+    agent.commit({"last": "last"})
+    assert project.tovio("land", "a")["commits"] > 1
+    project.git("fsck", "--strict")
+
+
+def test_gits_children_can_be_killed_and_its_housekeeping_run_under_a_live_server(project):
+    agent = project.hire("a", "**")
+    repo = agent.session.repo
+
+    def kill_children():
+        for child in repo._reader, repo._mover:
+            child._process.kill()
+
+    housekeeping = ["gc", "-q", "--prune=now"], ["pack-refs", "--all"], ["repack", "-adq"]
+    for step, upset in enumerate([kill_children, *(lambda words=words: project.git(*words) for words in housekeeping)]):
+        agent.commit({"before": str(step)})
+        agent.write("staged", str(step))
+        upset()
+        assert agent.read("before") == str(step)
+        assert agent.commit()["verified"] and agent.read("staged") == str(step)
+    project.tovio("agent", "revoke", "a")
+    project.git("pack-refs", "--all")
+    assert agent.code("status") == "TVO-TOKEN-003"
+
+
+def test_a_stale_lock_on_the_lane_is_named_and_the_stage_kept(project, monkeypatch):
+    monkeypatch.setattr("tovio.core.git._COMMAND", ("git", "-c", "core.filesRefLockTimeout=0"))
+    agent = project.hire("a", "**")
+    agent.write("a", "a")
+    lock = project.path / ".git/refs/heads/agent/a.lock"
+    lock.touch()
+    assert "a.lock" in agent.refusal("commit", message="m")["cause"]
+    lock.unlink()
+    assert agent.commit()["verified"]
+
+
+def test_a_locked_database_refuses_writes_clearly_and_still_serves_reads(project, monkeypatch):
+    monkeypatch.setattr("tovio.core.database.LOCK_WAIT_SECONDS", 0.05)
+    agent = project.hire("a", "**")
+    agent.write("a", "a")
+    with contextlib.closing(sqlite3.connect(agent.session.repo.db.path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        for envelope in agent.refusal("write_file", path="b", content="b"), agent.refusal("commit", message="m"):
+            assert envelope["code"] == "TVO-STORE-002" and "locked" in envelope["cause"]
+        assert agent.call("status")["modified"] == ["a"]
+    assert agent.commit()["verified"]
+
+
+def test_a_corrupt_database_is_named_and_serves_again_once_restored(project):
+    agent = project.hire("a", "**")
+    agent.write("a", "a")
+    agent.session.repo.db.close()
+    path = project.path / ".git/tovio/tovio.sqlite3"
+    intact = path.read_bytes()
+    for damaged in b"not a database" * 100, intact[:4096] + b"\xff" * (len(intact) - 4096):
+        path.write_bytes(damaged)
+        for envelope in agent.refusal("status"), project.refusal("agent", "list"):
+            assert envelope["code"] == "TVO-STORE-002" and "tovio.sqlite3" in envelope["cause"]
+    path.write_bytes(intact)
+    assert agent.commit()["verified"] and agent.read("a") == "a"
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="limits another process's files, as only Linux can")
+def test_a_disk_with_no_room_refuses_clearly_and_loses_nothing(project):
+    agent = project.serve(project.agent("a", "**"))
+    noise = os.urandom(300_000).hex()
+    agent.write("kept", noise)
+    pid, unlimited = agent.client.process.pid, resource.RLIM_INFINITY
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (100_000, unlimited))
+    assert agent.code("write_file", path="more", content=noise) == "TVO-STORE-002"
+    assert agent.code("commit", message="m") == "TVO-STORE-001"
+    assert agent.call("status")["modified"] == ["kept"]
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
+    assert agent.commit()["verified"]
+    assert project.git("show", "agent/a:kept") == noise

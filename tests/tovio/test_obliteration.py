@@ -1,0 +1,71 @@
+"""Obliterating takes what only the change reached, and nothing else."""
+
+import pytest
+
+MARKER = "leaked-7d1e"
+
+
+def stored(project):
+    return project.run_git("cat-file", "--batch-all-objects", "--batch").stdout.decode(errors="replace")
+
+
+def obliterate(project, name):
+    return project.tovio("obliterate", name, "--confirm", f"obliterate {name}")
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_the_change_and_those_after_it_go_and_nothing_else_does(project, tmp_path, is_packed):
+    agent = project.serve(project.agent("a", "**", can_delegate=True))
+    kept = agent.commit({"kept": "kept"})["git_commit"]
+    leak = agent.commit({"leak": MARKER, "copy": "# Shop\n", "indexed": "also in the index"})
+    agent.commit({"after": "after"})
+    child = project.connect(agent.call("issue_sub_token", name="c", scope=["**"])["token"])
+    child.commit({"child": "child"})
+    agent.write("unrelated", "still staged")
+    project.git("switch", "-q", "--detach", "agent/a"), project.git("switch", "-q", "main")
+    (project.path / "indexed").write_text("also in the index")
+    project.git("add", "indexed")
+    dangling = project.git("hash-object", "-w", "--stdin", stdin=b"someone's lost work")
+    if is_packed:
+        project.git("gc", "-q", "--cruft"), project.git("multi-pack-index", "write")
+    assert agent.read("leak") == MARKER
+
+    preview = project.tovio("obliterate", leak["change_id"])
+    assert (preview["lanes"], len(preview["commits"]), preview["obliterated"]) == (["agent/a", "agent/a+c"], 3, False)
+    assert project.code("obliterate", leak["change_id"], "--confirm", "yes") == "TVO-MCP-003"
+    assert MARKER in stored(project)
+    assert obliterate(project, leak["commit"])["obliterated"]
+
+    assert project.tip("agent/a") == project.tip("agent/a+c") == kept
+    assert MARKER not in stored(project) and project.git("cat-file", "-p", dangling) == "someone's lost work"
+    files = [path for path in (project.path / ".git").rglob("*") if path.is_file()]
+    assert [path for path in files if MARKER.encode() in path.read_bytes()] == []
+    assert project.git("fsck", "--strict", "--no-dangling") == ""
+    assert leak["change_id"] in project.git("show", "tovio/trust:trust.json")
+    assert agent.code("read_file", path="leak") == "TVO-PATH-002"
+    assert agent.code("diff", change=leak["git_commit"]) == "TVO-LANE-010"
+    assert agent.commit({"after": "after"})["verified"]
+    project.git("gc", "-q")
+    assert project.tovio("land", "a")["commits"] == 2
+
+
+def test_what_another_ref_reaches_is_refused_by_name(project, tmp_path):
+    change = project.hire("a", "**").commit({"leak": MARKER})["git_commit"]
+    project.git("tag", "v1", "agent/a")
+    project.tovio("checkout", "a", tmp_path / "copy")
+    project.tovio("land", "a")
+    refs = project.refusal("obliterate", change, "--confirm", f"obliterate {change}")["context"]["refs"]
+    assert {"refs/heads/main", "refs/tags/v1", f"HEAD in {tmp_path / 'copy'}"} <= set(refs)
+    assert project.tip("agent/a") == change
+
+
+def test_a_revoked_agents_earlier_work_still_lands(project):
+    agent = project.hire("a", "**")
+    agent.commit({"good": "good"})
+    change = agent.commit({"leak": MARKER})["change_id"]
+    agent.write("leak", "staged on top")
+    assert project.code("obliterate", change, "--confirm", f"obliterate {change}") == "TVO-LANE-004"
+    agent.call("discard_changes")
+    project.tovio("agent", "revoke", "a")
+    obliterate(project, change)
+    assert project.tovio("land", "a")["commits"] == 1
