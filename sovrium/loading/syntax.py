@@ -133,6 +133,8 @@ def _explain(error: Any, text: str) -> Unreadable:
     mark = error.context_mark if "quoted scalar" in said or "simple key" in said else error.problem_mark
     if text[mark.index : mark.index + 1] == "\t":
         cause = "Indent with spaces, not tabs."
+    elif ":\xa0" in "".join(text.split("\n")[max(mark.line - 1, 0) : mark.line + 1]):
+        cause = "A colon here has a no-break space after it. Type a plain space."
     else:
         cause = next((cause for words, cause in _CAUSES.items() if words in said), "")
     return Unreadable(f"Invalid YAML: {said}. {cause}".rstrip(), (mark.line + 1, mark.column + 1))

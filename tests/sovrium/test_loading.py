@@ -103,6 +103,7 @@ def test_a_config_as_people_save_it_reads_as_the_clean_one(desk, save):
         ("a.yaml", "a: 'open\nb: 2\nc: 3", 1, "never closed"),
         ("a.yaml", 'path: "C:\\data"', 1, "backslash"),
         ("a.yaml", "a: 1\nb 2\nc: 3", 2, "colon"),
+        ("a.yaml", "a:\xa01\nb: 2", 2, "no-break space"),
         ("a.yaml", "a: 1\n<<: 2", 2, "merge key"),
         ("a.yaml", "a: é\nb: \x07", 2, "control characters"),
         ("a.yaml", "a: 1\nb: café".encode("cp1252"), 2, "Save it as UTF-8"),
