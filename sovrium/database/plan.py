@@ -51,7 +51,7 @@ class Step:
         """Whether the rows already obey a rule: it, or a narrower list of options, was in force on the same values."""
         if self.old is None or not all(name in self.table.columns and self.keeps(name) for name in rule.columns):
             return False
-        # A condition in SQL may mention a column that is going.
+        # The condition of a partial index may mention any column.
         if rule.sql and not all(name in self.sources and self.keeps(name) for name in self.old.columns):
             return False
         return any(rule == old or _widens(rule, old) for old in (self.old.key, *self.old.rules))

@@ -20,10 +20,12 @@ from sovrium.database.shapes import Column, Kind
 from sovrium.database.sql import literal
 
 _TYPES: Mapping[Kind, str] = {"datetime": "timestamptz", "duration": "interval", "json": "jsonb", "list": "text[]"}
+_SPACE = r" \t\n\r"
 _DAY = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
 # A failed cast ends the query, so a pattern sorts out the rows that plainly would fail, and these can be counted.
 _PATTERNS: Mapping[Kind, str] = {
-    "numeric": r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|inf|infinity)|nan",
+    "integer": "[+-]?[0-9]+",
+    "numeric": r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]{1,3})?|inf|infinity)|nan",
     "date": _DAY,
     "datetime": _DAY + r"([ t]\d.*)?",
     "time": r"[0-2]\d:[0-5]\d.*",
@@ -79,15 +81,19 @@ class Postgres(Database):
             raise Unanswerable(error.sqlstate) from None
 
     def fits(self, value: str, was: Kind | None, kind: Kind) -> str | None:
-        text = _as_text(value, was)
         if kind == "text":
             return None
+        text = _as_text(value, was)
         if kind == "boolean":
-            return f"lower({text}) IN ({TRUE_WORDS}, {FALSE_WORDS})"
+            return f"lower(btrim({text}, E'{_SPACE}')) IN ({TRUE_WORDS}, {FALSE_WORDS})"
+        matches = f"{text} ~* '^[{_SPACE}]*(?:{_PATTERNS[kind]})[{_SPACE}]*$'"
+        if kind == "numeric":  # here the pattern is exact
+            return matches
         if kind == "integer":
-            return f"CASE WHEN {text} ~ '^[+-]?[0-9]+$' THEN CAST({text} AS numeric) {INTEGER_RANGE} ELSE false END"
-        casts = f"{self.converted(value, was, kind)} IS NOT NULL"
-        return f"CASE WHEN {text} ~* '^(?:{_PATTERNS[kind]})$' THEN {casts} ELSE false END"
+            casts = f"length({text}) < 10 OR CAST({text} AS numeric) {INTEGER_RANGE}"
+        else:
+            casts = f"{self.converted(value, was, kind)} IS NOT NULL"
+        return f"CASE WHEN {matches} THEN {casts} ELSE false END"
 
     def converted(self, value: str, was: Kind | None, kind: Kind) -> str:
         if kind == "text":
@@ -113,11 +119,9 @@ class Postgres(Database):
 
 
 def _as_text(value: str, was: Kind | None) -> str:
-    if was == "boolean":
-        return f"CAST(CAST({value} AS integer) AS text)"
-    if was == "numeric":
-        return f"CAST(trim_scale({value}) AS text)"
-    return rf"btrim(CAST({value} AS text), E' \t\n\r')"
+    """As a person would write it: true is 1, and 5.00 is 5."""
+    plain = {"boolean": f"CAST({value} AS integer)", "numeric": f"trim_scale({value})"}
+    return f"CAST({plain.get(was or '', value)} AS text)"
 
 
 @contextmanager

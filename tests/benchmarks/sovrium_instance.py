@@ -41,7 +41,7 @@ CHANGES = {
     "required field added": (4, {"name": "more", "type": "url", "required": True}, "SELECT count(*) FROM items"),
 }
 POSTGRES_CONDITIONS = {
-    "text to integer": "code !~ '^[+-]?[0-9]{1,9}$'",
+    "text to integer": "code !~ '^[+-]?[0-9]+$' OR length(code) > 9",
     "text to decimal": r"code !~ '^[+-]?\d+\.?\d*$'",
 }
 
@@ -85,7 +85,7 @@ def database_checks(folder, label, db, connect, conditions):
             question = conditions.get(name, question)
             query = question if question.startswith("SELECT") else f"SELECT count(*) FROM items WHERE {question}"
             rounds = []
-            for _ in range(3):
+            while len(rounds) < 3 or sum(map(sum, rounds)) < 1.5:
                 seconds, answer = timed(
                     session.ask, "write_file", path=ITEMS, content=content, expectedSha=sha(folder.text(ITEMS))
                 )

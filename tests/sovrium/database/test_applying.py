@@ -79,6 +79,17 @@ def test_a_relationship_takes_the_type_of_its_targets_id(ours):
     assert keys == [("our_people", "id", "SET NULL", "NO ACTION")]
 
 
+def test_the_primary_key_can_change_and_the_rows_keep_their_ids(ours):
+    ours.lay_out(table(NAME))
+    ours.insert(name=["a", "b"])
+    for changed in (table(NAME, primaryKey={"type": "text"}), table(NAME, field(2, "id", "integer"))):
+        assert ours.plan(changed).changes()[0] == 'alter column "deals"."id"'
+        ours.lay_out(changed)
+    assert ours.sql("SELECT id, name FROM deals") == [(1, "a"), (2, "b")]
+    composite = table(NAME, primaryKey={"type": "composite", "fields": ["name"]})
+    assert ours.obstacles(composite) == [("deals", "id", 2)]
+
+
 def test_names_defaults_and_options_stay_text(db):
     db.lay_out(table(NAME))
     db.insert(name=["Acme"])

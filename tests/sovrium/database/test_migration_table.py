@@ -109,6 +109,7 @@ def test_unique_passes_over_nulls_and_over_rows_that_a_partial_index_leaves_out(
     partial = {"name": "one", "fields": ["name"], "unique": True, "where": "note IS NOT NULL"}
     changed = table(NAME, NOTE | {"unique": True}, unique=[{"fields": ["name", "note"]}], indexes=[partial])
     assert deals.obstacles(changed) == []
+    assert deals.obstacles(table(NAME, indexes=[partial], allowDestructive=True)) == [("deals", "", None)]
 
 
 @pytest.mark.parametrize(
@@ -218,6 +219,11 @@ def test_a_table_is_renamed_only_if_its_id_is_written_out(deals):
 def test_two_tables_that_swap_names_are_refused_as_ambiguous(db):
     db.lay_out(table(NAME), OTHER)
     assert db.obstacles(table(NAME, name="people"), table(NAME, id=2)) == [("people", "", None), ("deals", "", None)]
+
+
+def test_a_rename_onto_a_table_made_by_hand_is_refused(deals):
+    deals.sql("CREATE TABLE leads (id INTEGER)")
+    assert deals.obstacles(table(NAME, NOTE, name="leads")) == [("leads", "", None)]
 
 
 def test_remove_a_table_is_refused_if_it_has_rows(deals):

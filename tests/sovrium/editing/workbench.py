@@ -79,6 +79,9 @@ class Session(Pipe):
         super().__init__(*launcher, "mcp", "--project", folder.path, env=env)
         self.folder, self.app = folder, app
 
+    def __exit__(self, *_):
+        assert self.close() == 0
+
     def tools(self):
         return {tool["name"]: tool for tool in self.request("tools/list")["result"]["tools"]}
 
@@ -112,6 +115,14 @@ class Instance(Pipe):
     def __init__(self, folder, *flags, env=None):
         super().__init__("-m", "sovrium", "start", "--project", folder.path, *flags, env=env)
         self.status_file = folder.data / "status.json"
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.wait(30)
+
+    def crash(self):
+        self.process.kill()
+        self.process.wait()
 
     def status(self):
         try:

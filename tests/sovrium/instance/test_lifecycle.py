@@ -75,8 +75,7 @@ def test_kill_9_during_a_migration_loses_nothing_and_the_next_start_goes_on_past
     before, log = folder.sql(summary), folder.data / "database.db-wal"
     folder.save(ITEMS, REQUIRED_TITLE + PRICE)
     eventually(lambda: log.exists() and log.stat().st_size > 100_000)
-    watching.process.kill()
-    watching.process.wait()
+    watching.crash()
     assert (folder.data / "lock").exists()
     with Instance(folder) as instance:
         serves_the_disk(instance, folder)

@@ -104,6 +104,7 @@ def test_mcp_opens_a_database_only_for_a_write_that_changes_tables_under_a_runni
         with Instance(folder) as instance:
             instance.until()
             session.accepted(ITEMS, ITEMS_FILE + "# the same tables")
+            instance.crash()
         session.accepted(ITEMS, NO_NOTE)  # the lock is stale now
         session.ask("undo")
         assert "OPENED" not in session.stderr
