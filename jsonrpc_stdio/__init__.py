@@ -1,6 +1,6 @@
 """JSON-RPC 2.0, one message a line: `serve({"add": add})` is a whole server."""
 
-from .codec import HOLE, decode, encode, extend, template
+from .codec import HOLE, decode, encode, extend, template, to_bytes
 from .errors import INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR, RpcError
 from .peer import Outlet, Peer, Reply
 from .pipe import MAX_LINE_BYTES, Pipe, Stdio, serve
@@ -24,4 +24,5 @@ __all__ = [
     "extend",
     "serve",
     "template",
+    "to_bytes",
 ]

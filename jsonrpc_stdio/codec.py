@@ -1,7 +1,4 @@
-"""JSON text in and out. The only module that builds JSON from pieces that are already encoded.
-
-What goes out is ASCII, so that no locale, lone surrogate or U+2028 can break a line.
-"""
+"""JSON text in and out. The only module that builds JSON from pieces that are already encoded."""
 
 from __future__ import annotations
 
@@ -15,6 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 HOLE = "\0hole\0"
+BLANK = "\ufeff \t\r\n"
 
 
 def _refuse_constant(name: str) -> None:
@@ -22,21 +20,28 @@ def _refuse_constant(name: str) -> None:
 
 
 _decode_prefix = json.JSONDecoder(parse_constant=_refuse_constant).raw_decode
-encode: Callable[[Any], str] = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
+encode: Callable[[Any], str] = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
 def decode(data: bytes) -> Any:
     """One JSON value from UTF-8, or the parse error that says why not."""
     try:
-        text = data.decode().strip("\ufeff \t\r\n")
+        text = data.decode().lstrip(BLANK)
         value, end = _decode_prefix(text)
-        if end < len(text):
+        if text[end:].strip(BLANK):
             raise json.JSONDecodeError("Extra data", text, end)
     except ValueError as error:
         raise RpcError(PARSE_ERROR, f"Parse error: {error}") from None
     except RecursionError:
         raise RpcError(PARSE_ERROR, "Parse error: nested too deeply") from None
     return value
+
+
+def to_bytes(encoded: str) -> bytes:
+    """JSON text as UTF-8 that is one line to every reader."""
+    if not encoded.isascii():
+        encoded = encoded.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
+    return encoded.encode("utf-8", "backslashreplace")  # for a lone surrogate, that is JSON's own escape
 
 
 def template(shape: object) -> Callable[[Any], str]:

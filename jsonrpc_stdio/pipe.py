@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
-from io import BufferedWriter, FileIO
+from _thread import allocate_lock
 
+from .codec import BLANK, to_bytes
 from .errors import INVALID_REQUEST, RpcError
 from .peer import Outlet, Peer
 
@@ -16,15 +17,16 @@ if TYPE_CHECKING:
 
 MAX_LINE_BYTES = 32 * 2**20
 _BUFFER_BYTES = 2**16  # what a pipe holds
-_BLANK = "\ufeff \t\r\n".encode()
+_BLANK = BLANK.encode()
 
 
 class Pipe(Outlet):
-    """One message a line. Each goes out whole and at once, from any thread."""
+    """One message a line. Each goes out whole and at once, from any thread; the writer must not buffer."""
 
     def __init__(self, reader: BinaryIO, writer: BinaryIO, max_line_bytes: int = MAX_LINE_BYTES) -> None:
         self._reader = reader
-        self._writer = writer
+        self._write = writer.write
+        self._lock = allocate_lock()
         self._limit = max_line_bytes
         self.broken = False  # the other side no longer reads
 
@@ -43,8 +45,10 @@ class Pipe(Outlet):
     def finish(self, encoded: str | None, error: RpcError | None = None) -> None:
         if encoded:
             try:
-                self._writer.write(f"{encoded}\n".encode())
-                self._writer.flush()
+                with self._lock:
+                    data = to_bytes(encoded) + b"\n"
+                    while (written := self._write(data)) != len(data):
+                        data = data[written:]
             except (OSError, ValueError):
                 self.broken = True
 
@@ -64,8 +68,8 @@ class Stdio:
             os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
         self._stdout, sys.stdout = sys.stdout, sys.stderr
-        self._raw_output = FileIO(self._output, "w")
-        return Pipe(open(self._input, "rb", _BUFFER_BYTES), BufferedWriter(self._raw_output, _BUFFER_BYTES))
+        self._writer = open(self._output, "wb", buffering=0)
+        return Pipe(open(self._input, "rb", _BUFFER_BYTES), self._writer)
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
         # What others wrote to stdout may still sit in a buffer, and must not come out after we have left.
@@ -74,7 +78,7 @@ class Stdio:
         sys.stdout = self._stdout
         os.dup2(self._input, 0)
         os.dup2(self._output, 1)
-        self._raw_output.close()  # not flushed: whatever is left has no reader
+        self._writer.close()
         return kind is KeyboardInterrupt
 
 

@@ -12,13 +12,14 @@ if TYPE_CHECKING:
 
     from .revisions import Revision
 
-# For text that a model reads, where an escape would cost tokens and clarity.
-json_text = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=to_json).encode
-json_ascii = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=to_json).encode
+# A value that holds itself still fails, by recursion, so there is no need to keep track.
+json_text = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":"), default=to_json
+).encode
 
 
 def as_plain_json(value: object) -> Any:
-    return json.loads(json_ascii(value))
+    return json.loads(json_text(value))
 
 
 class Block:

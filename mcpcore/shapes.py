@@ -56,9 +56,9 @@ class Shapes:
         return {**schema, "$defs": self.definitions} if self.definitions else schema
 
     def of(self, hint: Any) -> Shape:
-        hint = evaluate(hint, self.namespace)
-        if hint is None:
-            hint = NoneType
+        if type(hint) is not type:
+            hint = evaluate(hint, self.namespace)
+            hint = NoneType if hint is None else hint
         if type(hint) is type and hint in _SCALARS:
             name, load = _SCALARS[hint]
             return {"type": name}, load
@@ -182,7 +182,8 @@ def qualified_name(thing: Any) -> str:
 
 
 def union_members(hint: Any) -> tuple[Any, ...]:
-    is_union = isinstance(hint, UnionType) or qualified_name(getattr(hint, "__origin__", None)) == "typing.Union"
+    origin = getattr(hint, "__origin__", None)
+    is_union = qualified_name(origin) == "typing.Union" if origin else isinstance(hint, UnionType)
     return hint.__args__ if is_union else ()
 
 

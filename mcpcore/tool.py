@@ -8,7 +8,7 @@ from functools import cached_property
 from jsonrpc_stdio import extend
 
 from .feature import Feature
-from .results import Block, Result, block_json, json_ascii, json_text
+from .results import Block, Result, block_json, json_text
 from .shapes import Shapes, to_json
 from .signature import evaluate
 
@@ -109,9 +109,7 @@ class Tool(Feature):
         # The TypeScript clients hold structured content to the output schema even in an error.
         if result.is_error or not structured.startswith("{") or "structuredContent" in revision.lacks:
             return encoded
-        return extend(
-            encoded, "structuredContent", structured if structured.isascii() else json_ascii(result.structured)
-        )
+        return extend(encoded, "structuredContent", structured)
 
     def _refusal(self, request: Request, code: int, text: str) -> str:
         """A tool's failure is a result, so that the model reads it and can try again."""

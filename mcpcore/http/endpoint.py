@@ -6,7 +6,7 @@ import sys
 from inspect import iscoroutine
 from typing import Any
 
-from jsonrpc_stdio import METHOD_NOT_FOUND, RpcError, decode, encode
+from jsonrpc_stdio import METHOD_NOT_FOUND, RpcError, decode, encode, to_bytes
 
 from ..revisions import LEGACY, MODERN, VERSION_KEY, check_envelope, unsupported
 from ..runner import Runner
@@ -123,7 +123,7 @@ class Endpoint:
                     self._check_modern(exchange.head, message, principal)
                 except RpcError as error:
                     status = 404 if error.code == METHOD_NOT_FOUND else 400
-                    body = session.error_message(request_id, error).encode()
+                    body = to_bytes(session.error_message(request_id, error))
                     raise Answered(Part(status, body, {"content-type": JSON})) from None
             case _ if exchange.head.headers.get("mcp-protocol-version", MODERN.version) != MODERN.version:
                 raise refusal(400, "Unsupported MCP-Protocol-Version")

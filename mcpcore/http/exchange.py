@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from threading import Lock
 
-from jsonrpc_stdio import INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR, Outlet, RpcError
+from jsonrpc_stdio import INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR, Outlet, RpcError, to_bytes
 
 from ..revisions import HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION
 from .messages import EVENT_STREAM, JSON, Emit, Head, Part
@@ -58,7 +58,7 @@ class Exchange(Outlet):
         elif self._streaming or (status == 200 and not self.head.accepts(JSON)):
             self.put(Part(None, _event(encoded)))
         else:
-            self.put(Part(status, encoded.encode(), {"content-type": JSON}))
+            self.put(Part(status, to_bytes(encoded), {"content-type": JSON}))
 
     def put(self, part: Part) -> None:
         with self._lock:
@@ -75,4 +75,4 @@ class Exchange(Outlet):
 
 
 def _event(encoded: str) -> bytes:
-    return f"event: message\ndata: {encoded}\n\n".encode()
+    return b"event: message\ndata: %b\n\n" % to_bytes(encoded)

@@ -68,7 +68,7 @@ class Web:
         return self.post({"id": 1, "method": method, "params": params}, **mirrors | headers)
 
     def initialize(self, version="2025-11-25", **capabilities):
-        params = {"protocolVersion": version, "capabilities": capabilities}
+        params = {"protocolVersion": version, "capabilities": capabilities, "clientInfo": {"name": "t", "version": "0"}}
         response = self.post({"id": 0, "method": "initialize", "params": params}, mcp_session_id=None)
         self.headers["mcp_session_id"] = response.headers["mcp-session-id"]
         assert self.post({"method": "notifications/initialized"}).status == 202

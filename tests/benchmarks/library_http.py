@@ -1,0 +1,84 @@
+"""Tool calls a second over HTTP, from 16 keep-alive clients on loopback. Every reply is checked."""
+
+import itertools
+import json
+import re
+import selectors
+import socket
+import subprocess
+from contextlib import ExitStack
+from functools import partial
+from time import perf_counter
+
+from tests.benchmarks import peers
+from tests.benchmarks.tables import against, medians, print_table
+from tests.mcpcore.web import Web, accepts_connections
+from tests.support import ENVELOPE, MODERN, eventually, free_port
+
+CLIENTS, SECONDS = 16, 1.5
+LIBRARIES = ["mcpcore", "mcpcore, ASGI", "zeromcp", "Python SDK"]
+_WHOLE_REPLY = re.compile(rb'"text": ?"3".*\}\s*$', re.DOTALL)
+
+
+def requests(port, modern):
+    """Endless calls, as one client's bytes."""
+    params = {"name": "add", "arguments": {"a": 1, "b": 2}}
+    web = Web(f"http://127.0.0.1:{port}/mcp", host=f"127.0.0.1:{port}", mcp_protocol_version="2025-06-18")
+    if modern:
+        params["_meta"] = ENVELOPE
+        web.headers |= {"mcp_protocol_version": MODERN, "mcp_method": "tools/call", "mcp_name": "add"}
+    else:
+        web.initialize("2025-06-18")
+    head = "".join(f"{name.replace('_', '-')}: {value}\r\n" for name, value in web.headers.items() if value)
+    body = json.dumps({"jsonrpc": "2.0", "id": 10**8, "method": "tools/call", "params": params})
+    before, _, after = f"POST /mcp HTTP/1.1\r\n{head}content-length: {len(body)}\r\n\r\n{body}".encode().partition(
+        b"100000000"
+    )
+    return (b"%b%d%b" % (before, request_id, after) for request_id in itertools.count(10**8))
+
+
+def rate(port, modern):
+    with ExitStack() as stack, selectors.DefaultSelector() as selector:
+        for _ in range(CLIENTS):
+            calls = requests(port, modern)
+            connection = stack.enter_context(socket.create_connection(("127.0.0.1", port)))
+            selector.register(connection, selectors.EVENT_READ, (calls, bytearray()))
+            connection.sendall(next(calls))
+        done, began = 0, perf_counter()
+        while perf_counter() - began < SECONDS:
+            for key, _ in selector.select(1):
+                calls, reply = key.data
+                reply += key.fileobj.recv(2**16)
+                assert reply.startswith(b"HTTP/1.1 200"), reply
+                if _WHOLE_REPLY.search(reply):
+                    done += 1
+                    reply.clear()
+                    key.fileobj.sendall(next(calls))
+        assert done > CLIENTS
+        return done / (perf_counter() - began)
+
+
+def measure(library):
+    port = free_port()
+    with subprocess.Popen(
+        peers.command(library, "small", port),
+        env=peers.ENVIRONMENT,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ) as server:
+        try:
+            eventually(lambda: accepts_connections(port))
+            eras = {"2025-06-18": False} if library == "zeromcp" else {"2025-06-18": False, MODERN: True}
+            return {f"{version}, calls/s": rate(port, modern) for version, modern in eras.items()}
+        finally:
+            server.kill()
+
+
+def main():
+    figures = medians(3, {name: partial(measure, name) for name in LIBRARIES})
+    keys = list(figures["mcpcore"])
+    print_table("", keys, {name: [against(figures, name, key) for key in keys] for name in figures})
+
+
+if __name__ == "__main__":
+    main()
