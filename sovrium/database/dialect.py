@@ -62,6 +62,10 @@ class Database(ABC):
     def default(self, column: Column) -> str:
         """What a row gets when it has nothing for this column."""
 
+    def is_ours(self) -> bool:
+        """Whether we created this database, or may, because it holds nothing at all."""
+        return False
+
     def condition(self, check: Check) -> str | None:
         """A check as SQL; None if this database has no such limit."""
         if check.sql:

@@ -22,7 +22,8 @@ class Obstacle:
         columns = f", column {' + '.join(map(quote, self.columns))}" if self.columns else ""
         return f"Table {quote(self.table)}{columns}: {self.message}"
 
-    def as_finding(self) -> dict[str, object]:
+    def to_json(self) -> dict[str, object]:
+        """As a finding."""
         return {"path": self.path, "message": str(self), "severity": "error"}
 
 

@@ -1,7 +1,7 @@
 """Compare a config's tables with a live database. It only reads: `migration` carries a plan out."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from sovrium.database import flaws, probes
@@ -30,21 +30,16 @@ def plan(database: Database, declarations: Sequence[Declaration]) -> Plan:
     # Upstream keeps the rows of a table with computed fields in NAME_base, behind a view called NAME.
     holders = {base if (base := name.removesuffix("_base")) in views else name: name for name in live}
 
-    renames, doubts = trace([table.identity for table in old.values()], [table.identity for table in tables])
-    # Without a written id, a new table in a removed one's place must not inherit its rows.
-    explicit = {table.name for table in tables if table.identity.explicit}
-    renames = {new: former for new, former in renames.items() if new in explicit}
-    doubts = [(former, new) for former, new in doubts if new in explicit]
-    doubts += [(former, new) for new, former in renames.items() if new in holders]
-    obstacles = [Obstacle(new, _AMBIGUOUS.format(old=quote(former))) for former, new in doubts]
-
-    steps = []
+    renames, obstacles = _renamed_tables(recorded or (), tables, holders)
+    steps, keeps_formulas = [], not database.is_ours()
     for table in tables:
         former = renames.get(table.name, table.name)
-        holder = holders.get(former)
-        step, unclear = _match_columns(table, old.get(former), holder, live[holder]) if holder else (Step(table), [])
+        if holder := holders.get(former):
+            step, doubts = _match_columns(Step(table, old.get(former), holder), live[holder], keeps_formulas)
+            obstacles += doubts
+        else:
+            step = Step(table)
         steps.append(step)
-        obstacles += unclear
     obstacles += flaws.find(steps, views - holders.keys())
     if not obstacles:  # otherwise it is not known which rows to ask about
         obstacles += probes.find(database, steps)
@@ -67,24 +62,38 @@ def _recorded(database: Database) -> list[Table] | None:
         raise DatabaseError(f"The database (DATABASE_URL) cannot be read: its {RECORD_TABLE} is damaged.") from None
 
 
-def _match_columns(table: Table, old: Table | None, holder: str, live: list[str]) -> tuple[Step, list[Obstacle]]:
+def _renamed_tables(
+    old: Sequence[Table], new: Sequence[Table], live: Collection[str]
+) -> tuple[dict[str, str], list[Obstacle]]:
+    renames, doubts = trace([table.identity for table in old], [table.identity for table in new])
+    # Without a written id, a new table in a removed one's place must not inherit its rows.
+    explicit = {table.name for table in new if table.identity.explicit}
+    renames = {name: former for name, former in renames.items() if name in explicit}
+    doubts += [(former, name) for name, former in renames.items() if name in live]
+    return renames, [
+        Obstacle(name, _AMBIGUOUS.format(old=quote(former))) for former, name in doubts if name in explicit
+    ]
+
+
+def _match_columns(step: Step, live: list[str], keeps_formulas: bool) -> tuple[Step, list[Obstacle]]:
+    table, old = step.table, step.old
     renames, doubts = trace(old.fields if old else (), table.fields)
-    doubts += [(former, new) for new, former in renames.items() if new in live and former in live]
+    doubts += [(former, name) for name, former in renames.items() if name in live and former in live]
+    obstacles = [Obstacle(table.name, _AMBIGUOUS.format(old=quote(former)), (name,)) for former, name in doubts]
+
     sources = {name: source for name in table.columns if (source := renames.get(name, name)) in live}
-    # Upstream gives a formula a column. Nothing is lost with it while the field still computes the same name.
-    stored = old.columns if old else {}
-    computed = {renames.get(field.name, field.name) for field in table.fields} - stored.keys()
-    dropped = [name for name in live if name not in {*sources.values(), *computed, *_SYSTEM_NAMES}]
     if old and _shape(old) == _shape(table) and (table.owner or len(sources) == len(table.columns)):
-        # An untouched table is left alone, with whatever else its engine keeps in it.
-        sources, dropped = {name: name for name in table.columns}, []
+        # An untouched table is left alone, with whatever else is kept in it.
+        return replace(step, sources={name: name for name in table.columns}), obstacles
+    staying = {*sources.values(), *_SYSTEM_NAMES}
+    if keeps_formulas:  # upstream gives a formula a column, which stays as long as the field does
+        staying |= {renames.get(field.name, field.name) for field in table.fields} - set(old.columns if old else ())
+    return replace(step, sources=sources, dropped=tuple(name for name in live if name not in staying)), obstacles
 
-    obstacles = [Obstacle(table.name, _AMBIGUOUS.format(old=quote(former)), (new,)) for former, new in doubts]
-    return Step(table, old, holder, sources, tuple(dropped)), obstacles
 
-
-def _shape(table: Table) -> object:
-    return table.name, [field.name for field in table.fields], table.columns, table.key, table.rules
+def _shape(table: Table) -> str:
+    """As text, so that the names of rules count too."""
+    return repr((table.name, [field.name for field in table.fields], table.columns, table.key, table.rules))
 
 
 def _lost_tables(

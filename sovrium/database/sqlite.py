@@ -100,7 +100,6 @@ class SQLite(Database):
         return "NULL" if column.default is None else literal(column.default)
 
     def is_ours(self) -> bool:
-        """Whether we created this database, or may, because it holds nothing at all."""
         if self.count("PRAGMA application_id") == APPLICATION_ID:
             return True
         return self.count("SELECT count(*) FROM sqlite_master") == self.count("PRAGMA application_id") == 0

@@ -16,9 +16,8 @@ EMPTY_SHA = sha256().hexdigest()
 
 
 def stale_sha(write: Write) -> Objection:
-    if (write.expected_sha or EMPTY_SHA) == sha256(write.data or b"").hexdigest() and disk.holds(
-        write.path, write.data
-    ):
+    matches = (write.expected_sha or EMPTY_SHA) == sha256(write.data or b"").hexdigest()
+    if matches and disk.holds(write.path, write.data):
         return None
     if not disk.holds(write.path, None):
         return (

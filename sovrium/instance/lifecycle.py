@@ -2,12 +2,13 @@
 
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
 
 from sovrium.database import migration
 from sovrium.database.location import locate
+from sovrium.database.plan import Obstacle
 from sovrium.editing import disk
 from sovrium.editing.history import History
 from sovrium.errors import SovriumError
@@ -84,26 +85,28 @@ class Instance:
         """Serve a config if it can be, and publish the outcome. Returns whether it is being served."""
         began = time.monotonic()
 
-        def reject(phase: str, findings: list[dict[str, Any]]) -> bool:
-            self._publish(began, "rejected", outcome="kept", phase=phase, findings=findings)
-            self._log("\n  ".join([f"Kept {self._served.hash}:", *(finding["message"] for finding in findings)]))
+        def reject(phase: str, findings: Sequence[Finding | Obstacle]) -> bool:
+            self._publish(
+                began, "rejected", outcome="kept", phase=phase, findings=[each.to_json() for each in findings]
+            )
+            self._log("\n  ".join([f"Kept {self._served.hash}:", *map(str, findings)]))
             return False
 
         if findings := validate(config).findings or (endpoint.objections(config) if self._http else []):
-            return reject("load", [finding.to_json() for finding in findings])
+            return reject("load", findings)
         try:
             with self._history.lock():
                 if not _is_on_disk(config):  # an undo or a save overtook it, and the watcher will bring that next
                     return False
                 changed = _tables(config) != _tables(self._served)
                 if changed and (obstacles := migration.apply(self._location, _tables(config)).obstacles):
-                    return reject("preflight", [obstacle.as_finding() for obstacle in obstacles])
+                    return reject("preflight", obstacles)
                 self._served = config
                 self._presence.write_lock(config)
                 self._snapshot(config)
         except (OSError, SovriumError) as error:
             if self._served is not config:
-                reject("preflight", [Finding((), _cause(error)).to_json()])
+                reject("preflight", [Finding((), _cause(error))])
             raise
         self._publish(began, "serving", outcome="success", phase="boot", findings=[])
         self._log(f"Serving {config.hash}.")

@@ -199,6 +199,19 @@ def test_a_rebuild_keeps_the_id_counter_children_and_what_was_added_by_hand(ours
     assert ours.sql("PRAGMA foreign_key_check") == []
 
 
+def test_a_column_added_by_hand_is_left_alone_or_refused_but_never_lost(ours):
+    def checked(name, *more):
+        return table(NAME, *more, constraints=[{"name": name, "check": "name <> ''"}])
+
+    ours.lay_out(checked("first"))
+    ours.sql("ALTER TABLE deals ADD COLUMN mine TEXT")
+    ours.insert(name=["a"], mine=["precious"])
+    assert ours.obstacles(checked("first"), table(NAME, id=2, name="people")) == []
+    assert ours.obstacles(checked("second")) == [("deals", "mine", 1)]
+    assert ours.obstacles(checked("second", field(2, "mine", "formula"))) == [("deals", "mine", 1)]
+    assert ours.sql("SELECT mine FROM deals") == [("precious",)]
+
+
 def test_links_follow_a_renamed_table(ours):
     def tables(name):
         related = field(2, "tags", "relationship", relatedTable=name, relationType="many-to-many")
