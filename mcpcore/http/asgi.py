@@ -49,7 +49,7 @@ class Application:
         try:
             principal = await self._admit(exchange.head)
             body = await self._read_body(receive)
-            await loop.run_in_executor(self._threads, self._endpoint.handle, exchange, body, principal)
+            self._threads.submit(self._endpoint.handle, exchange, body, principal)
         except Answered as answered:
             exchange.put(answered.part)
         await self._relay(exchange, parts, receive, send)
@@ -78,19 +78,18 @@ class Application:
 
     async def _relay(self, exchange: Exchange, parts: asyncio.Queue[Part | None], receive: Receive, send: Send) -> None:
         """Sends the response as it comes, and watches meanwhile for the client to leave."""
-        part = None if parts.empty() else parts.get_nowait()
-        if part and not part.more:
-            return await _send(part, send)
+        watchers: list[asyncio.Task[None]] = []
 
         async def watch() -> None:
             while (await receive())["type"] != "http.disconnect":
                 pass
             parts.put_nowait(None)
 
-        watcher = asyncio.create_task(watch())
+        # Most replies come before a task to watch would be worth its cost.
+        timer = asyncio.get_running_loop().call_later(0.05, lambda: watchers.append(asyncio.create_task(watch())))
         whole = False
         try:
-            part = part or await parts.get()
+            part = await parts.get()
             while part and not whole:
                 async with asyncio.timeout(self._settings.stall_seconds):
                     await _send(part, send)
@@ -99,10 +98,11 @@ class Application:
         except OSError:  # the client has gone, or has stalled
             pass
         finally:
-            watcher.cancel()
+            timer.cancel()
+            for watcher in watchers:
+                watcher.cancel()
             if not whole:
                 exchange.disconnected()
-        return None
 
 
 def _head(scope: Event) -> Head:

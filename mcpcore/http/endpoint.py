@@ -6,7 +6,7 @@ import sys
 from inspect import iscoroutine
 from typing import Any
 
-from jsonrpc_stdio import METHOD_NOT_FOUND, RpcError, decode, encode, to_bytes
+from jsonrpc_stdio import INTERNAL_ERROR, METHOD_NOT_FOUND, RpcError, decode, encode, to_bytes
 
 from ..revisions import LEGACY, MODERN, VERSION_KEY, check_envelope, unsupported
 from ..runner import Runner
@@ -61,6 +61,14 @@ class Endpoint:
 
     def handle(self, exchange: Exchange, body: bytes, principal: object) -> None:
         """Runs a plain function here and now. Anything else answers through the exchange later, from any thread."""
+        try:
+            self._route(exchange, body, principal)
+        except Answered as answered:
+            exchange.put(answered.part)
+        except Exception as error:
+            exchange.put(_fault(error).part)
+
+    def _route(self, exchange: Exchange, body: bytes, principal: object) -> None:
         if exchange.head.method == "POST":
             return self._post(exchange, body, principal)
         headers = exchange.head.headers
@@ -87,8 +95,7 @@ class Endpoint:
             if iscoroutine(principal):
                 principal = self.runner.spawn(principal).result()
         except Exception as error:
-            sys.excepthook(type(error), error, error.__traceback__)
-            raise refusal(500, "The token could not be verified") from None
+            raise _fault(error) from None
         if not principal:
             raise challenge(self.settings.oauth, had_token=token is not None)
         return principal
@@ -129,8 +136,8 @@ class Endpoint:
                 raise refusal(400, "Unsupported MCP-Protocol-Version")
         self._modern.add(session)
         exchange.on_finish = lambda: self._modern.discard(session)
-        exchange.on_disconnect = session.abandon  # in this era, leaving is how a client cancels
         session.dispatch(message, exchange, principal)
+        exchange.when_disconnected(session.abandon)  # in this era, leaving is how a client cancels
 
     def _check_modern(self, head: Head, message: dict[str, Any], principal: object) -> None:
         params = message.get("params")
@@ -176,5 +183,11 @@ class Endpoint:
 
         session.close_stream()  # a message goes on one stream only, and the newest is the one that is alive
         session.standing_subscription()
-        session.outlet, exchange.on_disconnect = exchange, forget
+        session.outlet = exchange
+        exchange.when_disconnected(forget)
         exchange.open_stream()
+
+
+def _fault(error: Exception) -> Answered:
+    sys.excepthook(type(error), error, error.__traceback__)
+    return refusal(500, f"Internal error: {type(error).__name__}", code=INTERNAL_ERROR)

@@ -30,16 +30,23 @@ class Exchange(Outlet):
         self.modern = False
         self.owes_reply = False
         self.on_finish: Callable[[], None] | None = None
-        self.on_disconnect: Callable[[], None] | None = None
+        self._on_disconnect: Callable[[], None] | None = None
         self._emit: Emit | None = emit
         self._streaming = False
+        self._left = False
         self._lock = Lock()
 
     def disconnected(self) -> None:
         """For the shell to call if the client leaves before the response is whole."""
-        self._emit = None
-        if self.on_disconnect:
-            self.on_disconnect()
+        self._emit, self._left = None, True
+        if self._on_disconnect:
+            self._on_disconnect()
+
+    def when_disconnected(self, action: Callable[[], None]) -> None:
+        """Set it once there is something to undo: the client may have left by then."""
+        self._on_disconnect = action
+        if self._left:
+            action()
 
     def open_stream(self) -> None:
         self.put(Part(None, b":\n\n", more=True))

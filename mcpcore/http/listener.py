@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import signal
 import socket
 import socketserver
@@ -10,21 +9,19 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
 from ..server import Server
 from .endpoint import Endpoint
-from .messages import KEEP_ALIVE, KEEP_ALIVE_SECONDS, Answered, Head, Part, header_table, refusal
+from .messages import KEEP_ALIVE, KEEP_ALIVE_SECONDS, Answered, Head, Part, refusal
 from .origins import is_loopback
 from .settings import Options, Settings
+from .wire import CONTINUE, read_body, read_head, written
 
 _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 5
 _NEVER = float("inf")
-_CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,16})(?:;[^\r\n]*)?\r\n")
 
 
 class Listener:
@@ -89,7 +86,7 @@ class _Acceptor(socketserver.ThreadingTCPServer):
             self.deadlines[request] = _NEVER
             return True
         with suppress(OSError):
-            request.sendall(_wire(refusal(503, "Too many connections", {"connection": "close"}).part))
+            request.sendall(written(refusal(503, "Too many connections").part, closing=True))
         return False
 
     def service_actions(self) -> None:
@@ -103,63 +100,41 @@ class _Acceptor(socketserver.ThreadingTCPServer):
         super().shutdown_request(request)
 
 
-class _Connection(BaseHTTPRequestHandler):
+class _Connection(socketserver.StreamRequestHandler):
     server: _Acceptor
-    protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
-    def handle_one_request(self) -> None:
-        self._allow(self.server.endpoint.settings.stall_seconds)
-        try:
-            super().handle_one_request()
-        except OSError:
-            self.close_connection = True
+    def handle(self) -> None:
+        self._closing = False
+        with suppress(OSError, EOFError):
+            try:
+                while not self._closing:
+                    self._allow(self.server.endpoint.settings.stall_seconds)
+                    self._serve(read_head(self.rfile, self.server.on_loopback))
+            except Answered as answered:
+                self.connection.sendall(written(answered.part, closing=True))
+            self._discard_input()
 
-    def log_message(self, format: str, *args: object) -> None:
-        """Requests are not logged."""
-
-    def _serve(self) -> None:
-        endpoint, path = self.server.endpoint, self.path.partition("?")[0]
-        head = Head(self.command, path, path, header_table(self.headers.raw_items()), self.server.on_loopback)
+    def _serve(self, head: Head) -> None:
+        endpoint = self.server.endpoint
         parts: SimpleQueue[Part] = SimpleQueue()
         exchange = endpoint.exchange(head, parts.put)
-        body = None
+        self._closing = True  # unless the body gets read, we cannot find the next request
         try:
             principal = endpoint.admit(head)
-            body = self._read_body(head.headers)
+            if "expect" in head.headers:
+                self.connection.sendall(CONTINUE)
+            body = read_body(self.rfile, head.headers, endpoint.check_size)
+            self._closing = "close" in head.headers.get("connection", "").lower()
             self._allow(_NEVER)
             endpoint.handle(exchange, body, principal)
         except Answered as answered:
-            if body is None:
-                exchange.headers["connection"] = "close"
             exchange.put(answered.part)
         try:
             self._relay(parts)
         except OSError:
             exchange.disconnected()
             raise
-        if body is None:
-            self._discard_input()
-
-    do_GET = do_POST = do_DELETE = do_OPTIONS = do_PUT = do_PATCH = do_HEAD = _serve
-
-    def _read_body(self, headers: dict[str, str]) -> bytes:
-        coding, length = headers.get("transfer-encoding"), headers.get("content-length", "0")
-        if coding is None and re.fullmatch("[0-9]{1,18}", length):
-            self.server.endpoint.check_size(int(length))
-            return self.rfile.read(int(length))
-        if "content-length" in headers or str(coding).lower() != "chunked":
-            raise refusal(400, "A body has one Content-Length, or is chunked")
-        body = bytearray()
-        while line := _CHUNK_SIZE.fullmatch(self.rfile.readline(1024)):
-            size = int(line[1], 16)
-            self.server.endpoint.check_size(len(body) + size)
-            body += self.rfile.read(size)
-            if self.rfile.read(2) != b"\r\n":
-                break
-            if size == 0:
-                return bytes(body)
-        raise refusal(400, "The chunks of the body are malformed")
 
     def _relay(self, parts: SimpleQueue[Part]) -> None:
         """Writes the response as it comes, and watches meanwhile for the client to leave."""
@@ -168,29 +143,29 @@ class _Connection(BaseHTTPRequestHandler):
             try:
                 part = parts.get(timeout=_TICK_SECONDS)
             except Empty:
-                self._check_client()
+                if self._input_ended() and parts.empty():
+                    raise ConnectionResetError from None
                 if time.monotonic() - written_at < KEEP_ALIVE_SECONDS:
                     continue
                 part = KEEP_ALIVE
             self._allow(self.server.endpoint.settings.stall_seconds)
-            self.connection.sendall(_wire(part))
+            self.connection.sendall(written(part, closing=self._closing))
             if not part.more:
                 return
             self._allow(_NEVER)
             written_at = time.monotonic()
 
-    def _check_client(self) -> None:
+    def _input_ended(self) -> bool:
         self.connection.setblocking(False)
         try:
-            with suppress(BlockingIOError):
-                if not self.connection.recv(1, socket.MSG_PEEK):
-                    raise ConnectionResetError
+            return not self.connection.recv(1, socket.MSG_PEEK)
+        except BlockingIOError:
+            return False
         finally:
             self.connection.setblocking(True)
 
     def _discard_input(self) -> None:
         """Closing on unread input resets the connection, and the client would never see our answer."""
-        self.close_connection = True
         self._allow(_GRACE_SECONDS)
         self.connection.shutdown(socket.SHUT_WR)
         while self.connection.recv(2**16):
@@ -198,18 +173,6 @@ class _Connection(BaseHTTPRequestHandler):
 
     def _allow(self, seconds: float) -> None:
         self.server.deadlines[self.connection] = time.monotonic() + seconds
-
-
-def _wire(part: Part) -> bytes:
-    body, framing = part.body, f"content-length: {len(part.body)}"
-    if part.more or part.status is None:
-        body = b"%x\r\n%b\r\n" % (len(body), body) if body else b""
-        body += b"" if part.more else b"0\r\n\r\n"
-        framing = "transfer-encoding: chunked"
-    if part.status is None:
-        return body
-    headers = "".join(f"{name}: {value}\r\n" for name, value in part.headers.items())
-    return f"HTTP/1.1 {part.status} {HTTPStatus(part.status).phrase}\r\n{headers}{framing}\r\n\r\n".encode() + body
 
 
 def _shut(connection: socket.socket, how: int) -> None:

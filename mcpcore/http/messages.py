@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from jsonrpc_stdio import INVALID_REQUEST, RpcError, encode
 
@@ -22,8 +23,13 @@ class Head:
     on_loopback: bool
 
     def accepts(self, media_type: str) -> bool:
-        ranges = {each.partition(";")[0].strip() for each in self.headers.get("accept", "*/*").lower().split(",")}
-        return not ranges.isdisjoint((media_type, media_type.partition("/")[0] + "/*", "*/*"))
+        return _accepts(self.headers.get("accept", "*/*"), media_type)
+
+
+@lru_cache(maxsize=64)
+def _accepts(header: str, media_type: str) -> bool:
+    ranges = {each.partition(";")[0].strip() for each in header.lower().split(",")}
+    return not ranges.isdisjoint((media_type, media_type.partition("/")[0] + "/*", "*/*"))
 
 
 def header_table(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:

@@ -310,6 +310,8 @@ def test_clients_that_stall_are_dropped_and_others_are_served(start, seen):
     "framing",
     [
         b"content-length: -1\r\n\r\n",
+        b"content-length : 2\r\n\r\n{}",
+        b"x: a\r\n content-length: 2\r\n\r\n{}",
         b"content-length: 2\r\ncontent-length: 3\r\n\r\n{}",
         b"content-length: 2\r\ntransfer-encoding: chunked\r\n\r\n{}",
         b"transfer-encoding: gzip\r\n\r\n",
@@ -323,6 +325,25 @@ def test_a_body_with_doubtful_framing_is_refused_and_its_connection_closed(serve
         response = raw.makefile("rb").read()
     assert response.startswith(b"HTTP/1.1 400")
     assert response.count(b"HTTP/1.1") == 1
+
+
+def test_http_1_0_and_expect_are_served_and_endless_headers_are_not(server, seen):
+    seen.append("go on")
+    with server.listen(0) as listener:
+        session = Web(listener.url).initialize().headers["mcp_session_id"]
+        body = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"wait","_meta":{"progressToken":1}}}'
+
+        def exchange(version, header):
+            head = f"POST /mcp?x HTTP/{version}\r\nhost: localhost\r\ncontent-type: application/json\r\n{header}\r\n"
+            with socket.create_connection(("127.0.0.1", listener.port), timeout=30) as raw:
+                raw.sendall(
+                    f"\r\n{head}mcp-session-id: {session}\r\ncontent-length: {len(body)}\r\n\r\n{body}".encode()
+                )
+                return raw.makefile("rb").read()
+
+        assert exchange("1.0", "x: y").endswith(b'"null"}]}}\n\n')
+        assert exchange("1.1", "expect: 100-continue\r\nconnection: close").startswith(b"HTTP/1.1 100 Continue")
+        assert exchange("1.1", "x: " + "y" * 10**6).startswith(b"HTTP/1.1 431")
 
 
 def test_200_calls_run_at_once(start, server):

@@ -1,0 +1,84 @@
+"""As much of HTTP/1.1 (RFC 9112) as the listener needs, read strictly.
+
+`http.server` reads headers with the `email` package, which takes longer than all the rest of a call.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from http import HTTPStatus
+from io import BufferedIOBase
+
+from .messages import Head, Part, header_table, refusal
+
+MAX_HEAD_BYTES = 64 * 1024
+
+_REQUEST_LINE = re.compile(r"([A-Z]+) (/[^ ?]*)[^ ]* HTTP/1\.([01])\r\n")
+_FIELD = re.compile(r"([\w!#$%&'*+.^`|~-]+):([^\r\n\0]*)\r\n", re.ASCII)
+_LENGTH = re.compile(r"[0-9]{1,18}")
+_CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,16})(?:;[^\r\n]*)?\r\n")
+_STATUS_LINES = {status.value: f"HTTP/1.1 {status.value} {status.phrase}\r\n" for status in HTTPStatus}
+
+CONTINUE = b"HTTP/1.1 100 Continue\r\n\r\n"
+
+
+def read_head(reader: BufferedIOBase, on_loopback: bool) -> Head:
+    """Raises `EOFError` if the client has left, and `Answered` if it does not speak HTTP."""
+    lines: list[str] = []
+    room = MAX_HEAD_BYTES
+    while (line := reader.readline(room)) != b"\r\n" or not lines:
+        room -= len(line)
+        if not room:
+            raise refusal(431, f"The headers are over {MAX_HEAD_BYTES} bytes")
+        if not line:
+            raise EOFError
+        if line != b"\r\n":
+            lines.append(line.decode("latin-1"))
+    start = _REQUEST_LINE.fullmatch(lines[0])
+    fields = [(field[1], field[2]) for field in map(_FIELD.fullmatch, lines[1:]) if field]
+    if start is None or len(fields) < len(lines) - 1:
+        raise refusal(400, "The request line or a header is malformed")
+    if start[3] == "0":  # as nginx speaks unless told otherwise: one request, and no chunks
+        fields.append(("connection", "close"))
+    return Head(start[1], start[2], start[2], header_table(fields), on_loopback)
+
+
+def read_body(reader: BufferedIOBase, headers: dict[str, str], check_size: Callable[[int], None]) -> bytes:
+    coding, length = headers.get("transfer-encoding"), headers.get("content-length", "0")
+    if coding is None and _LENGTH.fullmatch(length):
+        check_size(int(length))
+        return _exactly(reader, int(length))
+    if "content-length" in headers or str(coding).lower() != "chunked":
+        raise refusal(400, "A body has one Content-Length, or is chunked")
+    body = bytearray()
+    while line := _CHUNK_SIZE.fullmatch(reader.readline(1024)):
+        size = int(line[1], 16)
+        check_size(len(body) + size)
+        body += _exactly(reader, size)
+        if reader.read(2) != b"\r\n":
+            break
+        if size == 0:
+            return bytes(body)
+    raise refusal(400, "The chunks of the body are malformed")
+
+
+def _exactly(reader: BufferedIOBase, size: int) -> bytes:
+    data = reader.read(size)
+    if len(data) < size:
+        raise EOFError
+    return data
+
+
+def written(part: Part, *, closing: bool) -> bytes:
+    """A stream is chunked, unless closing the connection will mark its end."""
+    body, framing = part.body, "connection: close\r\n" if closing else ""
+    if part.status and not part.more:
+        framing += f"content-length: {len(body)}\r\n"
+    elif not closing:
+        framing = "transfer-encoding: chunked\r\n"
+        body = (b"%x\r\n%b\r\n" % (len(body), body) if body else b"") + (b"" if part.more else b"0\r\n\r\n")
+    if part.status is None:
+        return body
+    headers = "".join([f"{name}: {value}\r\n" for name, value in part.headers.items()])
+    return f"{_STATUS_LINES[part.status]}{headers}{framing}\r\n".encode() + body
