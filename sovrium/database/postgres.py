@@ -87,8 +87,8 @@ class Postgres(Database):
         if kind == "boolean":
             return f"lower(btrim({text}, E'{_SPACE}')) IN ({TRUE_WORDS}, {FALSE_WORDS})"
         matches = f"{text} ~* '^[{_SPACE}]*(?:{_PATTERNS[kind]})[{_SPACE}]*$'"
-        if kind == "numeric":  # here the pattern is exact
-            return matches
+        if kind == "numeric":  # its pattern is exact but slow, so the usual form is tried first
+            return rf"{text} ~ '^-?[0-9]+\.?[0-9]*$' OR {matches}"
         if kind == "integer":
             casts = f"length({text}) < 10 OR CAST({text} AS numeric) {INTEGER_RANGE}"
         else:
