@@ -69,31 +69,21 @@ def _expiry_warning(session: Session) -> Json | None:
     return {"tovio/expires_in": int(left)} if is_last_tenth else None
 
 
-def from_environment(token: str | None) -> tuple[str, str]:
-    """The repository's directory and the token. Without a token there is no server: it never acts as a human."""
-    token = (token or os.environ.get("TOVIO_TOKEN", "")).strip()
-    if not token:
-        raise TovioError("no-token")
-    return os.path.expanduser(os.environ.get("TOVIO_REPO") or "."), token
-
-
-def serve(token: str | None = None, prompt: bytes | None = None, address: tuple[str, int] | None = None) -> int:
+def serve(repo: Repository, token: str, prompt: bytes | None, address: tuple[str, int] | None) -> int:
     """Serve on stdio, or on HTTP if there is an address. Returns the exit code."""
-    directory, token = from_environment(token)
     bearer = os.environ.get("TOVIO_MCP_BEARER")
     if address and not bearer and not _is_loopback(address[0]):
         raise TovioError("no-bearer", bind=address[0])
-    with Repository(directory) as repo:
-        session = Session(repo, token, prompt)
-        server, leaf = build_server(session), session.tokens.leaf
-        clearance = str(leaf.secret_clearance).lower()
-        ready = f"ready — agent {leaf.agent}, {len(leaf.scope)} scope glob(s), secret_clearance={clearance}"
-        if address:
-            _serve_http(server, address, bearer, ready)
-        else:
-            _say(ready)
-            server.serve_stdio()
-        return TovioError(session.ended).exit_code if session.ended else 0
+    session = Session(repo, token, prompt)
+    server, leaf = build_server(session), session.tokens.leaf
+    clearance = str(leaf.secret_clearance).lower()
+    ready = f"ready — agent {leaf.agent}, {len(leaf.scope)} scope glob(s), secret_clearance={clearance}"
+    if address:
+        _serve_http(server, address, bearer, ready)
+    else:
+        _say(ready)
+        server.serve_stdio()
+    return TovioError(session.ended).exit_code if session.ended else 0
 
 
 def _serve_http(server: Server, address: tuple[str, int], bearer: str | None, ready: str) -> None:

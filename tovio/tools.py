@@ -9,8 +9,9 @@ from typing import Annotated, Literal
 
 from mcpcore import Context, Result, Text, Tool
 from mcpcore.enforcement import Access
-from tovio.core import committing, conflicts, delegation, diffing, editing, overview, provenance, reading, search
+from tovio import core
 from tovio.core.keys import canonical, digest
+from tovio.core.operations import Operation
 from tovio.core.paging import Json
 from tovio.core.permit import AgentPermit
 
@@ -23,22 +24,21 @@ Place = Annotated[str, "A file or directory to stay within."]
 Positive = Annotated[int, {"minimum": 1}]
 OptionalPositive = Annotated[int | None, {"minimum": 1}]
 NotEmpty = Annotated[str, {"minLength": 1}]
-Operation = Literal["read", "write", "delete", "commit", "conflict:resolve", "sub-token:issue"]
 
 
 def effective_scope(permit: AgentPermit) -> Json:
     """Show which paths, lane, operations and clearance this session has, and when it expires."""
-    return overview.effective_scope(permit)
+    return core.overview.effective_scope(permit)
 
 
 def status(permit: AgentPermit, cursor: Cursor = None) -> Json:
     """Show the lane, its latest change in scope, the staged paths (`modified`) and the open conflicts."""
-    return overview.status(permit, cursor)
+    return core.overview.status(permit, cursor)
 
 
 def log(permit: AgentPermit, limit: Positive = 20, cursor: Cursor = None) -> Json:
     """List the lane's changes, newest first: id, author, message, time and provenance."""
-    return overview.log(permit, limit, cursor)
+    return core.overview.log(permit, limit, cursor)
 
 
 def diff(permit: AgentPermit, change: str | None = None, path: Place = "", cursor: Cursor = None) -> Json:
@@ -47,7 +47,7 @@ def diff(permit: AgentPermit, change: str | None = None, path: Place = "", curso
     Args:
         change: A change id or commit from `log`, to show instead.
     """
-    return diffing.diff(permit, change, path, cursor)
+    return core.diffing.diff(permit, change, path, cursor)
 
 
 def read_file(
@@ -65,7 +65,7 @@ def read_file(
         start_line: The first line to read, counted from 1.
         end_line: The last line to read.
     """
-    text, is_base64, notes = reading.read_file(permit, path, staged, start_line, end_line, cursor)
+    text, is_base64, notes = core.reading.read_file(permit, path, staged, start_line, end_line, cursor)
     meta = {"tovio/encoding": "base64"} if is_base64 else None
     return Result(Text(text, meta=meta), *([notes] if notes else []), meta=meta)
 
@@ -76,7 +76,7 @@ def list_files(permit: AgentPermit, path: Place = "", glob: str | None = None, c
     Args:
         glob: `*.py` matches names at any depth; `src/**/*.py` matches paths from the root.
     """
-    return reading.list_files(permit, path, glob, cursor)
+    return core.reading.list_files(permit, path, glob, cursor)
 
 
 def search_text(
@@ -88,12 +88,12 @@ def search_text(
         query: Exact text, with its case.
         regex: Take `query` as a Python regular expression; `(?i)` ignores case.
     """
-    return search.search_text(permit, query, regex, path, cursor)
+    return core.search.search_text(permit, query, regex, path, cursor)
 
 
 def write_file(permit: AgentPermit, path: Path, content: str, encoding: Literal["utf-8", "base64"] = "utf-8") -> Json:
     """Stage a file's whole content, creating the file if need be. Nothing is on the lane until `commit`."""
-    return editing.write_file(permit, path, content, encoding)
+    return core.editing.write_file(permit, path, content, encoding)
 
 
 def edit_file(permit: AgentPermit, path: Path, old_text: NotEmpty, new_text: str, replace_all: bool = False) -> Json:
@@ -102,17 +102,17 @@ def edit_file(permit: AgentPermit, path: Path, old_text: NotEmpty, new_text: str
     Args:
         old_text: Must occur exactly once, unless `replace_all` is set.
     """
-    return editing.edit_file(permit, path, old_text, new_text, replace_all)
+    return core.editing.edit_file(permit, path, old_text, new_text, replace_all)
 
 
 def delete_file(permit: AgentPermit, path: Path) -> Json:
     """Stage the deletion of a file."""
-    return editing.delete_file(permit, path)
+    return core.editing.delete_file(permit, path)
 
 
 def move_file(permit: AgentPermit, source: Path, destination: Path) -> Json:
     """Stage a move. It never overwrites, and a protected file stays under its policy."""
-    return editing.move_file(permit, source, destination)
+    return core.editing.move_file(permit, source, destination)
 
 
 def discard_changes(permit: AgentPermit, paths: list[str] | None = None) -> Json:
@@ -121,7 +121,7 @@ def discard_changes(permit: AgentPermit, paths: list[str] | None = None) -> Json
     Args:
         paths: Files or directories. Without it, everything staged is thrown away.
     """
-    return editing.discard_changes(permit, paths)
+    return core.editing.discard_changes(permit, paths)
 
 
 def commit(
@@ -134,12 +134,12 @@ def commit(
         reasoning_summary: Why the change was made.
         seal_rationale: Let only you and the humans read the summary. The default if a protected file is changed.
     """
-    return committing.commit(permit, message, reasoning_summary, seal_rationale, manifest_hash())
+    return core.committing.commit(permit, message, reasoning_summary, seal_rationale, manifest_hash())
 
 
 def list_conflicts(permit: AgentPermit, cursor: Cursor = None) -> Json:
     """List the conflicts left by merging the base into your lane, with each unresolved region's sides."""
-    return conflicts.list_conflicts(permit, cursor)
+    return core.conflicts.list_conflicts(permit, cursor)
 
 
 def resolve_conflict(
@@ -155,7 +155,7 @@ def resolve_conflict(
         region: A region's number from `list_conflicts`; once all are decided, both sides' other edits are kept too.
             Without it, that side's whole file is kept, and none of the other side's edits to it.
     """
-    return conflicts.resolve_conflict(permit, path, keep, region)
+    return core.conflicts.resolve_conflict(permit, path, keep, region)
 
 
 def issue_sub_token(
@@ -179,7 +179,7 @@ def issue_sub_token(
         grants: Names of policies whose keys to pass on.
     """
     terms = name, scope, ops, ttl_seconds, task, model, grants or [], secret_clearance, can_delegate
-    return delegation.issue_sub_token(permit, *terms)
+    return core.delegation.issue_sub_token(permit, *terms)
 
 
 def provenance_graph(permit: AgentPermit, target: str, cursor: Cursor = None) -> Json:
@@ -188,7 +188,7 @@ def provenance_graph(permit: AgentPermit, target: str, cursor: Cursor = None) ->
     Args:
         target: A change id, a commit, or a path in scope.
     """
-    return provenance.provenance_graph(permit, target, cursor)
+    return core.provenance.provenance_graph(permit, target, cursor)
 
 
 def search_symbols(

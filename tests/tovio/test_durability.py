@@ -97,6 +97,7 @@ def test_gits_children_can_be_killed_and_its_housekeeping_run_under_a_live_serve
     def kill_children():
         for child in repo._reader, repo._mover:
             child._process.kill()
+        repo._mover._process.wait()  # the reader is replaced even in the middle of a request
 
     housekeeping = ["gc", "-q", "--prune=now"], ["pack-refs", "--all"], ["repack", "-adq"]
     for step, upset in enumerate([kill_children, *(lambda words=words: project.git(*words) for words in housekeeping)]):
@@ -155,8 +156,8 @@ def test_a_disk_with_no_room_refuses_clearly_and_loses_nothing(project):
     pid, unlimited = agent.client.process.pid, resource.RLIM_INFINITY
     resource.prlimit(pid, resource.RLIMIT_FSIZE, (100_000, unlimited))
     assert agent.code("write_file", path="more", content=noise) == "TVO-STORE-002"
-    assert agent.code("commit", message="m") == "TVO-STORE-001"
-    assert agent.call("status")["modified"] == ["kept"]
+    assert agent.code("commit", message="m") == "TVO-STORE-002"
+    assert agent.call("status")["modified"] == ["kept"] and not list(project.path.glob(".git/objects/tmp*"))
     resource.prlimit(pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
     assert agent.commit()["verified"]
     assert project.git("show", "agent/a:kept") == noise

@@ -112,6 +112,7 @@ def test_a_changed_tree_or_parent_does_not_land_even_behind_a_replacement(projec
         ({"deny": "commit"}, {"src/x": b"x"}, {}, "`Commit`"),
         ({"deny": "write"}, {"src/x": b"x"}, {"resolves": ["src/x"]}, "conflict that is not open"),
         ({"model": "small"}, {"src/x": b"x"}, {"model": "large"}, "differ from its token"),
+        ({}, {"src/x": b"x"}, {"conflicts": [["src/x", "text", None, None, None]]}, "conflict that is not open"),
         ({}, {"src/x": b"x"}, {"conflicts": [1]}, "malformed trailers"),
     ],
 )
@@ -161,6 +162,20 @@ def test_a_revoked_keys_later_commits_do_not_land_and_a_new_agent_carries_the_la
     assert project.tovio("land", "a")["commits"] == 2
     assert (project.path / "README.md").read_text() == "# Shop\n"
     assert old.code("status") == "TVO-TOKEN-003"
+
+
+def test_a_name_whose_work_has_all_landed_starts_afresh(project):
+    project.hire("a", "**").commit({"one": "1"})
+    project.tovio("land", "a"), project.tovio("agent", "revoke", "a")
+    project.commit({"two": "2"})
+    assert project.hire("a", "**").read("two") == "2"
+
+
+def test_a_file_with_an_ancient_mode_can_be_edited(project):
+    ancient = project.blob("main^{tree}").replace(b"100644 README", b"100664 README")
+    tree = project.git("hash-object", "-w", "-t", "tree", "--literally", "--stdin", stdin=ancient)
+    project.git("update-ref", "refs/heads/main", project.git("commit-tree", "-m", "Old", tree))
+    assert project.hire("a", "**").commit({"README.md": "new"})["verified"]
 
 
 def test_land_overwrites_neither_an_ignored_file_nor_a_local_edit(project):
@@ -251,8 +266,8 @@ def test_every_kind_of_repository_works(blank, kind, tmp_path):
         *["--object-format=sha256"] * (kind == "sha256"), **({"files": {}} if kind == "empty" else {})
     )
     if kind in ("bare", "shallow"):
-        project.commit({"second": "commit"})
-        flags = ["--bare"] if kind == "bare" else ["--depth=1"]
+        project.commit({"second": "commit"}), project.tovio("convention", "add", "**", "--text", "A second entry")
+        flags = ["--bare"] if kind == "bare" else ["--depth=1", "--no-single-branch"]
         project = project.clone("copy", *flags, source=project.path.as_uri(), home=project.home)
         project.tovio("init")
     elif kind == "linked":

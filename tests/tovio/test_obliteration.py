@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.tovio.forgery import assert_does_not_land
+
 MARKER = "leaked-7d1e"
 
 
@@ -69,3 +71,17 @@ def test_a_revoked_agents_earlier_work_still_lands(project):
     project.tovio("agent", "revoke", "a")
     obliterate(project, change)
     assert project.tovio("land", "a")["commits"] == 1
+
+
+def test_an_obliterated_change_that_comes_back_from_a_clone_does_not_land(project):
+    change = project.hire("a", "**").commit({"leak": MARKER})["change_id"]
+    copy = project.clone("copy", "--no-local")
+    obliterate(project, change)
+    project.git("fetch", "-q", str(copy.path), "origin/agent/a:agent/a")
+    assert_does_not_land(project, "a", "was obliterated")
+
+
+def test_a_lane_that_began_in_an_empty_repository_is_emptied(blank):
+    agent = blank.create(files={}).hire("a", "**")
+    obliterate(blank, agent.commit({"leak": MARKER})["change_id"])
+    assert MARKER not in stored(blank) and agent.call("list_files") == {"files": []}

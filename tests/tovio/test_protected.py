@@ -197,6 +197,9 @@ def test_any_changed_byte_of_a_sealed_blob_is_detected(vault):
             agent.session.keyring.open(damaged)
     forge(agent, {"secrets/db.env": changed[-20]})
     assert agent.code("read_file", path="secrets/db.env") == "TVO-PERM-003"
+    assert agent.call("diff")["files"][0]["damaged"]
+    vault.git("switch", "-q", "agent/a")
+    assert (vault.path / "secrets/db.env").read_bytes() == changed[-20]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,6 @@ from blake3 import blake3
 
 from tests.support import ENVELOPE, Pipe, eventually, free_port
 from tests.tovio.project import ISOLATION, Agent
-from tovio.cli.serving import DEFAULT_ADDRESS
 
 SPECIFIED = """effective_scope status log diff read_file list_conflicts symbol_context search_symbols symbol_relations
 change_impact project_context provenance_graph write_file delete_file move_file resolve_conflict commit
@@ -271,7 +270,7 @@ def test_http_is_on_port_7744_unless_told_otherwise(project, monkeypatch):
     monkeypatch.setattr("tovio.cli.serving.serve", lambda *arguments: calls.append(arguments[-1]) or 0)
     for flags in ["--transport", "http"], ["--bind", "::1"], ["--transport", "stdio"]:
         project.run("mcp", "serve", *flags)
-    assert calls == [("127.0.0.1", 7744), ("::1", DEFAULT_ADDRESS[1]), None]
+    assert calls == [("127.0.0.1", 7744), ("::1", 7744), None]
 
 
 def test_a_server_loads_nothing_that_only_humans_or_symbols_need(project):

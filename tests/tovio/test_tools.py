@@ -285,7 +285,7 @@ def test_an_odd_name_is_the_one_file_meant(project):
     project.commit({f"d/{decomposed}": "nfd", f"e/{composed}": "nfc", "i": "i", "d/other": "other"})
     agent = project.hire("a", "**")
     assert (agent.read(f"d/{composed}"), agent.read(f"e/{decomposed}")) == ("nfd", "nfc")
-    names = ["a b", 'q"uote', "*", "[id]", "-rf", ":(glob)x", "日本.txt"]
+    names = ["a b", 'q"uote', "*", "[id]", "-rf", ":(glob)x", ":id", "日本.txt"]
     agent.commit({name: name for name in names} | {f"d/{composed}": "new"})
     assert [agent.read(name) for name in names] == names
     assert sorted(project.git("diff", "-z", "--name-only", "main", "agent/a").split("\0")[:-1]) == sorted(
@@ -348,6 +348,28 @@ def test_latin1_and_binary_files_are_marked_in_a_diff_and_a_search(project):
             {"path": "bin", "line": 1, "binary": True},
             {"path": "latin", "line": 1, "text": "caf\\xe9 needle", "not_utf8": True},
         ]
+
+
+def test_a_bom_hides_nothing_from_a_search_and_a_file_may_look_sealed(project):
+    agent = project.hire("a", "**")
+    agent.commit({"bom": "\ufeffstart\n", "odd": "\0tovio-sealed-v1 and so on"})
+    assert agent.call("search_text", query="^start", regex=True)["matches"] == [
+        {"path": "bom", "line": 1, "text": "start"}
+    ]
+    assert agent.read("odd") == "\0tovio-sealed-v1 and so on"
+
+
+def test_a_file_past_the_limit_is_refused_or_marked_and_the_rest_is_served(project, monkeypatch):
+    for module in "lane", "search":
+        monkeypatch.setattr(f"tovio.core.{module}.MAX_FILE_BYTES", 1000)
+    project.commit({"big": "x" * 1001, "small": "x" * 1000})
+    agent = project.hire("a", "big", "small")
+    assert agent.code("read_file", path="big") == "TVO-MCP-005" and agent.read("small")
+    assert [("too_large" in file, "patch" in file) for file in agent.call("diff")["files"]] == [
+        (True, False),
+        (False, True),
+    ]
+    assert agent.call("search_text", query="x")["files_not_searched"] == 1
 
 
 def test_a_pattern_that_blows_up_is_refused(project, monkeypatch):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import gc
 import os
 import sys
 
@@ -24,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         options = parse(words)
         if options.command == "mcp serve":
-            from tovio.cli.serving import run
+            from tovio.cli.serving import serve_as_told as run
         else:
             from tovio.cli.commands import run
         return run(options)
@@ -42,7 +42,8 @@ def serve_from_environment() -> int:
 
 
 def _serve() -> int:
-    from tovio.server import serve
+    gc.disable()  # until the modules are loaded, which makes no garbage
+    from tovio.cli.serving import serve
 
     return serve()
 
@@ -62,6 +63,8 @@ def _reporting(command: Callable[[], int], style: str) -> int:
         error = TovioError("storage", problem=str(failure))
     except KeyboardInterrupt:
         return 130
+    import json
+
     if style == "json":
         print(json.dumps({"error": error.envelope}))
     elif style == "server":

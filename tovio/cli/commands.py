@@ -9,15 +9,14 @@ from collections.abc import Callable
 from tovio.cli.printing import as_text, client_config
 from tovio.core import agents, audit, checkout, governance, landing, obliteration, syncing
 from tovio.core.human import Human
+from tovio.core.operations import USUAL
 from tovio.core.paging import Json
 from tovio.core.registry import Terms, expiry_after
 from tovio.core.repository import Repository
-from tovio.core.tokens import DELEGATE, OPERATIONS
 
 
 def _terms(o: Namespace) -> Terms:
-    allow = o.allow or [op for op in OPERATIONS if op != DELEGATE]
-    expires_at = expiry_after(o.ttl)
+    allow, expires_at = o.allow or USUAL, expiry_after(o.ttl)
     return Terms(
         o.name, o.scope, allow, o.deny, expires_at, o.can_delegate, o.grant, o.secret_clearance, o.model, o.task
     )

@@ -7,12 +7,12 @@ import re
 from typing import Any, NoReturn
 
 from mcpcore import __version__
+from tovio.core.operations import OPERATIONS
 from tovio.errors import TovioError
 
 Argument = tuple[str, dict[str, Any]]
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_OPERATIONS = "read", "write", "delete", "commit", "conflict:resolve", "sub-token:issue"
 
 
 def duration(text: str) -> int:
@@ -62,8 +62,8 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         [
             _AGENT,
             _many("--scope", "GLOB", "the paths that it may touch", required=True),
-            _many("--allow", "OP", "only these of: %(choices)s (default: all but the last)", choices=_OPERATIONS),
-            _many("--deny", "OP", "operations to refuse", choices=_OPERATIONS, default=[]),
+            _many("--allow", "OP", "only these of: %(choices)s (default: all but the last)", choices=OPERATIONS),
+            _many("--deny", "OP", "operations to refuse", choices=OPERATIONS, default=[]),
             _TTL,
             _one("--model", "recorded in each commit"),
             _one("--task", "recorded in each commit, and shown to agents whose scope overlaps"),

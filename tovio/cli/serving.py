@@ -1,19 +1,32 @@
-"""`tovio mcp serve` with options."""
+"""Starting a server: what it serves, and where, from the options and the environment."""
 
 from __future__ import annotations
 
+import gc
 import os
 import subprocess
-from argparse import Namespace
 
 from tovio.core.repository import Repository
 from tovio.errors import TovioError
-from tovio.server import from_environment, serve
 
-DEFAULT_ADDRESS = "127.0.0.1", 7744
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import Namespace
+
+DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 7744
 
 
-def run(options: Namespace) -> int:
+def serve(token: str | None = None, prompt: bytes | None = None, address: tuple[str, int] | None = None) -> int:
+    token = _token(token)
+    with _repository() as repo:
+        from tovio import server  # git's reader is starting meanwhile
+
+        gc.freeze()  # what is loaded by now lives as long as we do, so the collector need never look at it
+        gc.enable()
+        return server.serve(repo, token, prompt, address)
+
+
+def serve_as_told(options: Namespace) -> int:
     has_address = options.port is not None or options.bind is not None
     if has_address and options.transport == "stdio":
         raise TovioError("bad-arguments", problem="--port and --bind are for --transport http.")
@@ -23,18 +36,27 @@ def run(options: Namespace) -> int:
     if options.prompt_file:
         with open(options.prompt_file, "rb") as file:
             prompt = file.read()
-    host, port = DEFAULT_ADDRESS
-    address = options.bind or host, port if options.port is None else options.port
+    address = options.bind or DEFAULT_HOST, DEFAULT_PORT if options.port is None else options.port
     return serve(options.token, prompt, address if has_address or options.transport == "http" else None)
 
 
 def _launch(program: str, options: Namespace) -> int:
-    directory, token = from_environment(options.token)
-    with Repository(directory) as repo:
-        environment = {**os.environ, "TOVIO_REPO": repo.root, "TOVIO_TOKEN": token}
+    environment = {**os.environ, "TOVIO_TOKEN": _token(options.token)}
+    with _repository() as repo:
+        environment["TOVIO_REPO"] = repo.root
     del environment["TOVIO_MCP_SERVER_BIN"]
     given = {name: getattr(options, name) for name in ("transport", "port", "bind", "prompt_file")}
     command = [program, *(f"--{name.replace('_', '-')}={value}" for name, value in given.items() if value is not None)]
     if os.name == "posix":
         os.execvpe(program, command, environment)  # so that a signal meant for the server reaches it
     return subprocess.call(command, env=environment)
+
+
+def _token(given: str | None) -> str:
+    if token := (given or os.environ.get("TOVIO_TOKEN", "")).strip():
+        return token
+    raise TovioError("no-token")
+
+
+def _repository() -> Repository:
+    return Repository(os.path.expanduser(os.environ.get("TOVIO_REPO") or "."))

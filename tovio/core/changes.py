@@ -1,12 +1,9 @@
 """Changes: commits with their provenance, where it is authentic."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from mcpcore.jsonschema import Validator
 from tovio.core.keys import digest, random_id
 from tovio.core.objects import Commit, Entry
 from tovio.core.repository import Repository
@@ -22,19 +19,24 @@ _TEXT = {"type": "string"}
 _MODE, _OID = {"type": "string", "pattern": "^[0-7]{5,6}$"}, {"type": "string", "pattern": "^[0-9a-f]{40,64}$"}
 _SIDE = {"type": ["array", "null"], "prefixItems": [_MODE, _OID], "minItems": 2, "maxItems": 2}
 _CONFLICT = {"type": "array", "prefixItems": [_TEXT, _TEXT, _SIDE, _SIDE, _SIDE], "minItems": 5, "maxItems": 5}
-_SHAPE = Validator(
-    {
-        "required": ["change_id", "lane", "signer"],
-        "properties": {
-            "change_id": {"type": "string", "pattern": f"^chg:[0-9a-f]{{{CHANGE_ID_DIGITS}}}$"},
-            "chain": {"type": "array", "minItems": 1},
-            "conflicts": {"type": "array", "items": _CONFLICT},
-            "resolves": {"type": "array", "items": _TEXT},
-            "sealed_rationale": {"type": "array", "items": _TEXT, "minItems": 3, "maxItems": 3},
-        },
-        "additionalProperties": _TEXT,
-    }
-)
+_FIELDS = {
+    "required": ["change_id", "lane", "signer"],
+    "properties": {
+        "change_id": {"type": "string", "pattern": f"^chg:[0-9a-f]{{{CHANGE_ID_DIGITS}}}$"},
+        "chain": {"type": "array", "minItems": 1},
+        "conflicts": {"type": "array", "items": _CONFLICT},
+        "resolves": {"type": "array", "items": _TEXT},
+        "sealed_rationale": {"type": "array", "items": _TEXT, "minItems": 3, "maxItems": 3},
+    },
+    "additionalProperties": _TEXT,
+}
+
+
+@cache
+def _shape_checker() -> Callable[[object], object]:
+    from mcpcore.jsonschema import Validator
+
+    return Validator(_FIELDS).violations
 
 
 class Conflict(NamedTuple):
@@ -71,7 +73,7 @@ class Change:
             return "is not signed by TOVIO"
         fields = signed.fields
         require_format(fields.get("format"), FORMAT)
-        if _SHAPE.violations(fields):
+        if _shape_checker()(fields):
             return "has malformed trailers"
         chain = tuple(map(parse_token, fields.get("chain", ())))
         if chain:

@@ -20,14 +20,8 @@ from tovio.errors import TovioError
 _SIDE_SIZE = PAGE_SIZE // 4  # three sides fit in a page
 
 
-def open_conflicts(permit: AgentPermit) -> list[Conflict]:
-    """Those in scope whose resolution is not yet staged."""
-    view = permit.view
-    return [conflict for path, conflict in view.conflicts.items() if path not in view.edits and permit.in_scope(path)]
-
-
 def list_conflicts(permit: AgentPermit, cursor: str | None) -> Json:
-    conflicts = sorted(open_conflicts(permit))
+    conflicts = sorted(permit.open_conflicts)
     skip, start = position_of(cursor)
 
     def rows() -> Iterator[tuple[Position, Json]]:

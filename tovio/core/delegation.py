@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from tovio.core.operations import USUAL
 from tovio.core.paging import Json
 from tovio.core.permit import AgentPermit
 from tovio.core.registry import Terms, enrol, expiry_after, load_chain, mint
 from tovio.core.sealing import hand_keys
-from tovio.core.tokens import DELEGATE, OPERATIONS, as_leaf
+from tovio.core.tokens import as_leaf
 from tovio.errors import TovioError
 
 
@@ -25,7 +26,7 @@ def issue_sub_token(
     can_delegate: bool,
 ) -> Json:
     repo, session, parent = permit.repo, permit.session, permit.tokens.leaf
-    inherited = [op for op in OPERATIONS if op in permit.operations and op != DELEGATE]
+    inherited = [op for op in USUAL if op in permit.operations]
     expires_at = expiry_after(ttl_seconds) if ttl_seconds else permit.tokens.expires_at
     terms = Terms(
         name,

@@ -17,6 +17,9 @@ from tovio.errors import TovioError
 
 Difference = tuple[str, Entry | None, Entry | None]
 
+# What stops one file from being shown need not stop the rest.
+_MARKS = {"too-large": "too_large", "no-key": "redacted", "seal-broken": "damaged"}
+
 
 def diff(permit: AgentPermit, name: str | None, place: str, cursor: str | None) -> Json:
     repo, view = permit.repo, permit.view
@@ -61,19 +64,14 @@ def _compare(permit: AgentPermit, file: Difference) -> tuple[Json, bytes | None]
     if old and new and old.mode != new.mode:
         facts |= {"old_mode": old.mode, "new_mode": new.mode}
     try:
-        if permit.trust.policy_for(path):
-            marks, patch = _patch(permit, file)
-        else:  # a long patch is asked for once for each of its pages
-            marks, patch = permit.session.remember("patch", file, lambda _: _patch(permit, file))
+        marks, patch = permit.while_paging(path, ("patch", old, new), lambda: _patch(permit, file))
     except Denied as denial:
         permit.session.record_denial(explain(denial))
         return facts | {"redacted": True, **denial.details}, None
     except TovioError as error:
-        if error.reason not in ("too-large", "no-key"):
+        if error.reason not in _MARKS:
             raise
-        return facts | (
-            {"too_large": True} if error.reason == "too-large" else {"redacted": True, **error.context}
-        ), None
+        return facts | {_MARKS[error.reason]: True, "cause": str(error)}, None
     return facts | marks, patch
 
 

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 
 from tovio.core.content import LFS_POINTER_SIZES, kind_of
 from tovio.core.git import encode
-from tovio.core.lane import Plan, View
+from tovio.core.lane import MAX_FILE_BYTES, Plan, View
 from tovio.core.objects import FILE, Entry
 from tovio.core.paging import Json
-from tovio.core.permit import MAX_FILE_BYTES, AgentPermit
+from tovio.core.permit import AgentPermit
 from tovio.core.reading import existing_file
 from tovio.core.sealing import Content
 from tovio.core.tree import lies_in, printable

@@ -11,7 +11,7 @@ from tovio.core.keys import KeyPair, digest, random_id, wrap
 from tovio.errors import TovioError, require_format
 
 FORMAT = "tovio-identity-v1"
-_PUBLIC_KEY = re.compile(r"tovio-human-v1:([0-9a-f]{64})([0-9a-f]{64}):([\w.-]{1,64})")
+_PUBLIC_KEY = r"tovio-human-v1:([0-9a-f]{64})([0-9a-f]{64}):([\w.-]{1,64})"
 
 
 class Identity(KeyPair):
@@ -31,7 +31,7 @@ def human_did(signing_key: str) -> str:
 
 
 def parse_public_key(text: str) -> dict[str, str]:
-    if not (match := _PUBLIC_KEY.fullmatch(text.strip())):
+    if not (match := re.fullmatch(_PUBLIC_KEY, text.strip())):
         raise TovioError("bad-arguments", problem="That is not a public key as `tovio human show` prints it.")
     try:
         wrap(match[2], "a test of the key", b"")

@@ -17,6 +17,7 @@ from tovio.core.registry import all_chains
 from tovio.core.tokens import LANE_PREFIX, is_within, lane_named
 from tovio.core.trailers import sign_commit
 from tovio.core.tree import differences, printable
+from tovio.core.trust import BRANCH
 from tovio.core.verification import base_in_history, verify_lane
 from tovio.errors import TovioError
 
@@ -32,7 +33,12 @@ def find_lane(human: Human, name: str, base: str | None = None) -> tuple[Lane, s
         raise TovioError("not-found", what="lane", name=name)
     current = repo.current_branch()
     base = base or (issued[-1] if issued else tip and base_in_history(repo, trust, name, tip)) or current
-    if not base or is_within(base, name) or not repo.git.succeeds("check-ref-format", f"refs/heads/{base}"):
+    if (
+        not base
+        or base == BRANCH
+        or is_within(base, name)
+        or not repo.git.succeeds("check-ref-format", f"refs/heads/{base}")
+    ):
         raise TovioError("bad-arguments", problem=f"Name the branch that `{name}` is based on with --base.")
     base_tip = repo.tip_anywhere(base)
     if not base_tip and base != current and not base.startswith(LANE_PREFIX):
@@ -42,9 +48,12 @@ def find_lane(human: Human, name: str, base: str | None = None) -> tuple[Lane, s
 
 def verify(human: Human, name: str | None, base: str | None, accept: Sequence[str]) -> Json:
     """One lane, or every lane that this clone or its remotes have."""
-    refs = "refs/heads/agent", "refs/remotes/*/agent/*"
-    listed = [name] if name else human.repo.git.run("for-each-ref", "--format=%(refname)", *refs).split()
-    lanes = sorted({each.rpartition("/")[2] for each in listed} if not name else listed)
+    patterns = f"refs/heads/{LANE_PREFIX}*", f"refs/remotes/*/{LANE_PREFIX}*"
+    lanes = (
+        [name]
+        if name
+        else sorted({*human.repo.git.run("for-each-ref", "--format=%(refname:lstrip=-2)", *patterns).split()})
+    )
     reports = [_verified(human, *find_lane(human, lane, base), accept) for lane in lanes]
     if problems := [problem for report in reports for problem in report.pop("problems")]:
         raise TovioError("unverified", problems=problems)

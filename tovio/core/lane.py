@@ -4,23 +4,24 @@ The stage is in SQLite and the tip is in git, and a crash can come between the t
 committed: one that equals what the tip has is simply dropped, by whoever first sees the new tip.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, partial
-from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, Self, TypeVar
 
+from tovio import core
 from tovio.core.changes import Conflict, read_change
 from tovio.core.git import decode, encode
 from tovio.core.keys import random_id
-from tovio.core.objects import Batch, Entry
+from tovio.core.objects import Entry
 from tovio.core.repository import Repository
 from tovio.core.tree import Tree, deletions_first, differences, lineage
 from tovio.core.trust import Trust
 from tovio.errors import TovioError
 
+MAX_FILE_BYTES = 100 * 2**20
+
+T = TypeVar("T")
 Choices = dict[str, dict[str, str]]  # path -> region -> the side that was kept
 
 
@@ -37,7 +38,7 @@ class Plan(NamedTuple):
     discard: Iterable[str] = ()
     choices: Choices | None = None
 
-    def and_then(self, others: Iterable[Plan]) -> Plan:
+    def and_then(self, others: Iterable[Self]) -> Self:
         """This plan, with the files that the others put."""
         put, contents = dict(self.put), dict(self.contents)
         for other in others:
@@ -49,7 +50,7 @@ class Plan(NamedTuple):
 class View:
     """A lane at one moment."""
 
-    def __init__(self, lane: Lane, trust: Trust, tip: str | None, revision: str | None, choices: Choices) -> None:
+    def __init__(self, lane: "Lane", trust: Trust, tip: str | None, revision: str | None, choices: Choices) -> None:
         self._repo, self._lane = lane.repo, lane.name
         self.tip, self.revision, self.choices = tip, revision, choices
         self.conflicts: dict[str, Conflict] = read_change(lane.repo, trust, tip).conflicts_on(lane.name) if tip else {}
@@ -82,25 +83,33 @@ class View:
             raise TovioError("lane-moved", branch=self._lane)
         return rows[0][0] if rows else None
 
-    def add_staged(self, edits: Mapping[str, Edit], batch: Batch) -> None:
+    def add_staged(self, edits: Mapping[str, Edit], batch: "core.loose.Batch") -> None:
         for _, new in edits.values():
             if new and (content := self.staged_content(new.oid)) is not None:
                 batch.add("blob", content)
 
     def read(self, oid: str) -> bytes:
-        content = self.staged_content(oid)
-        return self._repo.read(oid) if content is None else content
+        return next(self.read_many([oid]))
 
     def read_many(self, oids: Iterable[str]) -> Iterator[bytes]:
-        for is_staged, run in groupby(oids, self.staged_at.__contains__):
-            yield from (partial(map, self.read) if is_staged else self._repo.read_many)(run)
+        return self._from_either(oids, bytes, partial(self._repo.read_many, limit=MAX_FILE_BYTES))
 
     def sizes(self, oids: Iterable[str]) -> Iterator[int]:
-        for is_staged, run in groupby(oids, self.staged_at.__contains__):
-            yield from (self._staged_sizes if is_staged else self._repo.sizes)(run)
+        return self._from_either(oids, len, self._repo.sizes)
 
-    def _staged_sizes(self, oids: Iterable[str]) -> Iterator[int]:
-        return map(len, map(self.read, oids))
+    def _from_either(
+        self, oids: Iterable[str], of_staged: Callable[[bytes], T], from_git: Callable[[Iterable[str]], Iterator[T]]
+    ) -> Iterator[T]:
+        """Git is asked for as many at a time as lie between two staged blobs."""
+        waiting: list[str] = []
+        for oid in oids:
+            if (content := self.staged_content(oid)) is None:
+                waiting.append(oid)
+            else:
+                yield from from_git(waiting)
+                yield of_staged(content)
+                waiting = []
+        yield from from_git(waiting)
 
 
 class Lane:
@@ -112,9 +121,9 @@ class Lane:
         """A lane with no branch, in an empty repository or after a merged one was deleted, stands at its base."""
         return self.repo.tip(self.name) or self.repo.tip(self.base)
 
-    def view(self, trust: Trust) -> View:
-        """The lane as it is now. Nothing is loaded again unless its tip or its stage has changed."""
-        tip = self.tip()
+    def view(self, trust: Trust, tip: str | None = None) -> View:
+        """The lane as it is now; `tip` is its branch's, if just read. Only what has changed is loaded again."""
+        tip = tip or self.tip()
         rows = self.repo.db.execute("SELECT tip, revision, choices FROM stages WHERE lane = ?", self.name)
         staged_on, revision, choices = rows[0] if rows else (tip, None, "{}")
         if staged_on != tip:
@@ -141,6 +150,14 @@ class Lane:
                 self._carry_out(view, plan)
             self._view = view
             return view
+
+    def begin(self, trust: Trust, start: str) -> None:
+        """Put the branch at a commit, unless it has work that the commit lacks, here or at a remote."""
+        local, earlier = self.repo.tip(self.name), self.repo.tip_anywhere(self.name)
+        is_idle = not local or not (self.view(trust).edits or self.repo.checked_out_at(self.name))
+        tip = start if not earlier or (is_idle and self.repo.is_ancestor(earlier, start)) else earlier
+        if tip != local:
+            self.repo.move(self.name, tip, local)
 
     def advance(self, trust: Trust, view: View, commit: str) -> None:
         """Move the branch from the view's tip. Call it in the transaction in which the view was taken."""

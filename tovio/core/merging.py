@@ -8,7 +8,8 @@ from typing import NamedTuple
 from tovio.core import lines
 from tovio.core.changes import Conflict
 from tovio.core.content import is_binary
-from tovio.core.objects import Batch, Entry
+from tovio.core.loose import Batch
+from tovio.core.objects import Entry
 from tovio.core.repository import Repository
 from tovio.core.sealing import Keyring, is_sealed
 from tovio.core.tree import Tree, as_file, as_tree, differences

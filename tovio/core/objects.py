@@ -1,19 +1,15 @@
-"""Git's object and pack formats (gitformat-pack). No I/O."""
-
-from __future__ import annotations
+"""Git's formats for trees and commits. No I/O."""
 
 import re
 import time
-import zlib
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from tovio.core.git import decode, encode
 
 TREE, FILE, EXECUTABLE, SYMLINK, SUBMODULE = "40000", "100644", "100755", "120000", "160000"
 _KINDS = {TREE: "directory", SYMLINK: "symlink", SUBMODULE: "submodule"}
-_PACK_TYPES = {"commit": 1, "tree": 2, "blob": 3}
-_AUTHOR = re.compile(rb"^author (.*?) ?<[^\n]*> (\d{1,11}) ", re.MULTILINE)
 
 
 class Entry(NamedTuple):
@@ -41,7 +37,7 @@ def parse_commit(oid: str, raw: bytes) -> Commit:
     headers, _, message = raw.partition(b"\n\n")
     # Git reads the tree and the parents from the first lines only.
     tree, *parents = decode(re.split(rb"\n(?!parent )", headers, maxsplit=1)[0]).split()[1::2]
-    author = _AUTHOR.search(headers)
+    author = re.search(rb"\nauthor (.*?) ?<[^\n]*> (\d{1,11}) ", headers)
     name, seconds = (author[1].decode(errors="replace"), int(author[2])) if author else ("", 0)
     return Commit(oid, tree, parents, name, seconds, message.decode(errors="replace"), raw)
 
@@ -53,8 +49,16 @@ def format_commit(tree: str, parents: Iterable[str], name: str, address: str, me
 
 
 def parse_tree(raw: bytes, oid_size: int) -> dict[str, Entry]:
-    entries = re.findall(rb"(?s)0*([0-7]+) ([^\0]+)\0(.{%d})" % oid_size, raw)
-    return {decode(name): Entry(mode.decode(), oid.hex()) for mode, name, oid in entries}
+    entries = re.findall(rb"(?s)([0-7]{1,7}) ([^\0]+)\0(.{%d})" % oid_size, raw)
+    return {decode(name): Entry(_as_git_reads(mode), oid.hex()) for mode, name, oid in entries}
+
+
+@lru_cache(maxsize=16)
+def _as_git_reads(mode: bytes) -> str:
+    """Old and hand-made trees have modes such as 100664 or 040000."""
+    bits = int(mode, 8)
+    regular = EXECUTABLE if bits & 0o100 else FILE
+    return {0o10: regular, 0o12: SYMLINK, 0o04: TREE}.get(bits >> 12 & 0o17, SUBMODULE)
 
 
 def format_tree(entries: Mapping[str, Entry]) -> bytes:
@@ -63,33 +67,3 @@ def format_tree(entries: Mapping[str, Entry]) -> bytes:
     return b"".join(
         [b"%s %s\0%s" % (mode.encode(), name.removesuffix(b"/"), bytes.fromhex(oid)) for name, (mode, oid) in rows]
     )
-
-
-class Batch:
-    """New objects, held in memory until the repository writes them all at once."""
-
-    def __init__(self, algorithm: str) -> None:
-        self._algorithm = algorithm
-        self.objects: dict[str, tuple[str, bytes]] = {}
-
-    def add(self, kind: str, data: bytes) -> str:
-        oid = self._hash(b"%s %d\0" % (kind.encode(), len(data)) + data).hex()
-        self.objects[oid] = kind, data
-        return oid
-
-    def pack(self) -> bytes:
-        parts = [b"PACK", (2).to_bytes(4), len(self.objects).to_bytes(4)]
-        for kind, data in self.objects.values():
-            header, size = bytearray([_PACK_TYPES[kind] << 4 | len(data) & 15]), len(data) >> 4
-            while size:
-                header[-1] |= 128
-                header.append(size & 127)
-                size >>= 7
-            parts += [bytes(header), zlib.compress(data, 0)]  # git compresses each object again as it stores it
-        body = b"".join(parts)
-        return body + self._hash(body)
-
-    def _hash(self, data: bytes) -> bytes:
-        import hashlib  # it loads a second OpenSSL, which a server that only reads never needs
-
-        return hashlib.new(self._algorithm, data).digest()

@@ -107,10 +107,13 @@ def _forget_in_reflogs(repo: Repository, doomed: set[str]) -> None:
     heads = [f"worktrees/{path.parent.name}/HEAD" for path in Path(repo.common_directory).glob("worktrees/*/HEAD")]
     for ref in "main-worktree/HEAD", *heads, *repo.git.run("for-each-ref", "--format=%(refname)").split():
         if repo.git.succeeds("reflog", "exists", ref):
-            entries = repo.git.run("rev-list", "--walk-reflogs", ref, "--", no=(128,)).split()
+            entries = repo.git.run(
+                "log", "--walk-reflogs", "--no-show-signature", "--format=%gD %H", ref, "--", no=(128,)
+            )
             # From the oldest, so that the numbers of those still to go do not change.
-            for number in reversed([number for number, oid in enumerate(entries) if oid in doomed]):
-                repo.git.run("reflog", "delete", "--rewrite", f"{ref}@{{{number}}}")
+            for entry, oid in map(str.split, reversed(entries.splitlines())):
+                if oid in doomed:
+                    repo.git.run("reflog", "delete", "--rewrite", entry)
 
 
 def _delete(repo: Repository, objects: set[str]) -> None:

@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from itertools import islice, takewhile
 
 from tovio.core.changes import Change, history, read_change
-from tovio.core.conflicts import open_conflicts
+from tovio.core.operations import OPERATIONS
 from tovio.core.paging import Json, fill, page, position_of
 from tovio.core.permit import AgentPermit
-from tovio.core.tokens import OPERATIONS
 from tovio.core.tree import changed_by, lies_in, printable
 from tovio.errors import TovioError
 
@@ -39,7 +38,7 @@ def status(permit: AgentPermit, cursor: str | None) -> Json:
         "lane": permit.tokens.leaf.lane,
         "change": latest and latest.summary,
         **page("modified", sorted(printable(path) for path in view.edits if permit.in_scope(path)), cursor),
-        "conflicts": [printable(conflict.path) for conflict in open_conflicts(permit)],
+        "conflicts": [printable(conflict.path) for conflict in permit.open_conflicts],
     }
 
 

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
+from typing import TypeVar
 
 from mcpcore.enforcement import Denied, Grant, Permit
+from tovio.core.changes import Conflict
 from tovio.core.lane import Plan, View
 from tovio.core.objects import Entry
+from tovio.core.operations import title_of
 from tovio.core.registry import Chain
 from tovio.core.sealing import Content, seal_of, withheld
-from tovio.core.tokens import OPERATIONS
 from tovio.core.tree import printable
 from tovio.core.trust import Trust
 from tovio.errors import TovioError
@@ -20,7 +23,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tovio.core.session import Session
 
-MAX_FILE_BYTES = 100 * 2**20
+T = TypeVar("T")
 
 
 class PolicyPermit(Permit):
@@ -37,16 +40,28 @@ class PolicyPermit(Permit):
 class AgentPermit(PolicyPermit):
     """The authority of one call, and through it the agent's lane."""
 
-    def __init__(self, session: Session, trust: Trust, tokens: Chain) -> None:
+    def __init__(self, session: Session, trust: Trust, tokens: Chain, tip: str | None) -> None:
         super().__init__(tokens.grants, trust, time.time(), session.repo.roots)
-        self.session, self.repo, self.tokens = session, session.repo, tokens
+        self.session, self.repo, self.tokens, self._tip = session, session.repo, tokens, tip
 
     @cached_property
     def view(self) -> View:
-        return self.session.lane.view(self.trust)
+        return self.session.lane.view(self.trust, self._tip)
+
+    @property
+    def open_conflicts(self) -> list[Conflict]:
+        """Those in scope whose resolution is not yet staged."""
+        view = self.view
+        return [each for path, each in view.conflicts.items() if path not in view.edits and self.in_scope(path)]
 
     def stage(self, make_plan: Callable[[View], Plan]) -> None:
         self.view = self.session.lane.stage(self.trust, make_plan)
+
+    def while_paging(self, path: str, key: object, compute: Callable[[], T]) -> T:
+        """Work on a file that each page of a result needs: done once, unless it must be audited and then forgotten."""
+        if self.trust.policy_for(path):
+            return compute()
+        return self.session.remember("paging", (path, key), lambda _: compute())
 
     def reveal(self, view: View, path: str, *entries: Entry | None) -> list[Content]:
         """The plaintext of some versions of a path; empty for one that is absent. All content goes through here.
@@ -54,8 +69,6 @@ class AgentPermit(PolicyPermit):
         The gate goes by path, so it also covers versions that were committed in clear before the policy.
         """
         oids = [entry.oid for entry in entries if entry and entry.kind != "submodule"]
-        if any(size > MAX_FILE_BYTES for size in view.sizes(oids)):
-            raise TovioError("too-large", what=f"`{printable(path)}`", limit=f"{MAX_FILE_BYTES >> 20} MB")
         policy = self.trust.policy_for(path)
         if policy:
             self.check_policy(path, ["read"])
@@ -64,8 +77,11 @@ class AgentPermit(PolicyPermit):
         stored = [blobs.get(entry.oid, entry.oid.encode() + b"\n") if entry else b"" for entry in entries]
         if policy:
             return list(map(self.session.keyring.open, stored))
-        for seal in filter(None, map(seal_of, stored)):  # its policy was removed, or a human moved it out
-            raise Denied("policy", path=path, policy=seal.policy, missing="grant")
+        for blob in stored:
+            with suppress(TovioError):  # here, what merely looks sealed is a file like any other
+                if (seal := seal_of(blob)) and seal.key in self.trust.state["keys"]:
+                    # Its policy was removed, or a human moved it out from under it.
+                    raise Denied("policy", path=path, policy=seal.policy, missing="grant")
         return list(stored)
 
 
@@ -78,7 +94,7 @@ def explain(denial: Denied) -> TovioError:
         case "outside-root" | "out-of-scope":
             return TovioError("out-of-scope", path=path)
         case "operation":
-            return TovioError("operation", op=OPERATIONS[denial.operation or ""])
+            return TovioError("operation", op=title_of(denial.operation or ""))
         case "protected":
             return TovioError("git-directory", path=path)
         case "policy":

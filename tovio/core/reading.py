@@ -37,12 +37,16 @@ def read_file(
     if not staged and path in view.edits and not tree.get(path):
         raise TovioError("path-not-found", path=printable(path), problem="is only staged: pass `staged: true`")
     entry = existing_file(tree, path)
-    (content,) = permit.reveal(view, path, entry)
+
+    def load() -> tuple[Content, bool]:
+        (content,) = permit.reveal(view, path, entry)
+        return content, is_utf8(content)
+
+    content, is_text = permit.while_paging(path, ("content", entry), load)
     start, stop = _span(content, first or 1, last)
     start, version = position_of(cursor, (start, entry.oid))
     if version != entry.oid:
         raise TovioError("bad-cursor")
-    is_text = is_utf8(content)
     end = min(stop, cut(content, start) if is_text else start + _BINARY_PAGE_SIZE)
 
     notes: Json = {}

@@ -1,7 +1,5 @@
 """The tokens that were issued in this clone, and the issuing of one more."""
 
-from __future__ import annotations
-
 import json
 import math
 import time
@@ -12,6 +10,8 @@ from typing import NamedTuple
 from mcpcore.enforcement import Grant, InvalidGlob, Scope
 from tovio.core import tokens
 from tovio.core.keys import KeyPair, canonical, digest
+from tovio.core.lane import Lane
+from tovio.core.operations import DELEGATE
 from tovio.core.repository import Repository
 from tovio.core.tokens import Token, invalid
 from tovio.core.trust import Trust
@@ -127,7 +127,7 @@ def mint(terms: Terms, issuer: KeyPair, *, human: str, base: str, parent: Token 
         scope=list(terms.scope),
         lane=lane,
         base=base,
-        allowed_ops=list(dict.fromkeys([*terms.allow, *[tokens.DELEGATE] * terms.can_delegate])),
+        allowed_ops=list(dict.fromkeys([*terms.allow, *[DELEGATE] * terms.can_delegate])),
         denied_ops=list(terms.deny),
         can_issue_sub_tokens=terms.can_delegate,
         secret_clearance=terms.secret_clearance,
@@ -166,15 +166,15 @@ def check_globs(globs: Sequence[str]) -> None:
 
 
 def enrol(repo: Repository, trust: Trust, token: Token, start: str | None) -> None:
-    """Store a new token, and start its lane at a commit unless it carries one on."""
+    """Store a new token, and start its lane at a commit, unless there is unlanded work on it to carry on."""
     with repo.db.transaction():
         for chain in all_chains(repo, trust, token.lane):
             # Two lanes whose names differ only in case would be one file on macOS and Windows.
             if chain.state == "live" or chain.leaf.lane != token.lane:
                 raise TovioError("exists", what="token for the agent", name=chain.leaf.name)
         store(repo, token)
-        if not repo.tip(token.lane) and (start := repo.tip_anywhere(token.lane) or start):
-            repo.move(token.lane, start, None)
+        if start:
+            Lane(repo, token.lane, token.base).begin(trust, start)
 
 
 def store(repo: Repository, token: Token) -> None:

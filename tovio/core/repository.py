@@ -8,10 +8,13 @@ from functools import lru_cache
 from itertools import islice
 from typing import Self
 
+from tovio import core
 from tovio.core.database import Database
 from tovio.core.git import Child, Git, encode
-from tovio.core.objects import Batch, Commit, Entry, parse_commit, parse_tree
+from tovio.core.objects import Commit, Entry, parse_commit, parse_tree
 from tovio.errors import TovioError
+
+Answer = tuple[str, int, bytes]  # an object's id, its size and, if that was asked for, its content
 
 _OID_SIZES = {"sha1": 20, "sha256": 32}
 _REQUESTS_AT_ONCE = 50  # they must fit in the smallest pipe, 4 KB, since git's answers are read only afterwards
@@ -34,6 +37,7 @@ class Repository:
         self.cache_directory = os.path.join(self.common_directory, "tovio", "cache")
         self._reader = Child(self.git, "cat-file", "--batch-command", stderr=None)
         self._mover = Child(self.git, "update-ref", "-m", "tovio", "--no-deref", "-z", "--stdin")
+        self._reader.send(b"")  # which starts it, while the caller gets ready
         self.commit = lru_cache(2048)(self._commit)
         self.tree = lru_cache(4096)(self._tree)
 
@@ -67,8 +71,9 @@ class Repository:
     def read(self, oid: str) -> bytes:
         return next(self.read_many([oid]))
 
-    def read_many(self, oids: Iterable[str]) -> Iterator[bytes]:
-        return (content for _, _, content in self._ask_each("contents", oids))
+    def read_many(self, oids: Iterable[str], limit: int | None = None) -> Iterator[bytes]:
+        """An object of more than `limit` bytes is refused without being read."""
+        return (content for _, _, content in self._ask_each("contents", oids, limit))
 
     def _commit(self, oid: str) -> Commit:
         return parse_commit(oid, self.read(oid))
@@ -89,39 +94,43 @@ class Repository:
                 return None
             raise
 
-    def batch(self) -> Batch:
-        return Batch(self._algorithm)
+    def batch(self) -> core.loose.Batch:
+        return core.loose.Batch(self._algorithm)
 
-    def write(self, batch: Batch) -> None:
-        """Store the objects durably."""
-        self.git.run("unpack-objects", "-q", stdin=batch.pack())
+    def write(self, batch: core.loose.Batch) -> None:
+        batch.store(os.path.join(self.common_directory, "objects"))
 
-    def fsck(self, batch: Batch) -> None:
-        """Have git refuse what `git fsck` would. It stores blobs before it judges them, so it gets a scratch store."""
+    def fsck(self, batch: core.loose.Batch) -> None:
+        """Have git refuse what `git fsck` would, in a scratch store, so that nothing of it stays."""
         from tempfile import TemporaryDirectory
 
         with TemporaryDirectory(dir=os.path.dirname(self.db.path)) as scratch:
+            batch.store(scratch)
             os.mkdir(os.path.join(scratch, "info"))
             with open(os.path.join(scratch, "info", "alternates"), "wb") as alternates:
                 alternates.write(b"../../objects\n")
-            Git(self.root, GIT_OBJECT_DIRECTORY=scratch).run("unpack-objects", "-q", "--strict", stdin=batch.pack())
+            git, pack = Git(self.root, GIT_OBJECT_DIRECTORY=scratch), os.path.join(scratch, "new")
+            name = git.run("pack-objects", "--quiet", pack, stdin="\n".join(batch.objects).encode())
+            git.run("index-pack", "--strict", "-o", f"{pack}.idx", f"{pack}-{name}.pack")
 
-    def _ask_each(self, command: str, oids: Iterable[str]) -> Iterator[tuple[str, int, bytes]]:
+    def _ask_each(self, command: str, oids: Iterable[str], limit: int | None = None) -> Iterator[Answer]:
         remaining = iter(oids)
         while some := list(islice(remaining, _REQUESTS_AT_ONCE)):
-            for oid, found in zip(some, self._ask(command, some), strict=True):
+            for oid, found in zip(some, self._ask(command, some, limit), strict=True):
                 if not found:
                     raise TovioError("not-found", what="git object", name=oid)
                 yield found
 
-    def _ask(self, command: str, names: list[str]) -> list[tuple[str, int, bytes] | None]:
+    def _ask(self, command: str, names: list[str], limit: int | None = None) -> list[Answer | None]:
         try:
-            return self._exchange(command, names)
-        except TovioError:  # a reader that was killed loses nothing, so a new one is asked
-            return self._exchange(command, names)
+            return self._exchange(command, names, limit)
+        except TovioError as error:
+            if error.reason != "git":
+                raise
+        return self._exchange(command, names, limit)  # a reader that was killed loses nothing, so a new one is asked
 
-    def _exchange(self, command: str, names: list[str]) -> list[tuple[str, int, bytes] | None]:
-        answers: list[tuple[str, int, bytes] | None] = []
+    def _exchange(self, command: str, names: list[str], limit: int | None) -> list[Answer | None]:
+        answers: list[Answer | None] = []
         try:
             self._reader.send(encode("".join([f"{command} {name}\n" for name in names])))
             for _ in names:
@@ -130,6 +139,8 @@ class Repository:
                     answers.append(None)
                     continue
                 size, content = int(header[-1]), b""
+                if limit and size > limit:
+                    raise TovioError("too-large", what="The file", limit=f"{limit >> 20} MB")
                 if command == "contents":
                     content = self._reader.read(size)
                     self._reader.line()
@@ -143,6 +154,10 @@ class Repository:
 
     def tip(self, branch: str) -> str | None:
         return self.resolve(f"refs/heads/{branch}")
+
+    def tips(self, *branches: str) -> list[str | None]:
+        """As `tip`, for the price of one."""
+        return [found and found[0] for found in self._ask("info", [f"refs/heads/{branch}" for branch in branches])]
 
     def tip_anywhere(self, branch: str) -> str | None:
         """The branch's tip or, in a clone that has not made the branch, that of a remote's."""

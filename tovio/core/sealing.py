@@ -3,8 +3,6 @@
 Sealing is AES-256-SIV, which is deterministic, so that git's clean filter gives the same blob for the same file.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import NamedTuple
@@ -28,8 +26,8 @@ Content = bytes | bytearray
 
 # A mark at each end means that no one changed byte can make a sealed blob pass for a file committed in clear.
 _OPENING, _CLOSING = b"\0tovio-sealed-", b"\0tovio-sealed\n"
-_VERSION = re.compile(rb"\0(tovio-sealed-v\d{1,9}) ")
-_HEADER = re.compile(_VERSION.pattern + rb"([\w.-]{1,64}) ([0-9a-f]{16})\n")
+_VERSION = rb"\0(tovio-sealed-v\d{1,9}) "
+_HEADER = _VERSION + rb"([\w.-]{1,64}) ([0-9a-f]{16})\n"
 _TAG_SIZE = 16
 _FILLER = b"\n"  # OpenSSL's SIV cannot take an empty message
 
@@ -50,9 +48,9 @@ def seal_of(blob: bytes) -> Seal | None:
     """None for a blob in clear. Raises for one that was sealed and is now malformed."""
     if not is_sealed(blob):
         return None
-    if version := _VERSION.match(blob):
+    if version := re.match(_VERSION, blob):
         require_format(version[1].decode(), FORMAT)
-    header = _HEADER.match(blob)
+    header = re.match(_HEADER, blob)
     if not header or not blob.endswith(_CLOSING) or len(blob) <= header.end() + _TAG_SIZE + len(_CLOSING):
         raise TovioError("seal-broken")
     return Seal(header[2].decode(), header[3].decode(), header[0])
@@ -106,7 +104,7 @@ class Keyring:
         self._buffers.append(bytearray(size))
         return self._buffers[-1]
 
-    def _cipher(self, key_id: str, policy: str) -> AESSIV:
+    def _cipher(self, key_id: str, policy: str) -> "AESSIV":
         from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
         return AESSIV(self.key(key_id, policy))

@@ -12,8 +12,9 @@ from itertools import islice
 from tovio.core import matching
 from tovio.core.content import is_binary, is_utf8
 from tovio.core.git import decode, encode
+from tovio.core.lane import MAX_FILE_BYTES
 from tovio.core.paging import Json, Position, fill, position_of
-from tovio.core.permit import MAX_FILE_BYTES, AgentPermit
+from tovio.core.permit import AgentPermit
 from tovio.core.reading import files_under
 from tovio.core.tree import printable
 from tovio.errors import TovioError
@@ -39,10 +40,7 @@ def search_text(permit: AgentPermit, query: str, is_regex: bool, place: str, cur
     def matches() -> Iterator[tuple[Position, Json]]:
         for files in _in_batches(permit, place, start, skipped):
             paths = list(files)
-            # A binary file is one line, so that it is reported once.
-            texts = [
-                decode(f.replace(b"\n", b"\0") if is_binary(f) else f.replace(b"\r\n", b"\n")) for f in files.values()
-            ]
+            texts = list(map(_searchable, files.values()))
             request = pattern, texts, first_line if paths[0] == start else 1, _HITS_AT_ONCE
             for index, number, line, offset in _find_apart(request) if is_regex else matching.find(*request):
                 match = {"path": printable(paths[index])}
@@ -50,6 +48,12 @@ def search_text(permit: AgentPermit, query: str, is_regex: bool, place: str, cur
                 yield (number, paths[index]), match | {"line": number} | shown
 
     return fill("matches", matches()) | ({"files_not_searched": len(skipped)} if skipped else {})
+
+
+def _searchable(content: bytes) -> str:
+    """Text without a BOM or CRs, which would defeat `^` and `$`. A binary file is one line, to be reported once."""
+    text = decode(content).removeprefix("\ufeff")
+    return text.replace("\n", "\0") if is_binary(content) else text.replace("\r\n", "\n")
 
 
 def _in_batches(permit: AgentPermit, place: str, start: str, skipped: list[str]) -> Iterator[dict[str, bytes]]:

@@ -16,7 +16,7 @@ from tovio.core.registry import load_chain
 from tovio.core.repository import Repository
 from tovio.core.sealing import agent_keyring
 from tovio.core.tokens import invalid, parse_presented
-from tovio.core.trust import current_trust
+from tovio.core.trust import BRANCH, current_trust
 from tovio.errors import TovioError
 
 T = TypeVar("T")
@@ -49,14 +49,15 @@ class Session:
         """Step 1, from the trust branch's tip, the stored chain and the clock as they are this instant."""
         if self.ended:
             raise TovioError(self.ended)
-        trust = current_trust(self.repo)
+        trust_tip, lane_tip = self.repo.tips(BRANCH, self.lane.name)
+        trust = current_trust(self.repo, trust_tip)
         if trust.state["tombstones"] != self._trust.state["tombstones"]:
             self.repo.release_objects()
             self.lane = Lane(self.repo, self.lane.name, self.lane.base)
             self._memory.clear()
         self._trust = trust
         self.tokens = load_chain(self.repo, trust, self.keys.signing_key)
-        return AgentPermit(self, trust, self.tokens)
+        return AgentPermit(self, trust, self.tokens, lane_tip)
 
     @contextmanager
     def call(self) -> Iterator[None]:

@@ -1,7 +1,5 @@
 """What there is around an agent's work: the files it may index, its peers, recent reasons, and conventions."""
 
-from __future__ import annotations
-
 import posixpath
 from collections import Counter
 from collections.abc import Iterable
@@ -26,7 +24,7 @@ class Listing(NamedTuple):
     files: dict[str, str]  # path -> blob id, for the regular files that are in scope and under no policy
     left_out: Counter[str]  # the suffixes of those that are not
 
-    def after(self, permit: AgentPermit, changes: Iterable[tuple[str, Entry | None, Entry | None]]) -> Listing:
+    def after(self, permit: AgentPermit, changes: Iterable[tuple[str, Entry | None, Entry | None]]) -> "Listing":
         files, left_out = self.files.copy(), self.left_out.copy()
         for path, old, new in changes:
             was_file, is_file = (bool(entry and entry.kind == "file") for entry in (old, new))

@@ -80,7 +80,10 @@ def _fetch(repo: Repository, remote: str) -> str | None:
     ref, copy = f"refs/heads/{BRANCH}", f"refs/remotes/{remote}/{BRANCH}"
     if ref not in repo.git.run("ls-remote", "--", remote, ref).split():
         return None
-    repo.git.run("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--refmap=", "--", remote, f"+{ref}:{copy}")
+    flags = ["--quiet", "--no-tags", "--no-write-fetch-head", "--refmap="]
+    if repo.git.run("rev-parse", "--is-shallow-repository") == "true":
+        flags.append("--depth=1000000")  # all of this one branch; --unshallow would fetch all of every branch
+    repo.git.run("fetch", *flags, "--", remote, f"+{ref}:{copy}")
     return repo.resolve(copy)
 
 

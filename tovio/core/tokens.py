@@ -1,32 +1,20 @@
 """Capability tokens: what they say, how they are signed, and when a chain of them is sound. No I/O."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
 import time
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from mcpcore.enforcement import Grant
-from mcpcore.jsonschema import Validator
 from tovio.core.keys import KeyPair, canonical, is_signed
+from tovio.core.operations import DELEGATE
 from tovio.core.trust import Trust
 from tovio.errors import TovioError
 
 FORMAT = "tovio-capability-v1"
-DELEGATE = "sub-token:issue"
-# Each operation, and what a denial calls it.
-OPERATIONS = {
-    "read": "Read",
-    "write": "Write",
-    "delete": "Delete",
-    "commit": "Commit",
-    "conflict:resolve": "ConflictResolve",
-    DELEGATE: "SubTokenIssue",
-}
 LANE_PREFIX = "agent/"
 MAX_LANE_LENGTH = 200
 MAX_TEXT_LENGTH = 4000
@@ -74,7 +62,7 @@ class Token(NamedTuple):
             revoked=revoked,
         )
 
-    def signed_by(self, issuer: KeyPair) -> Token:
+    def signed_by(self, issuer: KeyPair) -> Self:
         return self._replace(signature=issuer.sign(FORMAT, self._claims()))
 
     def is_signed_by(self, signing_key: str) -> bool:
@@ -84,33 +72,23 @@ class Token(NamedTuple):
         return canonical({**self._asdict(), "signature": None}).encode()
 
 
-_TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
-_TEXTS, _OPTIONAL = {"type": "array", "items": _TEXT}, {"type": ["string", "null"]}
-_SHAPE = Validator(
-    {
-        "type": "object",
-        "required": list(Token._fields),
-        "additionalProperties": False,
-        "properties": dict.fromkeys(Token._fields, _TEXT)
-        | dict.fromkeys(["scope", "allowed_ops", "denied_ops", "grants"], _TEXTS)
-        | dict.fromkeys(["parent", "model", "task"], _OPTIONAL)
-        | dict.fromkeys(["can_issue_sub_tokens", "secret_clearance"], _FLAG),
-    }
-)
-
-
 def parse_token(value: Any) -> Token:
     """A token from JSON that anyone may have written."""
     if isinstance(value, dict) and value.get("version") != FORMAT:
         raise invalid(f"has the version `{str(value.get('version'))[:80]}`, not `{FORMAT}`")
-    if _SHAPE.violations(value):
-        raise invalid("is malformed")
-    token = Token(**value)
     try:
-        token.as_grant()
-    except ValueError:
-        raise invalid("is malformed") from None
-    return token
+        token = Token(**value)
+        if all(map(_is_a, token, Token.__annotations__.values())) and token.as_grant():
+            return token
+    except (TypeError, ValueError):
+        pass
+    raise invalid("is malformed")
+
+
+def _is_a(value: object, kind: Any) -> bool:
+    if kind == list[str]:
+        return isinstance(value, list) and all(isinstance(item, str) for item in value)
+    return isinstance(value, kind)
 
 
 def check_chain(chain: Sequence[Token], trust: Trust) -> None:

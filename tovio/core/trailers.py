@@ -1,7 +1,5 @@
 """Signed git commits: fields as trailers, the last of which signs every byte of the commit before it."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable, Mapping
@@ -12,10 +10,7 @@ from tovio.core.keys import KeyPair, canonical, is_signed
 from tovio.core.objects import Commit, format_commit
 
 _PURPOSE = "tovio commit"
-_SIGNATURE = re.compile(rb"Tovio-Signature: ([0-9a-f]{128})\n")
 _SIGNATURE_SIZE = len("Tovio-Signature: \n") + 128
-_TRAILER = re.compile(r"Tovio-([A-Za-z-]+): (.+)")
-_PLAIN = re.compile(r"\w([ -~]*[!-~])?", re.ASCII)
 
 
 class Signed(NamedTuple):
@@ -42,17 +37,17 @@ def sign_commit(
 
 def read_signed(commit: Commit) -> Signed | None:
     """None unless the commit ends in well-formed trailers and a signature."""
-    signature = _SIGNATURE.fullmatch(commit.raw[-_SIGNATURE_SIZE:])
+    signature = re.fullmatch(rb"Tovio-Signature: ([0-9a-f]{128})\n", commit.raw[-_SIGNATURE_SIZE:])
     if not signature:
         return None
     message, _, paragraph = commit.message[:-_SIGNATURE_SIZE].rpartition("\n\n")
     fields = {}
     for line in paragraph.split("\n")[:-1]:
-        if not (trailer := _TRAILER.fullmatch(line)):
+        if not (trailer := re.fullmatch(r"Tovio-([A-Za-z-]+): (.+)", line)):
             return None
         key, value = trailer.groups()
         try:
-            fields[key.lower().replace("-", "_")] = value if _PLAIN.fullmatch(value) else json.loads(value)
+            fields[key.lower().replace("-", "_")] = value if _is_plain(value) else json.loads(value)
         except (ValueError, RecursionError):
             return None
     return Signed(message, fields, commit.raw[:-_SIGNATURE_SIZE], signature[1].decode())
@@ -64,4 +59,9 @@ def without_trailers(message: str) -> str:
 
 
 def _spell(value: object) -> str:
-    return value if isinstance(value, str) and _PLAIN.fullmatch(value) else canonical(value)
+    return value if isinstance(value, str) and _is_plain(value) else canonical(value)
+
+
+def _is_plain(text: str) -> bool:
+    """Whether the text can stand in a trailer as it is, and be told from JSON's quotes and brackets."""
+    return text[:1].isalnum() and text.isascii() and text.isprintable() and not text.endswith(" ")

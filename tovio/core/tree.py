@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
 from mcpcore.enforcement import fold
+from tovio import core
 from tovio.core.git import encode
-from tovio.core.objects import TREE, Batch, Entry, format_tree
+from tovio.core.objects import TREE, Entry, format_tree
 from tovio.core.repository import Repository
 from tovio.errors import TovioError
 
@@ -49,7 +50,9 @@ class Tree:
         for name in path.split("/"):
             if name not in tree._entries:
                 composed = _compose(name)
-                name = next((other for other in tree._alike.get(fold(name), ()) if _compose(other) == composed), name)
+                name = next(
+                    (other for other in tree._alike.get(_likeness(name), ()) if _compose(other) == composed), name
+                )
             names.append(name)
             tree = tree._directory(name)
         return "/".join(names)
@@ -62,7 +65,7 @@ class Tree:
             entry = tree._entries.get(name)
             if entry is None:
                 # What is in the way may be out of the caller's scope, so it is not named.
-                if any(prefix + other != leaving for other in tree._alike.get(fold(name), ())):
+                if any(prefix + other != leaving for other in tree._alike.get(_likeness(name), ())):
                     problem = "differs from an existing name only by case or Unicode form"
                     raise TovioError("path-taken", path=path, problem=problem)
                 return
@@ -97,14 +100,14 @@ class Tree:
             if entry:
                 self._changed[name] = directory
         if "_alike" in vars(self):
-            alike = self._alike.setdefault(fold(name), set())
+            alike = self._alike.setdefault(_likeness(name), set())
             (alike.add if entry else alike.discard)(name)
         if entry:
             self._entries[name] = entry
         else:
             self._entries.pop(name, None)
 
-    def save(self, batch: Batch) -> str:
+    def save(self, batch: core.loose.Batch) -> str:
         """The tree's id, with each directory that changed added to the batch."""
         if self._oid:
             return self._oid
@@ -119,7 +122,7 @@ class Tree:
     def _alike(self) -> dict[str, set[str]]:
         alike: dict[str, set[str]] = {}
         for name in self._entries:
-            alike.setdefault(fold(name), set()).add(name)
+            alike.setdefault(_likeness(name), set()).add(name)
         return alike
 
 
@@ -138,7 +141,7 @@ def differences(
             yield from differences(repo, as_tree(was), as_tree(now), enter, f"{prefix}{name}/")
 
 
-def build(repo: Repository, base: str | None, files: Mapping[str, Entry | None], batch: Batch) -> str:
+def build(repo: Repository, base: str | None, files: Mapping[str, Entry | None], batch: core.loose.Batch) -> str:
     """The id of a tree with these files changed, refused if a new one has no room."""
     tree = Tree(repo, base)
     for path in deletions_first(files):
@@ -187,3 +190,8 @@ def as_tree(entry: Entry | None) -> str | None:
 
 def _compose(text: str) -> str:
     return unicodedata.normalize("NFC", text)
+
+
+def _likeness(name: str) -> str:
+    """`fold` ends a name at a colon, as NTFS does, but where such names can exist at all they are distinct."""
+    return fold(name.replace(":", "\0"))

@@ -3,8 +3,6 @@
 The last tip that this clone accepted is pinned, and one that does not descend from it is refused.
 """
 
-from __future__ import annotations
-
 import json
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -57,9 +55,9 @@ class Trust:
         return did in self.state["humans"] and not self.state["humans"][did]["removed"]
 
 
-def current_trust(repo: Repository) -> Trust:
-    """The trust as it stands this instant."""
-    tip = repo.tip_anywhere(BRANCH)
+def current_trust(repo: Repository, tip: str | None = None) -> Trust:
+    """The trust as it stands this instant. `tip` is the branch's, if the caller has only just read it."""
+    tip = tip or repo.tip_anywhere(BRANCH)
     if tip is None and not repo.db.exists():
         raise TovioError("not-initialised")
     if tip is None or tip != repo.db.setting("trust"):
@@ -103,9 +101,15 @@ def check_line(repo: Repository, tip: str, accepted: str | None) -> None:
             raise TovioError("trust-rewound", pinned=accepted)
         if len(commit.parents) > 1:
             raise TovioError("trust-forged", commit=oid, problem="is a merge")
-        before, signed = trust_at(repo, commit.parents[0] if commit.parents else oid), read_signed(commit)
-        signer = str(signed and signed.fields.get("signer"))
-        if not (signed and before.is_human(signer) and signed.is_by(before.state["humans"][signer]["signing_key"])):
+        try:
+            before, signed = trust_at(repo, commit.parents[0] if commit.parents else oid), read_signed(commit)
+            signer = signed.fields["signer"] if signed else ""
+            is_signed = (
+                signed and before.is_human(signer) and signed.is_by(before.state["humans"][signer]["signing_key"])
+            )
+        except (KeyError, TypeError):  # anyone may have written the root
+            is_signed = False
+        if not is_signed:
             raise TovioError("trust-forged", commit=oid, problem="is not signed by one of the repository's humans")
         if any(before.state[name].keys() - trust_at(repo, oid).state[name].keys() for name in _PERMANENT):
             raise TovioError("trust-forged", commit=oid, problem="takes back a revocation, a key or a tombstone")

@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from mcpcore.enforcement import Denied, Permit
 from tovio.core.changes import Change, history, read_change
 from tovio.core.merging import steps
-from tovio.core.objects import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Entry
+from tovio.core.objects import Entry
 from tovio.core.paging import Json
 from tovio.core.permit import PolicyPermit, explain
 from tovio.core.repository import Repository
@@ -46,7 +46,9 @@ class Verifier:
             return [f"is refused: {error}"]
 
     def _problems(self, change: Change) -> Iterator[str]:
-        if change.commit.oid in self._accepted and not change.chain:
+        if change.commit.oid in self._trust.state["tombstones"]:
+            yield "was obliterated"
+        elif change.commit.oid in self._accepted and not change.chain:
             for path, _, new in changed_by(self._repo, change.commit.oid):
                 self._vouched.update(lineage(path))
                 if len(change.commit.parents) < 2:
@@ -61,7 +63,7 @@ class Verifier:
             yield from self._agents_commit(change) if change.chain else self._merge(change)
 
     def _agents_commit(self, change: Change) -> Iterator[str]:
-        repo, commit = self._repo, change.commit
+        repo, commit, lane = self._repo, change.commit, change.fields["lane"]
         if len(commit.parents) > 1:
             yield "is a merge, which only a human may sign"
         for token in change.chain:
@@ -73,10 +75,10 @@ class Verifier:
         permit = PolicyPermit([token.as_grant() for token in change.chain], self._trust, now=float("-inf"))
         self._permits[change.chain[-1].signing_key] = permit
         parent = repo.commit(commit.parents[0]).oid if commit.parents else None
-        was_open = read_change(repo, self._trust, parent).conflicts_on(change.fields["lane"]) if parent else {}
+        was_open = read_change(repo, self._trust, parent).conflicts_on(lane) if parent else {}
         resolved = set(change.fields.get("resolves", ()))
-        if not resolved <= was_open.keys():
-            yield "resolves a conflict that is not open"
+        if not (resolved <= was_open.keys() and change.conflicts_on(lane).items() <= was_open.items()):
+            yield "names a conflict that is not open"
         files = {path: new for path, _, new in changed_by(repo, commit.oid)}
         try:
             permit.require("commit")
@@ -86,8 +88,7 @@ class Verifier:
         except Denied as denial:
             yield f"goes beyond its token: {explain(denial)}"
         # A tree with a name twice, or an odd mode, could show git something other than it has shown us.
-        is_plain = all(not new or new.mode in (FILE, EXECUTABLE, SYMLINK, SUBMODULE) for new in files.values())
-        if not is_plain or build(repo, repo.tree_of(parent), files, repo.batch()) != commit.tree:
+        if build(repo, repo.tree_of(parent), files, repo.batch()) != commit.tree:
             yield "has a malformed tree"
 
     def _merge(self, change: Change) -> Iterator[str]:
@@ -121,7 +122,8 @@ class Verifier:
         """The commits that were on the key's lanes when it was revoked."""
         if key not in self._before_revocation:
             tips = self._trust.state["revocations"][key]["tips"]
-            self._before_revocation[key] = set(self._repo.git.run("rev-list", "--ignore-missing", *tips, "--").split())
+            reached = self._repo.git.run("rev-list", "--ignore-missing", *tips, "--") if tips else ""
+            self._before_revocation[key] = set(reached.split())
         return self._before_revocation[key]
 
 
