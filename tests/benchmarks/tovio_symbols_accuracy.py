@@ -14,6 +14,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from collections import defaultdict
 from contextlib import ExitStack
@@ -52,11 +53,10 @@ def typescript_sources(package):
 
 
 class PythonOracle:
-    """`definitions` are (path, name, line, is a function); a use is (target, path, caller or None), by their indexes."""
+    """A definition is (path, name, line, is a function). A use is (target, path, caller or None), by index."""
 
     def __init__(self, root):
         self.root, self.definitions, self._mentions, self._aliases = root, [], [], defaultdict(set)
-        self.unresolved = []  # (name, path, caller), for each use of which jedi finds no meaning at all
         for file in sorted(root.rglob("*.py")):
             self._visit(ast.parse(file.read_bytes()), file.relative_to(root).as_posix(), None, True)
 
@@ -77,7 +77,12 @@ class PythonOracle:
 
     def uses(self, names):
         names = names.union(*(self._aliases[name] for name in names))
-        numbers = {(self.root / path, name, line): at for at, (path, name, line, _) in enumerate(self.definitions)}
+        # jedi follows some imports to the installed copy of the same file.
+        numbers = {
+            (root / path, name, line): at
+            for at, (path, name, line, _) in enumerate(self.definitions)
+            for root in (self.root, Path(sysconfig.get_path("purelib")))
+        }
         project = jedi.Project(self.root, sys_path=[str(self.root), *sys.path])
         script_of = cache(lambda path: jedi.Script(path=self.root / path, project=project))
         for name, path, line, end, caller in self._mentions:
@@ -87,16 +92,12 @@ class PythonOracle:
                     meanings = script_of(path).goto(line, column, follow_imports=True)
                 except AttributeError:  # jedi 0.20 fails on some unpackings of a tuple
                     meanings = []
-                if not meanings:
-                    self.unresolved.append((name, path, caller))
                 for found in meanings:
                     if (place := (found.module_path, found.name, found.line)) in numbers:
                         yield numbers[place], path, caller
 
 
 class TypeScriptOracle:
-    unresolved = ()
-
     def __init__(self, root):
         script = Path(__file__).with_name("tovio_symbols_oracle.cjs")
         command = [shutil.which("node"), script, NPM_FOLDER / "node_modules/typescript", root]
@@ -142,12 +143,8 @@ def judge(sources, make_oracle):
             if is_function and name.isidentifier() and not name.endswith("__") and moniker in ours.values()
         }
         sample = chance.sample(sorted(functions), SAMPLE)
-
-        def caller_of(path, caller):
-            return f"{path}#" if caller is None else monikers[caller]
-
         truth = {
-            (monikers[target], caller_of(path, caller))
+            (monikers[target], f"{path}#" if caller is None else monikers[caller])
             for target, path, caller in oracle.uses({functions[moniker] for moniker in sample})
             if monikers[target] in sample
         }
@@ -157,8 +154,6 @@ def judge(sources, make_oracle):
             for caller in agent.pages("symbol_relations", "symbols", moniker=moniker, relation="callers")
         }
         certain = {edge for edge, guess in answers.items() if not guess}
-        blind = {(name, caller_of(path, caller)) for name, path, caller in oracle.unresolved}
-        judged = {edge for edge in certain if edge in truth or (functions[edge[0]], edge[1]) not in blind}
         row = {
             "files": len(sources),
             "definitions found": share(set(ours), set(theirs)),
@@ -166,12 +161,11 @@ def judge(sources, make_oracle):
             "callers: precision with guesses": share(truth, set(answers)),
             "callers: recall without": share(certain, truth),
             "callers: precision without": share(truth, certain),
-            "callers: the same, where the oracle resolves the use": share(truth, judged),
         }
         if "--verbose" in sys.argv:
             for title, items in [("unfound", set(theirs) - set(ours)), ("missed", truth - set(answers))]:
                 print(*(f"{title}: {item}" for item in sorted(items, key=str)), sep="\n", file=sys.stderr)
-            print(*(f"wrong: {edge}" for edge in sorted(judged - truth)), sep="\n", file=sys.stderr)
+            print(*(f"wrong: {edge}" for edge in sorted(certain - truth)), sep="\n", file=sys.stderr)
 
         # A name of one word has no part, and many definitions can share it.
         names = sorted({name for name in functions.values() if len(name) > 5 and re.search("[a-z][_A-Z]", name)})

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Container, Iterable, Iterator
+from itertools import chain, filterfalse, groupby, islice
+from operator import itemgetter
 from posixpath import basename, dirname, split
 
 from mcpcore.enforcement import Scope
@@ -20,12 +21,13 @@ from tovio.symbols.workspace import Workspace, workspace_of
 
 MAX_QUERY_LENGTH = 200
 MAX_MONIKERS = 100
-MAX_SIGNATURE_LENGTH = 200
 MAX_CONVENTION_LENGTH = 16_000
 CONVENTION_FILES = ("AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md")
+_MAX_LINE_BYTES = 240
 _PAGE_LENGTH = 100  # entries, where each costs a search of the graph
 
 Entry = tuple[str, Json]  # the list in which it goes, and the entry
+Groups = Iterable[tuple[str, Iterable[Entry]]]  # in order of their keys, so that a cursor can skip whole groups
 
 
 def search_symbols(
@@ -36,7 +38,7 @@ def search_symbols(
         raise TovioError("bad-arguments", problem=problem)
     with workspace_of(permit, progress) as workspace:
         entries = (("symbols", _describe(workspace.graph, symbol)) for symbol in workspace.search.find(query))
-        return _page(workspace, ["symbols"], entries, cursor, limit)
+        return _page(workspace, ["symbols"], [("", entries)], cursor, limit)
 
 
 def symbol_context(
@@ -50,7 +52,13 @@ def symbol_context(
         graph = workspace.graph
         named = _find(permit, graph, monikers or [])
         files = _sources(graph, paths) if paths or not monikers else []
-        return _page(workspace, ["symbols", "edges"], _context(graph, named, files), cursor, 3 * _PAGE_LENGTH)
+        members = [member for symbol in named for member in graph.members(symbol)]
+        first = dict.fromkeys(named + members)
+        groups = chain(
+            [("", chain(_with_edges(graph, first), _arriving(graph, named, first)))],
+            ((path, _with_edges(graph, filterfalse(first.__contains__, graph.symbols(path)))) for path in files),
+        )
+        return _page(workspace, ["symbols", "edges"], groups, cursor, 3 * _PAGE_LENGTH)
 
 
 def symbol_relations(
@@ -67,7 +75,8 @@ def symbol_relations(
             edges = graph.distinct(edge for edge in edges if edge.kind != EXTENDS)
         else:
             edges = graph.distinct(chain.from_iterable(map(graph.derivations, symbols)))
-        return _page(workspace, ["symbols"], (("symbols", _related(graph, edge)) for edge in edges), cursor)
+        entries = (("symbols", _related(graph, edge)) for edge in edges)
+        return _page(workspace, ["symbols"], [("", entries)], cursor)
 
 
 def change_impact(permit: AgentPermit, progress: Progress, monikers: list[str], cursor: str | None = None) -> Json:
@@ -77,7 +86,7 @@ def change_impact(permit: AgentPermit, progress: Progress, monikers: list[str], 
             ("tests" if graph.is_test(edge.symbol) else "dependents", {**_related(graph, edge), "distance": distance})
             for edge, distance in impact.dependents(graph, _find(permit, graph, monikers))
         )
-        return _page(workspace, ["dependents", "tests"], entries, cursor, _PAGE_LENGTH)
+        return _page(workspace, ["dependents", "tests"], [("", entries)], cursor, _PAGE_LENGTH)
 
 
 def project_context(
@@ -85,22 +94,28 @@ def project_context(
 ) -> Json:
     with workspace_of(permit, progress) as workspace:
         graph = workspace.graph
-        symbols = (symbol for path in _sources(graph, paths) for symbol in graph.members((path, 0)))
         lists: dict[str, Iterable[Json]] = {
             "peer_intents": surroundings.peer_intents(permit, paths),
             "conventions": _conventions(permit, paths or [""]),
             "rationale": surroundings.rationale(permit, paths),
-            "symbols": (_describe(graph, symbol) for symbol in symbols),
         }
-        return _page(workspace, lists, ((name, entry) for name in lists for entry in lists[name]), cursor)
+        groups = chain(
+            [("", ((name, entry) for name in lists for entry in lists[name]))],
+            ((path, _top_level(graph, path)) for path in _sources(graph, paths)),
+        )
+        return _page(workspace, ["symbols", *lists], groups, cursor)
 
 
-def _page(
-    workspace: Workspace, lists: Iterable[str], entries: Iterable[Entry], cursor: str | None, limit: int | None = None
-) -> Json:
+def _page(workspace: Workspace, lists: list[str], groups: Groups, cursor: str | None, limit: int | None = None) -> Json:
     """One page of entries, sorted into their lists. No more of them are worked out than it takes."""
-    start, _ = position_of(cursor)
-    page = fill("entries", (((at, ""), entry) for at, entry in islice(enumerate(entries), start, None)), limit)
+    skipped, first = position_of(cursor)
+    entries = (
+        ((at, key), entry)
+        for key, group in groups
+        if key >= first
+        for at, entry in islice(enumerate(group), skipped if key == first else 0, None)
+    )
+    page = fill("entries", entries, limit)
     taken = page.pop("entries")
     answer: Json = {name: [entry for place, entry in taken if place == name] for name in lists}
     return {**answer, "truncated": workspace.truncated, **page}
@@ -116,8 +131,8 @@ def _find(permit: AgentPermit, graph: Graph, monikers: list[str]) -> list[Symbol
         ends = (at for at, character in enumerate(moniker[:4096] + "#") if character == "#")
         end = next((at for at in ends if language_of(moniker[:at])), None)
         path = "" if end is None else permit.check(moniker[:end], "read")
-        found = graph.symbols(path) if end and path in graph.index.languages else []
-        if not (found := [symbol for symbol in found if graph.scope(symbol).qualified == moniker[end:][1:]]):
+        in_file = graph.symbols(path) if path in graph.index.languages else ()
+        if not (found := [symbol for symbol in in_file if graph.scope(symbol).qualified == moniker[end:][1:]]):
             raise TovioError("symbol-not-found", moniker=moniker)
         symbols += found
     return symbols
@@ -144,34 +159,33 @@ def _related(graph: Graph, edge: Edge) -> Json:
     return {**_describe(graph, edge.symbol), "edge": edge.kind, "at": edge.line, "guess": edge.guess}
 
 
-def _context(graph: Graph, named: list[Symbol], files: list[str]) -> Iterator[Entry]:
-    """Each symbol with the edges that leave it; for those named, their members and the edges that arrive too."""
-    listed: set[Symbol] = set()
-    linked: set[tuple[Symbol, Symbol]] = set()
-    lines: dict[str, list[bytes]] = {}
+def _top_level(graph: Graph, path: str) -> Iterator[Entry]:
+    for symbol in islice(graph.symbols(path), 1, None):
+        if graph.enclosing(path, graph.scope(symbol).parent) == (path, 0):
+            yield "symbols", _describe(graph, symbol)
 
-    def visit(symbol: Symbol, incoming: list[Edge]) -> Iterator[Entry]:
-        path = symbol[0]
-        if symbol not in listed:
-            listed.add(symbol)
-            if path not in lines:
-                lines[path] = graph.index.read(path).split(b"\n")
-            line = lines[path][graph.scope(symbol).line - 1].decode("utf-8-sig", "replace").strip()
-            signature = {"signature": line[:MAX_SIGNATURE_LENGTH]} if symbol[1] else {}
-            yield "symbols", {**_describe(graph, symbol), **signature}
-        links = [(symbol, edge.symbol, edge) for edge in graph.outgoing(symbol)]
-        for source, target, edge in links + [(edge.symbol, symbol, edge) for edge in incoming]:
-            if (source, target) not in linked:
-                linked.add((source, target))
-                ends = {"from": graph.moniker(source), "to": graph.moniker(target)}
-                yield "edges", {**ends, "edge": edge.kind, "at": edge.line, "guess": edge.guess}
 
-    members = (member for symbol in named for member in graph.members(symbol))
-    in_files = (symbol for path in files for symbol in graph.symbols(path))
-    for symbol in chain(named, members, in_files):
-        yield from visit(symbol, [])
-    for symbol in named:
-        yield from visit(symbol, graph.incoming(symbol))
+def _with_edges(graph: Graph, symbols: Iterable[Symbol]) -> Iterator[Entry]:
+    """Each symbol with the line that names it, and the edges that leave it."""
+    for path, in_file in groupby(symbols, key=itemgetter(0)):
+        lines = graph.index.read(path).split(b"\n")
+        for symbol in in_file:
+            line = lines[graph.scope(symbol).line - 1][:_MAX_LINE_BYTES].decode("utf-8-sig", "replace").strip()
+            yield "symbols", _describe(graph, symbol) | ({"signature": line} if symbol[1] else {})
+            for edge in graph.outgoing(symbol):
+                yield _link(graph, symbol, edge.symbol, edge)
+
+
+def _arriving(graph: Graph, symbols: list[Symbol], shown: Container[Symbol]) -> Iterator[Entry]:
+    for symbol in {graph.moniker(symbol): symbol for symbol in symbols}.values():
+        for edge in graph.incoming(symbol):
+            if edge.guess or edge.symbol not in shown:
+                yield _link(graph, edge.symbol, symbol, edge)
+
+
+def _link(graph: Graph, source: Symbol, target: Symbol, edge: Edge) -> Entry:
+    ends = {"from": graph.moniker(source), "to": graph.moniker(target)}
+    return "edges", {**ends, "edge": edge.kind, "at": edge.line, "guess": edge.guess}
 
 
 def _conventions(permit: AgentPermit, places: list[str]) -> Iterator[Json]:

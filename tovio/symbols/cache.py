@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import marshal
 import os
 import sqlite3
 import zlib
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from tovio.errors import TovioError
 from tovio.symbols.facts import Facts, Scope, Summary
@@ -19,10 +21,12 @@ FILE_NAME = "symbols.sqlite3"
 
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
-CREATE TABLE IF NOT EXISTS facts (key TEXT PRIMARY KEY, defined TEXT, mentioned TEXT, facts TEXT);
+CREATE TABLE IF NOT EXISTS facts (key TEXT PRIMARY KEY, summary BLOB NOT NULL, facts BLOB NOT NULL);
 PRAGMA user_version = {VERSION};
 """
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_MARSHAL_VERSION = 4  # read by every Python since 3.4
+
+Row = tuple[str, bytes, bytes]
 
 
 def key_of(blob: str, language: Language) -> str:
@@ -54,19 +58,19 @@ class Cache:
     def summaries(self, keys: Iterable[str]) -> dict[str, Summary]:
         """Of those keys that are here."""
         rows = self._database.execute(
-            "SELECT key, defined, mentioned FROM facts WHERE key IN (SELECT value FROM json_each(?))",
-            [_encode(list(keys))],
+            "SELECT key, summary FROM facts WHERE key IN (SELECT value FROM json_each(?))",
+            [json.dumps(list(keys))],
         )
-        return {key: Summary(json.loads(defined), json.loads(mentioned)) for key, defined, mentioned in rows}
+        return {key: Summary(*marshal.loads(summary)) for key, summary in rows}
 
     def facts(self, key: str) -> Facts:
-        [text] = self._database.execute("SELECT facts FROM facts WHERE key = ?", [key]).fetchone()
-        scopes, bindings, references = json.loads(text)
+        [data] = self._database.execute("SELECT facts FROM facts WHERE key = ?", [key]).fetchone()
+        scopes, bindings, references = marshal.loads(data)
         return Facts(list(map(Scope._make, scopes)), bindings, references)
 
-    def store(self, rows: list[tuple[str, str, str, str]]) -> None:
+    def store(self, rows: list[Row]) -> None:
         with self._database:
-            self._database.executemany("INSERT OR IGNORE INTO facts VALUES (?, ?, ?, ?)", rows)
+            self._database.executemany("INSERT OR IGNORE INTO facts VALUES (?, ?, ?)", rows)
 
     def close(self) -> None:
         self._database.close()
@@ -77,5 +81,7 @@ def discard(directory: str) -> None:
         Path(directory, FILE_NAME + suffix).unlink(missing_ok=True)
 
 
-def row_of(key: str, summary: Summary, facts: Facts) -> tuple[str, str, str, str]:
-    return key, _encode(summary.defined), _encode(summary.mentioned), _encode(facts)
+def row_of(key: str, facts: Facts) -> Row:
+    # Nested tuples, unlike the lists of JSON, load in no time and leave the cycle collector nothing to visit.
+    plain: Any = (tuple(map(tuple, facts.scopes)), facts.bindings, facts.references)
+    return key, marshal.dumps(tuple(facts.summary()), _MARSHAL_VERSION), marshal.dumps(plain, _MARSHAL_VERSION)

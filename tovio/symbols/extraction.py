@@ -11,7 +11,8 @@ module, type, value, element  ...and what that holds, or a `member` of which. A 
 default                       stands for the default export, as the `member` or the name to `bind`
 module, wildcard or package   an import of every name, or under the package's own name
 paths, tokens                 text that holds imports, or calls
-call, use, fixture            a reference; a fixture is asked for by a parameter of its name
+call, use                     a reference
+fixtures                      parameters, each of which asks for the fixture of its name
 """
 
 from __future__ import annotations
@@ -20,6 +21,7 @@ import re
 from collections import defaultdict
 from functools import cache
 from importlib import import_module
+from operator import itemgetter
 
 import tree_sitter
 from tree_sitter import Node
@@ -34,6 +36,7 @@ from tovio.symbols.facts import (
     EXTENSION,
     FIXTURE,
     FUNCTIONS,
+    ITSELF,
     MEMBER_HOLDERS,
     OPAQUE,
     OWNER,
@@ -43,6 +46,7 @@ from tovio.symbols.facts import (
     WILDCARDS,
     Binding,
     Facts,
+    Name,
     Reference,
 )
 from tovio.symbols.languages import Language
@@ -52,9 +56,9 @@ from tovio.symbols.outline import MAX_NAME_LENGTH, Captures, Outline
 _ROLES = (
     *("name", "extension", "scope", "supertype"),
     *("paths", "module", "type", "rebind", "value", "element", "bind"),
-    *("call", "use", "tokens", "fixture"),
+    *("call", "use", "tokens", "fixtures"),
 )
-_DOTTED = re.compile(rb"[\w$.]+").fullmatch
+_DOTTED = re.compile(r"[\w$.]+", re.ASCII).fullmatch
 _PACKAGE_NAME = re.compile(r"\w+(?=(?:[./]v\d+|[.-]go)?$)")
 
 
@@ -81,8 +85,9 @@ def extract(source: bytes, language: Language) -> Facts:
     reader.read_bare_names(matches["bind"])
     reader.read_values(matches["rebind"])
     reader.read_references(matches["call"], matches["use"])
-    reader.read_hidden_references(matches["tokens"], matches["fixture"])
-    return Facts(outline.scopes, dict(reader.bindings), dict(reader.references))
+    reader.read_hidden_references(matches["tokens"], matches["fixtures"])
+    bindings = {key: tuple(found) for key, found in reader.bindings.items()}
+    return Facts(outline.scopes, bindings, {name: tuple(found) for name, found in reader.references.items()})
 
 
 @cache
@@ -94,29 +99,29 @@ def _compile(language: Language) -> tuple[tree_sitter.Parser, tree_sitter.Query]
 
 class _Reader:
     def __init__(self, source: bytes, language: Language, outline: Outline) -> None:
-        self.bindings: defaultdict[str, list[Binding]] = defaultdict(list)
+        self.bindings: defaultdict[Name, list[Binding]] = defaultdict(list)
         self.references: defaultdict[str, list[Reference]] = defaultdict(list)
-        self._source = source
+        self._text = source.decode("latin-1")  # a character for each byte; what is not ASCII is read from its node
         self._language = language
         self._outline = outline
         self._scopes = outline.scopes
-        self._settled: set[str] = set()  # names with a declared type or an import, to which a value adds nothing
-        self._locals: set[str] = set()  # names of variables that are no symbols
+        self._settled: set[Name] = set()  # names with a declared type or an import, to which a value adds nothing
+        self._locals: set[Name] = set()  # names of variables that are no symbols
 
     def read_definitions(self, supertypes: list[Captures]) -> None:
         for index, (name, _, kind, _, _, parent) in enumerate(self._scopes):
             if kind == EXTENSION:
-                self.bindings[f"{index} {OWNER}"].append((parent, self._outline.owners[index]))
+                self.bindings[index, OWNER].append((parent, self._outline.owners[index]))
             elif name:
                 outer = self._scopes[parent]
                 of_anonymous_object = kind in ("method", "property") and (outer.kind in FUNCTIONS or not parent)
                 if not of_anonymous_object and not (kind == "constructor" and name == outer.name):
-                    self.bindings[f"{parent} {name}"].append((parent, f"#{index}"))
+                    self.bindings[parent, name].append((index, ITSELF))
         for captures in supertypes:
             node = captures["supertype"][0]
             index = self._outline.scope_at(node.start_byte)
             expression = type_name(text_of(node)[:MAX_NAME_LENGTH])
-            self.bindings[f"{index} {SUPERTYPES}"].append((max(self._scopes[index].parent, 0), expression))
+            self.bindings[index, SUPERTYPES].append((max(self._scopes[index].parent, 0), expression))
             self._refer(index, EXTENDS, expression, node)
 
     def read_imports(self, modules: list[Captures], paths: list[Captures]) -> None:
@@ -141,14 +146,14 @@ class _Reader:
     def read_types(self, matches: list[Captures]) -> None:
         for captures in matches:
             node = captures["type"][0]
-            if key := self._key(captures, scope := self._outline.scope_at(node.start_byte)):
+            if key := self._name(captures, scope := self._outline.scope_at(node.start_byte)):
                 self._settled.add(key)
                 self.bindings[key] += [(scope, expression) for expression in types_of(text_of(node))]
 
     def read_values(self, matches: list[Captures]) -> None:
         for captures in matches:
             node = (captures.get("value") or captures["element"])[0]
-            key = self._key(captures, scope := self._outline.scope_at(node.start_byte))
+            key = self._name(captures, scope := self._outline.scope_at(node.start_byte))
             if key and key not in self._settled:
                 expression = value_of(node)
                 if "element" in captures:
@@ -161,81 +166,84 @@ class _Reader:
 
     def read_bare_names(self, matches: list[Captures]) -> None:
         for captures in matches:
-            key = self._key(captures, scope := self._outline.scope_at(captures["bind"][0].start_byte))
+            key = self._name(captures, scope := self._outline.scope_at(captures["bind"][0].start_byte))
             if key and key not in self.bindings:
                 self.bindings[key].append((scope, OPAQUE))
 
     def read_references(self, calls: list[Captures], uses: list[Captures]) -> None:
-        # This runs for nearly every name in the file, so repeats are dropped before any other work is done.
-        source, scope_at, named_at = self._source, self._outline.scope_at, self._outline.named_at
-        found: dict[tuple[int, bytes | int], tuple[str, Node]] = {}
-        for kind, capture, matches in ((REFERENCES, "use", uses), (CALLS, "call", calls)):
-            for captures in reversed(matches):
-                node = captures[capture][0]
-                start, end = node.start_byte, node.end_byte
-                found[scope_at(start), source[start:end] if end - start < MAX_NAME_LENGTH else end] = (kind, node)
-        ignored = self._language.receivers | self._language.builtins
-        for (scope, text), (kind, node) in found.items():
-            if isinstance(text, bytes) and _DOTTED(text):
-                expression = text.decode()
-                if f"{scope} {expression}" in self._locals:
-                    continue
-            else:
-                expression = value_of(node).removesuffix("." + CALL)
-            if (expression not in ignored or f"0 {expression}" in self.bindings) and node.end_byte not in named_at:
-                self._refer(scope, kind, expression, node)
+        """This sees nearly every name in the file, so it drops locals and repeats before it does any work."""
+        language, named_at, references = self._language, self._outline.named_at, self.references
+        ignored = {name for name in language.builtins if (0, name) not in self.bindings} | language.receivers
+        called = self._distinct([captures["call"][0] for captures in reversed(calls)])
+        for place, node in (self._distinct([captures["use"][0] for captures in reversed(uses)]) | called).items():
+            if place not in self._locals:
+                scope, text = place
+                if not _DOTTED(text):
+                    text = value_of(node).removesuffix("." + CALL)
+                if text not in ignored and node.end_byte not in named_at:
+                    kind = CALLS if place in called else REFERENCES
+                    references[text.rpartition(".")[2]].append((scope, kind, text, node.start_point[0] + 1))
 
-    def read_hidden_references(self, macros: list[Captures], fixtures: list[Captures]) -> None:
+    def read_hidden_references(self, macros: list[Captures], tests: list[Captures]) -> None:
         for captures in macros:
             node = captures["tokens"][0]
             for expression in dict.fromkeys(macro_calls(text_of(node))):
                 self._refer(self._outline.scope_at(node.start_byte), CALLS, expression, node)
-        for captures in fixtures:
-            node = captures["fixture"][0]
-            self._refer(self._outline.scope_at(node.start_byte), FIXTURE, text_of(node), node)
+        for captures in tests:
+            for node in captures["fixtures"][0].named_children:
+                name = text_of(node).partition(":")[0].strip()
+                if name.isidentifier() and name not in self._language.receivers:
+                    self._refer(self._outline.scope_at(node.start_byte), FIXTURE, name, node)
 
-    def _key(self, captures: Captures, scope: int) -> str | None:
-        """The key of the binding that a match makes, found from the scope in which it lies."""
+    def _distinct(self, nodes: list[Node]) -> dict[Name, Node]:
+        """The last of the nodes that have each text in each scope."""
+        ranges = [node.byte_range for node in nodes]
+        scopes = self._outline.scopes_at(map(itemgetter(0), ranges))
+        text = self._text
+        texts = [text[start:end] if end - start < MAX_NAME_LENGTH else f"@{start}:{end}" for start, end in ranges]
+        return dict(zip(zip(scopes, texts, strict=True), nodes, strict=True))
+
+    def _name(self, captures: Captures, scope: int) -> Name | None:
+        """What a match binds, found from the scope in which it lies."""
         scopes = self._scopes
         if "result" in captures:
-            return f"{scope} {RESULT}"
+            return scope, RESULT
         if "field" in captures:
             if "receiver" in captures and text_of(captures["receiver"][0]) not in self._language.receivers:
                 return None
             while scope and scopes[scope].kind not in MEMBER_HOLDERS:
                 scope = scopes[scope].parent
-            return f"{scope} {text_of(captures['field'][0])}" if scope else None
+            return (scope, text_of(captures["field"][0])) if scope else None
         if "default" in captures:
-            return "0 default"
+            return 0, "default"
         node = (captures.get("bind") or captures["rebind"])[0]
         name = text_of(node)
         if name in self._language.receivers:
             return None
         if definition := self._outline.named_at.get(node.end_byte):
-            return f"{scopes[definition].parent} {name}" if scopes[definition].kind not in FUNCTIONS else None
+            return None if scopes[definition].kind in FUNCTIONS else (scopes[definition].parent, name)
         scope = self._outline.scope_at(node.start_byte)
         if "rebind" in captures:
-            while scope and f"{scope} {name}" not in self._locals:
+            while scope and (scope, name) not in self._locals:
                 scope = scopes[scope].parent
-        key = f"{scope} {name}"
-        if scopes[scope].kind in FUNCTIONS and key not in self.bindings:
-            self._locals.add(key)
-        return key
+        if scopes[scope].kind in FUNCTIONS and (scope, name) not in self.bindings:
+            self._locals.add((scope, name))
+        return scope, name
 
     def _import(self, name: str, expression: str, original: str, node: Node) -> None:
         scope = self._outline.scope_at(node.start_byte)
         if self._scopes[scope].kind == "variable":  # `const a = require("a")`
             scope = self._scopes[scope].parent
-        key = f"{scope} {name}"
+        key = (scope, name)
         self._settled.add(key)
         self.bindings[key].append((scope, expression))
         if name != WILDCARDS:
             self._alias(key, original, node)
 
-    def _alias(self, key: str, original: str, node: Node) -> None:
-        scope, _, name = key.partition(" ")
+    def _alias(self, key: Name, original: str, node: Node) -> None:
+        scope, name = key
         if name != original and original.isidentifier():
-            self.references[original].append((int(scope), ALIAS, name, node.start_point[0] + 1))
+            self.references[original].append((scope, ALIAS, name, node.start_point[0] + 1))
 
     def _refer(self, scope: int, kind: str, expression: str, node: Node) -> None:
         self.references[expression.rpartition(".")[2]].append((scope, kind, expression, node.start_point[0] + 1))

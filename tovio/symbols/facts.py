@@ -1,7 +1,7 @@
 """What one file says, in a form that depends on nothing but its bytes and its language.
 
 An *expression* is a chain of steps with dots between: `self.client.().send` is `self.client().send`. A step is a
-name or one of the marks below. `module|steps` starts from an imported module, and `#3` is the file's scope 3.
+name or one of the marks below. `module|steps` starts from an imported module.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ MANY = "*"  # a sequence of such values
 ELEMENT = "[]"  # an element of it
 OPAQUE = "?"  # in first place: something that is not followed
 LITERAL = "'"  # in first place: a value of one of the language's own types
+ITSELF = "<itself>"  # alone: the definition in whose scope it is read
 
 # Bound in a scope like names:
 RESULT = "<result>"
@@ -28,6 +29,7 @@ CALLS, EXTENDS, FIXTURE, REFERENCES, ALIAS = "calls", "extends", "fixture", "ref
 ANONYMOUS = "anonymous"
 EXTENSION = "extension"  # adds members to a type declared elsewhere: `impl T`, `func (t T)`, `T.prototype`
 EXTENDED = "\t"  # before the name of such a type, among a file's defined names
+OVERSIZED = "<oversized>"  # the one name that a file mentions when it was too large to parse
 
 TYPES = frozenset({"class", "struct", "interface", "enum", "type"})
 MEMBER_HOLDERS = TYPES | {EXTENSION}
@@ -45,14 +47,15 @@ class Scope(NamedTuple):
     parent: int
 
 
+Name = tuple[int, str]  # a name, after the scope that binds it
 Binding = tuple[int, str]  # an expression, after the scope in which it is read
 Reference = tuple[int, str, str, int]  # scope, kind, expression, first line
 
 
 class Facts(NamedTuple):
     scopes: list[Scope]
-    bindings: dict[str, list[Binding]]  # by "scope name"
-    references: dict[str, list[Reference]]  # by the last name of the expression
+    bindings: dict[Name, tuple[Binding, ...]]
+    references: dict[str, tuple[Reference, ...]]  # by the last name of the expression
 
     def summary(self) -> Summary:
         names = (EXTENDED + scope.name if scope.kind == EXTENSION else scope.name for scope in self.scopes)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from tovio.symbols.facts import (
@@ -61,10 +62,11 @@ class Graph:
     def moniker(self, symbol: Symbol) -> str:
         return f"{symbol[0]}#{self.scope(symbol).qualified}"
 
-    def symbols(self, path: str) -> list[Symbol]:
-        """The definitions of a file, after the file itself."""
-        scopes = self.index.facts(path).scopes
-        return [(path, index) for index, scope in enumerate(scopes) if scope.kind not in (ANONYMOUS, EXTENSION)]
+    def symbols(self, path: str) -> Iterator[Symbol]:
+        """The file itself, and then its definitions."""
+        for index, scope in enumerate(self.index.facts(path).scopes):
+            if scope.kind not in (ANONYMOUS, EXTENSION):
+                yield path, index
 
     def named(self, path: str, name: str) -> list[Symbol]:
         scopes = self.index.facts(path).scopes
@@ -111,18 +113,8 @@ class Graph:
 
     def incoming(self, symbol: Symbol) -> list[Edge]:
         """One edge from each symbol that refers to this one."""
-        edges = list(self._incoming(symbol))
-        # A constructor runs wherever its class is called, or a subclass that has no constructor of its own.
-        classes = self.owners(symbol) if self.scope(symbol).kind == "constructor" else []
-        for class_ in classes:
-            for edge in self._incoming(class_, "super"):
-                if edge.kind == CALLS:
-                    edges.append(edge)
-                elif edge.kind == EXTENDS and not edge.guess and edge.symbol not in classes:
-                    kinds = {self.scope(member).kind for member in self.members(edge.symbol)}
-                    if "constructor" not in kinds:
-                        classes.append(edge.symbol)
-        return self.distinct(edges)
+        is_constructor = self.scope(symbol).kind == "constructor"
+        return self.distinct(self._constructions(symbol) if is_constructor else self._incoming(symbol))
 
     def outgoing(self, symbol: Symbol) -> list[Edge]:
         """The certain edges that leave a symbol."""
@@ -154,39 +146,62 @@ class Graph:
             best.setdefault(self.moniker(edge.symbol), edge)
         return list(best.values())
 
-    def _incoming(self, symbol: Symbol, *other_names: str) -> Iterator[Edge]:
-        index, scope = self.index, self.scope(symbol)
-        family = index.languages[symbol[0]].family
-        names = [scope.name, *other_names]
+    def _incoming(self, symbol: Symbol) -> Iterator[Edge]:
+        index, own_name = self.index, self.scope(symbol).name
+        family, could_mean = index.languages[symbol[0]].family, self._guesser(symbol)
+        names = [own_name]
         for name in names:
             for path in index.mentioned_in.get(name, ()):
-                if index.languages[path].family != family:
-                    continue
-                for use in self._uses_of(path, name):
+                for use in self._uses_of(path, name) if index.languages[path].family == family else ():
                     certain = symbol in use.targets
                     if use.kind == ALIAS:
                         if certain and use.expression not in names:
                             names.append(use.expression)
-                    elif certain or (name == scope.name and self._could_mean(use, symbol)):
+                    elif certain or (name == own_name and could_mean(use)):
                         yield Edge(not certain, use.kind, self.enclosing(path, use.scope), use.line)
 
-    def _could_mean(self, use: Use, symbol: Symbol) -> bool:
-        """Whether a reference that has the symbol's name, but was not resolved to it, might still reach it."""
-        scope = self.scope(symbol)
-        outer = self.scope((symbol[0], scope.parent)).kind
-        if outer == "module":
-            return UNSEEN in use.doubts and (use.kind != FIXTURE or self.is_test_support(symbol))
-        if outer in FUNCTIONS and scope.kind not in ("method", "property"):
-            return False
-        if use.doubts:
-            return "." in use.expression and (use.kind == CALLS or scope.kind in ("property", "variable"))
-        # A call to an interface's method may land on any of that name, and a call to a base's on an override.
-        bases = [owner for target in use.targets for owner in self.owners(target)]
-        if not bases or scope.kind not in ("method", "property") or use.expression.startswith("super."):
-            return False
-        return any(self.scope(base).kind == "interface" for base in bases) or bool(
-            set(bases) & set(self.ancestors(self.owners(symbol)))
-        )
+    def _constructions(self, constructor: Symbol) -> Iterator[Edge]:
+        """Calls of its class, or of a subclass with no constructor of its own; and calls through `super`."""
+        classes = self.owners(constructor)
+        paths = {constructor[0]}
+        for class_ in classes:
+            for edge in self._incoming(class_):
+                if edge.kind == CALLS:
+                    yield edge
+                elif edge.kind == EXTENDS and not edge.guess and edge.symbol not in classes:
+                    paths.add(edge.symbol[0])
+                    kinds = {self.scope(member).kind for member in self.members(edge.symbol)}
+                    if "constructor" not in kinds:
+                        classes.append(edge.symbol)
+        for path in paths:
+            for name in {self.scope(constructor).name, "super"} & self.index.facts(path).references.keys():
+                for use in self._uses_of(path, name):
+                    if use.kind == CALLS and not {constructor, *classes}.isdisjoint(use.targets):
+                        yield Edge(False, CALLS, self.enclosing(path, use.scope), use.line)
+
+    def _guesser(self, symbol: Symbol) -> Callable[[Use], bool]:
+        """Tells whether a reference that has the symbol's name, but was not resolved to it, might still reach it."""
+        kind, outer = self.scope(symbol).kind, self.scope((symbol[0], self.scope(symbol).parent)).kind
+        is_method = kind in ("method", "property")
+
+        @cache
+        def is_overridden(target: Symbol) -> bool:
+            # Anything of the right shape can stand in for an interface, whether it says so or not.
+            return any(
+                self.scope(base).kind == "interface" or base in self.ancestors(self.owners(symbol))
+                for base in self.owners(target)
+            )
+
+        def could_mean(use: Use) -> bool:
+            if outer == "module":
+                return UNSEEN in use.doubts and (use.kind != FIXTURE or self.is_test_support(symbol))
+            if (outer in FUNCTIONS and not is_method) or use.expression.startswith("super."):
+                return False
+            if use.doubts:
+                return "." in use.expression and (use.kind == CALLS or kind in ("property", "variable"))
+            return is_method and any(map(is_overridden, use.targets))
+
+        return could_mean
 
     def _namesakes(self, name: str, importer: str) -> list[Symbol]:
         paths = self.index.defining(name, self.index.languages[importer])

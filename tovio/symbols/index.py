@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import gc
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from posixpath import basename
 from typing import NamedTuple, Protocol
 
-from tovio.symbols.cache import Cache, key_of, row_of
+from tovio.symbols.cache import Cache, key_of
 from tovio.symbols.facts import ANONYMOUS, Facts, Summary
-from tovio.symbols.languages import Language, language_of
+from tovio.symbols.languages import Language, language_of, suffix_of
 from tovio.symbols.modules import MANIFESTS, Layout
 
-MAX_SOURCE_BYTES = 2 * 1024 * 1024
-_BATCH = 200  # files between two progress reports, and two writes to the cache
-OVERSIZED = "<oversized>"  # the one name that a file past the limit mentions
+MAX_SOURCE_BYTES = 2 * 2**20
+_BATCH = 50  # files between two progress reports
 
 Progress = Callable[[int, int, str], object]
 
@@ -24,7 +21,9 @@ Progress = Callable[[int, int, str], object]
 class Blobs(Protocol):
     def read(self, blob: str, /) -> bytes: ...
 
-    def read_many(self, blobs: list[str], /) -> Iterable[bytes]: ...
+    def read_many(self, blobs: Iterable[str], /) -> Iterable[bytes]: ...
+
+    def sizes(self, blobs: Iterable[str], /) -> Iterable[int]: ...
 
 
 class Changes(NamedTuple):
@@ -60,10 +59,10 @@ class Index:
 
         # All that can fail comes first, so that a failure leaves the index as it was.
         summaries = self._cache.summaries([*old.values(), *new.values()])
-        missing = {key: (files[path], sources[path]) for path, key in new.items() if key not in summaries}
+        missing = {key: (files[path], suffix_of(path)) for path, key in new.items() if key not in summaries}
         if missing:
-            with _collector_paused():
-                summaries.update(self._parse(missing, progress))
+            self._parse(missing, progress)
+            summaries |= self._cache.summaries(missing)
 
         self._files = files
         self._manifests.difference_update(manifests)
@@ -105,37 +104,29 @@ class Index:
         return self._mentions[path]
 
     def read(self, path: str) -> bytes:
-        return self._blobs.read(self._files[path])
+        """The content of a source file or a manifest, or nothing if it is too large."""
+        [size] = self._blobs.sizes([self._files[path]])
+        return self._blobs.read(self._files[path]) if size <= MAX_SOURCE_BYTES else b""
 
-    def _parse(self, missing: dict[str, tuple[str, Language]], progress: Progress) -> Iterator[tuple[str, Summary]]:
-        from tovio.symbols.extraction import extract  # an indexed repository never loads tree-sitter
+    def _parse(self, missing: dict[str, tuple[str, str]], progress: Progress) -> None:
+        """Put in the cache the facts for each key, given its blob and its suffix."""
+        from tovio.symbols.workers import Batch, rows_of  # an indexed repository never loads tree-sitter
 
-        keys = list(missing)
-        for done in range(0, len(keys), _BATCH):
-            progress(done, len(keys), "Indexing symbols")
-            batch = keys[done : done + _BATCH]
-            rows = []
-            for key, source in zip(batch, self._blobs.read_many([missing[key][0] for key in batch]), strict=True):
-                facts = extract(source if len(source) <= MAX_SOURCE_BYTES else b"", missing[key][1])
-                summary = facts.summary()
-                if len(source) > MAX_SOURCE_BYTES:
-                    summary.mentioned.append(OVERSIZED)
-                rows.append(row_of(key, summary, facts))
-                yield key, summary
-            self._cache.store(rows)
-        progress(len(keys), len(keys), "Indexing symbols")
+        def batch(keys: list[str]) -> Batch:
+            blobs = [missing[key][0] for key in keys]
+            small = [
+                blob for blob, size in zip(blobs, self._blobs.sizes(blobs), strict=True) if size <= MAX_SOURCE_BYTES
+            ]
+            sources = dict(zip(small, self._blobs.read_many(small), strict=True))
+            return [(key, missing[key][1], sources.get(blob)) for key, blob in zip(keys, blobs, strict=True)]
 
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Extraction makes millions of containers and no cycles, and looking for cycles would add a fifth to its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+        keys, done = list(missing), 0
+        progress(done, len(keys), "Indexing symbols")
+        for rows in rows_of((batch(keys[at : at + _BATCH]) for at in range(0, len(keys), _BATCH)), len(keys)):
+            if rows:
+                self._cache.store(rows)
+                done += len(rows)
+                progress(done, len(keys), "Indexing symbols")
 
 
 def _move(paths_by_name: defaultdict[str, set[str]], path: str, gone: list[str], come: list[str]) -> set[str]:

@@ -123,5 +123,9 @@ BY_SUFFIX = {
 }
 
 
+def suffix_of(path: str) -> str:
+    return path[path.rfind(".") :]
+
+
 def language_of(path: str) -> Language | None:
-    return BY_SUFFIX.get(path[path.rfind(".") :])
+    return BY_SUFFIX.get(suffix_of(path))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import repeat
 
 from tree_sitter import Node
 
@@ -24,8 +25,8 @@ class Outline:
         self.named_at: dict[int, int] = {}  # where a definition's name ends -> its scope
         self.owners: dict[int, str] = {}  # an extension -> the type that it extends
         self._language = language
-        self._edges = [0]  # the positions at which the innermost scope changes...
-        self._innermost = [0]  # ...and what it changes to
+        self._edges: list[int] = []  # the positions at which the innermost scope changes...
+        self._innermost = [0]  # ...and which it is before, between and after them
         self._open = [(root.end_byte + 1, 0)]
         # The sort is stable, which keeps an extension outside the one method that it was made for.
         for span in sorted(_spans(matches), key=lambda span: (span[0], -span[1])):
@@ -33,7 +34,10 @@ class Outline:
         self._close(root.end_byte)
 
     def scope_at(self, position: int) -> int:
-        return self._innermost[bisect_right(self._edges, position) - 1]
+        return self._innermost[bisect_right(self._edges, position)]
+
+    def scopes_at(self, positions: Iterable[int]) -> Iterator[int]:
+        return map(self._innermost.__getitem__, map(bisect_right, repeat(self._edges), positions))
 
     def _enter(self, start: int, end: int, kind: str, name_node: Node, node: Node) -> None:
         # `var a, b int` declares two names side by side, though their spans are the same.

@@ -12,6 +12,7 @@ from tovio.symbols.facts import (
     EXTENSION,
     FUNCTIONS,
     INSTANCE,
+    ITSELF,
     LITERAL,
     MANY,
     MEMBER_HOLDERS,
@@ -47,7 +48,7 @@ class Resolver:
         self.consulted: dict[str, Facts | None] = {}
         self._index = index
         self._language = language
-        self._active: set[tuple[str, str, int]] = set()
+        self._active: set[tuple[str, int, str, int]] = set()
         self._effort = 0
 
     def resolve(self, path: str, scope: int, expression: str, called: bool = False) -> list[Value]:
@@ -82,8 +83,8 @@ class Resolver:
         return scope.kind in TYPES or (scope.kind == "function" and bool(self._defining(EXTENDED + scope.name)))
 
     def _evaluate(self, path: str, scope: int, expression: str, called: bool = False) -> list[Value]:
-        if expression[:1] == "#":
-            return [(DEFINITION, path, int(expression[1:]))]
+        if expression == ITSELF:
+            return [(DEFINITION, path, scope)]
         module, imported, chain = expression.rpartition("|")
         steps = chain.split(".") if chain else []
         if imported:
@@ -108,13 +109,12 @@ class Resolver:
 
     def _bound(self, path: str, scope: int, name: str) -> list[Value]:
         """What one scope binds a name to. In `x = x.copy()`, the second `x` does not mean the binding being read."""
-        key = f"{scope} {name}"
         values: list[Value] = []
-        for position, (where, expression) in enumerate(self._facts(path).bindings.get(key, ())):
+        for position, (where, expression) in enumerate(self._facts(path).bindings.get((scope, name), ())):
             self._effort += 1
             if self._effort > MAX_EFFORT or len(self._active) > MAX_DEPTH:
                 return [*values, UNKNOWN]
-            if (binding := (path, key, position)) not in self._active:
+            if (binding := (path, scope, name, position)) not in self._active:
                 self._active.add(binding)
                 values += self._evaluate(path, where, expression)
                 self._active.remove(binding)
@@ -208,8 +208,8 @@ class Resolver:
         return self._bound(path, scope, name) or self._through_wildcards(path, scope, name)
 
     def _through_wildcards(self, path: str, scope: int, name: str) -> list[Value]:
-        search = (path, f"{scope} {name}", -1)
-        if f"{scope} {WILDCARDS}" not in self._facts(path).bindings or search in self._active:
+        search = (path, scope, name, -1)
+        if (scope, WILDCARDS) not in self._facts(path).bindings or search in self._active:
             return []
         self._active.add(search)
         found: list[Value] = []
@@ -250,7 +250,7 @@ class Resolver:
                 if (
                     candidate.name == type_name
                     and candidate.kind == EXTENSION
-                    and f"{index} {name}" in facts.bindings
+                    and (index, name) in facts.bindings
                     and (DEFINITION, path, scope) in self.owners(other, index)
                 ):
                     yield other, index

@@ -10,7 +10,6 @@ from itertools import chain, zip_longest
 from tovio.symbols.facts import EXTENDED
 from tovio.symbols.graph import Graph, Symbol
 
-_SEPARATORS = re.compile(r"[\s_#$-]+")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z_]+")
 _QUALIFIER = re.compile(r"\.|::|#")
 _AT_ONCE = 20  # names whose definitions take turns
@@ -18,7 +17,7 @@ _AT_ONCE = 20  # names whose definitions take turns
 
 def _plain(name: str) -> str:
     """The name without case or separators."""
-    return _SEPARATORS.sub("", name).casefold()
+    return name.replace("_", "").replace("-", "").replace(" ", "").replace("\n", "").casefold()
 
 
 def _words(name: str) -> list[str]:
@@ -74,7 +73,8 @@ class Search:
         middle = len(plain) // 2
         halves = [(plain[:middle], 0), (plain[middle + 1 :], middle + 1)] if len(plain) > 2 else []
         near = [(name, half, offset) for half, offset in halves for name in self._holding(half)]
-        yield self._holding(plain) | {name for name, _, _ in near if _is_one_typo(name, plain)}
+        lengths = range(len(plain) - 1, len(plain) + 2)
+        yield self._holding(plain) | {name for name, _, _ in near if len(name) in lengths and _is_one_typo(name, plain)}
         if len(words) > 1:
             yield {name for name in self._holding(max(words, key=len)) if all(word in name for word in words)}
         if len(plain) > 5:
@@ -122,8 +122,6 @@ def _has_words(name: str, plain: str) -> bool:
 
 def _is_one_typo(name: str, query: str) -> bool:
     """Whether they differ by at most a letter that is changed, dropped or added, or by two that are swapped."""
-    if abs(len(name) - len(query)) > 1:
-        return False
     same = next((at for at, (a, b) in enumerate(zip_longest(name, query)) if a != b), len(name))
     one, other = name[same:], query[same:]
     return one[1:] in (other, other[1:]) or one == other[1:] or one == other[1::-1] + other[2:]

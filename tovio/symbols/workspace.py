@@ -11,8 +11,9 @@ from tovio.core.permit import AgentPermit
 from tovio.core.surroundings import clear_files
 from tovio.errors import TovioError
 from tovio.symbols.cache import FILE_NAME, Cache, discard
+from tovio.symbols.facts import OVERSIZED
 from tovio.symbols.graph import Graph
-from tovio.symbols.index import OVERSIZED, Index, Progress
+from tovio.symbols.index import Index, Progress
 from tovio.symbols.languages import BY_SUFFIX
 from tovio.symbols.search import Search
 

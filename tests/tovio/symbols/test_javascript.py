@@ -18,6 +18,8 @@ module.exports = Queue;
 --- lib/cart.mjs
 export class Base { save() {} }
 export class Cart extends Base {
+  #open = false;
+  close() { this.#open = true; }
   static empty() { return new Cart(); }
   clear = () => this.save();
 }
@@ -56,7 +58,8 @@ def test_definitions(code):
     ]
     assert code.outline("lib/queue.cjs") == ["function Queue", "method Queue.push", "method Queue.grow"]
     assert code.outline("lib/cart.mjs") == [
-        *["class Base", "method Base.save", "class Cart", "method Cart.empty", "method Cart.clear", "variable api"],
+        *["class Base", "method Base.save", "class Cart", "variable Cart.#open", "method Cart.close"],
+        *["method Cart.empty", "method Cart.clear", "variable api"],
         *["method api.fetch", "method api.parse", "function default"],
     ]
 
@@ -71,6 +74,7 @@ def test_definitions(code):
         ("queue.cjs#Queue.grow", "queue.cjs#Queue.push"),
         ("queue.cjs#Queue.push", "prototyped"),
         ("cart.mjs#Base.save", "cart.mjs#Cart.clear chained assignedLater"),
+        ("cart.mjs#Cart.#open", "cart.mjs#Cart.close"),
         ("cart.mjs#api.parse", "cart.mjs#api.fetch"),
         ("cart.mjs#api.fetch", "literal"),
         ("cart.mjs#default", "literal"),

@@ -60,6 +60,14 @@ class Cart(Base, Generic[T]):
 
     async def weight(self):
         return [item.weigh() for item in self.items]
+
+class Trolley(Cart):
+    def __init__(self):
+        super().__init__()
+
+class Failure(Exception):
+    def __init__(self):
+        super().__init__()
 --- src/shop/usage.py
 import os.path
 import shop.prices
@@ -129,6 +137,7 @@ def test_definitions(code):
         *["class Base", "constructor Base.__init__", "method Base.save", "method Base.flush", "class Cart"],
         *["variable Cart.limit", "variable Cart.items", "class Cart.Error", "method Cart.fill", "property Cart.best"],
         *["method Cart.save", "method Cart.weight"],
+        *["class Trolley", "constructor Trolley.__init__", "class Failure", "constructor Failure.__init__"],
     ]
 
 
@@ -158,7 +167,11 @@ def test_modules_of_one_package_are_told_apart(code):
 
 
 def test_a_constructor_runs_where_an_heir_is_called(code):
-    assert code.callers("src/shop/cart.py#Base.__init__") == {USAGE + "made", "tests/conftest.py#filled"}
+    assert code.callers("src/shop/cart.py#Base.__init__") == {
+        USAGE + "made",
+        "tests/conftest.py#filled",
+        "src/shop/cart.py#Trolley.__init__",
+    }
 
 
 def test_a_result_has_the_type_of_what_was_returned(code):

@@ -53,9 +53,7 @@
 (attribute) @use
 (primary_expression/identifier) @use
 (generic_type (identifier) @use)
-(function_definition
-  name: (_) @_name (#match? @_name "^test")
-  parameters: (parameters [(identifier) @fixture (typed_parameter . (identifier) @fixture)]))
+(function_definition name: (_) @_name parameters: (_) @fixtures (#match? @_name "^test"))
 (decorated_definition
   (decorator) @_decorator (#match? @_decorator "^@(\\w+\\.)?fixture\\b")
-  (function_definition parameters: (parameters [(identifier) @fixture (typed_parameter . (identifier) @fixture)])))
+  (function_definition parameters: (_) @fixtures))

@@ -1,0 +1,171 @@
+import importlib
+import os
+import re
+import shutil
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.tovio.symbols.reader import Reader, files_in
+from tovio.symbols import workers
+from tovio.symbols.cache import FILE_NAME, Cache
+from tovio.symbols.index import MAX_SOURCE_BYTES
+
+SOURCE = "# café\nclass Größe:\n    def maß(self):\n        return self.maß()\n"
+LANGUAGES = ["python", "typescript", "javascript", "go", "rust", "java"]
+
+
+def cache_file(project):
+    return project.path / ".git/tovio/cache" / FILE_NAME
+
+
+def progress_of(pipe, **arguments):
+    pipe.send(
+        id=0,
+        method="tools/call",
+        params={"name": "search_symbols", "arguments": arguments, "_meta": {"progressToken": 1}},
+    )
+    reports = []
+    while "method" in (message := pipe.receive()):
+        reports.append((message["params"]["progress"], message["params"]["total"]))
+    assert not message["result"].get("isError")
+    return reports
+
+
+def test_the_first_index_reports_progress_and_the_next_process_needs_no_parser(project):
+    project.commit({f"lib/m{n}.py": f"def f{n}(): ...\n" for n in range(60)})
+    token = project.agent("reader", "lib")
+    first = project.serve(token, PYTHONPROFILEIMPORTTIME=1)
+    first.call("status")
+    assert not re.search("tree_sitter|tovio.symbols", first.client.stderr)
+    assert progress_of(first.client, query="f1") == [(0, 60), (50, 60), (60, 60)]
+    assert "tree_sitter" in first.client.stderr
+
+    second = project.serve(token, PYTHONPROFILEIMPORTTIME=1)
+    assert progress_of(second.client, query="f1") == []
+    assert Reader(second).search("f59") == Reader(first).search("f59")
+    assert "tree_sitter" not in second.client.stderr
+    second.write("lib/m1.py", "def changed(): ...\n")
+    assert progress_of(second.client, query="changed") == [(0, 1), (1, 1)]
+
+
+@pytest.fixture
+def two_workers(monkeypatch):
+    monkeypatch.setattr(workers, "FILES_PER_WORKER", 1)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+
+
+def test_worker_processes_index_everything_and_run_none_of_it(project, two_workers, monkeypatch):
+    files = {f"m{n}.py": f"from m0 import f0\ndef f{n}(): f0()\n" for n in range(160)}
+    project.commit({**files, "tree_sitter.py": "raise SystemExit"})
+    monkeypatch.chdir(project.path)
+    monkeypatch.syspath_prepend("")
+    assert Reader(project.hire("reader", "**")).callers("m0.py#f0") == {f"m{n}.py#f{n}" for n in range(160)}
+
+
+def test_a_worker_that_dies_gives_an_error_and_loses_nothing(project, two_workers, monkeypatch):
+    project.commit({"a.py": "def a(): ...\n"})
+    agent = project.hire("reader", "**")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "executable", shutil.which("true"))
+        assert "ended early" in agent.refusal("search_symbols", query="a")["cause"]
+    assert Reader(agent).search("a") == ["a.py#a"]
+
+
+def test_files_as_people_save_them(project):
+    clean = SOURCE.encode()
+    saved = {
+        "bom.py": b"\xef\xbb\xbf" + clean,
+        "crlf.py": clean.replace(b"\n", b"\r\n"),
+        "tabs.py": clean.replace(b"    ", b"\t").rstrip(),
+        "latin.py": clean.replace("é".encode(), b"\xe9"),
+        "my [café]/x y.py": clean,
+    }
+    project.commit({"clean.py": clean, "binary.py": bytes(range(256)), "empty.go": "", **saved})
+    agent = project.hire("reader", "**")
+
+    def seen(path):
+        context = agent.call("symbol_context", paths=[path])
+        symbols = [(found["name"], found["line"], found["signature"]) for found in context["symbols"][1:]]
+        return symbols, [(edge["to"].partition("#")[2], edge["at"]) for edge in context["edges"]]
+
+    assert seen("clean.py") == ([("Größe", 2, "class Größe:"), ("maß", 3, "def maß(self):")], [("Größe.maß", 4)])
+    assert {path: seen(path) for path in saved} == dict.fromkeys(saved, seen("clean.py"))
+    assert seen("binary.py") == seen("empty.go") == ([], [])
+
+
+def test_a_file_past_the_limit_is_left_out_and_said_to_be(project):
+    project.commit({"under.py": "def under(): ...\n#".ljust(MAX_SOURCE_BYTES)})
+    agent = project.hire("reader", "**")
+    answer = agent.call("search_symbols", query="under")
+    assert (len(answer["symbols"]), answer["truncated"]) == (1, False)
+    agent.write("over.py", "def over(): ...\n#".ljust(MAX_SOURCE_BYTES + 1))
+    assert agent.call("search_symbols", query="over") == {"symbols": [], "truncated": True}
+    assert len(agent.call("symbol_context", paths=["over.py"])["symbols"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [
+        ("chain.js", "a" + ".b()" * 3000),
+        ("nested.js", "function f() {" * 1000 + "f()" + "}" * 1000),
+        ("aliases.py", "".join(f"a{n} = a{n + 1}\n" for n in range(2000)) + "a0()\n"),
+        ("doubling.py", "".join(f"a{n} = a{n + 1}\n" * 2 for n in range(35)) + "a0()\n"),
+        ("cycles.py", "from cycles import *\nclass A(B): ...\nclass B(A): ...\nA().f()\ng()\n"),
+        ("type.ts", "let a: " + "Array<" * 1000 + "A" + ">" * 1000),
+    ],
+    ids=lambda value: value[:11],
+)
+def test_extreme_code_is_answered(project, path, source):
+    project.commit({path: source})
+    assert project.hire("reader", "**").call("symbol_context", paths=[path])["symbols"]
+
+
+SAMPLES = {
+    path: source
+    for language in LANGUAGES
+    for path, source in files_in(importlib.import_module(f"tests.tovio.symbols.test_{language}").SOURCES).items()
+}
+SOURCES = "".join(f"--- {path}\n{source}" for path, source in SAMPLES.items())
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from(sorted(SAMPLES)), st.floats(0, 1), st.integers(0, 30), st.text("(){}[]<>.,:;|#'\"*\n a", max_size=3)
+)
+def test_code_damaged_anywhere_is_answered(code, path, place, length, inserted):
+    at = int(place * len(SAMPLES[path]))
+    code.agent.write(path, SAMPLES[path][:at] + inserted + SAMPLES[path][at + length :])
+    code.agent.call("symbol_context", paths=[path])
+    if not path.endswith((".json", ".toml", ".mod")):
+        assert "dependents" in code.agent.call("change_impact", monikers=[path])
+
+
+def test_a_damaged_cache_is_rebuilt(project):
+    project.commit({"a.py": "def a(): ...\n"})
+    cache_file(project).parent.mkdir(parents=True, exist_ok=True)
+    cache_file(project).write_bytes(b"not a database" * 100)
+    agent = project.hire("reader", "**")
+    assert "damaged" in agent.refusal("search_symbols", query="a")["cause"]
+    assert Reader(agent).search("a") == ["a.py#a"]
+
+
+def test_a_newer_cache_is_refused_by_name(project):
+    cache_file(project).parent.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(cache_file(project))) as database:
+        database.execute("PRAGMA user_version = 2")
+    assert "tovio-symbols-v2" in project.hire("reader", "**").refusal("search_symbols", query="a")["cause"]
+
+
+def test_a_kept_sample_of_the_cache_opens(tmp_path):
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as database:
+        database.executescript(Path(__file__).with_name("cache-v1.sql").read_text())
+    with closing(Cache(str(tmp_path))) as cache:
+        assert cache.summaries(["sample"])["sample"] == (["f"], ["g"])
+        assert cache.facts("sample").scopes[1].qualified == "f"
+        assert cache.facts("sample").references == {"g": ((1, "calls", "g", 1),)}
