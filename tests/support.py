@@ -53,8 +53,11 @@ class Pipe:
         return self
 
     def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
+        self.process.terminate()  # not killed outright, or its coverage would be lost
+        try:
+            self.process.wait(10)
+        finally:
+            self.process.kill()
 
     def write(self, data):
         self.process.stdin.write(data)

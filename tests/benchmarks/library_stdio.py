@@ -133,7 +133,7 @@ WIDE = {
     ),
     **{
         f"Echo {label}, {script}": echo(unit, size)
-        for label, size in (("1 KB", 10**3), ("1 MB", 10**6), ("10 MB", 9 * 10**6))
+        for label, size in (("1 KB", 10**3), ("1 MB", 10**6), ("10 MB", 10**7))
         for script, unit in (("ASCII", CODE), ("not ASCII", PROSE))
     },
 }
