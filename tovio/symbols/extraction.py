@@ -1,4 +1,4 @@
-"""Parses one file and turns its language's query matches into facts. Captures mean the same in every language:
+"""Turns the matches of a language's queries into a file's facts. Captures mean the same in every language:
 
 name, definition.KIND         a definition; a later pattern on the same name refines it
 name, extent                  where that definition starts, decorators included
@@ -19,11 +19,8 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from functools import cache
-from importlib import import_module
 from operator import itemgetter
 
-import tree_sitter
 from tree_sitter import Node
 
 from tovio.symbols.expressions import imported_paths, macro_calls, text_of, type_name, types_of, value_of
@@ -50,7 +47,8 @@ from tovio.symbols.facts import (
     Reference,
 )
 from tovio.symbols.languages import Language
-from tovio.symbols.outline import MAX_NAME_LENGTH, Captures, Outline
+from tovio.symbols.outline import MAX_NAME_LENGTH, Outline
+from tovio.symbols.parsing import Captures, query
 
 # A pattern's role is the first of these that it captures.
 _ROLES = (
@@ -63,11 +61,10 @@ _PACKAGE_NAME = re.compile(r"\w+(?=(?:[./]v\d+|[.-]go)?$)")
 
 
 def extract(source: bytes, language: Language) -> Facts:
-    """The facts of one file. Where it has syntax errors, those of what could be parsed."""
-    parser, query = _compile(language)
-    root = parser.parse(source).root_node
+    """The facts of one file. Where it has syntax errors, those of what could be parsed. Raises `TimeoutError`."""
+    root, found = query(source, language)
     by_pattern: defaultdict[int, list[Captures]] = defaultdict(list)
-    for pattern, captures in tree_sitter.QueryCursor(query).matches(root):
+    for pattern, captures in found:
         by_pattern[pattern].append(captures)
     matches: dict[str, list[Captures]] = {role: [] for role in _ROLES}
     for _, group in sorted(by_pattern.items()):
@@ -88,13 +85,6 @@ def extract(source: bytes, language: Language) -> Facts:
     reader.read_hidden_references(matches["tokens"], matches["fixtures"])
     bindings = {key: tuple(found) for key, found in reader.bindings.items()}
     return Facts(outline.scopes, bindings, {name: tuple(found) for name, found in reader.references.items()})
-
-
-@cache
-def _compile(language: Language) -> tuple[tree_sitter.Parser, tree_sitter.Query]:
-    package, _, function = language.grammar.partition(":")
-    grammar = tree_sitter.Language(getattr(import_module(package), function)())
-    return tree_sitter.Parser(grammar), tree_sitter.Query(grammar, language.query)
 
 
 class _Reader:

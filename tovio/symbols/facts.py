@@ -29,7 +29,7 @@ CALLS, EXTENDS, FIXTURE, REFERENCES, ALIAS = "calls", "extends", "fixture", "ref
 ANONYMOUS = "anonymous"
 EXTENSION = "extension"  # adds members to a type declared elsewhere: `impl T`, `func (t T)`, `T.prototype`
 EXTENDED = "\t"  # before the name of such a type, among a file's defined names
-OVERSIZED = "<oversized>"  # the one name that a file mentions when it was too large to parse
+UNPARSED = "<unparsed>"  # the one name that a file mentions when it was too large or too slow to parse
 
 TYPES = frozenset({"class", "struct", "interface", "enum", "type"})
 MEMBER_HOLDERS = TYPES | {EXTENSION}

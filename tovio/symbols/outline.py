@@ -11,8 +11,8 @@ from tree_sitter import Node
 from tovio.symbols.expressions import text_of, type_name
 from tovio.symbols.facts import ANONYMOUS, EXTENSION, FUNCTIONS, MEMBER_HOLDERS, Scope
 from tovio.symbols.languages import Language
+from tovio.symbols.parsing import Captures
 
-Captures = dict[str, list[Node]]
 _Span = tuple[int, int, str, Node, Node]  # start, end, kind, the node that names it, the node that ends it
 
 MAX_NAME_LENGTH = 200

@@ -13,12 +13,12 @@ import subprocess
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from tovio.errors import TovioError
 from tovio.symbols.cache import Row, row_of
 from tovio.symbols.extraction import extract
-from tovio.symbols.facts import OVERSIZED, Facts, Scope
+from tovio.symbols.facts import UNPARSED, Facts, Scope
 from tovio.symbols.languages import BY_SUFFIX
 
 MAX_WORKERS = 8
@@ -33,10 +33,14 @@ def rows_of(batches: Iterable[Batch], files: int) -> Iterator[list[Row]]:
 
 
 def _rows(batch: Batch) -> list[Row]:
-    unparsed = Facts([Scope("", "", "module", 1, 1, -1)], {}, {OVERSIZED: ()})
-    return [
-        row_of(key, unparsed if source is None else extract(source, BY_SUFFIX[suffix])) for key, suffix, source in batch
-    ]
+    return [row_of(key, _facts(suffix, source)) for key, suffix, source in batch]
+
+
+def _facts(suffix: str, source: bytes | None) -> Facts:
+    if source is not None:
+        with suppress(TimeoutError):
+            return extract(source, BY_SUFFIX[suffix])
+    return Facts([Scope("", "", "module", 1, 1, -1)], {}, {UNPARSED: ()})
 
 
 def _in_processes(batches: Iterable[Batch], count: int) -> Iterator[list[Row]]:

@@ -11,7 +11,7 @@ from tovio.core.permit import AgentPermit
 from tovio.core.surroundings import clear_files
 from tovio.errors import TovioError
 from tovio.symbols.cache import FILE_NAME, Cache, discard
-from tovio.symbols.facts import OVERSIZED
+from tovio.symbols.facts import UNPARSED
 from tovio.symbols.graph import Graph
 from tovio.symbols.index import Index, Progress
 from tovio.symbols.languages import BY_SUFFIX
@@ -32,7 +32,7 @@ class Workspace:
         changes = self.index.update(listing.files, permit.view, progress)
         self.graph.forget(changes)
         self.search.note(changes.names)
-        self.truncated = OVERSIZED in self.index.mentioned_in or not BY_SUFFIX.keys().isdisjoint(listing.left_out)
+        self.truncated = UNPARSED in self.index.mentioned_in or not BY_SUFFIX.keys().isdisjoint(listing.left_out)
 
 
 _workspaces: WeakKeyDictionary[object, Workspace] = WeakKeyDictionary()

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.tovio.symbols.reader import Reader, files_in
-from tovio.symbols import workers
+from tovio.symbols import parsing, workers
 from tovio.symbols.cache import FILE_NAME, Cache
 from tovio.symbols.index import MAX_SOURCE_BYTES
 
@@ -107,6 +107,14 @@ def test_a_file_past_the_limit_is_left_out_and_said_to_be(project):
     agent.write("over.py", "def over(): ...\n#".ljust(MAX_SOURCE_BYTES + 1))
     assert agent.call("search_symbols", query="over") == {"symbols": [], "truncated": True}
     assert len(agent.call("symbol_context", paths=["over.py"])["symbols"]) == 1
+
+
+@pytest.mark.parametrize("files", [{"slow.rs": 'r#"' * 300_000}, {"slow.py": "@a\n" * 9000 + "def f(): ..."}])
+def test_a_file_that_would_take_minutes_is_left_out_and_said_to_be(project, monkeypatch, files):
+    monkeypatch.setattr(parsing, "MAX_SECONDS", 0.1)
+    project.commit({**files, "a.py": "def a(): ...\n"})
+    answer = project.hire("reader", "**").call("search_symbols", query="a")
+    assert (len(answer["symbols"]), answer["truncated"]) == (1, True)
 
 
 @pytest.mark.parametrize(
