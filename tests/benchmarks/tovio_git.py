@@ -145,10 +145,54 @@ def at_scale(projects):
     starts = {
         size: partial(start_tovio, each, each.agent("narrow", "src/package0/**")) for size, each in projects.items()
     }
-    figures = medians(5, {size: partial(session, start, tovio_step) for size, start in starts.items()})
+    measures = {size: partial(session, start, tovio_step) for size, start in starts.items()}
+    print_by_size("TOVIO, with a scope of 500 files", medians(5, measures))
+
+
+def print_by_size(title, figures):
     small = next(iter(SIZES))
     rows = {key: [against(figures, size, key, ours=small) for size in figures] for key in figures[small]}
-    print_table("TOVIO, with a scope of 500 files", list(figures), rows)
+    print_table(title, list(figures), rows)
+
+
+def the_rest(project):
+    """Each other tool and command once, on a first call, with the base not checked out."""
+    project.git("symbolic-ref", "HEAD", "refs/heads/elsewhere")
+    name, times = f"agent{next(edits)}", {}
+
+    def command(*words):
+        began = perf_counter()
+        line = [sys.executable, "-P", "-m", "tovio", *words, "--json"]
+        done = subprocess.run(line, cwd=project.path, env=ENVIRONMENT | project.env, capture_output=True, check=True)
+        times[f"tovio {' '.join(words[: 1 + (words[0] == 'agent')])}"] = (perf_counter() - began) * 1e3
+        return json.loads(done.stdout)["result"]
+
+    def tool(name, expected, /, **arguments):
+        times[name] = server.ms(name, expected, **arguments)
+
+    path, rival = path_of(1), project.hire(f"{name}-rival", "src/**", base="main")
+    token = command("agent", "new", name, "--scope", "src/package0/**", "--base", "main", "--can-delegate")["token"]
+    with contextlib.closing(start_tovio(project, token)) as server:
+        tool("status", name)
+        tool("list_files", path)
+        tool("search_text", path, query="function_1_1(")
+        tool("provenance_graph", "Change", target=path)
+        tool("edit_file", "staged", path=path, old_text="VERSION = ", new_text="VERSION = 1 + ")
+        tool("move_file", "staged", source=path_of(2), destination=path_of(2) + ".old")
+        tool("delete_file", "deleted", path=path_of(3))
+        tool("discard_changes", "discarded", paths=[path_of(2), path_of(2) + ".old", path_of(3)])
+        tool("commit", "true", message="Ours")
+        rival.commit({path: source(1, next(edits))}), project.tovio("land", f"{name}-rival")
+        command("update", name)
+        tool("list_conflicts", "VERSION")
+        tool("resolve_conflict", "resolved", path=path, keep="ours", region=0)
+        server.ms("commit", "true", message="Resolved")
+        tool("issue_sub_token", "token", name="helper", scope=[path])
+        for words in ["log"], ["verify"], ["land"], ["agent", "reset"]:
+            command(*words, name)
+        command("obliterate", rival.commit({path: "a mistake"})["change_id"])
+        command("agent", "revoke", name)
+    return times
 
 
 def protected_reads(project):
@@ -187,6 +231,9 @@ def main():
         small = next(iter(projects.values()))
         beside_the_peer(small)
         protected_reads(small)
+        print_by_size(
+            "First calls and commands, ms", medians(1, {size: partial(the_rest, p) for size, p in projects.items()})
+        )
 
 
 if __name__ == "__main__":

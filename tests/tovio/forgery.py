@@ -1,6 +1,9 @@
 """Commits made outside the tools, by someone who holds a token's secret and has a shell."""
 
+import json
+
 from tovio.core.changes import record
+from tovio.core.identity import Identity
 from tovio.core.objects import FILE, Entry
 from tovio.core.trailers import sign_commit
 from tovio.core.tree import Tree
@@ -24,6 +27,11 @@ def forge(agent, files, *, on=None, parents=None, tree=None, **fields):
     repo.write(batch)
     repo.move(lane, oid, tip)
     return oid
+
+
+def identity_of(project):
+    stored = json.loads((project.home / "identity.json").read_text())
+    return Identity(bytes.fromhex(stored["secret"]), stored["name"])
 
 
 def rewrite(project, branch, change):

@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.tovio.forgery import assert_does_not_land, forge
-from tests.tovio.test_trust import identity_of
+from tests.tovio.forgery import assert_does_not_land, forge, identity_of
 from tovio.core.changes import record
 from tovio.core.trailers import sign_commit
 

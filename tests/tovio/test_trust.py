@@ -1,11 +1,10 @@
 """The trust branch: who can change it, rewinds, and keeping clones in step."""
 
-import json
 import stat
 
 import pytest
 
-from tests.tovio.forgery import assert_does_not_land, rewrite
+from tests.tovio.forgery import assert_does_not_land, identity_of, rewrite
 from tovio.core.identity import Identity
 from tovio.core.trust import state_at, write_state
 from tovio.errors import TovioError
@@ -19,11 +18,6 @@ def colleague(project):
     project.tovio("human", "add", other.tovio("human", "show")["public_key"])
     project.tovio("sync"), other.tovio("sync")
     return other
-
-
-def identity_of(project):
-    stored = json.loads((project.home / "identity.json").read_text())
-    return Identity(bytes.fromhex(stored["secret"]), stored["name"])
 
 
 def test_init_keeps_private_keys_private_and_can_be_run_again(blank):

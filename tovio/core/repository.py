@@ -31,7 +31,8 @@ class Repository:
         self.has_work_tree = len(answers) > 3 and answers[2] == "false"
         up = answers[3] if self.has_work_tree else ""
         self.root = os.path.realpath(os.path.join(directory, up))
-        self.roots = self.root, os.path.normpath(os.path.join(directory, up))
+        as_typed = os.path.normpath(os.path.join(directory, up))  # through a symbolic link, perhaps
+        self.roots = (self.root, as_typed) if os.path.realpath(as_typed) == self.root else (self.root,)
         self.git = Git(self.root, **variables)
         self.db = Database(os.path.join(self.common_directory, "tovio", "tovio.sqlite3"))
         self.cache_directory = os.path.join(self.common_directory, "tovio", "cache")

@@ -1,0 +1,16 @@
+BEGIN TRANSACTION;
+CREATE TABLE audit (number INTEGER PRIMARY KEY, entry TEXT NOT NULL, signature TEXT NOT NULL);
+INSERT INTO "audit" VALUES(1,'{"action":"read","blobs":["469c4904faaa68bc9ab2fcce88c2045b3368fdbe"],"key":"1482e2e278c4e924025141f2dfec86cae5c33fdf2a867ba9210a4f28e668422e","lane":"agent/a","number":1,"path":"secrets/key","policy":"secrets","previous":"","session":"ses_04188f1564e47957","time":"2027-01-02T19:16:50Z","version":"tovio-audit-v1"}','9d99675af9c6ae213573084b7637199b82e3c6c03d17c803ee2efb4b2bb0ecf024630958354ac8a1cc3e35d5c197d7b639c560807da6f3271e4e02ade1e63d04');
+CREATE TABLE edits (lane TEXT, path BLOB, old TEXT, new TEXT, content BLOB, PRIMARY KEY (lane, path));
+INSERT INTO "edits" VALUES('agent/a',X'737461676564',NULL,'100644 19d9cc8584ac2c7dcf57d2680375e80f099dc481',X'7374616765640A');
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+INSERT INTO "settings" VALUES('trust','8df47b89d785473abc4ecb21df45f8920cd25ad0');
+INSERT INTO "settings" VALUES('audit','1 blake3:210016dc98509fcaa7d5d84309d3e3a4c19e9ae374db6d809a397c11922b5de7');
+CREATE TABLE stages (lane TEXT PRIMARY KEY, tip TEXT, revision TEXT NOT NULL, choices TEXT NOT NULL);
+INSERT INTO "stages" VALUES('agent/a','693d105d7a57c5e575d71a76cb4b1afbc6731c60','467bfe25877543cd','{}');
+CREATE TABLE tokens (key TEXT PRIMARY KEY, lane TEXT NOT NULL, expires_at TEXT NOT NULL, token TEXT NOT NULL);
+INSERT INTO "tokens" VALUES('1482e2e278c4e924025141f2dfec86cae5c33fdf2a867ba9210a4f28e668422e','agent/a','2027-01-03T19:16:51Z','{"agent":"did:tovio:agent/a","allowed_ops":["read","write","delete","commit","conflict:resolve"],"authorized_by":"did:tovio:human/1cce37f6d036dc370187e8823c3b897f","base":"main","can_issue_sub_tokens":false,"denied_ops":[],"exchange_key":"92967e50b22a6fb82cc8a1b3f01bd0c1d04a9c1237c44c04ecdaa7328c843031","expires_at":"2027-01-03T19:16:51Z","grants":["secrets"],"id":"tok_f3999557a889d7a4","issued_at":"2027-01-02T19:16:50Z","lane":"agent/a","model":"m","parent":null,"scope":["**"],"secret_clearance":false,"signature":"9bf524dc77f7044002884ab0aafb1c65c22823d2db38ffa5b465d2e8b6cdbb8cd6df1e11a264cb57b0e6471ce7ea662da34600b80ab797f12b1f5d6ecc493d00","signing_key":"1482e2e278c4e924025141f2dfec86cae5c33fdf2a867ba9210a4f28e668422e","task":"Keep a sample","version":"tovio-capability-v1"}');
+CREATE TABLE wraps (holder TEXT, key_id TEXT, wrap TEXT NOT NULL, PRIMARY KEY (holder, key_id));
+INSERT INTO "wraps" VALUES('1482e2e278c4e924025141f2dfec86cae5c33fdf2a867ba9210a4f28e668422e','e255919c9f3a8fe4','533b2139b304b4ca032d4e8ca4977243a8d6fd23a72131645100ae9750f73e4b2d7db0409bcb10d484799c6b945269df6155fc80794332f16f5835e4dfcdbd41dd84bbff804a107259860125d680ca45cbb7cf2816fbe6e8ffd434889292067009d10dca4bbf20a6bbec93b0d2540a36');
+COMMIT;
+PRAGMA user_version = 1;

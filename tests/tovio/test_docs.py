@@ -1,0 +1,111 @@
+"""Runs TOVIO's pages as a reader would, and holds their tables to the code."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT, Pipe
+from tests.tovio.project import Agent
+from tovio.cli.parser import COMMANDS
+from tovio.errors import CATALOGUE, TovioError
+from tovio.tools import TOOLS
+
+PROGRAMS = {"tovio": "main", "tovio-mcp-server": "serve_from_environment"}
+# What a page leaves for its reader to fill in, from what an earlier command printed.
+BLANKS = {"cap_...": r"cap_\w{32}", "tovio-human-v1:...": r"tovio-human-v1:\S+"}
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def blocks(name, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page(name), re.DOTALL | re.MULTILINE)
+
+
+def follow(name, project, tmp_path):
+    """Run each shell block of a page in the project, and return all that they printed."""
+    (tmp_path / "bin").mkdir()
+    for program, function in PROGRAMS.items():
+        script = tmp_path / "bin" / program
+        script.write_text(f"#!{sys.executable}\nfrom tovio.cli import {function}\nraise SystemExit({function}())\n")
+        script.chmod(0o755)
+    env = os.environ | project.env | {"PATH": f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+    printed = ""
+    for block in blocks(name, "sh"):
+        for blank, pattern in BLANKS.items():
+            block = block.replace(blank, re.findall(pattern, printed)[-1]) if blank in block else block
+        done = subprocess.run(
+            ["sh", "-ec", block], cwd=project.path, env=env, capture_output=True, text=True, errors="replace"
+        )
+        assert done.returncode == 0, block + done.stderr
+        printed += done.stdout
+    return printed
+
+
+def test_the_walk_through_ends_in_a_landed_commit(project, tmp_path):
+    project.publish()
+    project.git("push", "-q", "origin", ":tovio/trust"), project.git("branch", "-D", "tovio/trust")
+    for made_by_init in project.path / ".git/tovio", project.home:
+        made_by_init.rename(tmp_path / f"old-{made_by_init.name}")
+    printed = follow("tovio.md", project, tmp_path)
+    for expected in "trust: created", "TVO-TOKEN-001", "+# Guide", "Newcomers had nowhere", "docs: Add a guide":
+        assert expected in printed
+    assert (
+        (project.path / "docs/guide.md").read_text() == (tmp_path / "preview/docs/guide.md").read_text() == "# Guide\n"
+    )
+
+
+def test_the_printed_configuration_is_as_shown_and_serves(project, tmp_path):
+    out = project.run("agent", "new", "docs", "--scope", "README.md")[1]
+    printed, shown = (
+        json.loads(text)["mcpServers"]["tovio-docs"] for text in (out[out.index("{") :], *blocks("tovio.md", "json"))
+    )
+    assert (printed["command"], printed["args"], list(printed["env"])) == (
+        sys.executable,
+        shown["args"],
+        list(shown["env"]),
+    )
+    with Pipe(*printed["args"], env=printed["env"], cwd=tmp_path) as pipe:
+        assert Agent(pipe).read("README.md") == "# Shop\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("tovio-protected.md", "tovio-sealed-v1 secrets"), ("tovio-reference.md", "Every function has a test.")],
+)
+def test_every_command_of_the_other_pages_runs(project, tmp_path, name, expected):
+    project.publish()
+    assert expected in follow(name, project, tmp_path)
+
+
+def test_the_reference_has_every_command_and_each_tools_needs_and_arguments():
+    reference = page("tovio-reference.md")
+    assert [name for name in (*COMMANDS, *TOOLS) if f"`{name}`" not in reference] == []
+    rows = re.findall(r"^\| `(\w+)` \| ([a-z:, -]+) \|([^|]*)\|[^|]*\|$", reference, re.MULTILINE)
+    assert len(rows) == 17
+    for name, needs, arguments in rows:
+        schema = TOOLS[name].input_schema
+        assert needs == ", ".join(TOOLS[name].needs.operations or ["read"])
+        assert re.findall(r"[\w?]+", arguments) == [
+            a + "?" * (a not in schema.get("required", ())) for a in schema["properties"]
+        ]
+
+
+def test_the_page_of_errors_is_the_catalogue():
+    rows = re.findall(r"^\| `(TVO-\S+)` \| (\d+) \| ([^|]+) \|", page("tovio-errors.md"), re.MULTILINE)
+    assert rows == [(code, str(exit_code), title) for code, exit_code, title, _ in CATALOGUE.values()]
+    assert len({code for code, _, _ in rows}) == len(rows)
+    assert json.loads(*blocks("tovio-errors.md", "json")) == TovioError("out-of-scope", path="setup.py").envelope
+
+
+def test_a_database_that_is_moved_aside_leaves_the_work_and_the_keys(project, tmp_path):
+    project.tovio("policy", "add", "secrets", "--path", "secrets/**")
+    project.hire("a", "**", grant="secrets").commit({"secrets/x": "kept"})
+    (project.path / ".git/tovio").rename(tmp_path / "aside")
+    project.tovio("init"), project.tovio("land", "a")
+    assert (project.path / "secrets/x").read_text() == "kept"
