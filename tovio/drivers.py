@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from tovio.core.filtering import Filter
-from tovio.core.git import decode
+from tovio.core.git import Discovery, decode
 from tovio.core.human import Human
 from tovio.core.repository import Repository
 from tovio.core.sealing import Content
@@ -60,7 +60,7 @@ def main(command: str, *arguments: str) -> int:
         name: os.environ[name] for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE") if name in os.environ
     }
     try:
-        with Repository(".", **variables) as repo:
+        with Repository(Discovery(".", **variables)) as repo:
             files = Filter(Human(repo))
             if command == "filter":
                 serve_filter(files, sys.stdin.buffer, sys.stdout.buffer)

@@ -113,11 +113,17 @@ def peer_step(project, server, index, version):
     return times | {"log": ms("git_log", f"Step {version}", max_count=20)}
 
 
+def start_ms(start):
+    with contextlib.closing(start()) as server:
+        return server.start_ms
+
+
 def session(start, step):
+    starting = statistics.median(start_ms(start) for _ in range(3))
     with contextlib.closing(start()) as server:
         steps = [step(server, version % 500, version) for version in itertools.islice(edits, 1, STEPS + 4)][3:]
         calls = {f"{name}, ms": statistics.median(each[name] for each in steps) for name in steps[0]}
-        return {"start, ms": server.start_ms, **calls, "memory, MB": server.pss_mb()}
+        return {"start, ms": starting, **calls, "memory, MB": server.pss_mb()}
 
 
 def peer_python():

@@ -6,12 +6,14 @@ import gc
 import os
 import subprocess
 
-from tovio.core.repository import Repository
+from tovio.core.git import Discovery
 from tovio.errors import TovioError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import Namespace
+
+    from tovio.core.repository import Repository
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 7744
 
@@ -59,4 +61,7 @@ def _token(given: str | None) -> str:
 
 
 def _repository() -> Repository:
-    return Repository(os.path.expanduser(os.environ.get("TOVIO_REPO") or "."))
+    discovery = Discovery(os.path.expanduser(os.environ.get("TOVIO_REPO") or "."))
+    from tovio.core.repository import Repository  # git is looking meanwhile
+
+    return Repository(discovery)

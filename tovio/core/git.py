@@ -58,11 +58,7 @@ class Git:
 
     def run(self, *arguments: str, stdin: bytes = b"", no: tuple[int, ...] = ()) -> str:
         """What the command prints, without its last line end. `no` are exit codes that are answers, not failures."""
-        child = self.start(*arguments)
-        output, complaint = child.communicate(stdin)
-        if child.returncode not in (0, *no):
-            raise _failure(arguments[0], complaint, child.returncode)
-        return decode(output).removesuffix("\n")
+        return _output(arguments[0], self.start(*arguments), stdin, no)
 
     def succeeds(self, *arguments: str) -> bool:
         child = self.start(*arguments, stderr=DEVNULL)
@@ -126,6 +122,27 @@ class Child:
         process, self._process = self._process, None
         _, complaint = process.communicate()
         return _failure(self._arguments[0], complaint or b"", process.returncode)
+
+
+class Discovery:
+    """Git's search for the repository that a directory lies in. It runs while its maker does something else."""
+
+    def __init__(self, directory: str, **variables: str) -> None:
+        self.directory, self.variables = os.path.abspath(directory), variables
+        questions = "--git-common-dir", "--show-object-format", "--is-bare-repository", "--show-cdup"
+        self._child = Git(self.directory, **variables).start("rev-parse", "--path-format=absolute", *questions)
+
+    def result(self) -> tuple[str, str, str | None]:
+        """The common directory, the hash function, and the way up to the top of the work tree if there is one."""
+        common_directory, algorithm, is_bare, *up = _output("rev-parse", self._child).split("\n")
+        return os.path.normpath(common_directory), algorithm, up[0] if up and is_bare == "false" else None
+
+
+def _output(command: str, child: subprocess.Popen[bytes], stdin: bytes = b"", no: tuple[int, ...] = ()) -> str:
+    output, complaint = child.communicate(stdin)
+    if child.returncode not in (0, *no):
+        raise _failure(command, complaint, child.returncode)
+    return decode(output).removesuffix("\n")
 
 
 def _failure(command: str, complaint: bytes, status: int) -> TovioError:

@@ -69,7 +69,7 @@ def load_chain(repo: Repository, trust: Trust, signing_key: str) -> Chain:
     return _check(tuple(rows), trust)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _parse(row: str) -> Token:
     try:
         return tokens.parse_token(json.loads(row))
@@ -77,7 +77,7 @@ def _parse(row: str) -> Token:
         raise invalid("is malformed") from None
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _check(rows: tuple[str, ...], trust: Trust) -> Chain:
     chain = tuple(map(_parse, rows))
     tokens.check_chain(chain, trust)

@@ -10,7 +10,7 @@ from typing import Self
 
 from tovio import core
 from tovio.core.database import Database
-from tovio.core.git import Child, Git, encode
+from tovio.core.git import Child, Discovery, Git, encode
 from tovio.core.objects import Commit, Entry, parse_commit, parse_tree
 from tovio.errors import TovioError
 
@@ -23,17 +23,14 @@ _REQUESTS_AT_ONCE = 50  # they must fit in the smallest pipe, 4 KB, since git's 
 class Repository:
     """The repository that a directory lies in. Only what is derived from an object id is cached."""
 
-    def __init__(self, directory: str, **variables: str) -> None:
-        directory = os.path.abspath(directory)
-        questions = "--git-common-dir", "--show-object-format", "--is-bare-repository", "--show-cdup"
-        answers = Git(directory, **variables).run("rev-parse", "--path-format=absolute", *questions).split("\n")
-        self.common_directory, self._algorithm = os.path.normpath(answers[0]), answers[1]
-        self.has_work_tree = len(answers) > 3 and answers[2] == "false"
-        up = answers[3] if self.has_work_tree else ""
-        self.root = os.path.realpath(os.path.join(directory, up))
-        as_typed = os.path.normpath(os.path.join(directory, up))  # through a symbolic link, perhaps
+    def __init__(self, place: str | Discovery) -> None:
+        found = Discovery(place) if isinstance(place, str) else place
+        self.common_directory, self._algorithm, up = found.result()
+        self.has_work_tree = up is not None
+        top = os.path.join(found.directory, up or "")
+        self.root, as_typed = os.path.realpath(top), os.path.normpath(top)  # which may go through a symbolic link
         self.roots = (self.root, as_typed) if os.path.realpath(as_typed) == self.root else (self.root,)
-        self.git = Git(self.root, **variables)
+        self.git = Git(self.root, **found.variables)
         self.db = Database(os.path.join(self.common_directory, "tovio", "tovio.sqlite3"))
         self.cache_directory = os.path.join(self.common_directory, "tovio", "cache")
         self._reader = Child(self.git, "cat-file", "--batch-command", stderr=None)
