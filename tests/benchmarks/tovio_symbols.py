@@ -1,14 +1,13 @@
 """TOVIO's semantic tools on a real pipe, against bare tree-sitter parsing and against `git grep`.
 
-The repository holds 1,500 files of installed packages and the standard library. Growth is measured from a tenth of
-them, or with --large to ten copies of them, which takes some minutes.
+The repository holds 1,500 files of installed packages and the standard library; growth is measured, once, on ten
+copies of them that differ by a comment. The first index runs on every core, and the bare parse on one.
 """
 
 import os
 import random
 import shutil
 import statistics
-import sys
 import sysconfig
 import tempfile
 import time
@@ -50,16 +49,17 @@ def parse(sources):
 
 class Repository:
     def __init__(self, folder, closing, sources):
-        self.project = Project(Path(folder, "code"), Path(folder, "home"), closing).create(files=sources)
+        self.project = Project(Path(folder, "code"), Path(folder, "home"), closing).create(files=None)
+        self.project.git("config", "gc.auto", "0")  # it would run in the background, during the timings
+        self.project.commit(sources)
         self.project.git("gc", "-q")
         self.token = self.project.agent("reader", "**")
 
     def first_answer(self):
         """From starting a server to its first list of callers."""
         self.agent = self.project.serve(self.token)
-        [found] = self.agent.call("search_symbols", query="Connection.next_event", limit=1)["symbols"] or [None]
-        if found:
-            self.agent.call("symbol_relations", moniker=found["moniker"], relation="callers")
+        [found] = self.agent.call("search_symbols", query="Connection.next_event", limit=1)["symbols"]
+        self.agent.call("symbol_relations", moniker=found["moniker"], relation="callers")
 
     def first_index(self):
         shutil.rmtree(self.project.path / ".git/tovio/cache", ignore_errors=True)
@@ -113,23 +113,17 @@ def main():
     for variable in ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED"):
         os.environ.pop(variable, None)
     sources = corpus()
-    if "--large" in sys.argv:
-        other = {f"{n}/{path}": source + b"\n# %d\n" % n for n in range(10) for path, source in sources.items()}
-    else:
-        other = {path: sources[path] for path in sorted(sources, key=lambda path: len(sources[path]))[5::10]}
+    other = {f"{n}/{path}": source + b"\n# %d\n" % n for n in range(10) for path, source in sources.items()}
     with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as two, ExitStack() as closing:
         usual, scaled = Repository(one, closing, sources), Repository(two, closing, other)
-        rounds = [
-            (timed(parse, sources), usual.first_index(), timed(usual.first_answer), scaled.first_index())
-            for _ in range(ROUNDS)
-        ]
-        parsing, first, again, first_scaled = map(statistics.median, zip(*rounds, strict=True))
-        growth = max(first, first_scaled) / min(first, first_scaled)
+        rounds = [(timed(parse, sources), usual.first_index(), timed(usual.first_answer)) for _ in range(ROUNDS)]
+        parsing, first, again = map(statistics.median, zip(*rounds, strict=True))
+        tenfold = scaled.first_index()
         print(f"{len(sources):,} files, {sum(map(len, sources.values())) / 1e6:.0f} MB, parsed in {parsing:.2f} s.\n")
         print("| from starting a server to its first answer | seconds | ratio |\n|---|--:|--:|")
         print(f"| with no index, to bare parsing | {first:.2f} | {first / parsing:.2f}x |")
         print(f"| with an index, to bare parsing | {again:.2f} | {again / parsing:.2f}x |")
-        print(f"| with no index and {len(other):,} files; more files to fewer | {first_scaled:.2f} | {growth:.1f}x |")
+        print(f"| with no index and ten times the files, to the first row | {tenfold:.2f} | {tenfold / first:.1f}x |")
         compare_with_grep(usual, sources)
 
 

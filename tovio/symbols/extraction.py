@@ -118,19 +118,23 @@ class _Reader:
         for captures in modules:
             node = captures["module"][0]
             module = text_of(node).strip("'\"`")
+            member = "default" if "default" in captures else ""
+            if "member" in captures:
+                member = text_of(captures["member"][0])
             if "bind" in captures:
-                name = text_of(captures["bind"][0])
-            else:
-                name = WILDCARDS if "wildcard" in captures else "".join(_PACKAGE_NAME.findall(module[-99:])[:1])
-            member = text_of(captures["member"][0]) if "member" in captures else "default" * ("default" in captures)
-            self._import(name, f"{module}|{member}", member, node)
+                self._import(text_of(captures["bind"][0]), f"{module}|{member}", member, node)
+            elif "wildcard" in captures:
+                self._import(WILDCARDS, f"{module}|", "", node)
+            elif package := _PACKAGE_NAME.search(module[-MAX_NAME_LENGTH:]):
+                self._import(package.group(), f"{module}|", "", node)
         for captures in paths:
             node = captures["paths"][0]
             for name, path in imported_paths(text_of(node)):
-                # Without a module to start from, the path's capitals tell where the package's name ends.
-                split = next((i for i, step in enumerate(path) if step[0].isupper()), len(path))
-                rooted = ".".join(path[:split]) + "|" + ".".join(path[split:])
-                expression = ".".join(path) if self._language.paths_start_at_modules else rooted
+                expression = ".".join(path)
+                if not self._language.paths_start_at_modules:
+                    # In `com.shop.Cart.Item`, the first capital tells where the package's name ends.
+                    split = next((at for at, step in enumerate(path) if step[0].isupper()), len(path))
+                    expression = ".".join(path[:split]) + "|" + ".".join(path[split:])
                 self._import(WILDCARDS if name == "*" else name, expression, path[-1], node)
 
     def read_types(self, matches: list[Captures]) -> None:
@@ -189,7 +193,7 @@ class _Reader:
         """The last of the nodes that have each text in each scope."""
         ranges = [node.byte_range for node in nodes]
         scopes = self._outline.scopes_at(map(itemgetter(0), ranges))
-        text = self._text
+        text = self._text  # the links of a long chain are not each copied whole
         texts = [text[start:end] if end - start < MAX_NAME_LENGTH else f"@{start}:{end}" for start, end in ranges]
         return dict(zip(zip(scopes, texts, strict=True), nodes, strict=True))
 

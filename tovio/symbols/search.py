@@ -58,33 +58,40 @@ class Search:
 
     def _find(self, query: str) -> Iterator[Symbol]:
         seen: set[str] = set()
-        for tier in self._tiers(query) if _plain(query) else ():
-            names = {name for plain in tier - seen for name in self._spellings[plain]}
-            seen |= tier
-            ranked = sorted(names & self._graph.index.defined_in.keys(), key=lambda name: self._rank(name, query))
-            for start in range(0, len(ranked), _AT_ONCE):
-                yield from self._definitions(ranked[start : start + _AT_ONCE])
+        for tiers in (self._tiers, self._with_typo):  # the second is a last resort
+            for tier in tiers(query) if _plain(query) and not seen else ():
+                names = {name for plain in tier for name in self._spellings[plain]} - seen
+                ranked = sorted(names & self._graph.index.defined_in.keys(), key=lambda name: self._rank(name, query))
+                seen.update(ranked)
+                for start in range(0, len(ranked), _AT_ONCE):
+                    yield from self._definitions(ranked[start : start + _AT_ONCE])
 
     def _tiers(self, query: str) -> Iterator[set[str]]:
-        """Plain names: the same; holding the query, or one typo from it; holding its words; holding it with a typo."""
+        """Plain names: the same; then holding the query, or one typo from it; then holding its words."""
         plain, words = _plain(query), _words(query)
         yield {plain} & self._spellings.keys()
         # One typo leaves intact what is before the middle letter, or what is after it.
         middle = len(plain) // 2
-        halves = [(plain[:middle], 0), (plain[middle + 1 :], middle + 1)] if len(plain) > 2 else []
-        near = [(name, half, offset) for half, offset in halves for name in self._holding(half)]
+        before, after = plain[:middle], plain[middle + 1 :]
+        near = self._holding("\n" + before) | self._holding(after + "\n") if before and after else set()
         lengths = range(len(plain) - 1, len(plain) + 2)
-        yield self._holding(plain) | {name for name, _, _ in near if len(name) in lengths and _is_one_typo(name, plain)}
+        yield self._holding(plain) | {name for name in near if len(name) in lengths and _is_one_typo(name, plain)}
         if len(words) > 1:
             yield {name for name in self._holding(max(words, key=len)) if all(word in name for word in words)}
-        if len(plain) > 5:
-            yield {name for name, half, offset in near if _holds_with_typo(name, plain, half, offset)}
+
+    def _with_typo(self, query: str) -> Iterator[set[str]]:
+        """Plain names of which a part is one typo from the query."""
+        plain = _plain(query)
+        middle = len(plain) // 2
+        for half, offset in ((plain[:middle], 0), (plain[middle + 1 :], middle + 1)) if len(plain) > 5 else ():
+            yield {name for name in self._holding(half) if _holds_with_typo(name, plain, half, offset)}
 
     def _holding(self, part: str) -> set[str]:
+        """The plain names that hold some text. A line break at either end of it stands for that end of the name."""
         text, found, end = self._text, set(), 0
         while (at := text.find(part, end)) >= 0:
-            end = text.index("\n", at)
-            found.add(text[text.rindex("\n", 0, at) + 1 : end])
+            end = text.index("\n", at + 1)
+            found.add(text[text.rindex("\n", 0, at + 1) + 1 : end])
         return found
 
     def _rank(self, name: str, query: str) -> tuple[object, ...]:

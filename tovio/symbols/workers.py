@@ -14,6 +14,7 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
+from typing import IO
 
 from tovio.errors import TovioError
 from tovio.symbols.cache import Row, row_of
@@ -49,13 +50,13 @@ def _in_processes(batches: Iterable[Batch], count: int) -> Iterator[list[Row]]:
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))}
     try:
         with ExitStack() as running:
-            idle = []
+            idle: list[tuple[IO[bytes], IO[bytes]]] = []  # each one's stdin and stdout
             for _ in range(count):
                 worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
                 running.enter_context(worker)
                 assert worker.stdin and worker.stdout
                 idle.append((worker.stdin, worker.stdout))
-            busy = deque(idle[:0])
+            busy: deque[tuple[IO[bytes], IO[bytes]]] = deque()
             for batch in batches:
                 rows = [] if idle else marshal.load(busy[0][1])
                 busy.append(idle.pop() if idle else busy.popleft())

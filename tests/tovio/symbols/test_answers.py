@@ -114,6 +114,21 @@ def test_a_staged_edit_shows_in_the_next_answer(shop):
     assert code.callers(rounded) == set()
 
 
+@pytest.mark.parametrize(
+    ("files", "path", "content"),
+    [
+        ({"a.py": "from b import f\ndef g(): f()"}, "b.py", "def f(): ..."),
+        ({"a.go": "package p\nfunc g() { f() }", "b.go": "package p"}, "b.go", "package p\nfunc f() {}"),
+    ],
+)
+def test_an_edit_elsewhere_resolves_a_name_that_led_nowhere(project, files, path, content):
+    project.commit(files)
+    agent = project.hire("writer", "**")
+    assert agent.call("symbol_context")["edges"] == []
+    agent.write(path, content)
+    assert [edge["to"] for edge in agent.call("symbol_context")["edges"]] == [f"{path}#f"]
+
+
 def test_one_lanes_stage_is_not_anothers(shop):
     one, other = shop.hire("one", "**"), shop.hire("other", "**")
     one.write("shop/new.py", "def fresh(): ...\n")
