@@ -34,7 +34,11 @@ def rows_of(batches: Iterable[Batch], files: int) -> Iterator[list[Row]]:
 
 
 def _rows(batch: Batch) -> list[Row]:
-    return [row_of(key, _facts(suffix, source)) for key, suffix, source in batch]
+    gc.disable()  # extraction makes millions of containers and no cycles; looking for some adds a quarter to its time
+    try:
+        return [row_of(key, _facts(suffix, source)) for key, suffix, source in batch]
+    finally:
+        gc.enable()
 
 
 def _facts(suffix: str, source: bytes | None) -> Facts:
@@ -70,7 +74,6 @@ def _in_processes(batches: Iterable[Batch], count: int) -> Iterator[list[Row]]:
 
 
 def _serve() -> None:
-    gc.disable()  # extraction makes millions of containers, and no cycles
     try:
         while True:
             marshal.dump(_rows(marshal.load(sys.stdin.buffer)), sys.stdout.buffer)
