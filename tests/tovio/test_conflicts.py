@@ -20,6 +20,13 @@ def diverge(project, base, ours, theirs, *scope, **options):
     return agent
 
 
+def sign_as_human(project, tree, parents):
+    """Put a commit on the lane as `tovio update` would, but with any tree."""
+    human = identity_of(project)
+    commit = sign_commit(human, "ada", human.did, tree, parents, "Merge", record("agent/a", human.did))
+    project.git("branch", "-f", "agent/a", project.git("hash-object", "-w", "-t", "commit", "--stdin", stdin=commit))
+
+
 def files_of(project):
     return {name: (project.path / name).read_text() for name in project.git("ls-files", "x").split()}
 
@@ -95,7 +102,7 @@ def test_a_protected_conflict_is_redacted_without_the_key_and_resealed_with_it(p
     (conflict,) = project.hire("a", "**").call("list_conflicts")["conflicts"]
     assert conflict["redacted"] and conflict["regions"] == []
     project.tovio("agent", "revoke", "a")
-    outsider = project.hire("a", "src/**")
+    outsider = project.serve(project.agent("a", "src/**"))
     assert outsider.call("list_conflicts")["conflicts"] == outsider.call("status")["conflicts"] == []
     project.tovio("agent", "revoke", "a")
     agent = project.hire("a", "**", grant="secrets")
@@ -125,6 +132,9 @@ def test_resolving_needs_its_operation_however_it_is_done(project):
     merge = project.tovio("update", "a")["git_commit"]
     assert agent.refusal("write_file", path="x", content="t")["context"] == {"op": "ConflictResolve"}
     forge(agent, {"x": b"t"}, resolves=["x"])
+    assert_does_not_land(project, "a", "`ConflictResolve`")
+    project.git("branch", "-f", "agent/a", merge)
+    forge(agent, {}, resolves=["x"])
     assert_does_not_land(project, "a", "`ConflictResolve`")
     project.git("branch", "-f", "agent/a", merge)
     forge(agent, {"y": b"y"})
@@ -198,9 +208,7 @@ def test_a_merge_may_not_do_more_than_merge_even_if_a_human_signs_it(project, fi
     agent = diverge(project, {}, {"x": "o"}, {"theirs": "t"}, "x")
     parents = [project.tip("agent/a"), project.tip("main")]
     project.tovio("update", "a")
-    tree, human = project.tip(forge(agent, files) + "^{tree}"), identity_of(project)
-    commit = sign_commit(human, "ada", human.did, tree, parents, "Merge", record("agent/a", human.did))
-    project.git("branch", "-f", "agent/a", project.git("hash-object", "-w", "-t", "commit", "--stdin", stdin=commit))
+    sign_as_human(project, project.tip(forge(agent, files) + "^{tree}"), parents)
     assert_does_not_land(project, "a", why)
 
 
@@ -217,3 +225,75 @@ def test_a_sub_agent_is_updated_from_its_parent_and_lands_on_it(project):
     parent.call("discard_changes")
     project.tovio("land", "p+c"), project.tovio("land", "p")
     assert files_of(project) == {"x": "both\n"}
+
+
+def test_a_human_may_not_sign_away_a_path_outside_the_lanes_scope_or_a_seal(project):
+    project.tovio("policy", "add", "secrets", "--path", "x/**")
+    agent = diverge(project, {"x/s": "b"}, {"x/s": "o"}, {"x/s": "t"}, "x/**", grant="secrets")
+    parents = [project.tip("agent/a"), project.tip("main")]
+    tree = project.tip(forge(agent, {"x/s": b"in clear"}) + "^{tree}")
+    sign_as_human(project, tree, parents)
+    assert_does_not_land(project, "a", "without the seal")
+    sign_as_human(project, tree, parents[:1])
+    assert_does_not_land(project, "a", "is not a merge")
+
+    project.git("switch", "-q", "-c", "side", "main^")
+    project.commit({"y/1.py": "o"}), project.git("switch", "-q", "main"), project.commit({"y": "t"})
+    project.git("merge", "-q", "-s", "ours", "-m", "Absorb", "side")
+    sign_as_human(project, project.tip("side^{tree}"), [project.tip("side"), project.tip("main^")])
+    assert_does_not_land(project, "a", "decides `y`, which is outside the lane's scope")
+
+
+def test_a_human_can_resolve_a_conflict_with_plain_git_but_not_pass_over_one(project):
+    diverge(project, {"x": "b"}, {"x": "o"}, {"x": "t"})
+    merge = project.tovio("update", "a")["git_commit"]
+    for files, outcome in ({"other": "o"}, "TVO-LANE-007"), ({"x": "by hand"}, '"result"'):
+        project.git("switch", "-q", "-C", "agent/a", merge)
+        own = project.commit(files)
+        project.git("switch", "-q", "main")
+        assert outcome in project.run("land", "a", "--accept", own, "--json")[1]
+    assert files_of(project) == {"x": "by hand"}
+
+
+def test_a_sub_agent_does_not_land_on_a_parent_that_has_open_conflicts(project):
+    parent = diverge(project, {"x": "b"}, {"x": "o"}, {"x": "t"}, can_delegate=True)
+    project.tovio("update", "a")
+    child = project.connect(parent.call("issue_sub_token", name="c", scope=["**"])["token"])
+    assert child.commit({"y": "y"})["verified"]
+    assert project.refusal("land", "a+c")["context"]["lane"] == "agent/a"
+
+
+def test_merge_bases_that_disagree_make_a_conflict_instead_of_a_guess(project):
+    agent = diverge(project, {"x": "b"}, {"x": "o"}, {"x": "t"})
+    before = project.tip("agent/a")
+    project.tovio("update", "a")
+    agent.commit({"x": "o"})
+    project.git("merge", "-q", "-s", "ours", "-m", "The other way", before)
+    assert project.tovio("update", "a")["conflicts"] == [{"path": "x", "kind": "add/add"}]
+
+
+def test_a_link_a_mode_and_one_text_under_two_keys(project):
+    project.tovio("policy", "add", "secrets", "--path", "x/**")
+    files = {"x/same": "b", "link": "b", "mode": "\0b", "x/gone": "b"}
+    agent = diverge(project, files, {"x/same": "new", "link": "o", "mode": "\0o", "x/gone": None}, {}, grant="secrets")
+    project.tovio("policy", "rotate", "secrets")
+    (project.path / "mode").chmod(0o755), (project.path / "link").unlink(), (project.path / "link").symlink_to("mode")
+    project.commit({"x/same": "new", "x/gone": "t"})
+    assert [tuple(c.values()) for c in project.tovio("update", "a")["conflicts"]] == [
+        ("link", "binary"),
+        ("x/gone", "modify/delete"),
+    ]
+    assert agent.call("list_files", path="mode")["files"] == [{"path": "mode", "size": 2, "executable": True}]
+    assert agent.call("list_conflicts")["conflicts"][1]["regions"] == [
+        {"region": 0, "base": "b", "ours": "", "theirs": "t"}
+    ]
+    agent.call("resolve_conflict", path="x/gone", keep="theirs", region=0)
+    assert agent.commit({"link": None})["verified"] and agent.read("x/gone") == "t"
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("x", "x/key"), ("x/key", "x")])
+def test_to_take_or_drop_a_directory_needs_the_keys_to_all_that_is_in_it(project, ours, theirs):
+    project.tovio("policy", "add", "secrets", "--path", "x/key")
+    diverge(project, {}, {ours: "o"}, {theirs: "t"}, grant="secrets")
+    project.tovio("update", "a"), project.tovio("agent", "revoke", "a")
+    assert project.hire("a", "**").code("resolve_conflict", path="x", keep="theirs") == "TVO-PERM-001"

@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from tests.tovio.forgery import assert_does_not_land, forge
+from tovio.core import delegation
 from tovio.core.keys import KeyPair
 from tovio.core.registry import store
 from tovio.errors import TovioError
@@ -12,7 +14,7 @@ from tovio.errors import TovioError
 
 @pytest.fixture
 def parent(project):
-    return project.hire("p", "src/**", can_delegate=True, deny="delete", ttl="1h")
+    return project.serve(project.agent("p", "src/**", can_delegate=True, deny="delete", ttl="1h"))
 
 
 def test_a_sub_token_is_a_hex_leaf_that_serves_as_the_sub_agents_own_token(project):
@@ -95,6 +97,8 @@ def test_a_parent_that_signs_a_wider_token_by_itself_gains_nothing(project):
     token, repo = child.session.tokens.leaf, project.repository()
     store(repo, token._replace(scope=["**"]).signed_by(KeyPair(secret.encode())))
     assert child.code("read_file", path="README.md") == "TVO-TOKEN-001"
+    forge(child, {"README.md": b"x"})
+    assert_does_not_land(project, "p+c", "not in the token's scope")
     for claims in {"lane": "agent/other", "agent": "did:tovio:agent/other"}, {"base": "main"}:
         store(repo, token._replace(**claims).signed_by(KeyPair(secret.encode())))
         assert child.code("status") == "TVO-TOKEN-005"
@@ -125,3 +129,18 @@ def test_a_child_expires_with_its_parent(project, parent, monkeypatch):
     later = time.time() + 12
     monkeypatch.setattr("time.time", lambda: later)
     assert child.code("status") == "TVO-TOKEN-002"
+
+
+def test_a_childs_commits_after_its_parents_revocation_do_not_land(project, parent):
+    child = project.connect(parent.call("issue_sub_token", name="c", scope=["src/**"])["token"])
+    child.commit({"src/x": "before"})
+    project.tovio("agent", "revoke", "p")
+    assert project.tovio("verify", "p+c")["verified"]
+    forge(child, {"src/x": b"after"})
+    assert_does_not_land(project, "p+c", "after p was revoked")
+
+
+def test_a_revocation_during_a_delegation_stops_it(project, monkeypatch):
+    parent, mint = project.hire("p", "**", can_delegate=True), delegation.mint
+    monkeypatch.setattr(delegation, "mint", lambda *a, **k: project.tovio("agent", "revoke", "p") and mint(*a, **k))
+    assert parent.code("issue_sub_token", name="c", scope=["**"]) == "TVO-TOKEN-003"

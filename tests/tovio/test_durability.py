@@ -13,6 +13,7 @@ import pytest
 
 from tests.support import Pipe
 from tests.tovio.project import ISOLATION, Agent
+from tovio.core import committing
 
 # Dies at the worst moments: just before a lane moves, and just after, while the stage still has the edits.
 DYING = """
@@ -161,3 +162,11 @@ def test_a_disk_with_no_room_refuses_clearly_and_loses_nothing(project):
     resource.prlimit(pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
     assert agent.commit()["verified"]
     assert project.git("show", "agent/a:kept") == noise
+
+
+def test_a_revocation_during_a_commit_stops_it(project, monkeypatch):
+    agent, check = project.hire("a", "**"), committing.utf8
+    agent.write("a", "a")
+    monkeypatch.setattr(committing, "utf8", lambda *text: project.tovio("agent", "revoke", "a") and check(*text))
+    assert agent.code("commit", message="m") == "TVO-TOKEN-003"
+    assert project.tip("agent/a") == project.tip("main")

@@ -181,3 +181,16 @@ def test_no_path_under_a_policy_escapes_the_filter(checker, glob, chance):
     fields = decode(answer.stdout).split("\0")
     assert dict(zip(fields[::3], fields[2::3], strict=False)) == dict.fromkeys(protected, "tovio")
     assert answer.stderr == b""
+
+
+def test_binary_files_and_a_missing_key_are_never_merged_as_text(project):
+    project.tovio("policy", "add", "secrets", "--path", "secrets/**")
+    project.commit({"secrets/b": b"\0\n1\n2\n3\n"}), project.git("switch", "-q", "-c", "side")
+    project.commit({"secrets/b": b"\0\nT\n2\n3\n"}), project.git("switch", "-q", "main")
+    project.commit({"secrets/b": b"\0\n1\n2\nO\n"})
+    assert "+Binary: blake3:" in project.git("show")
+    stranger = project.clone("stranger")
+    stranger.tovio("init")
+    assert b"TVO-PERM-001" in stranger.run_git("merge", "origin/side").stderr
+    assert project.run_git("merge", "side").returncode == 1
+    assert (project.path / "secrets/b").read_bytes() == b"\0\n1\n2\nO\n"

@@ -1,8 +1,11 @@
 """Verifying and landing lanes, and all else that a human does with one."""
 
+import os
+
 import pytest
 
 from tests.tovio.forgery import assert_does_not_land, forge, rewrite
+from tovio.core import landing
 
 
 def plain_commit(project, lane, files):
@@ -157,7 +160,7 @@ def test_a_revoked_keys_later_commits_do_not_land_and_a_new_agent_carries_the_la
 
     project.git("branch", "-f", "agent/a", honest)
     new = project.hire("a", "src/**")
-    assert new.call("status")["modified"] == ["src/b"]
+    assert new.call("status")["modified"] == [file["path"] for file in new.call("diff")["files"]] == ["src/b"]
     assert new.commit()["verified"] and new.call("discard_changes") == {"discarded": []}
     assert project.tovio("land", "a")["commits"] == 2
     assert (project.path / "README.md").read_text() == "# Shop\n"
@@ -289,3 +292,71 @@ def test_every_kind_of_repository_works(blank, kind, tmp_path):
     assert project.git("show", "HEAD:dir/x") == "x"
     assert kind == "bare" or (project.path / "dir/x").read_text() == "x"
     project.git("fsck", "--strict")
+
+
+def test_a_commit_that_comes_while_a_human_merges_is_neither_lost_nor_landed_unseen(project, monkeypatch):
+    agent, merge = project.hire("a", "src/**"), landing.merge
+    agent.commit({"src/a": "a"}), project.commit({"other": "o"})
+
+    def interrupted(*arguments):
+        forge(agent, {"README.md": os.urandom(8)})
+        return merge(*arguments)
+
+    monkeypatch.setattr(landing, "merge", interrupted)
+    honest = project.tip("agent/a")
+    assert project.code("update", "a") == "TVO-LANE-002" and project.tip("agent/a^") == honest
+    project.git("branch", "-f", "agent/a", honest)
+    project.tovio("land", "a")
+    assert project.tip("main^2") == honest
+
+
+@pytest.mark.parametrize(("head", "code"), [("--detach", "TVO-LANE-002"), ("main", "TVO-STORE-001")])
+def test_a_base_that_moves_while_a_lane_lands_is_not_overwritten(project, monkeypatch, head, code):
+    project.hire("a", "**").commit({"a": "a"})
+    project.git("switch", "-q", head)
+    newer, verify_lane = project.git("commit-tree", "-p", "main", "-m", "Meanwhile", "main^{tree}"), landing.verify_lane
+    monkeypatch.setattr(
+        landing, "verify_lane", lambda *a: project.git("update-ref", "refs/heads/main", newer) or verify_lane(*a)
+    )
+    assert project.code("land", "a") == code and project.tip("main") == newer
+
+
+def test_a_lane_that_only_a_remote_has_is_updated_and_landed(project):
+    project.hire("a", "**").commit({"a": "a"})
+    project.commit({"b": "b"})
+    laptop = project.clone("laptop", home=project.home)
+    assert laptop.code("update", "a") == "TVO-TRUST-001"
+    laptop.tovio("init")
+    assert laptop.code("land", "a", "--base", "tovio/trust") == "TVO-MCP-003"
+    assert laptop.tovio("update", "a")["outcome"] == "merged"
+    assert laptop.tovio("land", "a")["commits"] == 2
+
+
+def test_a_token_that_its_holder_has_widened_does_not_land(project):
+    agent = project.hire("a", "src/**")
+    forge(agent, {"README.md": b"x"}, chain=[agent.session.tokens.leaf._replace(scope=["**"])._asdict()])
+    assert_does_not_land(project, "a", "wrongly signed")
+
+
+def test_an_accepted_commit_can_be_merged_with_the_base(project):
+    project.commit({"README.md": "1\n2\n3\n"})
+    project.agent("a", "src/**")
+    own = plain_commit(project, "agent/a", {"README.md": "one\n2\n3\n"})
+    project.commit({"README.md": "1\n2\nthree\n"})
+    project.tovio("update", "a"), project.tovio("land", "a", "--accept", own)
+    assert (project.path / "README.md").read_text() == "one\n2\nthree\n"
+
+
+def test_an_inherited_edit_is_committed_only_if_the_new_token_allows_it(project):
+    project.hire("a", "**").call("delete_file", path="README.md")
+    project.tovio("agent", "revoke", "a")
+    assert project.hire("a", "**", deny="delete").refusal("commit", message="m")["context"] == {"op": "Delete"}
+
+
+def test_tags_that_are_named_like_full_refs_fool_no_clone(project):
+    project.git("switch", "-q", "-c", "release")
+    project.hire("a", "src/**").commit({"src/a": "a"})
+    plain_commit(project, "agent/a", {"README.md": "not the agent's"})
+    for branch in "release", "tovio/trust":
+        project.git("tag", f"refs/heads/{branch}", "refs/heads/agent/a")
+    assert "is not signed by TOVIO" in project.clone("check").refusal("verify")["cause"]

@@ -85,3 +85,12 @@ def test_a_lane_that_began_in_an_empty_repository_is_emptied(blank):
     agent = blank.create(files={}).hire("a", "**")
     obliterate(blank, agent.commit({"leak": MARKER})["change_id"])
     assert MARKER not in stored(blank) and agent.call("list_files") == {"files": []}
+
+
+def test_an_older_stash_counts_as_a_ref(project):
+    change = project.hire("a", "**").commit({"leak": MARKER})["git_commit"]
+    for place in change, "main":
+        project.git("switch", "-q", "--detach", place)
+        (project.path / "README.md").write_text("stashed")
+        project.git("stash", "-q")
+    assert project.refusal("obliterate", change)["context"] == {"refs": ["stash@{1}"]}

@@ -187,6 +187,23 @@ def test_a_commit_without_the_seal_or_the_grant_does_not_land(vault):
     assert_does_not_land(vault, "b", "without the seal")
     forge(vault.hire("c", "**"), {"secrets/x": sealed})
     assert_does_not_land(vault, "c", "lack of grant")
+    clear = forge(vault.hire("d", "**"), {"secrets/x": b"clear"})
+    plain = vault.git("commit-tree", "-p", "main", "-m", "Made without the filter", f"{clear}^{{tree}}")
+    vault.git("branch", "-f", "agent/d", plain)
+    assert "without the seal" in vault.refusal("land", "d", "--accept", plain)["cause"]
+
+
+def test_what_was_committed_in_clear_before_its_policy_is_neither_searched_nor_indexed(project):
+    project.commit({"secrets/settings.py": "def hunter2(): pass\n"})
+    agent = project.hire("a", "**")
+    assert agent.call("search_symbols", query="hunter2")["symbols"] and agent.read("secrets/settings.py")
+    project.tovio("policy", "add", "secrets", "--path", "secrets/**")
+    assert (
+        agent.call("search_symbols", query="hunter2")["symbols"]
+        == agent.call("search_text", query="hunter2")["matches"]
+        == []
+    )
+    assert agent.code("read_file", path="secrets/settings.py") == "TVO-PERM-001"
 
 
 def test_any_changed_byte_of_a_sealed_blob_is_detected(vault):

@@ -9,7 +9,7 @@ import json
 import shutil
 from typing import NamedTuple
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
@@ -192,5 +192,5 @@ def test_no_token_sees_or_changes_what_it_or_an_ancestor_may_not(blank, tmp_path
     blank.git("switch", "-q", "--detach")
     run_state_machine_as_test(
         lambda: Machine(blank.path.parent, tmp_path_factory.mktemp("run") / "copy"),
-        settings=settings(max_examples=16, stateful_step_count=20),
+        settings=settings(max_examples=16, stateful_step_count=20, phases=[Phase.generate]),
     )

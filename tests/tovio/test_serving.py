@@ -14,6 +14,7 @@ from blake3 import blake3
 
 from tests.support import ENVELOPE, Pipe, eventually, free_port
 from tests.tovio.project import ISOLATION, Agent
+from tovio.errors import TovioError
 
 SPECIFIED = """effective_scope status log diff read_file list_conflicts symbol_context search_symbols symbol_relations
 change_impact project_context provenance_graph write_file delete_file move_file resolve_conflict commit
@@ -228,6 +229,9 @@ def test_expiry_has_a_warning_and_no_grace(project, monkeypatch):
         assert agent.raw("status")["_meta"].get("tovio/expires_in") == warning
     monkeypatch.setattr(time, "time", lambda: 2e9 + 100)
     assert agent.code("status") == "TVO-TOKEN-002"
+    project.tovio("agent", "renew", "a")
+    with pytest.raises(TovioError, match="expired"):  # a session never comes back to life
+        agent.session.permit()
 
 
 def test_the_handshake_names_live_agents_whose_scope_overlaps(project):
@@ -274,7 +278,8 @@ def test_http_is_on_port_7744_unless_told_otherwise(project, monkeypatch):
 
 
 def test_a_server_loads_nothing_that_only_humans_or_symbols_need(project):
-    agent = project.serve(project.agent("a", "**"), PYTHONPROFILEIMPORTTIME=1)
+    unmeasured = {"COVERAGE_PROCESS_CONFIG": "", "COVERAGE_PROCESS_START": ""}  # coverage loads much of its own
+    agent = project.serve(project.agent("a", "**"), PYTHONPROFILEIMPORTTIME=1, **unmeasured)
     agent.call("status")
     loaded = {line.rpartition("|")[2].strip() for line in agent.client.stderr.splitlines()}
     assert "tovio.tools" in loaded

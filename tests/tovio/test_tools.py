@@ -75,7 +75,7 @@ def test_a_session_from_start_to_commit_through_a_pipe(project):
 
 
 def test_every_read_tool_needs_read_and_every_write_tool_its_operation(project):
-    blind = project.hire("blind", "**", deny="read")
+    blind = project.serve(project.agent("blind", "**", deny="read"))
     reads = {
         "read_file": {"path": "README.md"},
         "search_text": {"query": "x"},
@@ -88,7 +88,7 @@ def test_every_read_tool_needs_read_and_every_write_tool_its_operation(project):
         assert blind.refusal(tool, **arguments)["context"] == {"op": "Read"}, tool
     for target in "chg:123456", project.tip("main"):
         assert blind.code("provenance_graph", target=target) == "TVO-TOKEN-004"
-    reader = project.hire("reader", "**", allow="read")
+    reader = project.serve(project.agent("reader", "**", allow="read"))
     for tool, arguments, operation in [
         ("write_file", {"path": "a", "content": ""}, "Write"),
         ("edit_file", reads["edit_file"], "Write"),

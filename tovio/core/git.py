@@ -79,18 +79,21 @@ class Git:
 
 
 class Child:
-    """A git command that answers requests for as long as we live. It starts on first need, and again after it dies."""
+    """A git command that answers requests for as long as we live. If it dies, the next request starts it again."""
 
     def __init__(self, git: Git, *arguments: str, stderr: int | None = PIPE) -> None:
         self._git, self._arguments, self._stderr = git, arguments, stderr
         self._process: subprocess.Popen[bytes] | None = None
 
-    def send(self, request: bytes) -> None:
+    def start(self) -> None:
         if self._process is None or self._process.poll() is not None:
             self.stop()
             # Out of our process group, a child that holds a ref's lock outlives a kill long enough to release it.
             self._process = self._git.start(*self._arguments, stderr=self._stderr, detach=True)
-        assert self._process.stdin
+
+    def send(self, request: bytes) -> None:
+        self.start()
+        assert self._process and self._process.stdin
         try:
             self._process.stdin.write(request)
             self._process.stdin.flush()

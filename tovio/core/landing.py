@@ -48,12 +48,8 @@ def find_lane(human: Human, name: str, base: str | None = None) -> tuple[Lane, s
 
 def verify(human: Human, name: str | None, base: str | None, accept: Sequence[str]) -> Json:
     """One lane, or every lane that this clone or its remotes have."""
-    patterns = f"refs/heads/{LANE_PREFIX}*", f"refs/remotes/*/{LANE_PREFIX}*"
-    lanes = (
-        [name]
-        if name
-        else sorted({*human.repo.git.run("for-each-ref", "--format=%(refname:lstrip=-2)", *patterns).split()})
-    )
+    refs = human.repo.refs(f"refs/heads/{LANE_PREFIX}*", f"refs/remotes/*/{LANE_PREFIX}*")
+    lanes = [name] if name else sorted({ref.rpartition("/")[2] for ref in refs})
     reports = [_verified(human, *find_lane(human, lane, base), accept) for lane in lanes]
     if problems := [problem for report in reports for problem in report.pop("problems")]:
         raise TovioError("unverified", problems=problems)

@@ -52,7 +52,7 @@ def obliterate(human: Human, name: str, confirmation: str | None) -> Json:
 
 
 def _refuse_other_refs(repo: Repository, target: str) -> None:
-    refs = repo.git.run("for-each-ref", "--format=%(refname)", f"--contains={target}").split()
+    refs = repo.refs(f"--contains={target}")
     others = [ref for ref in refs if not ref.startswith(f"refs/heads/{LANE_PREFIX}")]
     others += [
         f"HEAD in {t['worktree']}" for t in repo.work_trees() if "HEAD" in t and repo.is_ancestor(target, t["HEAD"])
@@ -105,7 +105,7 @@ def _survivor(repo: Repository, oid: str | None, doomed: set[str]) -> str | None
 
 def _forget_in_reflogs(repo: Repository, doomed: set[str]) -> None:
     heads = [f"worktrees/{path.parent.name}/HEAD" for path in Path(repo.common_directory).glob("worktrees/*/HEAD")]
-    for ref in "main-worktree/HEAD", *heads, *repo.git.run("for-each-ref", "--format=%(refname)").split():
+    for ref in "main-worktree/HEAD", *heads, *repo.refs():
         if repo.git.succeeds("reflog", "exists", ref):
             entries = repo.git.run(
                 "log", "--walk-reflogs", "--no-show-signature", "--format=%gD %H", ref, "--", no=(128,)

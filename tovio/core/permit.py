@@ -64,9 +64,10 @@ class AgentPermit(PolicyPermit):
         return self.session.remember("paging", (path, key), lambda _: compute())
 
     def reveal(self, view: View, path: str, *entries: Entry | None) -> list[Content]:
-        """The plaintext of some versions of a path; empty for one that is absent. All content goes through here.
+        """The plaintext of some versions of a path; empty for one that is absent.
 
-        The gate goes by path, so it also covers versions that were committed in clear before the policy.
+        This is the one way to protected content. The gate goes by path, so it also covers versions that were
+        committed in clear before the policy.
         """
         oids = [entry.oid for entry in entries if entry and entry.kind != "submodule"]
         policy = self.trust.policy_for(path)

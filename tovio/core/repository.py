@@ -35,7 +35,7 @@ class Repository:
         self.cache_directory = os.path.join(self.common_directory, "tovio", "cache")
         self._reader = Child(self.git, "cat-file", "--batch-command", stderr=None)
         self._mover = Child(self.git, "update-ref", "-m", "tovio", "--no-deref", "-z", "--stdin")
-        self._reader.send(b"")  # which starts it, while the caller gets ready
+        self._reader.start()  # now, so that it gets ready while the caller does
         self.commit = lru_cache(2048)(self._commit)
         self.tree = lru_cache(4096)(self._tree)
 
@@ -158,18 +158,25 @@ class Repository:
         return [found and found[0] for found in self._ask("info", [f"refs/heads/{branch}" for branch in branches])]
 
     def tip_anywhere(self, branch: str) -> str | None:
-        """The branch's tip or, in a clone that has not made the branch, that of a remote's."""
-        return self.tip(branch) or next(
-            filter(None, (self.resolve(f"refs/remotes/{remote}/{branch}") for remote in self.remotes())), None
-        )
+        """The branch's tip or, in a clone that has not made the branch, that of a remote's.
+
+        Where there is no such branch, `tip` could be answered by a tag named `refs/heads/...`. This cannot.
+        """
+        refs = self.refs(f"refs/heads/{branch}", f"refs/remotes/*/{branch}")
+        remote = (tip for ref, tip in refs.items() if ref.startswith("refs/remotes/"))
+        return refs.get(f"refs/heads/{branch}") or refs.get(f"refs/remotes/origin/{branch}") or next(remote, None)
 
     def remotes(self) -> list[str]:
         return sorted(self.git.run("remote").split(), key=lambda name: name != "origin")
 
     def branches(self, prefix: str) -> dict[str, str]:
         """The tip of each local branch under a prefix that ends in a slash."""
-        rows = self.git.run("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", f"refs/heads/{prefix}")
-        return dict(row.split(" ") for row in rows.splitlines())
+        return {ref.removeprefix("refs/heads/"): tip for ref, tip in self.refs(f"refs/heads/{prefix}").items()}
+
+    def refs(self, *filters: str) -> dict[str, str]:
+        """What `git for-each-ref` finds, by full name."""
+        rows = self.git.lines("for-each-ref", "--format=%(refname) %(objectname)", *filters)
+        return dict(row.split(" ") for row in rows)
 
     def current_branch(self) -> str | None:
         return self.git.run("symbolic-ref", "--quiet", "HEAD", no=(1,)).removeprefix("refs/heads/") or None

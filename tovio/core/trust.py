@@ -57,8 +57,8 @@ class Trust:
 
 def current_trust(repo: Repository, tip: str | None = None) -> Trust:
     """The trust as it stands this instant. `tip` is the branch's, if the caller has only just read it."""
-    tip = tip or repo.tip_anywhere(BRANCH)
-    if tip is None and not repo.db.exists():
+    tip = tip or repo.tip(BRANCH)
+    if tip is None and not repo.db.exists() and not repo.tip_anywhere(BRANCH):
         raise TovioError("not-initialised")
     if tip is None or tip != repo.db.setting("trust"):
         with repo.db.transaction():  # whoever is moving the branch and the pin has finished once we hold the lock
