@@ -38,7 +38,7 @@ class Pipe(Outlet):
                 peer.refuse(None, RpcError(INVALID_REQUEST, f"Invalid request: a line is over {limit} bytes"), self)
                 while line and not line.endswith(b"\n"):
                     line = readline(_BUFFER_BYTES)
-            elif line.lstrip(_BLANK):
+            elif line.lstrip(_BLANK) and not peer.closed:
                 peer.receive(line, self)
             yield
 
@@ -69,7 +69,8 @@ class Stdio:
         os.dup2(2, 1)
         self._stdout, sys.stdout = sys.stdout, sys.stderr
         self._writer = open(self._output, "wb", buffering=0)
-        return Pipe(open(self._input, "rb", _BUFFER_BYTES), self._writer)
+        # Never closed, since another thread may be blocked on it when we leave.
+        return Pipe(open(self._input, "rb", _BUFFER_BYTES, closefd=False), self._writer)
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
         # What others wrote to stdout may still sit in a buffer, and must not come out after we have left.

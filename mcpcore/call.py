@@ -9,10 +9,12 @@ from .interview import Interview
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Coroutine
     from concurrent.futures import Future
     from typing import Any
 
     from jsonrpc_stdio import Reply
+    from jsonrpc_stdio.peer import Answer
 
     from .feature import Feature
     from .request import Request
@@ -35,6 +37,10 @@ class Call:
             self._interview = Interview(request, reply)
             self._context = Context(self, self._interview)
 
+    @property
+    def awaits_client(self) -> bool:
+        return bool(self._interview and self._interview.awaited)
+
     def start(self) -> None:
         self._runner.begin(self)
         self._attempt()
@@ -52,7 +58,7 @@ class Call:
 
     def _attempt(self) -> None:
         if self.feature.signature.is_async:
-            self._task = self._runner.spawn(self._run_async())
+            self._task = self._runner.spawn(self._await(None))
         else:
             self._on_thread = True
             self._runner.submit(self._run)
@@ -62,27 +68,32 @@ class Call:
         return json.loads(json.dumps(self._arguments)) if self._interview else self._arguments
 
     def _run(self) -> None:
-        outcome: str | BaseException = ""
+        outcome: Answer | BaseException = ""
         try:
-            if not self.cancelled:
+            if self.cancelled:
+                pass
+            elif self.feature.signature.may_await:
+                started = self.feature.start(self.request, self._fresh_arguments(), self._context)
+                self._task, self._on_thread = self._runner.spawn(self._await(started)), False
+                return self.cancel() if self.cancelled else None
+            else:
                 outcome = self.feature.run(self.request, self._fresh_arguments(), self._context)
         except KeyboardInterrupt:
             raise
         except BaseException as error:
             outcome = error
         self._on_thread = False
-        self._settle(outcome)
+        return self._settle(outcome)
 
-    async def _run_async(self) -> None:
+    async def _await(self, started: Coroutine[Any, Any, str] | None) -> None:
+        outcome: str | BaseException
         try:
-            outcome: str | BaseException = await self.feature.run_async(
-                self.request, self._fresh_arguments(), self._context
-            )
+            outcome = await (started or self.feature.start(self.request, self._fresh_arguments(), self._context))
         except BaseException as error:
             outcome = error
         self._settle(outcome)
 
-    def _settle(self, outcome: str | BaseException) -> None:
+    def _settle(self, outcome: Answer | BaseException) -> None:
         try:
             if self.cancelled:
                 pass
@@ -90,8 +101,12 @@ class Call:
                 if not self.request.revision.modern:
                     return self._interview.put_to_client(self._attempt, self._settle)
                 self.reply.result(self._interview.input_required())
+            elif isinstance(outcome, BaseException):
+                self.reply.result(self.feature.fail(self.request, outcome))
+            elif isinstance(outcome, str):
+                self.reply.result(outcome)
             else:
-                self.reply.result(outcome if isinstance(outcome, str) else self.feature.fail(self.request, outcome))
+                outcome(self.reply)
         except Exception as error:
             self.reply.error(error)
         return self._runner.end(self)

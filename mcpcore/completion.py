@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from jsonrpc_stdio import INVALID_PARAMS, RpcError
 
-from .errors import ToolError
 from .feature import Feature
 from .results import json_text
 
@@ -13,6 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping
     from typing import Any, Unpack
 
+    from .enforcement import Permit
     from .feature import Options
     from .request import Request
 
@@ -51,27 +51,28 @@ def complete(request: Request) -> str:
         case _:
             raise RpcError(INVALID_PARAMS, "completion/complete needs a ref, and an argument with a name and a value")
     others = request.param("context", dict, {}).get("arguments")
-    try:
-        values = feature.suggest(name, typed, others if isinstance(others, dict) else {})
-        if server.guard:
-            values = _permitted(request, feature, name, values)
-    except ToolError as error:
-        return feature.fail(request, error)  # type: ignore[no-any-return]
+    others = others if isinstance(others, dict) else {}
+    if server.guard is None:
+        values = feature.suggest(name, typed, others)
+    else:
+        values = _permitted(feature, feature.permit(request), name, typed, others)
     shown = values[:_MAX_VALUES]
     return request.complete({"completion": {"values": shown, "total": len(values), "hasMore": shown != values}})
 
 
-def _permitted(request: Request, feature: Completable, name: str, values: list[str]) -> list[str]:
-    """Suggestions must not show a caller what a call would deny them."""
-    from .enforcement import Denied, admit
+def _permitted(feature: Completable, permit: Permit, name: str, typed: str, others: dict[str, str]) -> list[str]:
+    """Suggestions must neither come from, nor show, what a call would deny the caller."""
+    from .enforcement import Denied
 
-    assert request.server.guard and feature.needs
-    permit = admit(request.server.guard(request.principal))
-    allowed = []
-    for value in values:
+    def allows(value: str) -> bool:
         try:
-            permit.authorize(feature.needs, {name: value})
+            feature.authorize(permit, others | {name: value})
         except Denied:
-            continue
-        allowed.append(value)
-    return allowed
+            return False
+        return True
+
+    assert feature.needs
+    others.pop(name, None)
+    if name not in feature.needs.arguments:
+        return feature.suggest(name, typed, feature.authorize(permit, others))
+    return list(filter(allows, feature.suggest(name, typed, others)))

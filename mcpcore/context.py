@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from .interview import Interview
     from .questions import Elicited, Question, Sampled
 
-_PROGRESS_BURST = 200
-_PROGRESS_PER_SECOND = 50
+# For progress and for logs, each: what a client does not read piles up in our memory.
+_BURST = 1000
+_PER_SECOND = 100
 
 
 class Context:
@@ -31,7 +32,7 @@ class Context:
         self._request = call.request
         self._interview = interview
         self._started = time.monotonic()
-        self._reports = 0
+        self._sent = {"progress": 0, "logs": 0}
         self._done = float("-inf")
 
     @property
@@ -47,21 +48,19 @@ class Context:
     def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
         """Reports progress, if the client asked for it. Call it as often as you like: a flood is thinned out."""
         token, revision = self._request.meta.get("progressToken"), self._request.revision
-        allowed = _PROGRESS_BURST + _PROGRESS_PER_SECOND * (time.monotonic() - self._started)
         # Progress must rise, also when the function runs again.
-        if type(token) in (str, int) and done > self._done and (self._reports < allowed or done == total):
+        if type(token) in (str, int) and done > self._done and (self._may_send("progress") or done == total):
             self._done = done
-            self._reports += 1
             message = None if "progress message" in revision.lacks else message
             report = {"progressToken": token, "progress": done, "total": total, "message": message}
             self._call.reply.notify("notifications/progress", revision.trim(report))
 
     def log(self, data: object, level: str = "info", logger: str | None = None) -> None:
-        """Sends text, or any JSON value, if the client wants to hear of this level."""
+        """Sends text, or any JSON value, if the client wants to hear of this level. A flood is thinned out."""
         if level not in LOG_LEVELS:
             raise ValueError(f"a log level is one of {', '.join(LOG_LEVELS)}")
         threshold = self._request.log_level
-        if threshold and LOG_LEVELS.index(level) >= LOG_LEVELS.index(threshold):
+        if threshold and LOG_LEVELS.index(level) >= LOG_LEVELS.index(threshold) and self._may_send("logs"):
             entry = {"level": level, "data": as_plain_json(data), **({"logger": logger} if logger else {})}
             self._call.reply.notify("notifications/message", entry)
 
@@ -89,3 +88,8 @@ class Context:
 
     def can_ask(self, question: Question[Any]) -> bool:
         return not question.lacking(self._request)
+
+    def _may_send(self, kind: str) -> bool:
+        allowed = self._sent[kind] < _BURST + _PER_SECOND * (time.monotonic() - self._started)
+        self._sent[kind] += allowed
+        return allowed

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 from functools import cached_property
 
 from jsonrpc_stdio import INTERNAL_ERROR, INVALID_PARAMS, RpcError
@@ -15,11 +16,11 @@ from .signature import Signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Coroutine
     from typing import Any, TypedDict, Unpack
 
     from .context import Context
-    from .enforcement import Access
+    from .enforcement import Access, Permit
     from .request import Request
     from .revisions import Revision
     from .shapes import Schema
@@ -48,13 +49,13 @@ class Feature:
         self.signature = Signature(function)
         self.parameters = Parameters(self.signature, options.get("input_schema"))
         # Nothing can be heard from, or said to, a plain function while it runs.
-        self.is_plain = not (self.signature.is_async or self.parameters.context)
+        self.is_plain = not (self.signature.may_await or self.parameters.context)
         paths = self.needs.arguments if self.needs else ()
         if unknown := set(paths).difference(self.parameters.names):
             raise TypeError(f"{self.signature.name}: `needs` names {unknown.pop()!r}, which is not a parameter")
         # A path that the client leaves out is checked all the same.
-        defaults = self.signature.defaults
-        self._default_paths = {name: as_plain_json(defaults[name]) for name in paths if defaults.get(name) is not None}
+        defaults = {name: self.parameters.defaults.get(name) for name in paths}
+        self._default_paths = {name: as_plain_json(path) for name, path in defaults.items() if path is not None}
 
     @cached_property
     def _documented(self) -> tuple[str, Schema]:
@@ -70,7 +71,12 @@ class Feature:
         return self._documented[1]
 
     def is_visible(self, principal: object) -> bool:
-        return self.visible is None or self.visible(principal)
+        if self.visible is None:
+            return True
+        verdict = self.visible(principal)
+        if hasattr(verdict, "__await__"):  # which would count as true
+            raise TypeError(f"{self.signature.name}: `visible` cannot be async")
+        return verdict
 
     def check_key(self, key: str) -> None:
         """Raises if the feature cannot stand in a table under this name."""
@@ -103,35 +109,47 @@ class Feature:
         with around():
             return self.present(request, self.function(**self.admit(request, arguments, context)))
 
-    async def run_async(self, request: Request, arguments: dict[str, Any], context: Context | None) -> str:
-        from contextlib import nullcontext
+    def start(self, request: Request, arguments: dict[str, Any], context: Context | None) -> Coroutine[Any, Any, str]:
+        """As `run`, for a function that may give a coroutine."""
+        value = self.function(**self.admit(request, arguments, context))
 
-        with (request.server.around or nullcontext)():
-            return self.present(request, await self.function(**self.admit(request, arguments, context)))
+        async def presented() -> str:
+            return self.present(request, await value if hasattr(value, "__await__") else value)
+
+        return presented()
 
     def admit(self, request: Request, arguments: dict[str, Any], context: Context | None) -> dict[str, Any]:
         """The function's keyword arguments, if the guard and the schema let the call through."""
-        parameters, guard = self.parameters, request.server.guard
-        if guard is None or self.needs is None:  # a guarded server takes no feature without `needs`
+        parameters = self.parameters
+        if request.server.guard is None and self.needs is None:
             keywords = parameters.load(parameters.check(arguments))
         else:
-            from .enforcement import admit
-
-            permit = admit(guard(request.principal))  # before the arguments are even looked at
-            arguments = self._default_paths | parameters.check(arguments)
-            keywords = parameters.load(permit.authorize(self.needs, arguments))
+            permit = self.permit(request)  # before the arguments are even looked at
+            keywords = parameters.load(self.authorize(permit, parameters.check(arguments)))
             if parameters.permit:
                 keywords[parameters.permit] = permit
         if parameters.context:
             keywords[parameters.context] = context
         return keywords
 
+    def permit(self, request: Request) -> Permit:
+        from .enforcement import admit
+
+        guard = request.server.guard
+        return admit(guard and guard(request.principal), time.time())
+
+    def authorize(self, permit: Permit, arguments: dict[str, Any]) -> dict[str, Any]:
+        if self.needs is None:
+            raise TypeError(f"{self.signature.name} declares no `needs`, but the server now has a guard")
+        return permit.authorize(self.needs, self._default_paths | arguments)
+
     def fail(self, request: Request, error: BaseException) -> str:
         """The answer to a call that raised: a result, or else an `RpcError` is raised."""
         if isinstance(error, MissingCapability) and request.revision.modern:
             raise RpcError(MISSING_CAPABILITY, str(error), {"requiredCapabilities": error.required})
         if isinstance(error, ToolError):
-            request.session.closed |= error.close
+            if error.close:
+                request.session.close_after(request)
             text = error.payload if isinstance(error.payload, str) else json_text(error.payload)
             return self._refusal(request, INVALID_PARAMS, text)
         # Its message could hold anything, so only the operator sees that.

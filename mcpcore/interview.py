@@ -38,7 +38,7 @@ class Interview:
         self._asked: dict[str, str] = {}  # a digest of each question: an answer counts only for what was asked
         self._rounds = 0
         self._unnamed = 0
-        self._awaited: list[int] = []
+        self.awaited: list[int] = []
         self._timer: Timer | None = None
         if request.revision.modern:
             self._resume()
@@ -130,14 +130,14 @@ class Interview:
         self._timer.daemon = True
         self._timer.start()
         for key, request in requests.items():
-            self._awaited.append(self._reply.call(request["method"], request["params"], partial(take, key)))
+            self.awaited.append(self._reply.call(request["method"], request["params"], partial(take, key)))
         if self._request.session.hung_up:
             take("", EOFError("the connection ended"))
 
     def withdraw(self) -> None:
         if self._timer:
             self._timer.cancel()
-        awaited, self._awaited = self._awaited, []
+        awaited, self.awaited = self.awaited, []
         for request_id in awaited:
             if self._request.session.forget(request_id):
                 self._reply.notify("notifications/cancelled", {"requestId": request_id})

@@ -18,30 +18,26 @@ _MAX_LISTED = 20
 
 def mend(arguments: dict[str, Any], violations: list[Violation], validator: Validator) -> None:
     """Changes the arguments in place until they are valid, or raises `InvalidArguments`."""
-    first_complaint: dict[tuple[str | int, ...], Violation] = {}
     for _ in range(_MAX_ROUNDS):
         mistyped = {found.path: found for found in violations if found.keyword == "type" and found.path}
-        mended = {path: found for path, found in mistyped.items() if _mend_value(arguments, path)}
-        if not mended:
+        if not sum(_mend_value(arguments, found) for found in mistyped.values()):
             break
-        first_complaint = mended | first_complaint
         violations = validator.violations(arguments)
         if not violations:
             return
-    # A null that was dropped and is now missed was the mistake itself.
-    lines = [_explain(first_complaint.get((*found.path, found.key or ""), found)) for found in violations[:_MAX_LISTED]]
+    lines = [_explain(found) for found in violations[:_MAX_LISTED]]
     if len(violations) > _MAX_LISTED:
         lines.append(f"and {len(violations) - _MAX_LISTED} more")
     raise InvalidArguments("\n- ".join(["Invalid arguments:", *lines]))
 
 
-def _mend_value(container: Any, path: tuple[str | int, ...]) -> bool:
+def _mend_value(container: Any, violation: Violation) -> bool:
     """Some clients send every value as a string, and some send null for what they leave out."""
-    *way, last = path
+    *way, last = violation.path
     for step in way:
         container = container[step]
     value = container[last]
-    if value is None and isinstance(container, dict):
+    if value is None and violation.optional:
         del container[last]
         return True
     if isinstance(value, str):

@@ -92,9 +92,16 @@ def list_templates(request: Request) -> str:
     return _list(request, "resourceTemplates", request.server.resources, lambda uri: "{" in uri)
 
 
-def _later(module: str, name: str) -> Callable[[Request], Answer]:
-    """A handler whose module loads only if a client calls it."""
-    return lambda request: getattr(__import__(module, globals(), level=1), name)(request)
+def _errand(module: str, name: str) -> Callable[[Request], Answer]:
+    """A handler whose module loads only if a client calls it. It calls the author's code, so it runs as that does."""
+
+    def handler(request: Request) -> Answer:
+        from .errand import Errand
+
+        work = getattr(__import__(module, globals(), level=1), name)
+        return _run(request, Errand(lambda: work(request)), {})
+
+    return handler
 
 
 METHODS: dict[str, Callable[[Request], Answer]] = {
@@ -109,10 +116,10 @@ METHODS: dict[str, Callable[[Request], Answer]] = {
     "resources/list": list_resources,
     "resources/templates/list": list_templates,
     "resources/read": read_resource,
-    "resources/subscribe": _later("subscriptions", "subscribe"),
-    "resources/unsubscribe": _later("subscriptions", "unsubscribe"),
-    "subscriptions/listen": _later("subscriptions", "listen"),
-    "completion/complete": _later("completion", "complete"),
+    "resources/subscribe": _errand("subscriptions", "subscribe"),
+    "resources/unsubscribe": _errand("subscriptions", "unsubscribe"),
+    "subscriptions/listen": _errand("subscriptions", "listen"),
+    "completion/complete": _errand("completion", "complete"),
 }
 LEGACY_ONLY = {"initialize", "ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe"}
 MODERN_ONLY = {"server/discover", "subscriptions/listen"}

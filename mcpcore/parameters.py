@@ -10,6 +10,7 @@ from .signature import evaluate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from .jsonschema import Validator
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from .signature import Signature
 
 _NULL = {"type": "null"}
+_NO_DEFAULT: Any = object()
 
 
 class Parameters:
@@ -25,12 +27,14 @@ class Parameters:
     def __init__(self, signature: Signature, explicit: Schema | None) -> None:
         self.context: str | None = None
         self.permit: str | None = None
+        self.defaults = dict(signature.defaults)
         self._signature = signature
         self._explicit = explicit
         self._shapes = Shapes(signature.namespace)
         self._properties: dict[str, Schema] = {}
         self._required: list[str] = []
-        self._implied: list[str] = []  # optional by their type, but with no default
+        self._optional: set[str] = set()
+        self._fallbacks: list[tuple[str, Callable[[], object]]] = []  # defaults that the function does not have itself
         self._loads: list[tuple[str, Load]] = []
         for name in signature.names:
             try:
@@ -42,13 +46,15 @@ class Parameters:
         if explicit is not None:
             if explicit.get("type") != "object":
                 raise TypeError(f'{signature.name}: an input schema has "type": "object" at its root')
-            self._required = explicit.get("required", [])
-            self.validator  # noqa: B018 - a schema written by hand may be one that we refuse, and should be told so now
+            self._optional.clear()  # there a null may mean something
         elif signature.rest:
             raise TypeError(f"{signature.name}: parameter {signature.rest!r} needs an explicit input_schema")
+        if explicit is not None or self._shapes.handwritten:
+            self.validator  # noqa: B018 - if we refuse the schema, its author should hear of it now
 
     def _add(self, name: str, hint: Any) -> None:
-        for member in union_members(hint) or (hint,):
+        bare = hint.__origin__ if hasattr(hint, "__metadata__") else hint
+        for member in union_members(bare) or (bare,):
             if isinstance(member, type) and member.__module__ != "builtins":
                 for base in map(qualified_name, member.__mro__):
                     if base == "mcpcore.context.Context":
@@ -58,14 +64,25 @@ class Parameters:
                         self.permit = name
                         return
         schema, load = self._shapes.of(hint)
-        defaults = self._signature.defaults
-        optional = _NULL in schema.get("anyOf", ())
-        if optional:  # told by its absence from `required`, which every client understands
-            others = [branch for branch in schema.pop("anyOf") if branch != _NULL]
-            schema = {**(others[0] if len(others) == 1 else {"anyOf": others}), **schema}
-        if name not in defaults:
-            (self._implied if optional else self._required).append(name)
-        self._properties[name] = with_default(schema, defaults[name]) if name in defaults else schema
+        default = self.defaults.pop(name, _NO_DEFAULT)
+        if hasattr(default, "is_required"):  # Pydantic's `Field(...)`, standing in for the default
+            field, schema = default, self._shapes.extended(schema, default)
+            default = _NO_DEFAULT if field.is_required() else field.get_default(call_default_factory=True)
+            self._fallbacks.append((name, lambda: field.get_default(call_default_factory=True)))
+        if _NULL in schema.get("anyOf", ()):  # told by its absence from `required`, which every client understands
+            others = [branch for branch in schema["anyOf"] if branch != _NULL]
+            rest = {keyword: value for keyword, value in schema.items() if keyword != "anyOf"}
+            schema = (others[0] if len(others) == 1 else {"anyOf": others}) | rest
+            if default is _NO_DEFAULT:
+                default = None
+                self._fallbacks.insert(0, (name, lambda: None))
+        if default is _NO_DEFAULT:
+            self._required.append(name)
+        else:
+            self._optional.add(name)
+            self.defaults[name] = default
+            schema = with_default(schema, default)
+        self._properties[name] = schema
         if load:
             self._loads.append((name, load))
 
@@ -99,9 +116,9 @@ class Parameters:
 
     def check(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The arguments as the schema wants them, or `InvalidArguments`."""
-        if None in arguments.values():
+        if self._optional and None in arguments.values():
             arguments = {
-                name: value for name, value in arguments.items() if value is not None or name in self._required
+                key: value for key, value in arguments.items() if value is not None or key not in self._optional
             }
         if violations := self.validator.violations(arguments):
             from .leniency import mend
@@ -120,6 +137,7 @@ class Parameters:
                     faults += f"\n- {name}: {error}"
         if faults:
             raise InvalidArguments(f"Invalid arguments:{faults}")
-        for name in self._implied:
-            arguments.setdefault(name, None)
+        for name, fallback in self._fallbacks:
+            if name not in arguments:
+                arguments[name] = fallback()
         return arguments

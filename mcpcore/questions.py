@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _FORM_TYPES = ("string", "number", "integer", "boolean", "array")
+_FORM_FORMATS = ("date", "date-time", "email", "uri")
 
 
 class Question(Generic[T]):
@@ -68,6 +69,8 @@ class Elicit(Question[Elicited]):
         self._schema: Schema = form if isinstance(form, dict) else {"type": "object", "properties": {}}
         if form is not None and not isinstance(form, dict):
             schema, self._load = Shapes({}).of(form)
+            if "properties" not in schema:
+                raise TypeError(f"a form is a dataclass, a TypedDict, a Pydantic model or a schema, not {form!r}")
             self._schema = {key: schema[key] for key in ("type", "properties", "required") if key in schema}
             self._schema["properties"] = {
                 name: _form_field(name, field) for name, field in schema["properties"].items()
@@ -85,6 +88,8 @@ class Elicit(Question[Elicited]):
     def lacking(self, request: Request) -> dict[str, object]:
         modes = request.client_capabilities.get("elicitation")
         mode, feature = ("url", "url elicitation") if self._url else ("form", "elicitation")
+        if any(field.get("type") == "array" for field in self._schema.get("properties", {}).values()):
+            feature = "multi-select"
         if isinstance(modes, dict) and mode in (modes or ["form"]) and feature not in request.revision.lacks:
             return {}
         return {"elicitation": {mode: {}}}
@@ -99,15 +104,20 @@ class Elicit(Question[Elicited]):
         self._check(content, self._schema)
         if self._load is None:
             return Elicited("accept", content)
-        return Elicited(
-            "accept", self._load({name: content[name] for name in self._schema["properties"].keys() & content})
-        )
+        try:
+            return Elicited(
+                "accept", self._load({key: content[key] for key in self._schema["properties"].keys() & content})
+            )
+        except (ValueError, OverflowError) as error:
+            raise ToolError(f"The user's answer cannot be used: {error}") from None
 
 
 def _form_field(name: str, schema: Schema) -> Schema:
     branches = [branch for branch in schema.get("anyOf", ()) if branch != {"type": "null"}]
     field = {key: value for key, value in schema.items() if key != "anyOf" and value is not None}
     field |= branches[0] if len(branches) == 1 else {}
+    if field.get("format") not in _FORM_FORMATS:
+        field.pop("format", None)
     if field.get("type") not in _FORM_TYPES or "enum" not in field.get("items", ["enum"]):
         raise TypeError(f"form field {name!r} is not a string, number, boolean, choice or list of choices")
     return field

@@ -1,11 +1,9 @@
-"""Shapes of types that have a name, and so can refer to themselves: dataclasses, TypedDicts, Pydantic models."""
+"""Shapes of types that have a name, and so can refer to themselves: dataclasses, TypedDicts and aliases."""
 
 from __future__ import annotations
 
 import sys
 from functools import cache
-
-from jsonrpc_stdio import encode
 
 from .shapes import qualified_name, with_default
 from .signature import evaluate
@@ -15,19 +13,21 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from .shapes import Schema, Shape, Shapes
+    from .shapes import Shape, Shapes
 
 
 def describe_record(shapes: Shapes, hint: Any) -> Shape:
     """Written out in place, unless it is recursive: many clients do not follow a `$ref`."""
     if hasattr(hint, "model_json_schema"):
-        return _pydantic(shapes, hint)
+        from .pydantic_types import describe_model
+
+        return describe_model(shapes, hint)
     if hint in shapes.unfinished:
         return shapes.unfinished[hint]()
     references: list[str] = []
 
     def refer() -> Shape:
-        references.append(references[0] if references else _reserve(shapes, hint.__name__))
+        references.append(references[0] if references else shapes.reserve(hint.__name__))
         return {"$ref": f"#/$defs/{references[0]}"}, lambda value: load(value) if load else value
 
     outer = shapes.namespace
@@ -81,6 +81,8 @@ def _fields(shapes: Shapes, cls: Any) -> Shape:
 def _dataclass_fields(shapes: Shapes, cls: Any) -> Iterator[tuple[str, Any, bool, object]]:
     from dataclasses import MISSING, fields
 
+    if not shapes.output and any("InitVar" in str(field.type) for field in cls.__dataclass_fields__.values()):
+        raise TypeError(f"{cls.__name__} has an InitVar")
     for field in fields(cls):
         if field.init or shapes.output:
             shapes.namespace = _namespace(next(base for base in cls.__mro__ if _declares(base, field.name)))
@@ -104,37 +106,3 @@ def _declares(cls: type, name: str) -> bool:
 
 def _namespace(named: Any, module: str | None = None) -> dict[str, Any]:
     return {**getattr(sys.modules.get(module or named.__module__), "__dict__", {}), named.__name__: named}
-
-
-def _reserve(shapes: Shapes, name: str) -> str:
-    while name in shapes.definitions:
-        name += "_"
-    shapes.definitions[name] = {}
-    return name
-
-
-def _pydantic(shapes: Shapes, model: Any) -> Shape:
-    document = model.model_json_schema(mode="serialization" if shapes.output else "validation")
-    theirs = document.pop("$defs", {})
-    recursive: dict[str, str] = {}
-
-    def inline(node: Any, within: tuple[str, ...]) -> Any:
-        if isinstance(node, list):
-            return [inline(item, within) for item in node]
-        if not isinstance(node, dict):
-            return node
-        # A discriminator's mapping would name definitions that are no longer there.
-        kept: Schema = {key: inline(node[key], within) for key in node if key != "discriminator" or "oneOf" not in node}
-        if not isinstance(node.get("$ref"), str):
-            return kept
-        name = kept.pop("$ref").rpartition("/")[2]
-        if name in within:
-            recursive[name] = recursive.get(name) or _reserve(shapes, name)
-            return {"$ref": f"#/$defs/{recursive[name]}", **kept}
-        body = inline(theirs[name], (*within, name))
-        if name in recursive:
-            shapes.definitions[recursive[name]] = body
-        return {**body, **kept}
-
-    # From JSON text, because a strict model takes a date as a string only there.
-    return inline(document, ()), lambda value: model.model_validate_json(encode(value))

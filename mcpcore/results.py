@@ -13,9 +13,25 @@ if TYPE_CHECKING:
     from .revisions import Revision
 
 # A value that holds itself still fails, by recursion, so there is no need to keep track.
-json_text = json.JSONEncoder(
+_ENCODER = json.JSONEncoder(
     ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":"), default=to_json
-).encode
+)
+JSON_TYPES = (str, dict, list, tuple, int, float, type(None))
+
+
+def json_text(value: object) -> str:
+    try:
+        return _ENCODER.encode(value)
+    except TypeError:  # the encoder asks `default` about values, but never about keys
+        return _ENCODER.encode(_with_plain_keys(value))
+
+
+def _with_plain_keys(value: object) -> Any:
+    if isinstance(value, dict):
+        return {_with_plain_keys(key): _with_plain_keys(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return tuple(map(_with_plain_keys, value))
+    return value if isinstance(value, JSON_TYPES) else _with_plain_keys(to_json(value))
 
 
 def as_plain_json(value: object) -> Any:

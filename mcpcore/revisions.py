@@ -27,7 +27,7 @@ _HISTORY = {
         {"title", "_meta", "resource_link", "outputSchema", "structuredContent", "elicitation"},
         {"batches"},
     ),
-    "2025-11-25": ({"icons", "url elicitation"}, set()),
+    "2025-11-25": ({"icons", "url elicitation", "multi-select"}, set()),
     "2026-07-28": ({"envelope"}, {"handshake"}),
 }
 

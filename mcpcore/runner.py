@@ -38,9 +38,10 @@ class Runner:
         self.calls.discard(call)
 
     def submit(self, job: Callable[[], None]) -> None:
+        from contextvars import copy_context
         from threading import Thread
 
-        Thread(target=job, name="mcp-call", daemon=True).start()
+        Thread(target=copy_context().run, args=[job], name="mcp-call", daemon=True).start()
 
     def spawn(self, coroutine: Coroutine[Any, Any, Any]) -> Future[Any]:
         from asyncio import run_coroutine_threadsafe

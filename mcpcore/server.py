@@ -34,7 +34,7 @@ class Server:
     Args:
         instructions: What the model should know about the server as a whole.
         guard: Gives a principal's grant, afresh for each call. Every function must then declare what it `needs`.
-        around: Gives a context manager to hold around each call, guard included: for a lock, or to word errors.
+        around: Gives a context manager to hold around each call, guard included. No function may then be async.
         meta: Gives extra `_meta` for the result of a method.
         notifies: Promises to tell clients of changes to the tables, and of `resource_updated`.
         secret: Signs what clients hand back to us. Workers that serve the same clients must share one.
@@ -84,7 +84,7 @@ class Server:
     if TYPE_CHECKING:
 
         @overload
-        def tool(self, function: F, /) -> F: ...
+        def tool(self, name: F, **options: Any) -> F: ...
         @overload
         def tool(self, name: str | None = None, **options: Any) -> Callable[[F], F]: ...
         def tool(self, name: Any = None, **options: Any) -> Any: ...
@@ -140,11 +140,11 @@ class Server:
 
         return Listener(self, port, host, options)
 
-    def asgi(self, *, authenticated_upstream: bool = False, **options: Unpack[Options]) -> Application:
+    def asgi(self, *, identify: Callable[[Any], object] | None = None, **options: Unpack[Options]) -> Application:
         """Streamable HTTP as an ASGI application.
 
-        It serves only loopback, unless it has `authenticate` or the application around it does that work.
+        It serves only loopback, unless it has `authenticate`, or `identify` to take the principal from the ASGI scope.
         """
         from .http.asgi import Application
 
-        return Application(self, options, authenticated_upstream)
+        return Application(self, options, identify)

@@ -32,6 +32,7 @@ class Session(Peer):
         self.outlet = outlet
         self.revision: Revision | None = None  # until a message fixes the era
         self.hung_up = False
+        self.last_request: Request | None = None
         self.subscriptions: dict[int | str | None, Subscription] = {}  # a legacy session's only one has no id
         # Only a legacy client has these; a modern one repeats them in each request.
         self.client_capabilities: dict[str, Any] = {}
@@ -85,6 +86,10 @@ class Session(Peer):
                     subscription.cancel()
             case "notifications/initialized", _ if self.server.notifies and self.revision not in (None, MODERN):
                 self.standing_subscription()
+
+    def close_after(self, request: Request) -> None:
+        self.last_request = request
+        self.closed = True
 
     def calls(self) -> list[Call]:
         return [call for call in self.runner.calls.copy() if call.request.session is self]

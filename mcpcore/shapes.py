@@ -5,6 +5,7 @@ Types are known by their documented attributes, so that nothing is imported whic
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from enum import Enum
 from types import NoneType, UnionType
 
@@ -49,6 +50,7 @@ class Shapes:
     def __init__(self, namespace: dict[str, Any], *, output: bool = False) -> None:
         self.namespace = namespace
         self.output = output
+        self.handwritten = False  # whether any keyword is the author's, and so may be one that we refuse
         self.definitions: dict[str, Schema] = {}
         self.unfinished: dict[object, Callable[[], Shape]] = {}  # types being described, and how to refer to each
 
@@ -85,16 +87,33 @@ class Shapes:
     def _annotated(self, hint: Any) -> Shape:
         schema, load = self.of(hint.__origin__)
         for extra in hint.__metadata__:
-            if not isinstance(extra, str | dict):  # ignoring it could drop a constraint that the author counts on
-                raise TypeError(f"Annotated takes descriptions and dicts of schema keywords, not {extra!r}")
-            schema = {**schema, **({"description": extra} if isinstance(extra, str) else extra)}
+            schema = self.extended(schema, extra)
         return schema, load
+
+    def extended(self, schema: Schema, extra: Any) -> Schema:
+        if isinstance(extra, str):
+            return {**schema, "description": extra}
+        self.handwritten = True
+        if isinstance(extra, dict):
+            return schema | extra
+        from .pydantic_types import field_keywords
+
+        return schema | field_keywords(extra, schema)
+
+    def reserve(self, name: str) -> str:
+        """A free name in `$defs`."""
+        while name in self.definitions:
+            name += "_"
+        self.definitions[name] = {}
+        return name
 
     def _union(self, members: tuple[Any, ...]) -> Shape:
         shapes = [self.of(member) for member in members]
         schema = {"anyOf": [schema for schema, _ in shapes]}
-        # 5 fits both `float` and `int`, and should stay what it is.
-        shapes.sort(key=lambda shape: shape[1] is _finite)
+        # Narrow before wide: `float` would also take 5, and `datetime` a date.
+        shapes.sort(
+            key=lambda it: (it[0].get("type") != "null", it[1] is _finite or it[0].get("format") == "date-time")
+        )
         validators: list[Any] = []
 
         def load(value: Any) -> Any:
@@ -102,14 +121,15 @@ class Shapes:
                 from .jsonschema import Validator
 
                 validators[:] = [Validator(self.rooted(schema)) for schema, _ in shapes]
-            refusal = ValueError()
+            refusal = None
             for validator, (_, load_member) in zip(validators, shapes, strict=True):
-                if not validator.violations(value):
+                # The value fits some member, so the last needs no second look if no other came near.
+                if (validator is validators[-1] and not refusal) or not validator.violations(value):
                     try:
                         return load_member(value) if load_member else value
                     except ValueError as error:  # a date and a UUID are both strings to the schema
                         refusal = error
-            raise refusal
+            raise refusal or ValueError
 
         return schema, load if any(load for _, load in shapes) else None
 
@@ -156,7 +176,9 @@ _GENERICS: dict[str, Callable[[Shapes, tuple[Any, ...]], Shape]] = {
     **dict.fromkeys(("builtins.object", "typing.Any"), lambda shapes, arguments: ({}, None)),
     **dict.fromkeys(("builtins.list", "collections.abc.Sequence"), Shapes._list),
     **dict.fromkeys(("builtins.dict", "collections.abc.Mapping"), Shapes._dict),
-    **dict.fromkeys(("typing.Required", "typing.NotRequired"), lambda shapes, arguments: shapes.of(arguments[0])),
+    **dict.fromkeys(
+        ("typing.Required", "typing.NotRequired", "typing.ReadOnly"), lambda shapes, arguments: shapes.of(arguments[0])
+    ),
     "builtins.tuple": Shapes._tuple,
     "typing.Literal": Shapes._literal,
 }
@@ -197,6 +219,8 @@ def to_json(value: Any) -> Any:
         return value.value
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json", by_alias=True)
+    if isinstance(value, Mapping):
+        return dict(value)
     if _textual(type(value)):
         return value.isoformat() if hasattr(value, "isoformat") else str(value)
     raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")

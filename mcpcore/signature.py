@@ -22,34 +22,41 @@ class Signature:
     """The parameters that a caller can still pass by name, through any methods, partials and decorators."""
 
     def __init__(self, function: Any) -> None:
-        self.is_async = False
         self.bound: set[str] = set()  # named by a partial: the author's to set, never the client's
         self._doc = None
-        given = 0
+        given, offered, layers = 0, None, []
         while True:
-            if isinstance(function, FunctionType):
-                self.is_async |= bool(function.__code__.co_flags & _COROUTINE)
-                self._doc = self._doc or function.__doc__
             if isinstance(function, MethodType):
                 function, given = function.__func__, given + 1
-            elif hasattr(function, "__wrapped__"):
+                continue
+            if isinstance(function, partial):  # before `__wrapped__`, which would lead past what it binds
+                self.bound.update(function.keywords)
+                function, given = function.func, given + len(function.args)
+                continue
+            offered = offered or getattr(function, "__signature__", None)  # a decorator may fill a parameter itself
+            if isinstance(function, FunctionType):
+                layers.append(bool(function.__code__.co_flags & _COROUTINE))
+                self._doc = self._doc or function.__doc__
+            if hasattr(function, "__wrapped__"):
                 function = function.__wrapped__
             elif isinstance(function, FunctionType):
                 break
-            elif isinstance(function, partial):
-                self.bound.update(function.keywords)
-                function, given = function.func, given + len(function.args)
             elif callable(function) and isinstance(type(function).__call__, FunctionType):
+                self._doc = self._doc or function.__call__.__doc__ or function.__doc__
                 function = function.__call__
             else:
                 raise TypeError(f"{function!r} is not a Python function, method, partial or callable object")
 
+        self.is_async = layers[0]
+        self.may_await = True in layers  # a plain decorator may hand on the coroutine, or run it itself
         code = function.__code__
         self.name = function.__qualname__
         self.namespace = function.__globals__
         self.annotations = function.__annotations__
         positional = code.co_varnames[: code.co_argcount]
         declared = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        if offered:
+            self.bound.update(name for name in declared if name not in offered.parameters)
         self.names = [name for name in declared[min(given, len(positional)) :] if name not in self.bound]
         self.defaults = dict(zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False))
         self.defaults.update(function.__kwdefaults__ or ())

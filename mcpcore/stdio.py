@@ -49,7 +49,10 @@ class MainThread(Runner):
             self._session.abandon()
 
     def begin(self, call: Call) -> None:
-        while len(self.calls) >= MAX_CALLS:  # a pipe can simply be left unread
+        # A pipe can simply be left unread, as long as some call can end without it.
+        while (
+            self._standing_in and len(self.calls) >= MAX_CALLS and not all(c.awaits_client for c in self.calls.copy())
+        ):
             time.sleep(0.001)
         super().begin(call)
         self._queue()
@@ -73,7 +76,10 @@ class MainThread(Runner):
         return self._jobs
 
     def _is_over(self) -> bool:
-        return self._session.closed or self._pipe.broken
+        session = self._session
+        return self._pipe.broken or (
+            session.closed and all(c.request is not session.last_request for c in self.calls.copy())
+        )
 
     def _work(self, lines: Iterator[None]) -> bool:
         """Runs jobs until no call is left and reading is ours again. False if the session ended first."""

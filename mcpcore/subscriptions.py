@@ -31,7 +31,7 @@ class Subscription:
     ) -> None:
         self.lists = lists
         self.uris = uris
-        self._session = session
+        self.session = session
         self._reply = reply
         self._farewell = farewell
         self._id = self._reply.id if self._reply else None
@@ -60,8 +60,8 @@ class Subscription:
         self.cancel()
 
     def cancel(self) -> None:
-        self._session.subscriptions.pop(self._id, None)
-        self._session.server.subscriptions.discard(self)
+        self.session.subscriptions.pop(self._id, None)
+        self.session.server.subscriptions.discard(self)
         if self._reply:
             self._reply.finish(None)
 
@@ -69,7 +69,7 @@ class Subscription:
         with self._lock:
             if self._reply:
                 self._reply.notify(method, {"_meta": self._meta, **params})
-            elif outlet := self._session.outlet:
+            elif outlet := self.session.outlet:
                 outlet.notify(method, params)
 
 

@@ -37,6 +37,8 @@ class Table(MutableMapping[str, "Any"]):
             raise TypeError(f"{label} is on a guarded server, so it must declare `needs=Access(...)`")
         if not self._server.guard and (feature.needs or feature.parameters.permit):
             raise TypeError(f"{label} expects a permit, but the server has no `guard` to check it")
+        if self._server.around and feature.signature.may_await:
+            raise TypeError(f"{label} is async, and a lock that `around` held across an `await` would never be freed")
         feature.check_key(key)
         self._features[key] = feature
         self.takes_context |= feature.parameters.context is not None
@@ -59,10 +61,11 @@ class Table(MutableMapping[str, "Any"]):
         """The work of a decorator that can be written with arguments or without."""
 
         def add(function: Callable[..., Any]) -> Callable[..., Any]:
-            name = key if isinstance(key, str) else function.__name__
+            feature = self._kind()(function, **options)
+            name = key if isinstance(key, str) else getattr(function, "__name__", feature.signature.name.split(".")[-1])
             if name in self:
                 raise ValueError(f"there is already a {self._noun} {name!r}")
-            self[name] = self._kind()(function, **options)
+            self[name] = feature
             return function
 
         return add(key) if callable(key) else add

@@ -56,6 +56,14 @@ class Client:
             self._send(method="notifications/initialized")
         else:
             self.hello = self.request("server/discover")
+            if server.notifies:
+                self._listen({f"{name}ListChanged": True for name in ("tools", "prompts", "resources")})
+
+    def subscribe(self, uri: str) -> None:
+        if self._version in LEGACY:
+            self.request("resources/subscribe", uri=uri)
+        else:
+            self._listen({"resourceSubscriptions": [uri]})
 
     def list_tools(self) -> list[Json]:
         page = self.request("tools/list")
@@ -85,17 +93,24 @@ class Client:
 
     def request_once(self, method: str, /, **params: Any) -> Json:
         """As `request`, but an `input_required` result is returned instead of being answered."""
-        request_id = next(self._ids)
-        meta: Json = {"progressToken": request_id}
-        if self._version not in LEGACY:
-            meta |= {VERSION_KEY: self._version, CAPABILITIES_KEY: self._capabilities, LOG_LEVEL_KEY: "debug"}
-        self._send(id=request_id, method=method, params={"_meta": meta, **params})
+        self._send_request(method, params)
         while "method" in (message := self._inbox.messages.get()):
             self._send(id=message["id"], result=self._respond(message))
         if "error" in message:
             raise RpcError(**message["error"])
         result: Json = message["result"]
         return result
+
+    def _listen(self, wanted: Json) -> None:
+        self._send_request("subscriptions/listen", {"notifications": wanted})
+        self.notifications.pop()  # the acknowledgement
+
+    def _send_request(self, method: str, params: Json) -> None:
+        request_id = next(self._ids)
+        meta: Json = {"progressToken": request_id}
+        if self._version not in LEGACY:
+            meta |= {VERSION_KEY: self._version, CAPABILITIES_KEY: self._capabilities, LOG_LEVEL_KEY: "debug"}
+        self._send(id=request_id, method=method, params={"_meta": meta, **params})
 
     def _respond(self, question: Json) -> Json:
         responder = self._responders[question["method"].partition("/")[0]]

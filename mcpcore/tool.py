@@ -8,7 +8,7 @@ from functools import cached_property
 from jsonrpc_stdio import extend
 
 from .feature import Feature
-from .results import Block, Result, block_json, json_text
+from .results import JSON_TYPES, Block, Result, block_json, json_text
 from .shapes import Shapes, to_json
 from .signature import evaluate
 
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from .shapes import Schema
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
-_JSON_TYPES = (str, dict, list, tuple, int, float, type(None))
 _RECORD_MARKS = ("__dataclass_fields__", "__required_keys__", "model_json_schema")
 
 
@@ -52,6 +51,8 @@ class Tool(Feature):
         if output_schema is not None and output_schema.get("type") != "object":
             raise TypeError(f'{self.signature.name}: an output schema has "type": "object" at its root')
         self.output_schema = output_schema or self._returned_record()
+        if self.output_schema:
+            self._output_validator  # noqa: B018 - if we refuse the schema, say so before the tool has acted
 
     def _returned_record(self) -> Schema | None:
         shapes = Shapes(self.signature.namespace, output=True)
@@ -85,7 +86,7 @@ class Tool(Feature):
             return self._present_result(request, value)
         if isinstance(value, Block):
             return self._present_result(request, Result(value))
-        if not isinstance(value, _JSON_TYPES):
+        if not isinstance(value, JSON_TYPES):
             return self.present(request, to_json(value))
         if isinstance(value, dict):
             return self._present_result(request, Result(structured=value))

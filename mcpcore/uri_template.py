@@ -10,7 +10,7 @@ MAX_URI_CHARACTERS = 4096
 
 _TEMPLATE = re.compile(r"(?P<path>[a-zA-Z][a-zA-Z0-9+.-]*:(?:[^{}]|\{\+?\w+\}(?!\{[^?]))*)(?:\{\?(?P<query>[\w,]+)\})?")
 # A value that would leave the folder to which a function joins it, on any system.
-_ESCAPES = re.compile(r"(?:^|[/\\])\.\.(?:[/\\]|$)|^[/\\]|^[a-zA-Z]:[/\\]|\0")
+_ESCAPES = re.compile(r"(?:^|[/\\])\.\.(?:[/\\]|$)|^[/\\]|^[a-zA-Z]:|\0")
 
 
 class UriTemplate:

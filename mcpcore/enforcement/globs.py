@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MAX_GLOB_LENGTH = 512
 MAX_GLOBS = 256
+_OTHER_SYNTAX = re.compile(r"\{[^{},]*,[^{}]*\}|(?:^|/)\*\*\.\w")
 
 
 class InvalidGlob(ValueError):
@@ -73,6 +74,11 @@ class Prohibition(_Globs):
 
     def __init__(self, globs: str | Iterable[str]) -> None:
         super().__init__(globs)
+        # Read literally these would protect next to nothing, and nobody would notice.
+        if misleading := next(filter(_OTHER_SYNTAX.search, self.globs), None):
+            raise InvalidGlob(
+                f"In {misleading!r}, write each of `{{a,b}}` as a glob of its own, and `**.x` as `**/*.x`."
+            )
         self._folded = tuple(tuple(fold_case(name).rstrip(". ") for name in names) for names in self._parsed)
 
     def match(self, path: str) -> str | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from os import PathLike
+
 from mcpcore.enforcement.denial import Denied
 from mcpcore.enforcement.globs import Prohibition, as_tuple
 from mcpcore.enforcement.grant import Grant
@@ -10,7 +12,6 @@ from mcpcore.enforcement.paths import is_normal, normalize
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
-    from os import PathLike
     from typing import Any
 
 
@@ -46,7 +47,7 @@ class Permit:
         self,
         *chain: Grant,
         now: float | None = None,
-        roots: Sequence[str | PathLike[str]] = (),
+        roots: Sequence[str | PathLike[str]] | PathLike[str] = (),
         protected: str | Iterable[str] = (),
     ) -> None:
         if not chain:
@@ -62,7 +63,7 @@ class Permit:
         self.chain = chain
         self.operations = frozenset.intersection(*[grant.operations for grant in chain])
         self.privileges = frozenset.intersection(*[grant.privileges for grant in chain])
-        self._roots = as_tuple(roots) if isinstance(roots, str) else roots
+        self._roots = (roots,) if isinstance(roots, str | PathLike) else roots
         self._protected = Prohibition(protected)
 
     def authorize(self, needs: Access, arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,6 +78,8 @@ class Permit:
                 normal = [normalize(path, *self._roots) for path in (value if several else [value])]
                 checked[name] = normal if several else normal[0]
                 (paths if name in needs.paths else places).extend(normal)
+        if needs.paths and all(arguments.get(name) is None for name in needs.arguments):
+            paths.append("")  # a tool that is given no path at all can only work on the whole
         self._decide(needs.operations, paths, places)
         return checked
 
@@ -126,10 +129,10 @@ class Permit:
             self.check_policy(path, operations)
 
 
-def admit(facts: Grant | Permit | None) -> Permit:
+def admit(facts: Grant | Permit | None, now: float | None = None) -> Permit:
     """Step 1, on what a guard returned. Anything but a grant or a permit is a denial."""
     if isinstance(facts, Permit):
         return facts
     if isinstance(facts, Grant):
-        return Permit(facts)
+        return Permit(facts, now=now)
     raise Denied("invalid")

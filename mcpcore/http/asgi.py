@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import signal
+import threading
 from collections.abc import Awaitable, Callable, MutableMapping
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import partial
 from typing import Any
 
@@ -21,10 +24,13 @@ Send = Callable[[Event], Awaitable[None]]
 
 
 class Application:
-    def __init__(self, server: Server, options: Options, authenticated_upstream: bool) -> None:
+    def __init__(self, server: Server, options: Options, identify: Callable[[Event], object] | None) -> None:
         self._settings = Settings(**options)
         self._endpoint = Endpoint(server, self._settings)
-        self._may_leave_loopback = authenticated_upstream or self._settings.authenticate is not None
+        if identify and self._settings.authenticate:
+            raise ValueError("give `authenticate` or `identify`, not both")
+        self._identify = identify
+        self._watches_signals = False
         self._threads = ThreadPoolExecutor(self._settings.max_connections, "mcp-call")
         self._in_flight = 0
 
@@ -44,23 +50,43 @@ class Application:
 
     async def _serve(self, scope: Event, receive: Receive, send: Send) -> None:
         loop = self._endpoint.runner.loop = asyncio.get_running_loop()
+        if not self._watches_signals:
+            self._end_streams_on_signals(loop)
         parts: asyncio.Queue[Part | None] = asyncio.Queue()
         exchange = self._endpoint.exchange(_head(scope), partial(_hand_over, loop, parts))
         try:
-            principal = await self._admit(exchange.head)
+            principal = await self._admit(exchange.head, scope)
             body = await self._read_body(receive)
-            self._threads.submit(self._endpoint.handle, exchange, body, principal)
+            self._threads.submit(copy_context().run, self._endpoint.handle, exchange, body, principal)
         except Answered as answered:
             exchange.put(answered.part)
         await self._relay(exchange, parts, receive, send)
 
-    async def _admit(self, head: Head) -> object:
-        if not head.on_loopback and not self._may_leave_loopback:
+    def _end_streams_on_signals(self, loop: asyncio.AbstractEventLoop) -> None:
+        """A host that is told to stop first waits for open responses, and tells us nothing. Some of ours never end."""
+        self._watches_signals = True
+
+        def chained(hosts: Callable[..., object], *details: object) -> None:
+            if not loop.is_closed():
+                loop.call_soon_threadsafe(self._endpoint.end_streams)
+            hosts(*details)
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if callable(hosts := signal.getsignal(number)) and threading.current_thread() is threading.main_thread():
+                signal.signal(number, partial(chained, hosts))
+
+    async def _admit(self, head: Head, scope: Event) -> object:
+        if not head.on_loopback and not (self._identify or self._settings.authenticate):
             raise refusal(403, "This server has no authentication, so it serves loopback only")
         if self._in_flight > self._settings.max_connections:
             raise refusal(503, "Too many connections")
         if self._settings.authenticate is None:
-            return self._endpoint.admit(head)
+            self._endpoint.admit(head)
+            if self._identify is None:
+                return None
+            if principal := self._endpoint.principal(self._identify, scope):
+                return principal
+            raise refusal(403, "The caller is not signed in")
         return await asyncio.get_running_loop().run_in_executor(self._threads, self._endpoint.admit, head)
 
     async def _read_body(self, receive: Receive) -> bytes:

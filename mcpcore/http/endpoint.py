@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from inspect import iscoroutine
 from typing import Any
 
@@ -43,7 +44,7 @@ class Endpoint:
         if settings.oauth and head.method == "GET" and head.full_path in (settings.oauth.metadata_path, WELL_KNOWN):
             raise Answered(Part(200, encode(settings.oauth.metadata()).encode(), {"content-type": JSON}))
         if head.path.rstrip("/") != settings.path.rstrip("/"):
-            raise refusal(404, f"MCP is served at {settings.path}")
+            raise refusal(404, f"MCP is served at {head.full_path.removesuffix(head.path)}{settings.path}")
         if head.method == "OPTIONS":  # a browser's preflight carries no token
             raise Answered(Part(200, headers=_ALLOW))
         principal = self._authenticate(head)
@@ -85,20 +86,35 @@ class Endpoint:
         for session in self._modern.copy():
             session.abandon()
 
-    def _authenticate(self, head: Head) -> object:
-        authenticate = self.settings.authenticate
-        if authenticate is None:
-            return None
-        token = token_of(head)
+    def end_streams(self) -> None:
+        """Ends the responses that would otherwise stay open for ever."""
+        for subscription in self.server.subscriptions.copy():
+            if subscription.session.runner is self.runner:
+                subscription.end()
+                if isinstance(subscription.session, HttpSession):
+                    subscription.session.close_stream()
+
+    def principal(self, hook: Callable[[Any], object], evidence: object) -> object:
+        """What the operator's hook makes of a request. Anything false lets nobody in."""
         try:
-            principal = token and authenticate(token)
+            principal = hook(evidence)
             if iscoroutine(principal):
+                if hook is not self.settings.authenticate:
+                    raise TypeError("`identify` cannot be async")
                 principal = self.runner.spawn(principal).result()
+            if principal and str(principal) == object.__repr__(principal):
+                raise TypeError(f"str() of a principal must name the caller: give {type(principal).__name__} a __str__")
         except Exception as error:
             raise _fault(error) from None
-        if not principal:
-            raise challenge(self.settings.oauth, had_token=token is not None)
         return principal
+
+    def _authenticate(self, head: Head) -> object:
+        if self.settings.authenticate is None:
+            return None
+        token = token_of(head)
+        if principal := token and self.principal(self.settings.authenticate, token):
+            return principal
+        raise challenge(self.settings.oauth, had_token=token is not None)
 
     def _post(self, exchange: Exchange, body: bytes, principal: object) -> None:
         headers = exchange.head.headers

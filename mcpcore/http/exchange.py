@@ -74,6 +74,8 @@ class Exchange(Outlet):
                 part.status, part.headers = 200, _STREAM_HEADERS
             if part.status:
                 part.headers = part.headers | self.headers
+            if self.head.method == "HEAD":
+                part.body = b""
             emit = self._emit
             if not part.more:
                 self._emit = None

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from itertools import count
 from threading import RLock
 
@@ -32,6 +32,9 @@ class HttpSession(Session):
         self.used_at = time.monotonic()
         # An answer that reaches the wrong worker must not fit a question asked there.
         self.call_ids = count(int.from_bytes(os.urandom(6)))
+
+    def is_busy(self) -> bool:
+        return bool(self.outlet or self.calls())
 
     def close_stream(self) -> None:
         outlet, self.outlet = self.outlet, None
@@ -100,12 +103,18 @@ class Sessions:
         self._live.move_to_end(session.id)
         # Few clients say goodbye, so room is made for a new one rather than turning it away.
         if len(self._live) > self._settings.max_sessions:
-            self._drop(next(iter(self._live.values())))
+            self._drop(self._most_dispensable())
+
+    def _most_dispensable(self) -> HttpSession:
+        """The least used, among the quiet sessions of the caller who has the most."""
+        [(greediest, _)] = Counter(session.owner for session in self._live.values()).most_common(1)
+        theirs = [session for session in self._live.values() if session.owner == greediest]
+        return next((session for session in theirs[:-1] if not session.is_busy()), theirs[0])
 
     def _expire(self) -> None:
         horizon = time.monotonic() - self._settings.idle_seconds
         while self._live and (oldest := next(iter(self._live.values()))).used_at < horizon:
-            if oldest.outlet or oldest.calls():
+            if oldest.is_busy():
                 self._keep(oldest)
             else:
                 self._drop(oldest)

@@ -13,8 +13,9 @@ from io import BufferedIOBase
 from .messages import Head, Part, header_table, refusal
 
 MAX_HEAD_BYTES = 64 * 1024
+_MAX_TRAILERS = 32
 
-_REQUEST_LINE = re.compile(r"([A-Z]+) (/[^ ?]*)[^ ]* HTTP/1\.([01])\r\n")
+_REQUEST_LINE = re.compile(r"([A-Z]+) (?:https?://[^/ ]+)?(/[^ ?]*+)[^ ]* HTTP/1\.([01])\r\n")
 _FIELD = re.compile(r"([\w!#$%&'*+.^`|~-]+):([^\r\n\0]*)\r\n", re.ASCII)
 _LENGTH = re.compile(r"[0-9]{1,18}")
 _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,16})(?:;[^\r\n]*)?\r\n")
@@ -33,6 +34,8 @@ def read_head(reader: BufferedIOBase, on_loopback: bool) -> Head:
             raise refusal(431, f"The headers are over {MAX_HEAD_BYTES} bytes")
         if not line:
             raise EOFError
+        if not line.endswith(b"\r\n"):
+            raise refusal(400, "A line of the head does not end in CRLF")
         if line != b"\r\n":
             lines.append(line.decode("latin-1"))
     start = _REQUEST_LINE.fullmatch(lines[0])
@@ -56,10 +59,10 @@ def read_body(reader: BufferedIOBase, headers: dict[str, str], check_size: Calla
         size = int(line[1], 16)
         check_size(len(body) + size)
         body += _exactly(reader, size)
-        if reader.read(2) != b"\r\n":
-            break
-        if size == 0:
+        if size == 0 and b"\r\n" in (reader.readline(1024) for _ in range(_MAX_TRAILERS)):
             return bytes(body)
+        if size == 0 or reader.read(2) != b"\r\n":
+            break
     raise refusal(400, "The chunks of the body are malformed")
 
 

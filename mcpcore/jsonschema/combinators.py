@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextvars import ContextVar
+
 from .scalars import one_of, require
 from .violation import Violation, WrongType
 
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
 
     from .validator import Node
     from .violation import Check
+
+_VERDICTS: ContextVar[dict[tuple[Check, int], list[Violation] | None]] = ContextVar("verdicts")
 
 
 def checks(node: Node, python_type: type) -> Iterator[Check]:
@@ -87,7 +91,26 @@ def _union(node: Node, keyword: str, python_type: type) -> Check | None:
             failures.append([mistagged])
         return min(failures, key=_distance)
 
-    return check
+    return _remembering(check) if issubclass(python_type, dict | list) else check
+
+
+def _remembering(check: Check) -> Check:
+    """Each branch of a union walks the same value, so unions inside unions would take exponential time."""
+
+    def remembered(value: Any) -> list[Violation] | None:
+        verdicts = _VERDICTS.get(None)
+        if verdicts is None:
+            outermost = _VERDICTS.set({})
+            try:
+                return check(value)
+            finally:
+                _VERDICTS.reset(outermost)
+        key = (check, id(value))
+        if key not in verdicts:
+            verdicts[key] = check(value) or None
+        return [violation.copy() for violation in verdicts[key] or ()]
+
+    return remembered
 
 
 def _distance(violations: list[Violation]) -> tuple[int, ...]:

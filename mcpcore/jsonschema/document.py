@@ -6,6 +6,7 @@ from .violation import UnsupportedSchema
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
@@ -35,11 +36,17 @@ _KEYWORDS: dict[str, Any] = {
     "required": list,
     "dependentRequired": dict,
     "uniqueItems": bool,
-    # Annotations assert nothing. The last two are not standard: Pydantic writes one, MCP's forms the other.
+    # Annotations assert nothing. The last two are not standard, but Pydantic and MCP's forms write them.
     **dict.fromkeys(("title", "description", "$comment", "format", "contentEncoding", "contentMediaType"), str),
     **dict.fromkeys(("default", "examples", "deprecated", "readOnly", "writeOnly"), object),
     "discriminator": object,
     "enumNames": list,
+}
+_TYPES = ("null", "boolean", "integer", "number", "string", "array", "object")
+_NAME_LISTS: dict[str, Callable[[Any], bool]] = {
+    "type": lambda names: names in _TYPES or (isinstance(names, list) and all(name in _TYPES for name in names)),
+    "required": lambda keys: isinstance(keys, list) and all(isinstance(key, str) for key in keys),
+    "dependentRequired": lambda needs: all(map(_NAME_LISTS["required"], needs.values())),
 }
 
 
@@ -73,6 +80,8 @@ class Document:
                 inner += argument
             elif keyword in _HOLD_A_SCHEMA:
                 inner.append(argument)
+            elif keyword in _NAME_LISTS and not _NAME_LISTS[keyword](argument):
+                raise UnsupportedSchema(f"the keyword {keyword!r} cannot take {argument!r}")
         if schema.get("$schema", DIALECT).removesuffix("#") != DIALECT:
             raise UnsupportedSchema(f"the dialect {schema['$schema']!r} is not supported, only {DIALECT}")
         if "$id" in schema:
@@ -105,6 +114,18 @@ class Document:
         except (LookupError, TypeError, ValueError):
             raise UnsupportedSchema(f"the $ref {reference!r} leads nowhere") from None
         return target, base
+
+
+def rewritten(schema: dict[str, Any], rewrite: Callable[[Any], Any]) -> dict[str, Any]:
+    """A copy without the keywords that we do not know, and with each schema directly inside it rewritten."""
+
+    def each(inner: Any) -> Any:
+        return rewrite(inner) if isinstance(inner, dict) else inner
+
+    copy = {keyword: value for keyword, value in schema.items() if keyword in _KEYWORDS or keyword.startswith("x-")}
+    copy |= {keyword: each(copy[keyword]) for keyword in _HOLD_A_SCHEMA & copy.keys()}
+    copy |= {keyword: list(map(each, copy[keyword])) for keyword in _HOLD_A_LIST & copy.keys()}
+    return copy | {key: {name: each(inner) for name, inner in copy[key].items()} for key in _HOLD_A_MAP & copy.keys()}
 
 
 def base_inside(schema: Any, outer: str) -> str:

@@ -45,6 +45,8 @@ def _properties(node: Node) -> Check:
             check_member = declared.get(key, rest)[type(member)]
             if check_member is not None and (violations := check_member(member)):
                 if key in declared:
+                    for violation in violations:
+                        violation.optional |= not violation.path and key not in required
                     found += below(key, violations)
                 elif not _names_key(schema, key):
                     found += _undeclared(node, "additionalProperties", key, violations)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import sys
 from functools import cache
@@ -10,6 +11,10 @@ from itertools import groupby
 from .violation import UnsupportedSchema
 
 _SPACE = r"\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"
+_NOT_SPACE = (
+    r"\0-\x08\x0e-\x1f!-\x9f\xa1-\u167f\u1681-\u1fff\u200b-\u2027\u202a-\u202e\u2030-\u205e\u2060-\u2fff"
+    r"\u3001-\ufefe\uff00-\U0010ffff"
+)
 _REWRITTEN = {
     "$": r"\Z",  # Python's would also match before a last newline
     ".": r"[^\n\r\u2028\u2029]",
@@ -19,7 +24,7 @@ _REWRITTEN = {
     r"\s": f"[{_SPACE}]",
     r"\S": f"[^{_SPACE}]",
 }
-_REWRITTEN_IN_A_SET = {r"\s": _SPACE, "[": r"\[", "&": r"\&", "|": r"\|", "~": r"\~"}
+_REWRITTEN_IN_A_SET = {r"\s": _SPACE, r"\S": _NOT_SPACE, "[": r"\[", "&": r"\&", "|": r"\|", "~": r"\~"}
 _CATEGORIES = {
     "Letter": "L",
     "Lowercase_Letter": "Ll",
@@ -31,7 +36,7 @@ _CATEGORIES = {
     "Symbol": "S",
     "Separator": "Z",
 }
-_TOKEN = re.compile(r"\\[pP]\{\w+\}|\\.|\(\?<(?![=!])|\[\^?\]|.", re.DOTALL)
+_TOKEN = re.compile(r"\\[pPu]\{\w+\}|\\u[dD][89abAB]\w\w\\u[dD]\w{3}|\\.|\(\?<(?![=!])|\[\^?\]|.", re.DOTALL)
 
 
 @cache
@@ -42,6 +47,10 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
         if token.startswith((r"\p{", r"\P{")):
             ranges = _category_ranges(token[3:-1], inside=token[1] == "p")
             parts.append(ranges if in_set else f"[{ranges}]")
+        elif token.startswith(r"\u{"):
+            parts.append(rf"\U{token[3:-1]:0>8}")
+        elif token.startswith(r"\u") and len(token) > 2:  # a surrogate pair, which is one character
+            parts.append(json.loads(f'"{token}"'))
         elif in_set:
             parts.append(_REWRITTEN_IN_A_SET.get(token, token))
             in_set = token not in ("]", "[]", "[^]")

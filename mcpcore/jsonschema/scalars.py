@@ -6,7 +6,7 @@ import json
 import operator
 
 from .patterns import compile_pattern
-from .violation import UnsupportedSchema, Violation, WrongType
+from .violation import Violation, WrongType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,8 +69,6 @@ def type_checks(node: Node, kind: str | None) -> Iterator[Check]:
         yield _membership(node, "enum", schema["enum"], kind)
     if "type" in schema:
         names = [schema["type"]] if isinstance(schema["type"], str) else schema["type"]
-        if unknown := set(names).difference(_JSON_TYPES.values()):
-            raise UnsupportedSchema(f"the type {unknown.pop()!r} is not a JSON type")
         if kind in names or (kind == "integer" and "number" in names):
             return
         if kind == "number" and "integer" in names:

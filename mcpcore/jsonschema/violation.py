@@ -18,10 +18,11 @@ class Violation:
     """One way in which a value breaks a schema.
 
     `path` leads to the value. Where a key is missing or unwanted, it leads to the object and `key` names the key.
-    `accepted` lists the keys or values that may stand there, if the schema lists them.
+    `accepted` lists the keys or values that may stand there, if the schema lists them. `optional` says that the value
+    is that of a declared property which could have been left out.
     """
 
-    __slots__ = ("accepted", "key", "keyword", "message", "path", "schema")
+    __slots__ = ("accepted", "key", "keyword", "message", "optional", "path", "schema")
 
     def __init__(
         self, schema: Any, keyword: str, message: str, *, key: str | None = None, accepted: list[Any] | None = None
@@ -32,6 +33,12 @@ class Violation:
         self.message = message
         self.key = key
         self.accepted = accepted
+        self.optional = False
+
+    def copy(self) -> Violation:
+        twin = Violation(self.schema, self.keyword, self.message, key=self.key, accepted=self.accepted)
+        twin.path, twin.optional = self.path, self.optional
+        return twin
 
     def __str__(self) -> str:
         where = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)

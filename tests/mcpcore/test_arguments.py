@@ -1,8 +1,11 @@
+import asyncio
 import enum
 import functools
+import inspect
 import json
+import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from datetime import UTC, date, datetime, time
 from pathlib import Path
 from typing import Annotated, Any, Literal, NewType, NotRequired, Optional, TypedDict, Union
@@ -50,6 +53,15 @@ class Person(pydantic.BaseModel):
     boss: "Person | None" = None
 
 
+class Word(pydantic.BaseModel):
+    text: str = pydantic.Field(pattern=r"^\w+$", json_schema_extra={"example": "café"})
+
+
+@dataclass
+class Primed:
+    seed: InitVar[int]
+
+
 UserId = NewType("UserId", int)
 AN_ID = "12345678-1234-5678-1234-567812345678"
 
@@ -89,6 +101,8 @@ CASES = [
     (date | UUID, AN_ID, UUID(AN_ID)),
     (list[int | None], [1, None], [1, None]),
     (Optional["Point"], {"x": 1}, Point(1)),
+    (datetime | date, "2027-01-02", date(2027, 1, 2)),
+    (Word, {"text": "café"}, Word(text="café")),
     (Path, "a/b", Path("a/b")),
     (datetime, "2027-01-02T03:04:05Z", datetime(2027, 1, 2, 3, 4, 5, tzinfo=UTC)),
     (time, "03:04:00", time(3, 4)),
@@ -146,6 +160,10 @@ def test_schemas_suit_strict_clients(hint):
         (Annotated[int, {"minimum": 1}], 0, "value: expected at least 1"),
         (Person, {"name": "a", "home": {"since": "2027-01-02"}, "boss": {"name": ""}}, "value.boss.name: expected"),
         (Address, {"since": "soon"}, "value: 1 validation error"),
+        (dict[str, int], {"a": None}, "value.a: expected integer"),
+        (Point, {"x": None}, "value.x: expected integer"),
+        (Word, {"text": "two words"}, "should match pattern"),
+        (Annotated[list[int], pydantic.Field(min_length=1)], [], "value: expected at least 1 item"),
         (list[int], ["x"] * 30, "and 10 more"),
     ],
 )
@@ -202,12 +220,61 @@ def test_null_counts_as_absent_and_every_mistake_is_told_at_once():
     ]
 
 
+def test_a_pydantic_field_may_stand_for_a_default():
+    def find(
+        query: str = pydantic.Field(description="Words"),
+        limit: int = pydantic.Field(10, le=50),
+        tags: list[str] = pydantic.Field(default_factory=list),  # noqa: B008
+    ):
+        return [query, limit, tags]
+
+    assert Tool(find).input_schema["properties"]["query"] == {"type": "string", "description": "Words"}
+    assert call(find, query="q") == '["q",10,[]]'
+    assert call(find, limit=51).splitlines()[1:] == ["- limit: expected at most 50", "- missing key 'query' (string)"]
+
+
+@dataclass
+class Folder:
+    name: str
+    children: "list[Folder | Group]"
+
+
+@dataclass
+class Group:
+    title: str
+    children: "list[Folder | Group]"
+
+
+def test_unions_inside_unions_do_not_take_exponential_time():
+    value = {"title": "leaf", "children": []}
+    for _ in range(40):
+        value = {"title": "branch", "children": [value]}
+    client, received = taking(Folder | Group)
+    client.call("f", value=value)
+    assert isinstance(received[0].children[0], Group)
+
+
 def passed_on(function):
     @functools.wraps(function)
     def wrapper(*args, **kwargs):
         return function(*args, **kwargs)
 
     return wrapper
+
+
+def run_to_the_end(function):
+    return functools.wraps(function)(lambda **arguments: asyncio.run(function(**arguments)))
+
+
+def with_factor(function):
+    wrapper = functools.wraps(function)(lambda **arguments: function(factor=2, **arguments))
+    wrapper.__signature__ = inspect.signature(lambda n: None)
+    return wrapper
+
+
+def scale(factor: int, n: int):
+    """Scale."""
+    return factor * n
 
 
 class Calculator:
@@ -233,6 +300,9 @@ class Calculator:
         Calculator(),
         Calculator.double,
         functools.partial(Calculator().scale, 2),
+        functools.update_wrapper(functools.partial(scale, factor=2), scale),
+        run_to_the_end(Calculator.double),
+        with_factor(scale),
         functools.cache(functools.partial(Calculator.scale, None, factor=2)),
     ],
 )
@@ -244,7 +314,17 @@ def test_methods_partials_and_decorated_functions_are_tools(function):
 
 
 @pytest.mark.parametrize(
-    "hint", [set[int], bytes, complex, "Nowhere", dict[float, int], Literal[b"x"], Annotated[int, pydantic.Field(gt=0)]]
+    "hint",
+    [
+        set[int],
+        bytes,
+        complex,
+        "Nowhere",
+        dict[float, int],
+        Literal[b"x"],
+        Annotated[int, pydantic.AfterValidator(abs)],
+        Primed,
+    ],
 )
 def test_an_unsupported_annotation_fails_at_registration_naming_the_parameter(hint):
     with pytest.raises(TypeError, match="parameter 'value'"):
@@ -265,6 +345,9 @@ def test_an_unsupported_annotation_fails_at_registration_naming_the_parameter(hi
         (lambda: Server("test", tools={"two words": search}), "cannot name a tool"),
         (lambda: Server("test", prompts={"p": Tool(search)}), "not a Prompt"),
         (lambda: Server("test", tools={"search": search}).tool(search), "already a tool"),
+        (lambda: taking(Annotated[int, {"minimun": 1}]), "'minimun'"),
+        (lambda: Tool(search, output_schema={"type": "object", "required": [1]}), "'required'"),
+        (lambda: Server("test", tools={"f": Calculator.double}, around=threading.Lock), "is async"),
         (lambda: Server("test", secret="short"), "32 characters"),
     ],
 )
@@ -288,6 +371,7 @@ def test_an_explicit_schema_is_listed_as_written_and_cannot_open_what_the_author
 def test_type_aliases_may_be_recursive():
     from typing_extensions import TypeAliasType
 
-    client, received = taking(TypeAliasType("Nested", "int | list[Nested]"))  # noqa: F821
-    client.call("f", value=[1.0, [2]])
-    assert repr(received) == "[[1, [2]]]"
+    client, received = taking(TypeAliasType("Nested", "int | list[Nested] | None"))  # noqa: F821
+    client.call("f", value=[1.0, [2, None]])
+    assert client.call("f", value=[["x"]])["isError"]
+    assert repr(received) == "[[1, [2, None]]]"

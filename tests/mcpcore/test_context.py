@@ -3,6 +3,7 @@ import itertools
 import time
 from dataclasses import dataclass
 from datetime import date
+from typing import Literal
 
 import pytest
 
@@ -122,6 +123,27 @@ def test_a_form_is_flat():
 
     with pytest.raises(TypeError, match="'booking'"):
         Elicit("When?", Nested)
+    with pytest.raises(TypeError, match="a form is"):
+        Elicit("When?", str)
+
+
+def test_an_answer_that_is_no_date_is_explained(version):
+    def book(context: Context):
+        context.elicit("When?", Booking)
+
+    assert "'tomorrow'" in text(connect(book, version=version, elicit=accept({"day": "tomorrow"})).call("f"))
+
+
+@pytest.mark.parametrize(("version", "can"), [("2025-06-18", "false"), ("2025-11-25", "true")])
+def test_a_list_of_choices_needs_a_revision_that_has_them(version, can):
+    @dataclass
+    class Toppings:
+        chosen: list[Literal["ham", "egg"]]
+
+    def order(context: Context):
+        return context.can_ask(Elicit("Which?", Toppings))
+
+    assert text(connect(order, version=version, elicit=accept()).call("f")) == can
 
 
 def test_url_mode_has_an_id_only_in_the_legacy_era(version):
@@ -218,4 +240,4 @@ def test_progress_rises_is_thinned_and_reaches_its_end(version):
     assert done == sorted(set(done))
     assert done[:100] == list(range(100))
     assert done[-1] == 5000
-    assert len(done) < 2500
+    assert len(done) < 4000

@@ -6,6 +6,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from contextvars import ContextVar
 from typing import Annotated
 
 import pytest
@@ -220,6 +221,40 @@ def test_a_verifier_that_says_false_or_raises_lets_nobody_in(start):
     assert [Web(url, authorization=f"Bearer {token}").modern("tools/list").status for token in "78x"] == [200, 401, 500]
 
 
+def test_a_principal_that_does_not_say_who_it_is_is_a_fault_of_the_server(start, capfd):
+    assert Web(start(authenticate=lambda token: object()), authorization="Bearer x").modern("tools/list").status == 500
+    assert "give object a __str__" in capfd.readouterr().err
+
+
+def test_one_caller_cannot_crowd_out_anothers_session(start):
+    url = start(authenticate=USERS.get, max_sessions=3)
+    ann = Web(url, authorization="Bearer a-token").initialize()
+    for _ in range(5):
+        Web(url, authorization="Bearer b-token").initialize()
+    assert ann.legacy("ping").status == 200
+
+
+def test_under_asgi_functions_see_the_hosts_caller_and_context_variables(server):
+    tenant = ContextVar("tenant")
+    app = server.asgi(identify=lambda scope: scope["user"])
+
+    async def host(scope, receive, send):
+        tenant.set("acme")
+        await app(scope | {"user": "ann"}, receive, send)
+
+    @server.tool
+    def on_thread(context: Context):
+        return f"{context.principal} of {tenant.get()}"
+
+    @server.tool
+    async def on_loop(context: Context):
+        return on_thread(context)
+
+    with under_uvicorn(host) as origin:
+        for tool in ("on_thread", "on_loop"):
+            assert outcome(Web(f"{origin}/mcp").modern("tools/call", {"name": tool})) == (200, "ann of acme")
+
+
 def test_oauth_metadata_and_challenge(start):
     oauth = OAuth("https://mcp.example/mcp", ["https://login.example"], ["notes:read"])
     web = Web(start(authenticate=USERS.get, oauth=oauth))
@@ -250,7 +285,10 @@ def test_unsafe_or_mistaken_settings_are_refused_before_binding(server, options,
         server.listen(0, **options)
 
 
-@pytest.mark.parametrize(("options", "status"), [({}, 403), ({"authenticated_upstream": True}, 200)])
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [({}, 403), ({"identify": lambda scope: "ann"}, 200), ({"identify": lambda scope: None}, 403)],
+)
 def test_asgi_without_authentication_serves_only_loopback(server, options, status):
     app = server.asgi(**options)
 
@@ -310,6 +348,7 @@ def test_clients_that_stall_are_dropped_and_others_are_served(start, seen):
     "framing",
     [
         b"content-length: -1\r\n\r\n",
+        b"content-length: 2\n",
         b"content-length : 2\r\n\r\n{}",
         b"x: a\r\n content-length: 2\r\n\r\n{}",
         b"content-length: 2\r\ncontent-length: 3\r\n\r\n{}",
@@ -344,6 +383,17 @@ def test_http_1_0_and_expect_are_served_and_endless_headers_are_not(server, seen
         assert exchange("1.0", "x: y").endswith(b'"null"}]}}\n\n')
         assert exchange("1.1", "expect: 100-continue\r\nconnection: close").startswith(b"HTTP/1.1 100 Continue")
         assert exchange("1.1", "x: " + "y" * 10**6).startswith(b"HTTP/1.1 431")
+
+
+def test_an_absolute_target_trailers_and_head_are_understood(server):
+    with server.listen(0) as listener, socket.create_connection(("127.0.0.1", listener.port), timeout=30) as raw:
+        raw.sendall(b"POST http://localhost/mcp HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\n")
+        raw.sendall(b"transfer-encoding: chunked\r\n\r\n1\r\n{\r\n0\r\nchecksum: 1\r\n\r\n")
+        raw.sendall(b"HEAD /mcp HTTP/1.1\r\nhost: localhost\r\n\r\n")
+        _, first, second = raw.makefile("rb").read().split(b"HTTP/1.1 ")
+    assert b"-32700" in first
+    assert second.startswith(b"405")
+    assert second.endswith(b"\r\n\r\n")
 
 
 def test_200_calls_run_at_once(start, server):
@@ -418,13 +468,17 @@ def test_a_worker_does_not_take_back_a_session_that_it_saw_end():
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
-def test_a_signal_ends_serve_http_and_its_listens_cleanly(number):
+@pytest.mark.parametrize("command", [["conformance.everything"], ["uvicorn", "conformance.everything:app"]])
+def test_a_signal_ends_the_server_and_its_streams_cleanly(command, number):
     port = free_port()
-    with Pipe("-m", "conformance.everything", "--port", port) as server:
-        eventually(lambda: "serving" in server.stderr)
-        stream = events(Web(f"http://127.0.0.1:{port}/mcp").modern("subscriptions/listen", {"notifications": {}}))
+    with Pipe("-m", *command, "--port", port) as server:
+        eventually(lambda: f"127.0.0.1:{port}" in server.stderr)
+        web = Web(f"http://127.0.0.1:{port}/mcp")
+        stream = events(web.modern("subscriptions/listen", {"notifications": {}}))
         next(stream)
+        legacy_stream = web.initialize().send("GET")
         server.process.send_signal(number)
         assert "result" in next(stream)
-        assert server.process.wait(30) == 0
+        assert list(events(legacy_stream)) == []
+        assert server.process.wait(30) in (0, -signal.SIGTERM)
         assert "Traceback" not in server.stderr

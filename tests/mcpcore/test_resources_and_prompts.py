@@ -1,11 +1,13 @@
+import time
 from typing import Literal
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcpcore import Context, EmbeddedResource, Message, Prompt, Resource, ResourceNotFound, Server, ToolError
-from mcpcore.enforcement import Access, Grant
+from mcpcore import Context, EmbeddedResource, Message, Prompt, Resource, ResourceNotFound, Server, Tool, ToolError
+from mcpcore.enforcement import Access, Grant, InvalidGlob, Prohibition
 from mcpcore.testing import Client, RpcError
 from mcpcore.uri_template import UriTemplate
 from tests.support import ENVELOPE, MODERN, Pipe
@@ -79,7 +81,7 @@ def test_a_resource_may_have_several_contents(server):
     "uri",
     [
         *("notes://nothing", "notes://private", "notes://by-id/10", "notes://by-id/1/2", "file:///" + "a" * 5000),
-        *("file:///../x", "file:///a/%2e%2e/x", "file:///a%5C..%5Cx", "file:////etc/x", "file:///C:/x", "file:///a%00"),
+        *("file:///../x", "file:///a/%2e%2e/x", "file:///a%5C..%5Cx", "file:////etc/x", "file:///C:x", "file:///a%00"),
     ],
 )
 def test_what_is_missing_hidden_or_climbs_out_is_not_found(server, version, code, uri):
@@ -107,8 +109,6 @@ def test_a_template_that_cannot_serve_its_function_fails_at_registration(uri):
 
 @given(st.text("ab-/ é%?", min_size=1).filter(lambda text: text[0] != "/"), st.text("ab-/ é%?", min_size=1))
 def test_matching_undoes_expansion(name, query):
-    from urllib.parse import quote
-
     uri = f"a://{quote(name, safe='')}/x/{quote(name)}?q={quote(query, safe='')}"
     assert UriTemplate("a://{name}/x/{+path}{?q}").match(uri) == {"name": name, "path": name, "q": query}
 
@@ -173,11 +173,56 @@ def test_a_guard_covers_reading_suggestions_and_subscriptions():
         Server("test", resources={"file:///{+path}": files})
 
 
+def test_a_completer_is_given_only_paths_that_the_caller_may_read():
+    symbols = {"symbol": lambda typed, others: [f"a symbol of {others['path']}"]}
+    explain = Prompt(lambda path, symbol: symbol, needs=Access("read", paths="path"), complete=symbols)
+    client = Client(Server("test", prompts={"explain": explain}, guard=lambda _: Grant("docs/**", allow="read")))
+
+    def suggest(**others):
+        ref, argument = {"type": "ref/prompt", "name": "explain"}, {"name": "symbol", "value": ""}
+        return client.request("completion/complete", ref=ref, argument=argument, context={"arguments": others})
+
+    assert suggest(path="./docs/a")["completion"]["values"] == ["a symbol of docs/a"]
+    assert code_of(lambda: suggest(path="keys/b")) == code_of(suggest) == -32602
+
+
+def test_a_guard_is_not_dodged_by_leaving_a_path_out_nor_by_being_set_late():
+    def walk(path: str | None = None):
+        return "walked"
+
+    grant = Grant("docs/**", allow="read", expires_at=time.time() + 3600)
+    client = Client(
+        Server("test", tools={"walk": Tool(walk, needs=Access("read", paths="path"))}, guard=lambda _: grant)
+    )
+    assert "isError" not in client.call("walk", path="docs")
+    assert "out-of-scope" in client.call("walk")["content"][0]["text"]
+    late = Server("test", tools={"walk": walk})
+    late.guard = lambda _: grant
+    assert Client(late).call("walk", path="docs")["isError"]
+
+
+@pytest.mark.parametrize("glob", ["**/*.{pem,key}", "**.pem"])
+def test_a_prohibition_that_would_not_mean_what_it_seems_to_is_refused(glob):
+    with pytest.raises(InvalidGlob):
+        Prohibition(glob)
+
+
+def test_the_test_client_hears_changes_in_the_modern_era_too(server):
+    client = Client(server)
+    client.subscribe("notes://0")
+    server.resource_updated("notes://0")
+    del server.prompts["review"]
+    assert [each["method"].split("/", 1)[1] for each in client.notifications] == [
+        "resources/updated",
+        "prompts/list_changed",
+    ]
+
+
 def test_a_legacy_client_hears_of_list_changes_unasked_and_of_updates_while_subscribed(server):
     client = Client(server, version="2025-11-25")
     server.tools["new"] = lambda: 0
     del server.prompts["review"]
-    client.request("resources/subscribe", uri="notes://0")
+    client.subscribe("notes://0")
     server.resource_updated("notes://0")
     server.resource_updated("notes://all")
     client.request("resources/unsubscribe", uri="notes://0")

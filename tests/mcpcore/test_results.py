@@ -2,11 +2,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from types import MappingProxyType
 
 import pydantic
 import pytest
 
-from mcpcore import Audio, EmbeddedResource, Image, ResourceLink, Result, Server, Text, Tool, ToolError
+from mcpcore import Audio, Context, EmbeddedResource, Image, ResourceLink, Result, Server, Text, Tool, ToolError
 from mcpcore.testing import Client, RpcError
 from tests.mcpcore.test_arguments import Address, Color, Point
 
@@ -40,6 +41,7 @@ def test_a_value_that_is_no_object_is_one_text_block(value, text):
     [
         ({"a": "é"}, '{"a":"é"}', {"a": "é"}),
         ({}, "{}", {}),
+        (MappingProxyType({Color.RED: [{Path("a"): 1}]}), '{"red":[{"a":1}]}', {"red": [{"a": 1}]}),
         (Point(1), '{"x":1,"y":0.5,"tags":[]}', {"x": 1, "y": 0.5, "tags": []}),
         (Address(since=date(2027, 1, 2)), '{"since":"2027-01-02"}', {"since": "2027-01-02"}),
     ],
@@ -106,7 +108,7 @@ def test_around_sees_every_failure_of_a_call_and_meta_is_asked_each_time():
         except Exception as error:
             raise ToolError({"code": type(error).__name__}) from None
 
-    async def divide_later(n: int):
+    def divide_later(n: int, context: Context):
         return 1 // n
 
     serial = iter(range(100))
@@ -124,6 +126,15 @@ def test_a_hidden_tool_is_an_unknown_tool():
     assert Client(server, principal="guest").list_tools() == []
     with pytest.raises(RpcError, match="Unknown tool: wipe"):
         Client(server, principal="guest").call("wipe")
+
+
+@pytest.mark.filterwarnings("ignore:coroutine")
+def test_an_async_visible_shows_the_tool_to_nobody():
+    async def is_admin(who):
+        return who == "admin"
+
+    with pytest.raises(RpcError):
+        Client(Server("test", tools={"wipe": Tool(lambda: "wiped", visible=is_admin)})).call("wipe")
 
 
 def test_lists_come_in_pages():

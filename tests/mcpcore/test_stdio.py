@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 
 import pytest
 from hypothesis import given, settings
@@ -184,8 +185,27 @@ def test_cancelling_a_call_withdraws_its_question(server):
 
 @pytest.mark.parametrize("tool", ["leave", "leave_with_context", "leave_async"])
 def test_a_tool_can_end_the_session_after_its_answer(server, tool):
-    assert text(server.call(tool)) == "goodbye"
+    server.write(lines(call(1, tool)) + PING + b"\n")
+    assert b"goodbye" in server.process.stdout.read()
     assert server.process.wait(30) == 0
+
+
+def test_more_open_questions_than_the_limit_are_refused_and_the_pipe_is_still_heard(server):
+    server.initialize(elicitation={})
+    writer = threading.Thread(
+        target=server.write, args=[lines(*(call(f"c{n}", "confirm") for n in range(1001))) + PING + b"\n"]
+    )
+    writer.start()
+    messages = list(iter(server.receive, PONG))
+    assert [each["id"] for each in messages if "error" in each] == ["c1000"]
+
+
+def test_a_completer_waits_its_turn_on_the_main_thread(server):
+    server.send(**call("slow", "slowly", event="a"))
+    ref, argument = {"type": "ref/prompt", "name": "where"}, {"name": "thread", "value": ""}
+    server.send(id=1, method="completion/complete", params={"ref": ref, "argument": argument})
+    assert server.receive()["id"] == "slow"
+    assert server.receive()["result"]["completion"]["values"] == ["MainThread"]
 
 
 def test_an_open_listen_blocks_neither_calls_nor_exit(server):
@@ -250,7 +270,7 @@ Server("small", tools={"loaded": loaded}).serve_stdio()
         server.request("tools/list")
         modules = set(json.loads(text(server.call("loaded", count=1))))
     ours = {name for name in modules if name.startswith(("mcpcore.", "jsonrpc_stdio"))}
-    assert modules - ours <= {"mcpcore", "__future__", "collections.abc"}
+    assert modules - ours <= {"mcpcore", "__future__", "collections.abc", "contextvars", "_contextvars"}
     assert {name.split(".")[1] for name in ours if name.startswith("mcpcore")} == {
         *("errors", "feature", "jsonschema", "methods", "parameters", "request", "results", "revisions"),
         *("runner", "server", "session", "shapes", "signature", "stdio", "table", "tool"),

@@ -76,6 +76,11 @@ def confirm(context: Context):
     return context.elicit("Sure?").action
 
 
+@server.prompt(complete={"thread": lambda typed, others: [threading.current_thread().name]})
+def where(thread: str):
+    return thread
+
+
 @server.tool
 def leave():
     raise ToolError("goodbye", close=True)
