@@ -47,7 +47,7 @@ def test_an_installation_works_with_pyyaml_alone_and_tovio_with_its_extra(checko
     run(sys.executable, "-m", "venv", "--without-pip", ".venv", cwd=home)
     commands = home / ".venv/bin"
     pip = (sys.executable, "-m", "pip", "--python", commands / "python")
-    url = f"git+{checkout.as_uri()}"
+    url = f"git+file://localhost{checkout}"  # an older pip wants a host in a URL that follows a name
     if source == "wheel":
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", checkout, cwd=tmp_path)
         [wheel] = tmp_path.glob("*.whl")
