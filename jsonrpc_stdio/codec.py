@@ -28,7 +28,7 @@ def decode(data: bytes) -> Any:
     try:
         text = data.decode().lstrip(BLANK)
         value, end = _decode_prefix(text)
-        if text[end:].strip(BLANK):
+        if (rest := text[end:]) != "\n" and rest.strip(BLANK):
             raise json.JSONDecodeError("Extra data", text, end)
     except ValueError as error:
         raise RpcError(PARSE_ERROR, f"Parse error: {error}") from None
@@ -44,9 +44,10 @@ def to_bytes(encoded: str) -> bytes:
     return encoded.encode("utf-8", "backslashreplace")  # for a lone surrogate, that is JSON's own escape
 
 
-def template(shape: object) -> Callable[[Any], str]:
-    """Encodes `shape` once. What it returns fills each `HOLE` with JSON text: one string, or a tuple of them."""
-    return encode(shape).replace("%", "%%").replace(encode(HOLE), "%s").__mod__
+def template(shape: object) -> Callable[[object], str]:
+    """Encodes `shape` once. What it returns gives the JSON text with a value in place of the first `HOLE`."""
+    before, _, after = encode(shape).partition(encode(HOLE))
+    return lambda value: f"{before}{encode(value)}{after}"
 
 
 def extend(encoded_object: str, key: str, encoded_value: str) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 import time
-from functools import cached_property
 
 from jsonrpc_stdio import INTERNAL_ERROR, INVALID_PARAMS, RpcError
 
@@ -40,7 +39,7 @@ _OPTIONS = {"title", "description", "input_schema", "needs", "visible", "icons",
 
 class Feature:
     def __init__(self, function: Callable[..., Any], **options: Unpack[Options]) -> None:
-        if unknown := options.keys() - _OPTIONS:
+        if options and (unknown := options.keys() - _OPTIONS):
             raise TypeError(f"{type(self).__name__}() has no option {unknown.pop()!r}")
         self.function = function
         self.options = options
@@ -50,25 +49,26 @@ class Feature:
         self.parameters = Parameters(self.signature, options.get("input_schema"))
         # Nothing can be heard from, or said to, a plain function while it runs.
         self.is_plain = not (self.signature.may_await or self.parameters.context)
-        paths = self.needs.arguments if self.needs else ()
-        if unknown := set(paths).difference(self.parameters.names):
-            raise TypeError(f"{self.signature.name}: `needs` names {unknown.pop()!r}, which is not a parameter")
-        # A path that the client leaves out is checked all the same.
-        defaults = {name: self.parameters.defaults.get(name) for name in paths}
-        self._default_paths = {name: as_plain_json(path) for name, path in defaults.items() if path is not None}
+        self._documented: tuple[str, Schema] | None = None
+        self._default_paths: dict[str, Any] = {}  # a path that the client leaves out is checked all the same
+        for name in self.needs.arguments if self.needs else ():
+            if name not in self.parameters.names:
+                raise TypeError(f"{self.signature.name}: `needs` names {name!r}, which is not a parameter")
+            if (path := self.parameters.defaults.get(name)) is not None:
+                self._default_paths[name] = as_plain_json(path)
 
-    @cached_property
-    def _documented(self) -> tuple[str, Schema]:
+    def _document(self) -> tuple[str, Schema]:
         prose, descriptions = self.signature.documentation()
-        return self.options.get("description") or prose, self.parameters.schema(descriptions)
+        self._documented = self.options.get("description") or prose, self.parameters.schema(descriptions)
+        return self._documented
 
     @property
     def description(self) -> str:
-        return self._documented[0]
+        return (self._documented or self._document())[0]
 
     @property
     def input_schema(self) -> Schema:
-        return self._documented[1]
+        return (self._documented or self._document())[1]
 
     def is_visible(self, principal: object) -> bool:
         if self.visible is None:
@@ -153,8 +153,16 @@ class Feature:
             text = error.payload if isinstance(error.payload, str) else json_text(error.payload)
             return self._refusal(request, INVALID_PARAMS, text)
         # Its message could hold anything, so only the operator sees that.
-        sys.excepthook(type(error), error, error.__traceback__)
+        _report(error)
         return self._refusal(request, INTERNAL_ERROR, f"Internal error: {type(error).__name__}")
 
     def _refusal(self, request: Request, code: int, text: str) -> str:
         raise RpcError(code, text)
+
+
+def _report(error: BaseException) -> None:
+    """Prints the traceback from where the author's code begins."""
+    frames = error.__traceback__
+    while frames and frames.tb_next and frames.tb_frame.f_globals.get("__package__") == __package__:
+        frames = frames.tb_next
+    sys.excepthook(type(error), error.with_traceback(frames), frames)

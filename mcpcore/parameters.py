@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 from .errors import InvalidArguments
 from .shapes import Shapes, qualified_name, union_members, with_default
 from .signature import evaluate
@@ -36,6 +34,7 @@ class Parameters:
         self._optional: set[str] = set()
         self._fallbacks: list[tuple[str, Callable[[], object]]] = []  # defaults that the function does not have itself
         self._loads: list[tuple[str, Load]] = []
+        self._validator: Validator | None = None
         for name in signature.names:
             try:
                 self._add(name, evaluate(signature.annotations.get(name, object), signature.namespace))
@@ -50,26 +49,21 @@ class Parameters:
         elif signature.rest:
             raise TypeError(f"{signature.name}: parameter {signature.rest!r} needs an explicit input_schema")
         if explicit is not None or self._shapes.handwritten:
-            self.validator  # noqa: B018 - if we refuse the schema, its author should hear of it now
+            self._compile()  # if we refuse the schema, its author should hear of it now
 
     def _add(self, name: str, hint: Any) -> None:
-        bare = hint.__origin__ if hasattr(hint, "__metadata__") else hint
-        for member in union_members(bare) or (bare,):
-            if isinstance(member, type) and member.__module__ != "builtins":
-                for base in map(qualified_name, member.__mro__):
-                    if base == "mcpcore.context.Context":
-                        self.context = name
-                        return
-                    if base.startswith("mcpcore.enforcement.") and base.endswith(".Permit"):
-                        self.permit = name
-                        return
+        is_builtin = type(hint) is type and hint.__module__ == "builtins"
+        if not is_builtin and self._reserve(name, hint):
+            return
         schema, load = self._shapes.of(hint)
         default = self.defaults.pop(name, _NO_DEFAULT)
         if hasattr(default, "is_required"):  # Pydantic's `Field(...)`, standing in for the default
             field, schema = default, self._shapes.extended(schema, default)
             default = _NO_DEFAULT if field.is_required() else field.get_default(call_default_factory=True)
             self._fallbacks.append((name, lambda: field.get_default(call_default_factory=True)))
-        if _NULL in schema.get("anyOf", ()):  # told by its absence from `required`, which every client understands
+        if (
+            "anyOf" in schema and _NULL in schema["anyOf"]
+        ):  # told by its absence from `required`, which every client understands
             others = [branch for branch in schema["anyOf"] if branch != _NULL]
             rest = {keyword: value for keyword, value in schema.items() if keyword != "anyOf"}
             schema = (others[0] if len(others) == 1 else {"anyOf": others}) | rest
@@ -85,6 +79,17 @@ class Parameters:
         self._properties[name] = schema
         if load:
             self._loads.append((name, load))
+
+    def _reserve(self, name: str, hint: Any) -> bool:
+        """Takes a parameter for the engine, if its type is one that the engine supplies."""
+        bare = hint.__origin__ if hasattr(hint, "__metadata__") else hint
+        for member in union_members(bare) or (bare,):
+            for base in map(qualified_name, member.__mro__ if isinstance(member, type) else ()):
+                if base == "mcpcore.context.Context":
+                    self.context = name
+                elif base.startswith("mcpcore.enforcement.") and base.endswith(".Permit"):
+                    self.permit = name
+        return name in (self.context, self.permit)
 
     @property
     def names(self) -> list[str]:
@@ -102,8 +107,7 @@ class Parameters:
             {"type": "object", "properties": properties, **required, "additionalProperties": False}
         )
 
-    @cached_property
-    def validator(self) -> Validator:
+    def _compile(self) -> Validator:
         from .jsonschema import Validator
 
         schema = self.schema({})
@@ -112,7 +116,8 @@ class Parameters:
             reserved = [*self._signature.bound, self.context, self.permit]
             names = {"not": {"enum": reserved}} if self._signature.rest else {"enum": list(self._properties)}
             schema = {**schema, "allOf": [*schema.get("allOf", ()), {"propertyNames": names}]}
-        return Validator(schema)
+        self._validator = Validator(schema)
+        return self._validator
 
     def check(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The arguments as the schema wants them, or `InvalidArguments`."""
@@ -120,10 +125,11 @@ class Parameters:
             arguments = {
                 key: value for key, value in arguments.items() if value is not None or key not in self._optional
             }
-        if violations := self.validator.violations(arguments):
+        validator = self._validator or self._compile()
+        if violations := validator.violations(arguments):
             from .leniency import mend
 
-            mend(arguments, violations, self.validator)
+            mend(arguments, violations, validator)
         return arguments
 
     def load(self, arguments: dict[str, Any]) -> dict[str, Any]:

@@ -67,7 +67,7 @@ class Request:
             fill = template(self._worded({"content": [{"type": "text", "text": HOLE}]}, None))
             if self.server.meta is None:
                 self.server.text_results[self.revision] = fill
-        return fill(encode(text))
+        return fill(text)
 
     def _worded(self, result: dict[str, Any], meta: dict[str, Any] | None) -> dict[str, Any]:
         server = self.server

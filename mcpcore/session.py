@@ -10,6 +10,7 @@ from .revisions import MODERN, NEWEST_LEGACY, VERSION_KEY, check_envelope, unsup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from jsonrpc_stdio import Outlet
@@ -39,7 +40,7 @@ class Session(Peer):
         self.log_level = "info"
 
     def answer(self, method: str, params: Any, sender: object) -> Answer:
-        handler = METHODS.get(method)
+        handler: Callable[[Request], Answer] | None = self.methods.get(method)
         if handler is None or (method in NEEDS_CAPABILITY and not self._offers(method)):
             raise RpcError(METHOD_NOT_FOUND, f"Method not found: {method}")
         if type(params) is not dict:

@@ -51,6 +51,9 @@ class Table(MutableMapping[str, "Any"]):
     def __getitem__(self, key: str) -> Any:
         return self._features[key]
 
+    def __contains__(self, key: object) -> bool:
+        return key in self._features
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._features)
 
@@ -77,7 +80,7 @@ class Table(MutableMapping[str, "Any"]):
     def find(self, name: str, request: Request) -> Any:
         """What is hidden from a caller is as unknown as what does not exist."""
         feature = self._features.get(name)
-        if feature is None or not feature.is_visible(request.principal):
+        if feature is None or (feature.visible and not feature.is_visible(request.principal)):
             raise RpcError(INVALID_PARAMS, f"Unknown {self._noun}: {name}")
         return feature
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from functools import cached_property
 
 from jsonrpc_stdio import extend
 
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
     from .shapes import Schema
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 _RECORD_MARKS = ("__dataclass_fields__", "__required_keys__", "model_json_schema")
 
 
@@ -42,42 +42,36 @@ class Tool(Feature):
         **options: Unpack[Options],
     ) -> None:
         super().__init__(function, **options)
-        self._hints = {
-            "readOnlyHint": read_only,
-            "destructiveHint": destructive,
-            "idempotentHint": idempotent,
-            "openWorldHint": open_world,
-        }
+        self._hints = (read_only, destructive, idempotent, open_world)
         if output_schema is not None and output_schema.get("type") != "object":
             raise TypeError(f'{self.signature.name}: an output schema has "type": "object" at its root')
         self.output_schema = output_schema or self._returned_record()
-        if self.output_schema:
-            self._output_validator  # noqa: B018 - if we refuse the schema, say so before the tool has acted
+        self._output_validator: Validator | None = None
+        if self.output_schema:  # compiled now: if we refuse the schema, say so before the tool has acted
+            from . import jsonschema
+
+            self._output_validator = jsonschema.Validator(self.output_schema)
 
     def _returned_record(self) -> Schema | None:
-        shapes = Shapes(self.signature.namespace, output=True)
         try:
-            hint = evaluate(self.signature.annotations.get("return"), shapes.namespace)
+            hint = evaluate(self.signature.annotations.get("return"), self.signature.namespace)
             if hint is str or not any(hasattr(hint, mark) for mark in _RECORD_MARKS):
                 return None
+            shapes = Shapes(self.signature.namespace, output=True)
             schema, _ = shapes.of(hint)
         except (TypeError, NameError, AttributeError):  # a schema for the result is a courtesy, not a need
             return None
         return shapes.rooted(schema) if schema.get("type") == "object" else None
-
-    @cached_property
-    def _output_validator(self) -> Validator:
-        from .jsonschema import Validator
-
-        return Validator(self.output_schema or True)
 
     def check_key(self, key: str) -> None:
         if not 0 < len(key) <= 128 or key.strip(_NAME_CHARACTERS):
             raise ValueError(f"{key!r} cannot name a tool: use 1 to 128 letters, digits, '_', '-' and '.'")
 
     def _particulars(self, key: str, revision: Revision) -> dict[str, Any]:
-        hints = None if "tool annotations" in revision.lacks else revision.trim(self._hints)
-        return {"inputSchema": self.input_schema, "outputSchema": self.output_schema, "annotations": hints or None}
+        fields = {"inputSchema": self.input_schema, "outputSchema": self.output_schema}
+        if self._hints != (None,) * len(_HINTS) and "tool annotations" not in revision.lacks:
+            fields["annotations"] = revision.trim(dict(zip(_HINTS, self._hints, strict=True)))
+        return fields
 
     def present(self, request: Request, value: Any) -> str:
         if type(value) is str and self.output_schema is None:
@@ -99,8 +93,8 @@ class Tool(Feature):
     def _present_result(self, request: Request, result: Result) -> str:
         revision = request.revision
         structured = json_text(result.structured)
-        promised = self.output_schema and not result.is_error
-        if promised and (violations := self._output_validator.violations(json.loads(structured))):
+        promised = None if result.is_error else self._output_validator
+        if promised and (violations := promised.violations(json.loads(structured))):
             raise TypeError(f"{self.signature.name} broke its output schema: {violations[0]}")
         content = result.content or (() if result.structured is None else (structured,))
         fields: dict[str, Any] = {"content": [block_json(each, revision) for each in content]}

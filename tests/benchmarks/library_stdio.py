@@ -55,9 +55,12 @@ class Timed:
         return perf_counter() - began, reply
 
     def latency(self, count, method, params, is_right):
-        """The median seconds of a request, or None if this library gets it wrong."""
-        timed = [self.round_trip(line) for line in [self.line(method, **params) for _ in range(count)]]
-        if all(is_right(json.loads(reply).get("result") or {}) for _, reply in timed):
+        """The median seconds of a request, or None if this library gets it wrong or hangs up."""
+        try:
+            timed = [self.round_trip(line) for line in [self.line(method, **params) for _ in range(count)]]
+        except BrokenPipeError:
+            return None
+        if all(reply and is_right(json.loads(reply).get("result") or {}) for _, reply in timed):
             return statistics.median(seconds for seconds, _ in timed)
         return None
 

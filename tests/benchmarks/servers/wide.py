@@ -26,7 +26,7 @@ def total(order: Order) -> str:
     return str(sum(item.quantity for item in order.items))
 
 
-def report() -> dict:
+def report() -> dict[str, object]:
     """Give 10,000 rows."""
     return {"rows": ROWS}
 
