@@ -61,9 +61,8 @@ class Parameters:
             field, schema = default, self._shapes.extended(schema, default)
             default = _NO_DEFAULT if field.is_required() else field.get_default(call_default_factory=True)
             self._fallbacks.append((name, lambda: field.get_default(call_default_factory=True)))
-        if (
-            "anyOf" in schema and _NULL in schema["anyOf"]
-        ):  # told by its absence from `required`, which every client understands
+        # That it may be null is told by its absence from `required`, which every client understands.
+        if "anyOf" in schema and _NULL in schema["anyOf"]:
             others = [branch for branch in schema["anyOf"] if branch != _NULL]
             rest = {keyword: value for keyword, value in schema.items() if keyword != "anyOf"}
             schema = (others[0] if len(others) == 1 else {"anyOf": others}) | rest

@@ -122,6 +122,7 @@ def test_a_result_that_is_not_json_or_an_exit_is_an_error_and_the_server_lives(s
 def test_an_exception_is_named_to_the_client_and_explained_on_stderr(server):
     assert text(server.call("give", expression="{}['hunter' + '2']")) == "Internal error: KeyError"
     assert "hunter2" in server.stderr
+    assert "unruly.py" in server.stderr.partition("Traceback")[2].splitlines()[1]
 
 
 def test_plain_functions_keep_their_order_and_thread_behind_a_slow_one_while_a_ping_overtakes(server):
