@@ -59,9 +59,9 @@ CATALOGUE = {
         "These changed on the lane after they were staged: {paths}. Discard those edits and make them again."),
     "staged-in-the-way": ("TVO-LANE-004", FAILED, "Staged edits are in the way",
         "This would change paths that are staged on `{lane}`: {paths}. Have the agent commit or discard them."),
-    "checked-out": ("TVO-LANE-005", FAILED, "The lane is checked out",
-        "`{lane}` is checked out in a work tree, so it is not moved, and its stage is kept. A human can switch "
-        "away from it, and use `tovio checkout` to look at it."),
+    "checked-out": ("TVO-LANE-005", FAILED, "The branch is checked out",
+        "`{lane}` is checked out or being rebased in a work tree, so it is not moved. Nothing was lost. A human can "
+        "finish the rebase, or switch away from the lane and look at it with `tovio checkout`."),
     "conflicts": ("TVO-LANE-006", FAILED, "There are conflicts", "`{lane}` has conflicts in {paths}. {remedy}"),
     "unverified": ("TVO-LANE-007", DENIED, "Verification failed", "{problems}"),
     "would-lose": ("TVO-LANE-008", FAILED, "Work would be lost",

@@ -71,7 +71,7 @@ def _expiry_warning(session: Session) -> Json | None:
 
 def serve(repo: Repository, token: str, prompt: bytes | None, address: tuple[str, int] | None) -> int:
     """Serve on stdio, or on HTTP if there is an address. Returns the exit code."""
-    bearer = os.environ.get("TOVIO_MCP_BEARER")
+    bearer = os.environ.get("TOVIO_MCP_BEARER", "").strip()
     if address and not bearer and not _is_loopback(address[0]):
         raise TovioError("no-bearer", bind=address[0])
     session = Session(repo, token, prompt)
@@ -86,7 +86,7 @@ def serve(repo: Repository, token: str, prompt: bytes | None, address: tuple[str
     return TovioError(session.ended).exit_code if session.ended else 0
 
 
-def _serve_http(server: Server, address: tuple[str, int], bearer: str | None, ready: str) -> None:
+def _serve_http(server: Server, address: tuple[str, int], bearer: str, ready: str) -> None:
     from hmac import compare_digest
 
     secret = bearer or random_id(32)

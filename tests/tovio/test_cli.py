@@ -1,11 +1,15 @@
 """The command line itself: help, mistakes, and what a person sees."""
 
+import contextlib
+import os
 import shlex
 
 import pytest
 
 from mcpcore import __version__
+from tovio.cli import main
 from tovio.cli.parser import COMMANDS, GROUPS, parse
+from tovio.core.verification import Verifier
 
 
 def test_each_command_has_help_with_an_example_and_a_version(project):
@@ -70,3 +74,41 @@ def test_an_agents_words_cannot_drive_the_terminal_or_pass_for_a_field(project):
     project.hire("a", "**").commit({"x": "x"}, "Subject \x1b[2J\n  author: someone else")
     out = project.run("log", "a", "--limit", 1)[1]
     assert "  message: Subject \\x1b[2J\n    |   author: someone else\n" in out
+
+
+def test_a_scope_that_matches_no_file_is_pointed_out_and_an_absolute_one_understood(project):
+    def new(name, *scope):
+        return project.tovio("agent", "new", name, "--scope", *scope)
+
+    warning = new("a", "src/**", "scr/**", "*.{md,py}", "README.md,src")["warning"]
+    assert "`scr/**`, `*.{md,py}`, `README.md,src`" in warning and "`src/**`" not in warning
+    assert "warning" not in new("b", project.path / "src/app/*.py", "/README.md")
+    assert project.tovio("agent", "show", "b")["scope"] == ["src/app/*.py", "/README.md"]
+
+
+def test_a_new_agent_that_inherits_work_is_pointed_out(project):
+    agent = project.hire("a", "**")
+    agent.commit({"x": "x"}), agent.write("y", "y")
+    project.tovio("agent", "revoke", "a")
+    assert "unlanded commits and staged edits" in project.tovio("agent", "new", "a", "--scope", "**")["warning"]
+
+
+def test_a_long_command_shows_progress_on_a_terminal_and_then_clears_it(project, monkeypatch):
+    project.hire("a", "**").commit({"x": "x"})
+    screen, terminal = os.openpty()
+    problems, shown = Verifier.problems, bytearray()
+
+    def slowly(*arguments):
+        while b"commit 1 of 1" not in shown:
+            shown.extend(os.read(screen, 1000))
+        return problems(*arguments)
+
+    monkeypatch.setattr(Verifier, "problems", slowly)
+    monkeypatch.setattr("tovio.cli.progress.PATIENCE_SECONDS", 0)
+    monkeypatch.chdir(project.path)
+    with open(terminal, "w") as stderr, contextlib.redirect_stderr(stderr):
+        assert main(["verify", "a"]) == 0
+        while not shown.endswith(b" \r"):
+            shown.extend(os.read(screen, 1000))
+    os.close(screen)
+    assert b"\rtovio verify: 0 s, checking commit 1 of 1" in shown

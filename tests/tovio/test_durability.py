@@ -4,6 +4,7 @@ import contextlib
 import os
 import random
 import resource
+import shutil
 import signal
 import sqlite3
 import threading
@@ -23,6 +24,13 @@ from tovio.core.repository import Repository
 move = Repository.move
 Repository.move = lambda *arguments: (os.environ["WHEN"] == "after" and move(*arguments), os._exit(9))
 serve_from_environment()
+"""
+# Root writes anywhere, so it gives up CAP_DAC_OVERRIDE (1) with PR_CAPBSET_DROP (24), which takes effect at `exec`.
+UNPRIVILEGED = """
+import ctypes, os, sys
+if os.getuid() == 0:
+    assert ctypes.CDLL(None).prctl(24, 1, 0, 0, 0) == 0
+os.execv(sys.executable, [sys.executable, "-P", "-m", "tovio", "mcp", "serve"])
 """
 
 
@@ -170,3 +178,64 @@ def test_a_revocation_during_a_commit_stops_it(project, monkeypatch):
     monkeypatch.setattr(committing, "utf8", lambda *text: project.tovio("agent", "revoke", "a") and check(*text))
     assert agent.code("commit", message="m") == "TVO-TOKEN-003"
     assert project.tip("agent/a") == project.tip("main")
+
+
+def test_a_staged_file_that_is_damaged_on_disk_is_not_committed(project):
+    agent = project.hire("a", "**")
+    agent.write("a", "intact")
+    agent.session.repo.db.execute("UPDATE edits SET content = ?", b"intacT")
+    envelope = agent.refusal("commit", message="m")
+    assert envelope["code"] == "TVO-STORE-002" and "`a`" in envelope["cause"]
+    assert agent.commit({"a": "again"})["verified"]
+    project.git("fsck", "--strict")
+
+
+def test_a_moved_file_whose_blob_has_been_pruned_is_not_committed(project):
+    agent = project.hire("a", "**")
+    agent.commit({"a": "only here"})
+    agent.call("move_file", source="a", destination="b")
+    project.git("branch", "-f", "agent/a", "main")
+    project.git("reflog", "expire", "--expire=now", "--all"), project.git("gc", "-q", "--prune=now")
+    assert agent.code("commit", message="m") == "TVO-STORE-002"
+    project.git("fsck", "--strict")
+
+
+def test_no_edit_is_acknowledged_into_a_database_that_has_been_replaced(project):
+    token, folder = project.agent("a", "**"), project.path / ".git/tovio"
+    backup = shutil.copytree(folder, project.path.parent / "backup")
+    agent = project.serve(token)
+    folder.rename(project.path.parent / "aside"), backup.rename(folder)
+    agent.write("a", "acknowledged")
+    assert project.connect(token).read("a", staged=True) == "acknowledged"
+
+
+def test_a_read_only_repository_refuses_clearly_and_loses_nothing(project):
+    token = project.agent("a", "**")
+    env = {**ISOLATION, "TOVIO_TOKEN": token}
+    with Pipe("-c", UNPRIVILEGED, env=env, cwd=project.path) as pipe:
+        agent = Agent(pipe)
+        agent.write("a", "kept")
+        for name, code in ("objects", "TVO-STORE-002"), ("refs/heads/agent", "TVO-STORE-001"):
+            (project.path / ".git" / name).chmod(0o555)
+            envelope = agent.refusal("commit", message="m")
+            assert envelope["code"] == code and "Permission denied" in envelope["cause"]
+            assert agent.read("a", staged=True) == "kept"
+            (project.path / ".git" / name).chmod(0o755)
+        assert agent.commit()["verified"]
+
+
+def test_a_server_that_is_stopped_while_git_holds_a_lanes_lock_leaves_no_lock(project):
+    repo, tip = project.repository(), project.tip("main")
+    repo._mover.send(f"start\0create refs/heads/agent/a\0{tip}\0prepare\0".encode())
+    assert [repo._mover.line(), repo._mover.line()] == [b"start: ok\n", b"prepare: ok\n"]
+    repo.close()
+    assert not list(project.path.glob(".git/refs/**/*.lock"))
+
+
+def test_memory_does_not_grow_with_each_version_of_a_wide_directory(project, monkeypatch):
+    monkeypatch.setattr("tovio.core.repository.CACHED_ENTRIES", 100)
+    project.commit({f"wide/{number}": "" for number in range(100)})
+    agent = project.hire("a", "**")
+    for step in range(20):
+        agent.commit({"wide/0": str(step)})
+    assert len(agent.session.repo._trees) <= 16

@@ -360,3 +360,58 @@ def test_tags_that_are_named_like_full_refs_fool_no_clone(project):
     for branch in "release", "tovio/trust":
         project.git("tag", f"refs/heads/{branch}", "refs/heads/agent/a")
     assert "is not signed by TOVIO" in project.clone("check").refusal("verify")["cause"]
+
+
+def test_a_shallow_clone_that_hides_a_commit_of_the_lane_does_not_verify(project):
+    agent = project.hire("a", "src/**")
+    project.git("branch", "decoy", plain_commit(project, "agent/a", {"README.md": "not the agent's"}))
+    agent.commit({"src/a": "a"})
+    check = project.clone("check", "--depth=1", "--no-single-branch", source=project.path.as_uri())
+    assert_does_not_land(check, "a", "git fetch --unshallow")
+    check.git("fetch", "-q", "--unshallow")
+    assert_does_not_land(check, "a", "is not signed by TOVIO")
+
+
+def test_a_graft_hides_no_commit(project):
+    agent = project.hire("a", "src/**")
+    plain_commit(project, "agent/a", {"README.md": "not the agent's"})
+    agent.commit({"src/a": "a"})
+    (project.path / ".git/info").mkdir(exist_ok=True)
+    (project.path / ".git/info/grafts").write_text(f"{project.tip('agent/a')} {project.tip('main')}\n")
+    assert_does_not_land(project, "a", "hides the parents")
+
+
+@pytest.mark.parametrize("backend", ["--merge", "--apply"])
+def test_no_branch_is_moved_under_a_rebase_whose_abort_would_move_it_back(project, backend):
+    agent = project.hire("a", "**")
+    agent.commit({"x": "the lane's"}), agent.write("y", "staged")
+    project.git("switch", "-q", "-c", "other")
+    project.commit({"x": "another", "README.md": "another"})
+    project.git("switch", "-q", "main")
+    project.commit({"README.md": "main's"})
+
+    assert project.run_git("rebase", backend, "other", "agent/a").returncode
+    assert agent.code("commit", message="m") == "TVO-LANE-005"
+    project.git("rebase", "--abort")
+    assert project.run_git("rebase", backend, "other", "main").returncode
+    assert agent.commit()["verified"]
+    assert project.code("land", "a") == "TVO-LANE-005"
+    project.git("rebase", "--abort")
+    assert project.tovio("land", "a")["commits"] == 2
+
+
+def test_a_sub_agent_whose_parents_branch_was_deleted_too_starts_again_from_the_root_base(project):
+    parent = project.hire("a", "**", can_delegate=True)
+    child = project.connect(parent.call("issue_sub_token", name="c", scope=["**"])["token"])
+    project.git("branch", "-d", "agent/a", "agent/a+c")
+    assert child.read("README.md") == "# Shop\n" and child.commit({"x": "x"})["verified"]
+    assert project.tovio("land", "a+c")["commits"] == project.tovio("land", "a")["commits"] == 1
+
+
+def test_a_lane_that_is_gone_with_its_base_is_not_taken_for_an_empty_repository(project):
+    agent = project.hire("a", "**")
+    agent.write("x", "staged")
+    project.git("branch", "-m", "main", "trunk"), project.git("branch", "-d", "agent/a")
+    assert agent.code("list_files") == agent.code("commit", message="m") == "TVO-LANE-010"
+    project.git("branch", "agent/a")
+    assert agent.commit()["verified"]

@@ -468,3 +468,18 @@ def test_a_rationale_is_shown_only_with_a_change_that_the_token_can_see(project)
     assert (
         project.hire("c", "src/db/**").call("provenance_graph", target=change)["nodes"][-1]["text"] == "About src/db/x"
     )
+
+
+@pytest.mark.parametrize(
+    ("scope", "path"),
+    [("**/*.md", "docs/old.md"), ("café/**", "cafe\u0301/old"), ("app/[id]/?ld", "app/[id]/old/x"), (":!x", ":!x")],
+)
+def test_a_change_is_found_however_long_ago_it_was_made(project, scope, path):
+    project.git("config", "core.precomposeUnicode", "false")
+    old = project.commit({"README.md": None, path: "old"})
+    commit = "commit refs/heads/main\ncommitter A <a@example.com> 0 +0000\ndata 0\n{}M 644 inline n\ndata 4\n{:04}\n"
+    later = "".join(commit.format(f"from {old}\n" * (number == 0), number) for number in range(1100))
+    project.git("fast-import", "--quiet", stdin=later.encode())
+    agent = project.hire("a", scope)
+    assert agent.call("status")["change"]["git_commit"] == old
+    assert [node["git_commit"] for node in agent.call("provenance_graph", target=path)["nodes"]] == [old]

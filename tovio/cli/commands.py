@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import json
+import sys
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from tovio.cli.printing import as_text, client_config
+from tovio.cli.progress import showing_progress
 from tovio.core import agents, audit, checkout, governance, landing, obliteration, syncing
 from tovio.core.human import Human
 from tovio.core.operations import USUAL
@@ -49,11 +52,13 @@ _LATER: dict[str, Callable[[Human, Namespace], Json]] = {
     "sync": lambda human, o: syncing.sync(human, o.remote, o.drop_clashes),
     "obliterate": lambda human, o: obliteration.obliterate(human, o.hash, o.confirm),
 }
+_MAY_PROMPT = "init", "sync"  # git may ask for a remote's password, which a progress line would write over
 
 
 def run(options: Namespace) -> int:
     command = options.command
-    with Repository(".") as repo:
+    is_watched = sys.stderr.isatty() and command not in _MAY_PROMPT
+    with Repository(".") as repo, showing_progress(command, lambda: repo.activity) if is_watched else nullcontext():
         result = _FIRST[command](repo) if command in _FIRST else _LATER[command](Human(repo), options)
     print(json.dumps({"result": result}) if options.json else as_text(result), flush=True)
     if command == "agent new" and not options.json:

@@ -5,8 +5,8 @@ From the bottom up:
     git            git, objects, loose, repository, database, tree
     trust          keys, identity, trailers, trust, operations, tokens, registry
     lanes          changes, lane, lines, merging, verification
-    protection     sealing, rationale, audit, attributes, filtering
-    an agent       session, permit, paging, content, and a module for each group of tools
+    protection     sealing, rationale, audit, attributes, filtering, hooks
+    an agent       session, permit, paging, content, blending, and a module for each group of tools
     a human        human, agents, governance, syncing, landing, checkout, obliteration
 
 The modules behind the tools load when they are first used, so that a server starts without them.

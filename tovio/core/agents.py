@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import os
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 
+from mcpcore.enforcement import Denied, Scope, normalize
 from tovio.core.human import Human
 from tovio.core.lane import Lane
 from tovio.core.paging import Json
 from tovio.core.registry import Chain, Terms, all_chains, enrol, load_chain, mint, store
 from tovio.core.sealing import hand_keys, withheld
-from tovio.core.tokens import LANE_PREFIX, is_within, lane_named, timestamp
+from tovio.core.tokens import LANE_PREFIX, Token, is_within, lane_named, timestamp
+from tovio.core.tree import Tree
 from tovio.core.trust import BRANCH
 from tovio.errors import TovioError
 
 
 def new_agent(human: Human, terms: Terms, base: str | None) -> Json:
     repo = human.repo
+    terms = terms._replace(scope=[_from_root(glob, repo.roots) for glob in terms.scope])
     with repo.db.transaction():
         signer, trust = human.signer, human.trust
         if base and base not in repo.branches(""):
@@ -30,9 +36,33 @@ def new_agent(human: Human, terms: Terms, base: str | None) -> Json:
         secret, token = mint(terms, signer, human=signer.did, base=base)
         enrol(repo, trust, token, repo.tip(base))
         hand_keys(repo, trust, human.keyring, load_chain(repo, trust, token.signing_key))
-    gated = [name for name in token.grants if withheld(trust.policies[name], token.as_grant().privileges)]
-    warning = {"warning": f"Without --secret-clearance it has no key for: {', '.join(gated)}."} if gated else {}
-    return {"token": secret, "agent": token.agent, "lane": token.lane, "expires_at": token.expires_at, **warning}
+    result = {"token": secret, "agent": token.agent, "lane": token.lane, "expires_at": token.expires_at}
+    return result | ({"warning": warning} if (warning := "\n".join(_surprises(human, token))) else {})
+
+
+def _from_root(glob: str, roots: tuple[str, ...]) -> str:
+    """An absolute glob inside the repository, made relative. Any other leading slash stands for the root."""
+    with suppress(Denied):
+        return (normalize(glob, *roots) or "**") if os.path.isabs(glob) else glob
+    return glob
+
+
+def _surprises(human: Human, token: Token) -> Iterator[str]:
+    """What is allowed about a new token, but may well not have been meant."""
+    repo, trust = human.repo, human.trust
+    if gated := [name for name in token.grants if withheld(trust.policies[name], token.as_grant().privileges)]:
+        yield f"Without --secret-clearance it has no key for: {', '.join(gated)}."
+    lane = Lane(repo, token.lane, token.base)
+    view = lane.view(trust)
+    if view.tip and (idle := [f"`{glob}`" for glob in token.scope if not _covers_any(Scope(glob), view.committed)]):
+        yield f"No committed file matches {', '.join(idle)}. Globs start at the root, and only `*` and `?` are special."
+    inherited = {"unlanded commits": view.tip != lane.base_tip(), "staged edits": view.edits}
+    if any(inherited.values()):
+        yield f"It carries on the {' and '.join(filter(inherited.get, inherited))} that `{token.lane}` already has."
+
+
+def _covers_any(scope: Scope, tree: Tree) -> bool:
+    return any(scope.matches(path) for path, _ in tree.walk(scope.reaches))
 
 
 def show_agent(human: Human, name: str) -> Json:

@@ -70,7 +70,7 @@ class Change:
     def _authenticate(self, trust: Trust) -> str | None:
         signed = read_signed(self.commit)
         if not signed:
-            return "is not signed by TOVIO"
+            return "is not signed by TOVIO (if it is your own, name it with --accept)"
         fields = signed.fields
         require_format(fields.get("format"), FORMAT)
         if _shape_checker()(fields):
@@ -141,15 +141,26 @@ def history(repo: Repository, trust: Trust, oid: str | None) -> Iterator[Change]
 def find_change(repo: Repository, trust: Trust, name: str, *revisions: str) -> Change:
     """The change with this change id, `blake3:` hash or git id, among those that the revisions reach."""
     scheme, _, digits = name.strip().rpartition(":")
+
+    def by_git_id(*options: str) -> Iterator[Change]:
+        for oid in repo.git.lines("rev-list", *options, *revisions, "--"):
+            if oid.startswith(digits):
+                yield read_change(repo, trust, oid)
+
+    def by_trailer(trailer: str) -> Iterator[Change]:
+        for oid in repo.git.lines("rev-list", "--fixed-strings", f"--grep={trailer}", *revisions, "--"):
+            change = read_change(repo, trust, oid)
+            if any(known.startswith(f"{scheme}:{digits}") for known in (change.id, change.hash)):
+                yield change
+
+    searches = {
+        "": [by_git_id()],
+        "blake3": [by_trailer("Tovio-Signature: ")],
+        # A search by trailer that finds nothing reads all of history, so recent plain commits are tried before it.
+        "chg": [by_git_id("--max-count=500"), by_trailer(f"Tovio-Change-Id: chg:{digits}"), by_git_id()],
+    }
     if revisions and len(digits) >= 6 and not digits.strip("0123456789abcdef"):
-        if scheme in ("chg", "blake3"):
-            trailer = f"Tovio-Change-Id: chg:{digits}" if scheme == "chg" else "Tovio-Signature: "
-            for oid in repo.git.lines("rev-list", "--fixed-strings", f"--grep={trailer}", *revisions, "--"):
-                change = read_change(repo, trust, oid)
-                if (change.id if scheme == "chg" else change.hash).startswith(f"{scheme}:{digits}"):
-                    return change
-        if scheme in ("chg", ""):
-            for oid in repo.git.lines("rev-list", *revisions, "--"):
-                if oid.startswith(digits):
-                    return read_change(repo, trust, oid)
+        for search in searches.get(scheme, ()):
+            if change := next(search, None):
+                return change
     raise TovioError("not-found", what="change", name=name[:100])

@@ -30,6 +30,7 @@ class Database:
     def __init__(self, path: str) -> None:
         self.path = path
         self._connection: sqlite3.Connection | None = None
+        self._inode = 0
 
     def exists(self) -> bool:
         return os.path.exists(self.path)
@@ -59,6 +60,8 @@ class Database:
         if self._connection and self._connection.in_transaction:
             yield
             return
+        if not self.exists() or os.stat(self.path).st_ino != self._inode:
+            self.close()  # SQLite would go on writing to a file that was moved aside, which nobody else will read
         self.execute("BEGIN IMMEDIATE")
         try:
             yield
@@ -94,5 +97,5 @@ class Database:
         except BaseException:
             connection.close()
             raise
-        self._connection = connection
+        self._connection, self._inode = connection, os.stat(self.path).st_ino
         return connection

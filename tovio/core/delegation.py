@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from tovio.core.operations import USUAL
 from tovio.core.paging import Json
 from tovio.core.permit import AgentPermit
-from tovio.core.registry import Terms, enrol, expiry_after, load_chain, mint
+from tovio.core.registry import Terms, enrol, expiry_after, live_chains, load_chain, mint
 from tovio.core.sealing import hand_keys
 from tovio.core.tokens import as_leaf
 from tovio.errors import TovioError
+
+MAX_SUB_TOKENS = 256  # live ones under one root; every server checks them all as it starts
 
 
 def issue_sub_token(
@@ -45,6 +47,9 @@ def issue_sub_token(
         raise TovioError("not-narrower", wider=wider)
     with repo.db.transaction():
         trust = session.permit().trust  # again, now that no revocation or rotation can come between
+        root = permit.tokens.tokens[0]
+        if sum(chain.tokens[0].id == root.id for chain in live_chains(repo, trust)) > MAX_SUB_TOKENS:
+            raise TovioError("too-large", what="The number of live sub-tokens", limit=MAX_SUB_TOKENS)
         enrol(repo, trust, token, permit.view.tip)
         hand_keys(repo, trust, session.keyring, load_chain(repo, trust, token.signing_key))
         session.record("delegated", to=token.lane, grants=token.grants)

@@ -7,6 +7,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Mapping
 
+from tovio.core.blending import blend
 from tovio.core.content import LFS_POINTER_SIZES, kind_of
 from tovio.core.git import encode
 from tovio.core.lane import MAX_FILE_BYTES, Plan, View
@@ -24,6 +25,7 @@ MAX_DEPTH = 100
 
 def write_file(permit: AgentPermit, path: str, content: str, encoding: str) -> Json:
     data = _from_base64(content) if encoding == "base64" else utf8("content", content)
+    notes: Json = {}
 
     def plan(view: View) -> Plan:
         name = view.tree.spelling(path)
@@ -32,10 +34,10 @@ def write_file(permit: AgentPermit, path: str, content: str, encoding: str) -> J
             _check_ordinary(name, old, view.read(old.oid) if is_small else b"")
         else:
             _check_new(view, name)
-        return _resolving(permit, view, holding(permit, name, old.mode if old else FILE, data))
+        return _rewriting(permit, view, name, old.mode if old else FILE, data, notes)
 
     permit.stage(plan)
-    return {"path": printable(path), "bytes": len(data), **_outcome(permit, path)}
+    return {"path": printable(path), "bytes": len(data), **_outcome(permit, path), **notes}
 
 
 def edit_file(permit: AgentPermit, path: str, old_text: str, new_text: str, replace_all: bool) -> Json:
@@ -43,6 +45,7 @@ def edit_file(permit: AgentPermit, path: str, old_text: str, new_text: str, repl
         utf8(*argument).replace(b"\r\n", b"\n") for argument in (("old_text", old_text), ("new_text", new_text))
     )
     places: list[int] = []
+    notes: Json = {}
 
     def plan(view: View) -> Plan:
         name = view.tree.spelling(path)
@@ -51,10 +54,10 @@ def edit_file(permit: AgentPermit, path: str, old_text: str, new_text: str, repl
         _check_ordinary(name, entry, content)
         places[:] = _occurrences(content.replace(b"\r\n", b"\n"), old, replace_all, printable(name))
         _check_size(len(content) + len(places) * (len(new) - len(old)))
-        return _resolving(permit, view, holding(permit, name, entry.mode, _replace(content, places, old, new)))
+        return _rewriting(permit, view, name, entry.mode, _replace(content, places, old, new), notes)
 
     permit.stage(plan)
-    return {"path": printable(path), "replacements": len(places), **_outcome(permit, path)}
+    return {"path": printable(path), "replacements": len(places), **_outcome(permit, path), **notes}
 
 
 def delete_file(permit: AgentPermit, path: str) -> Json:
@@ -125,6 +128,12 @@ def _from_base64(text: str) -> bytes:
         return binascii.a2b_base64("".join(text.split()), strict_mode=True)
     except ValueError as error:
         raise TovioError("bad-arguments", problem=f"`content` is not base64: {error}.") from None
+
+
+def _rewriting(permit: AgentPermit, view: View, path: str, mode: str, text: Content, notes: Json) -> Plan:
+    text, said = blend(permit, view, path, text)
+    notes.update(said)
+    return _resolving(permit, view, holding(permit, path, mode, text))
 
 
 def _resolving(permit: AgentPermit, view: View, plan: Plan) -> Plan:

@@ -19,7 +19,7 @@ _SETTINGS = (
     "gc.auto=0",
     "maintenance.auto=false",
 )
-_COMMAND = ("git", "--no-replace-objects", "--literal-pathspecs", *(word for s in _SETTINGS for word in ("-c", s)))
+_COMMAND = ("git", "--no-replace-objects", *(word for s in _SETTINGS for word in ("-c", s)))
 # These say where git's own files are and how to reach a remote. Any other could point it at another repository.
 _INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH", "GIT_SSH", "GIT_SSL_",
               "GIT_ASKPASS", "GIT_TERMINAL_PROMPT", "GIT_CEILING_DIRECTORIES")  # fmt: skip
@@ -41,7 +41,7 @@ class Git:
     def __init__(self, directory: str, **variables: str) -> None:
         self.directory = directory
         inherited = {k: v for k, v in os.environ.items() if k.startswith(_INHERITED) or not k.startswith(_WITHHELD)}
-        self._environment = inherited | variables
+        self._environment = inherited | {"GIT_LITERAL_PATHSPECS": "1"} | variables
 
     def start(self, *arguments: str, stderr: int | None = PIPE, detach: bool = False) -> subprocess.Popen[bytes]:
         try:
@@ -117,7 +117,7 @@ class Child:
     def stop(self) -> None:
         """End the child, whatever it still had to say."""
         if self._process:
-            self._process.kill()
+            self._process.terminate()  # at which, unlike at a kill, git removes its lock files
             self._death()
 
     def _death(self) -> TovioError:

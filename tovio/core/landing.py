@@ -40,10 +40,12 @@ def find_lane(human: Human, name: str, base: str | None = None) -> tuple[Lane, s
         or not repo.git.succeeds("check-ref-format", f"refs/heads/{base}")
     ):
         raise TovioError("bad-arguments", problem=f"Name the branch that `{name}` is based on with --base.")
-    base_tip = repo.tip_anywhere(base)
-    if not base_tip and base != current and not base.startswith(LANE_PREFIX):
+    lane = Lane(repo, name, base)
+    base_tip = repo.tip_anywhere(base) or (lane.base_tip() if base.startswith(LANE_PREFIX) else None)
+    is_parent_of_empty_lane = base.startswith(LANE_PREFIX) and issued
+    if not base_tip and base != current and not is_parent_of_empty_lane:
         raise TovioError("not-found", what="base branch (name another with --base)", name=base)
-    return Lane(repo, name, base), tip or base_tip, base_tip
+    return lane, tip or base_tip, base_tip
 
 
 def verify(human: Human, name: str | None, base: str | None, accept: Sequence[str]) -> Json:
@@ -90,11 +92,9 @@ def update(human: Human, name: str, base: str | None) -> Json:
         if not repo.is_ancestor(tip, base_tip):
             merged = merge(repo, human.trust, human.keyring, tip, base_tip)
             _check_resolvable(human, lane, merged)
-            outcome, commit = (
-                "merged",
-                _sign(human, lane, merged, [tip, base_tip], f"Merge {lane.base} into {lane.name}"),
-            )
-        move_lane(human, lane, tip, commit)
+            message = f"Merge {lane.base} into {lane.name}"
+            outcome, commit = "merged", _sign(human, lane, merged, [tip, base_tip], message)
+        move_lanes(human, [(lane, tip, commit)])
     conflicts = read_change(repo, human.trust, commit).conflicts_on(lane.name).values() if commit else ()
     listed = [{"path": printable(conflict.path), "kind": conflict.kind} for conflict in conflicts]
     return {"lane": lane.name, "base": lane.base, "outcome": outcome, "git_commit": commit, "conflicts": listed}
@@ -141,14 +141,17 @@ def land(human: Human, name: str, base: str | None, accept: Sequence[str]) -> Js
 def _move_base(human: Human, base: str, old: str | None, new: str) -> None:
     repo = human.repo
     if base.startswith(LANE_PREFIX):
-        move_lane(human, find_lane(human, base)[0], old, new)
+        move_lanes(human, [(find_lane(human, base)[0], old, new)])
     elif directory := repo.checked_out_at(base):
         # Onto a branch with no commit yet, git overwrites ignored files whatever it is told.
         for path, _, _ in differences(repo, None, repo.tree_of(new)) if not old else ():
             if os.path.lexists(os.path.join(directory, path)):
                 raise TovioError("path-taken", path=printable(path), problem="is in the work tree already")
         flags = "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", "--quiet"
+        repo.activity = "updating the work tree"
         Git(directory).run("merge", *flags, new)
+    elif repo.is_in_use(base):
+        raise TovioError("checked-out", lane=base)
     else:
         repo.move(base, new, old if repo.tip(base) else None)
 
@@ -170,16 +173,13 @@ def _lacking(human: Human, tip: str, base_tip: str) -> list[str]:
     """What merging the lane would change in the base, unless it would have changed nothing at some point since."""
     repo, trust, keyring, lacking = human.repo, human.trust, human.keyring, list[str]()
     since = repo.git.run("rev-list", "--first-parent", base_tip, f"^{tip}", "--").split()
-    for commit in since or [base_tip]:
+    for number, commit in enumerate(since or [base_tip], 1):
+        repo.activity = f"comparing with commit {number} of {len(since) or 1}"
         merged = merge(repo, trust, keyring, commit, tip)
         if not merged.paths:
             return []
         lacking = lacking or [printable(path) for path in merged.paths]
     return lacking
-
-
-def move_lane(human: Human, lane: Lane, old: str | None, new: str) -> None:
-    move_lanes(human, [(lane, old, new)])
 
 
 def move_lanes(human: Human, moves: Sequence[tuple[Lane, str | None, str]]) -> None:

@@ -15,7 +15,8 @@ from tovio.core.git import decode, encode
 from tovio.core.keys import random_id
 from tovio.core.objects import Entry
 from tovio.core.repository import Repository
-from tovio.core.tree import Tree, deletions_first, differences, lineage
+from tovio.core.tokens import LANE_PREFIX
+from tovio.core.tree import Tree, deletions_first, differences, lineage, printable
 from tovio.core.trust import Trust
 from tovio.errors import TovioError
 
@@ -84,9 +85,13 @@ class View:
         return rows[0][0] if rows else None
 
     def add_staged(self, edits: Mapping[str, Edit], batch: "core.loose.Batch") -> None:
-        for _, new in edits.values():
-            if new and (content := self.staged_content(new.oid)) is not None:
-                batch.add("blob", content)
+        """SQLite keeps no checksums, and git may have pruned a blob that the stage only names. So each is checked."""
+        for path, (_, new) in edits.items():
+            if new and new.kind != "submodule":
+                content = self.staged_content(new.oid)
+                if new.oid != (self._repo.resolve(new.oid) if content is None else batch.add("blob", content)):
+                    problem = f"The staged content of `{printable(path)}` is damaged. Write it again, or discard it."
+                    raise TovioError("storage", problem=problem)
 
     def read(self, oid: str) -> bytes:
         return next(self.read_many([oid]))
@@ -119,7 +124,13 @@ class Lane:
 
     def tip(self) -> str | None:
         """A lane with no branch, in an empty repository or after a merged one was deleted, stands at its base."""
-        return self.repo.tip(self.name) or self.repo.tip(self.base)
+        return self.repo.tip(self.name) or self.base_tip()
+
+    def base_tip(self) -> str | None:
+        if not self.base.startswith(LANE_PREFIX):
+            return self.repo.tip(self.base)
+        parent = self.repo.db.value("SELECT token FROM tokens WHERE lane = ? ORDER BY rowid DESC", self.base)
+        return Lane(self.repo, self.base, json.loads(parent)["base"]).tip() if parent else self.repo.tip(self.base)
 
     def view(self, trust: Trust, tip: str | None = None) -> View:
         """The lane as it is now; `tip` is its branch's, if just read. Only what has changed is loaded again."""
@@ -154,7 +165,7 @@ class Lane:
     def begin(self, trust: Trust, start: str) -> None:
         """Put the branch at a commit, unless it has work that the commit lacks, here or at a remote."""
         local, earlier = self.repo.tip(self.name), self.repo.tip_anywhere(self.name)
-        is_idle = not local or not (self.view(trust).edits or self.repo.checked_out_at(self.name))
+        is_idle = not local or not (self.view(trust).edits or self.repo.is_in_use(self.name))
         tip = start if not earlier or (is_idle and self.repo.is_ancestor(earlier, start)) else earlier
         if tip != local:
             self.repo.move(self.name, tip, local)
@@ -180,7 +191,7 @@ class Lane:
                 raise TovioError("staged-in-the-way", lane=self.name, paths=sorted(clashes))
 
     def _check_not_checked_out(self) -> None:
-        if self.repo.checked_out_at(self.name):
+        if self.repo.is_in_use(self.name):
             raise TovioError("checked-out", lane=self.name)
 
     def _carry_out(self, view: View, plan: Plan) -> None:

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterator
-from itertools import islice, takewhile
 
 from tovio.core.changes import Change, history, read_change
+from tovio.core.git import Git
 from tovio.core.operations import OPERATIONS
 from tovio.core.paging import Json, fill, page, position_of
 from tovio.core.permit import AgentPermit
 from tovio.core.tree import changed_by, lies_in, printable
 from tovio.errors import TovioError
-
-MAX_CANDIDATES = 1000
 
 
 def effective_scope(permit: AgentPermit) -> Json:
@@ -69,15 +68,16 @@ def changes_to(permit: AgentPermit, place: str) -> Iterator[Change]:
 
 
 def _candidates(permit: AgentPermit, place: str) -> Iterator[str]:
-    """The tip, which is usually the answer, and then what git finds under the literal beginnings of the globs."""
+    """The tip, which is usually the answer, and then what git finds."""
     if tip := permit.view.tip:
         yield tip
-        starts = [_literal_start(glob) for glob in ([place] if place else permit.tokens.leaf.scope)]
-        found = permit.repo.git.lines("rev-list", "--first-parent", tip, "--", *(starts if all(starts) else ()))
-        yield from islice((oid for oid in found if oid != tip), MAX_CANDIDATES)
+        pathspecs = map(_covering_pathspec, [place] if place else permit.tokens.leaf.scope)
+        git = Git(permit.repo.root, GIT_LITERAL_PATHSPECS="0")
+        yield from (oid for oid in git.lines("rev-list", "--first-parent", tip, "--", *pathspecs) if oid != tip)
 
 
-def _literal_start(glob: str) -> str:
-    """The names before any that has a wildcard, or that could be in another Unicode form."""
-    names = (name for name in glob.replace("\\", "/").split("/") if name not in ("", "."))
-    return "/".join(takewhile(lambda name: name.isascii() and "*" not in name and "?" not in name, names))
+def _covering_pathspec(glob: str) -> str:
+    """Matches at least what the glob or path does, in either Unicode form. In a pathspec, `*` crosses slashes."""
+    names = (name for name in unicodedata.normalize("NFC", glob).replace("\\", "/").split("/") if name not in ("", "."))
+    pattern = re.sub(r"(?:\*\*/|[*?[]|[^ -~])+", "*", re.sub(r"(?:(?:^|/)\*\*)+$", "", "/".join(names)))
+    return f":(top){pattern}" + "*" * ("*" in pattern)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from typing import Self
@@ -16,6 +18,8 @@ from tovio.errors import TovioError
 
 Answer = tuple[str, int, bytes]  # an object's id, its size and, if that was asked for, its content
 
+CACHED_ENTRIES = 50_000  # of trees, at about 300 bytes each
+_CACHED_TREES = 16  # however wide: a commit needs two versions of each directory on its way
 _OID_SIZES = {"sha1": 20, "sha256": 32}
 _REQUESTS_AT_ONCE = 50  # they must fit in the smallest pipe, 4 KB, since git's answers are read only afterwards
 
@@ -37,7 +41,9 @@ class Repository:
         self._mover = Child(self.git, "update-ref", "-m", "tovio", "--no-deref", "-z", "--stdin")
         self._reader.start()  # now, so that it gets ready while the caller does
         self.commit = lru_cache(2048)(self._commit)
-        self.tree = lru_cache(4096)(self._tree)
+        self._trees: OrderedDict[str, dict[str, Entry]] = OrderedDict()
+        self._entry_count = 0
+        self.activity = ""  # what a long command is doing, for whoever shows progress
 
     def __enter__(self) -> Self:
         return self
@@ -54,7 +60,8 @@ class Repository:
         self._reader.stop()
         self._mover.stop()
         self.commit.cache_clear()
-        self.tree.cache_clear()
+        self._trees.clear()
+        self._entry_count = 0
 
     # Objects
 
@@ -76,8 +83,16 @@ class Repository:
     def _commit(self, oid: str) -> Commit:
         return parse_commit(oid, self.read(oid))
 
-    def _tree(self, oid: str | None) -> dict[str, Entry]:
-        return parse_tree(self.read(oid), _OID_SIZES[self._algorithm]) if oid else {}
+    def tree(self, oid: str | None) -> dict[str, Entry]:
+        if not oid:
+            return {}
+        if oid not in self._trees:
+            self._trees[oid] = parse_tree(self.read(oid), _OID_SIZES[self._algorithm])
+            self._entry_count += len(self._trees[oid])
+            while self._entry_count > CACHED_ENTRIES and len(self._trees) > _CACHED_TREES:
+                self._entry_count -= len(self._trees.popitem(last=False)[1])
+        self._trees.move_to_end(oid)
+        return self._trees[oid]
 
     def tree_of(self, commit: str | None) -> str | None:
         return self.commit(commit).tree if commit else None
@@ -215,14 +230,19 @@ class Repository:
         """The work tree that is on the branch. `update-ref` would move the branch regardless."""
         ref = f"refs/heads/{branch}"
         # Each commit asks this, so git is started only if a HEAD file could mean yes. Reftables leave a stub there.
-        if not any(head.endswith((encode(ref), b"/.invalid")) for head in self._head_files()):
+        if not any(head.endswith((encode(ref), b"/.invalid")) for head in self._in_each_work_tree("HEAD")):
             return None
         return next((tree["worktree"] for tree in self.work_trees() if tree.get("branch") == ref), None)
 
-    def _head_files(self) -> Iterator[bytes]:
+    def is_in_use(self, branch: str) -> bool:
+        """Whether it is checked out, or being rebased: `git rebase --abort` would undo a move of it."""
+        rebased = self._in_each_work_tree("rebase-merge/head-name", "rebase-apply/head-name")
+        return encode(f"refs/heads/{branch}") in rebased or bool(self.checked_out_at(branch))
+
+    def _in_each_work_tree(self, *files: str) -> Iterator[bytes]:
         linked = os.path.join(self.common_directory, "worktrees")
         names = os.listdir(linked) if os.path.isdir(linked) else []
         for folder in (self.common_directory, *(os.path.join(linked, name) for name in names)):
-            if os.path.isfile(path := os.path.join(folder, "HEAD")):
-                with open(path, "rb") as file:
+            for name in files:
+                with suppress(FileNotFoundError, NotADirectoryError), open(os.path.join(folder, name), "rb") as file:
                     yield file.read().strip()

@@ -57,7 +57,10 @@ class Session:
             self._memory.clear()
         self._trust = trust
         self.tokens = load_chain(self.repo, trust, self.keys.signing_key)
-        return AgentPermit(self, trust, self.tokens, lane_tip)
+        permit, base = AgentPermit(self, trust, self.tokens, lane_tip), self.tokens.tokens[0].base
+        if not (lane_tip or self.lane.tip()) and base != self.repo.current_branch():  # else the repository is empty
+            raise TovioError("not-found", what=f"branch `{self.lane.name}`, nor its base", name=base)
+        return permit
 
     @contextmanager
     def call(self) -> Iterator[None]:

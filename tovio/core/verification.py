@@ -19,6 +19,7 @@ from tovio.core.trust import Trust
 from tovio.errors import TovioError
 
 _SEARCH_DEPTH = 1000
+_CUT_OFF = "is where a shallow clone or a graft hides the parents: run `git fetch --unshallow`"
 
 
 def require_edit(permit: Permit, path: str, new: Entry | None, resolved: Collection[str]) -> None:
@@ -66,10 +67,9 @@ class Verifier:
         repo, commit, lane = self._repo, change.commit, change.fields["lane"]
         if len(commit.parents) > 1:
             yield "is a merge, which only a human may sign"
+        revocations = self._trust.state["revocations"]
         for token in change.chain:
-            if token.signing_key in self._trust.state["revocations"] and commit.oid not in self._spared(
-                token.signing_key
-            ):
+            if token.signing_key in revocations and commit.oid not in self._spared(token.signing_key):
                 yield f"was made after {token.name} was revoked"
         # Expiry is the server's to enforce: a commit's date is only its author's word.
         permit = PolicyPermit([token.as_grant() for token in change.chain], self._trust, now=float("-inf"))
@@ -96,10 +96,8 @@ class Verifier:
         if len(commit.parents) != 2:
             yield "is signed by a human, but is not a merge"
             return
-        merged, decided = (
-            Tree(self._repo, commit.tree),
-            {step.path: step for step in steps(self._repo, *commit.parents)},
-        )
+        merged = Tree(self._repo, commit.tree)
+        decided = {step.path: step for step in steps(self._repo, *commit.parents)}
         for path, step in decided.items():
             if not step.is_contested:
                 if merged.get(path) != step.theirs:
@@ -132,15 +130,21 @@ def verify_lane(
 ) -> Json:
     """Judge every commit that the lane has and its base lacks, across all parents."""
     landed_already = [f"^{base_tip}"] if base_tip else []
-    pending = repo.git.run("rev-list", "--topo-order", "--reverse", tip, *landed_already, "--").split() if tip else []
-    verifier = Verifier(repo, trust, lane, accepted)
-    problems = [(oid, problem) for oid in pending for problem in verifier.problems(oid)]
-    unlanded = set(pending)
-    for change in takewhile(lambda change: change.commit.oid in unlanded, history(repo, trust, tip)):
+    rows = (
+        repo.git.lines("rev-list", "--topo-order", "--reverse", "--parents", tip, *landed_already, "--") if tip else ()
+    )
+    pending = {oid: parents for oid, *parents in map(str.split, rows)}
+    verifier, problems = Verifier(repo, trust, lane, accepted), list[tuple[str, str]]()
+    for number, (oid, parents) in enumerate(pending.items(), 1):
+        repo.activity = f"checking commit {number} of {len(pending)}"
+        # Git does not list what lies behind a graft, even if it has it.
+        found = verifier.problems(oid) if parents == repo.commit(oid).parents else [_CUT_OFF]
+        problems += [(oid, problem) for problem in found]
+    for change in takewhile(lambda change: change.commit.oid in pending, history(repo, trust, tip)):
         if dropped := _dropped_conflicts(repo, trust, lane, change):
             problems.append((change.commit.oid, f"leaves the conflict in `{printable(dropped[0])}` unresolved"))
     # What has landed was judged by the policies of its day, so only its signatures are checked again.
-    landed = (change for change in history(repo, trust, tip) if change.commit.oid not in unlanded)
+    landed = (change for change in history(repo, trust, tip) if change.commit.oid not in pending)
     signed = takewhile(lambda change: is_within(change.fields.get("lane", ""), lane), landed)
     return {
         "lane": lane,
