@@ -10,7 +10,7 @@ import os
 import sys
 
 from mcpcore import __version__
-from sovrium.errors import SovriumError
+from sovrium.errors import SovriumError, explain
 from sovrium.project import Project
 
 
@@ -45,9 +45,10 @@ def _schema(_: Project, options: argparse.Namespace) -> int:
 
 
 def _migrate(project: Project, options: argparse.Namespace) -> int:
-    from sovrium.instance.migration import migrate
+    from sovrium.database.location import locate
+    from sovrium.instance.migration import load_valid, migrate
 
-    report = migrate(project, options.dry_run)
+    report = migrate(load_valid(project), locate(project), options.dry_run)
     print(json.dumps(report.as_json(), indent=2) if options.json else report)
     return 0 if report.ok else 1
 
@@ -136,8 +137,10 @@ def main() -> int:
     except SovriumError as error:
         _log(f"sovrium: {error}")
         return 1
-    except BrokenPipeError:  # as after `| head`; Python would try the flush again at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):  # as after `| head`
+            _log(f"sovrium: {explain(error)}.")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try the flush again at exit
         return 1
     except KeyboardInterrupt:
         return 130

@@ -15,6 +15,10 @@ class SovriumError(Exception):
     """Ends a command. Its text is all that the user sees."""
 
 
+class NewerFormat(SovriumError):
+    """A stored file that a later version wrote."""
+
+
 class Refusal(ToolError):
     """Ends a tool call. The message names what was refused and what to do next."""
 
@@ -23,3 +27,7 @@ class Refusal(ToolError):
         super().__init__({"refused": reason, "message": message, **listed})
         self.reason = reason
         self.message = message
+
+
+def explain(error: OSError) -> str:
+    return f"{error.strerror} ({error.filename})" if error.filename else str(error.strerror)

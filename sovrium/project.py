@@ -9,7 +9,7 @@ from mcpcore.enforcement import Denied, Prohibition, fold, normalize
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Container, Mapping
+    from collections.abc import Mapping
 
 CONFIG_FILES = ("app.yaml", "app.yml", "app.ts")
 DATA_DIRECTORY = ".sovrium"
@@ -60,10 +60,11 @@ class Project:
         value = self.environ.get(variable)
         return os.path.normpath(os.path.join(self.directory, os.path.expanduser(value))) if value else None
 
-    def config_file(self, planned: Container[str | None] = ()) -> str | None:
-        """The path of the root config file, if there is one on disk now or among the names of `planned` files."""
+    def config_file(self, overlay: Mapping[str, bytes | None] | None = None) -> str | None:
+        """The path of the root config file, if there is one. `overlay` has files to come, and None for those to go."""
+        planned = {self.path(name): data is not None for name, data in (overlay or {}).items()}
         candidates = [self.named_config] if self.named_config else map(self.path, CONFIG_FILES)
-        return next((path for path in candidates if os.path.exists(path) or self.name_of(path) in planned), None)
+        return next((path for path in candidates if planned.get(path, os.path.exists(path))), None)
 
     def path(self, name: str) -> str:
         return os.path.normpath(os.path.join(self.directory, name))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from mcpcore import Tool
-from sovrium.errors import Refusal
+from sovrium.errors import NewerFormat, Refusal
 from sovrium.loading import load, load_name
 from sovrium.status import read_status
 
@@ -68,7 +68,10 @@ class Reader:
 
     def status(self) -> dict[str, Any]:
         """Get what a running instance says of itself, such as its configHash and last reload, or state not-running."""
-        return self._no_config() or read_status(self._project)
+        try:
+            return self._no_config() or read_status(self._project)
+        except NewerFormat as error:
+            raise Refusal("newer-format", str(error)) from None
 
     def _no_config(self) -> dict[str, Any] | None:
         """So that a client pointed at the wrong folder hears of it from whichever tool it calls."""

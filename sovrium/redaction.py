@@ -24,10 +24,13 @@ _SHORTEST_TRACED = 4
 _VARIABLE = re.compile(rf"\$env\.{VARIABLE_NAME}")
 _CREDENTIAL = r"(?:secret|passw(?:or)?d|token|(?:api|access|private|secret)[-_]?key|authorization|credentials?)"
 _CREDENTIAL_KEY = re.compile(rf"(?i){_CREDENTIAL}$|^headers$")
-_IN_URL = re.compile(
+_IN_TEXT = re.compile(
     rf"""(?ix)
       (://[^\s:/@]{{0,256}}+:)(?!\d+[/?\#])\S{{1,512}}(?=@)  # user:password@
     | (://)[^\s:/@]{{1,256}}+(?=@)                           # token@
+    | (\A[\w.-]{{0,32}}{_CREDENTIAL}=)[^\s&"']+             # the first field of a form's body
+    | ({_CREDENTIAL}["']?\s?[:=]\s?")(?:[^"\\\n]|\\.)++     # in JSON or in code
+    | ({_CREDENTIAL}["']?\s?[:=]\s?')(?:[^'\\\n]|\\.)++
     | ([?&\#](?:[\w.-]{{0,32}}{_CREDENTIAL}|key|auth|pwd|sig|(?:x-\w{{3,4}}-)?signature)=)[^\s&\#"'<>]+
     | (hooks\.slack\.com/\w{{1,16}}/|discord(?:app)?\.com/api/webhooks/)[\w/-]+
     """
@@ -104,18 +107,20 @@ class _Redaction:
     def _entry(self, key: str, value: Any, rank: int, parent: Path, cover: _Cover) -> tuple[str, Any]:
         path = (*parent, key)
         if cover is _Cover.CREDENTIAL_KEYS and _CREDENTIAL_KEY.search(key):
-            cover = _Cover.STRINGS if isinstance(value, str) or key.lower() == "headers" else cover
+            describes_a_field = isinstance(value, dict) and "type" in value and key.lower() != "headers"
+            if not describes_a_field:  # as a JSON Schema does
+                cover = _Cover.STRINGS_AND_NUMBERS if isinstance(value, int) else _Cover.STRINGS
         # Without the space after its colon, `{token:abc}` is one key.
         suspect = not is_word(key) and (max(cover, self._covers.get(path, cover)) >= _Cover.STRINGS or value is None)
         return f"{HIDDEN}{rank}" if suspect else key, self.copy(value, path, cover)
 
     def _scrub(self, text: str) -> str:
-        if "/" in text or "?" in text:
-            text = _IN_URL.sub(_hide_in_url, text)
+        if ":" in text or "=" in text or "/" in text:
+            text = _IN_TEXT.sub(_hide_in_text, text)
         return self._traces.sub(HIDDEN, text)
 
 
-def _hide_in_url(match: re.Match[str]) -> str:
+def _hide_in_text(match: re.Match[str]) -> str:
     before = match[match.lastindex or 0]
     return match[0] if _is_reference(match[0][len(before) :]) else before + HIDDEN
 

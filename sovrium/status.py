@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
+
+from sovrium.stored import read_versioned
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,27 +13,13 @@ if TYPE_CHECKING:
 
     from sovrium.project import Project
 
-MAX_STATUS_BYTES = 1 << 20
-
 
 def read_status(project: Project) -> dict[str, Any]:
     """`status.json`, unless there is none to be read or the process that wrote it has died."""
-    status = read_object(os.path.join(project.lock_directory, "status.json"))
+    status = read_versioned(os.path.join(project.lock_directory, "status.json"))
     if status is None or ("pid" in status and not pid_is_alive(status["pid"])):
         return {"state": "not-running"}
     return status
-
-
-def read_object(path: str) -> dict[str, Any] | None:
-    """The JSON object in a file, or None if there is anything else there."""
-    if not os.path.isfile(path):  # opening a FIFO would block
-        return None
-    try:
-        with open(path, "rb") as stream:
-            found = json.loads(stream.read(MAX_STATUS_BYTES), parse_constant=lambda _: None)
-    except (OSError, ValueError, RecursionError):
-        return None
-    return found if isinstance(found, dict) else None
 
 
 def pid_is_alive(pid: object) -> bool:

@@ -76,7 +76,7 @@ def validate(config: Config) -> Report:
             marks[mark] += nodes
 
     doubtful = unloaded | {finding.path for finding in faults}
-    index = Index(root, marks, doubtful)
+    index = Index(config.project, root, marks, doubtful)
     notices = config.duplicate_keys()
     for check in _CROSS_CHECKS:
         for finding in check(index):

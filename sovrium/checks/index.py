@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping
 
     from sovrium.findings import Path
+    from sovrium.project import Project
     from sovrium.survey import Marks
 
     Findings = Iterator[Finding]
@@ -98,7 +99,8 @@ class Table:
 class Index:
     """`doubtful` holds the paths of values that break the schema, or that did not load."""
 
-    def __init__(self, root: Node, marks: Marks, doubtful: set[Path]) -> None:
+    def __init__(self, project: Project, root: Node, marks: Marks, doubtful: set[Path]) -> None:
+        self.project = project
         self.root = root
         self.marks = marks
         self.tables = [Table(node) for node in root["tables"]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from functools import cache
 
@@ -46,7 +47,12 @@ def _is_range(term: str, least: int, most: int, names: tuple[str, ...]) -> bool:
 
 def time_zones_exist(index: Index) -> Findings:
     for zone in index.marked("timezone"):
-        if zone.text is not None and not _is_time_zone(zone.text):
+        if zone.text is None or _is_time_zone(zone.text):
+            continue
+        if not _time_zones():
+            message = "This machine has no time zone database to check this against. For one: pip install tzdata."
+            yield fault(zone, message, "unchecked-time-zone")
+        else:
             meant = nearest(zone.text, _time_zones(), cutoff=0.8)
             message = "Expected an IANA time zone, such as Europe/Paris."
             yield Finding(zone.path, message, accepted=[meant] if meant else None, written=zone.text)
@@ -58,16 +64,20 @@ def _is_time_zone(name: str) -> bool:
     try:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        # Sovrium ignores case. A machine with no time zone database, as Windows is, cannot tell.
-        return not _time_zones() or name.lower() in map(str.lower, _time_zones())
+        return name.lower() in map(str.lower, _time_zones())  # Sovrium ignores case
     return True
 
 
 @cache
 def _time_zones() -> set[str]:
-    from zoneinfo import available_timezones
+    from zoneinfo import TZPATH, available_timezones
 
-    return available_timezones()
+    zones = available_timezones()
+    # Some systems leave out the files of older names, such as US/Eastern. Their list of links still has them.
+    for listing in filter(os.path.isfile, (os.path.join(folder, "tzdata.zi") for folder in TZPATH)):
+        with open(listing, encoding="utf-8") as lines:
+            zones.update(line.split()[2] for line in lines if line.startswith("L "))
+    return zones
 
 
 CHECKS = (cron_expressions_parse, time_zones_exist)

@@ -13,7 +13,7 @@ WAIT_SECONDS = 5  # for a connection, or for another program's lock
 
 # The spellings that PostgreSQL reads as a boolean.
 TRUE_WORDS = "'t', 'tr', 'tru', 'true', 'y', 'ye', 'yes', 'on', '1'"
-FALSE_WORDS = "'f', 'fa', 'fal', 'fals', 'false', 'n', 'no', 'of', 'off', '0'"
+BOOLEAN_WORDS = f"{TRUE_WORDS}, 'f', 'fa', 'fal', 'fals', 'false', 'n', 'no', 'of', 'off', '0'"
 INTEGER_RANGE = "BETWEEN -2147483648 AND 2147483647"
 
 

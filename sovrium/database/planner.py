@@ -48,7 +48,7 @@ def plan(database: Database, declarations: Sequence[Declaration]) -> Plan:
     known = old.keys() if recorded is not None else {name for name in holders if not name.startswith(_ENGINE_TABLES)}
     kept = {step.holder for step in steps}
     dropped = {name: holder for name, holder in sorted(holders.items()) if name in known and holder not in kept}
-    obstacles += _lost_tables(database, dropped, old, tables)
+    obstacles += _lost_tables(database, dropped, old, steps)
 
     paths = {table.name: table.path for table in tables}
     return Plan(steps, list(dropped), [replace(each, path=paths.get(each.table, each.path)) for each in obstacles])
@@ -97,12 +97,13 @@ def _shape(table: Table) -> str:
 
 
 def _lost_tables(
-    database: Database, dropped: Mapping[str, str], old: Mapping[str, Table], tables: Sequence[Table]
+    database: Database, dropped: Mapping[str, str], old: Mapping[str, Table], steps: Sequence[Step]
 ) -> Iterator[Obstacle]:
-    destructible = {table.name for table in tables if table.destructible}
+    # By its old name, each table as it will be or, if it goes, as it was: a flag that has been taken off is off.
+    latest = {**old, **{step.old.name: step.table for step in steps if step.old}}
     for name, holder in dropped.items():
         table = old.get(name)
-        if table and (table.destructible or table.owner in destructible):
+        if table and latest[table.owner or name].destructible:
             continue
         if rows := database.count(f"SELECT count(*) FROM {quote(holder)}"):
             advice = (

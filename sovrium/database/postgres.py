@@ -7,10 +7,9 @@ from typing import Any, ClassVar
 import psycopg
 
 from sovrium.database.dialect import (
-    FALSE_WORDS,
+    BOOLEAN_WORDS,
     INTEGER_RANGE,
     RECORD_TABLE,
-    TRUE_WORDS,
     WAIT_SECONDS,
     Database,
     DatabaseError,
@@ -85,7 +84,7 @@ class Postgres(Database):
             return None
         text = _as_text(value, was)
         if kind == "boolean":
-            return f"lower(btrim({text}, E'{_SPACE}')) IN ({TRUE_WORDS}, {FALSE_WORDS})"
+            return f"{text} IN ({BOOLEAN_WORDS}) OR lower(btrim({text}, E'{_SPACE}')) IN ({BOOLEAN_WORDS})"
         matches = f"{text} ~* '^[{_SPACE}]*(?:{_PATTERNS[kind]})[{_SPACE}]*$'"
         if kind == "numeric":  # its pattern is exact but slow, so the usual form is tried first
             return rf"{text} ~ '^-?[0-9]+\.?[0-9]*$' OR {matches}"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from sovrium.database.dialect import (
-    FALSE_WORDS,
+    BOOLEAN_WORDS,
     INTEGER_RANGE,
     RECORD_TABLE,
     TRUE_WORDS,
@@ -40,7 +40,7 @@ _FITS: Mapping[Kind, str] = {
     "integer": _IS_INTEGER,
     "duration": _IS_INTEGER,
     "numeric": f"{_IS_NUMBER} AND {_KEEPS_DIGITS} OR ltrim({_WORD}, '+-') IN ('nan', 'inf', 'infinity')",
-    "boolean": f"{_WORD} IN ({TRUE_WORDS}, {FALSE_WORDS})",
+    "boolean": f"{{x}} IN ({BOOLEAN_WORDS}) OR {_WORD} IN ({BOOLEAN_WORDS})",  # trimming is slow, and seldom needed
     "date": f"{_DAY} IS {{x}}",
     "datetime": f"{_DAY} IS substr({{x}}, 1, 10) AND datetime({{x}}) IS NOT NULL",
     "time": "{x} GLOB '[0-2][0-9]:*' AND time({x}) IS NOT NULL",

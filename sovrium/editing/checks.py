@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from hashlib import sha256
 from typing import Any
 
-from sovrium.editing import disk, renumbering
+from sovrium.editing import consent, disk, renumbering
 from sovrium.editing.target import PATH_CHECKS, Objection
-from sovrium.editing.write import Write, tables_of
+from sovrium.editing.write import Write
 from sovrium.findings import HIDDEN, dotted, quoted
-from sovrium.loading import Config, Unreadable, parse
+from sovrium.loading import Unreadable, parse
 from sovrium.redaction import secrets
 
 EMPTY_SHA = sha256().hexdigest()
@@ -53,8 +53,8 @@ def ref_outside_project(write: Write) -> Objection:
 
 
 def database_refuses(write: Write) -> Objection:
-    tables = tables_of(write.after)
-    if not write.is_included or write.instance is None or tables == tables_of(write.before):
+    tables = write.after.tables
+    if not write.is_included or write.instance is None or tables == write.before.tables:
         return None
     from sovrium.database import planner
     from sovrium.database.dialect import DatabaseError
@@ -75,10 +75,9 @@ def database_refuses(write: Write) -> Objection:
 def data_loss(write: Write) -> Objection:
     if write.acknowledged or not write.is_included:
         return None
-    already = set() if write.before.findings else _destructible(write.before)
     losses = [
-        f"It sets `allowDestructive: true` on table {quoted(name)}, which lets columns be dropped with their data."
-        for name in sorted(_destructible(write.after) - already)
+        f"It puts `allowDestructive: true` in force on table {quoted(name)}, so columns can be dropped with their data."
+        for name in sorted(consent.destructible(write.after) - consent.agreed(write.before))
     ]
     losses += [
         f"It puts the placeholder {HIDDEN} at {dotted(path)} where a secret stood: edit the text that"
@@ -90,7 +89,7 @@ def data_loss(write: Write) -> Objection:
 
 
 def field_id_implicit(write: Write) -> Objection:
-    moves = list(renumbering.find(tables_of(write.before), tables_of(write.after)))
+    moves = list(renumbering.find(write.before.tables, write.after.tables))
     if not moves:
         return None
     return (
@@ -108,11 +107,6 @@ CHECKS: dict[str, Callable[[Write], Objection]] = {
     "data-loss": data_loss,
     "field-id-implicit": field_id_implicit,
 }
-
-
-def _destructible(config: Config) -> set[str]:
-    tables = (table for table in tables_of(config) if isinstance(table, dict))
-    return {str(table.get("name")) for table in tables if table.get("allowDestructive") is True}
 
 
 def _placeholders_for_secrets(write: Write) -> list[tuple[str | int, ...]]:

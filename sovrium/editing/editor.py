@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from hashlib import sha256
 from typing import Any
 
-from sovrium.editing import disk
+from sovrium.editing import consent, disk
 from sovrium.editing.checks import CHECKS, stale_sha
-from sovrium.editing.history import History
-from sovrium.editing.running import reload_hint
+from sovrium.editing.history import History, State
+from sovrium.editing.running import is_upstreams, reload_hint, running_instance
 from sovrium.editing.target import PATH_CHECKS, Target, run
 from sovrium.editing.write import Write
-from sovrium.errors import Refusal, SovriumError
+from sovrium.errors import NewerFormat, Refusal, explain
+from sovrium.findings import quoted
 from sovrium.loading import Unreadable, decode, load
 from sovrium.project import Project
 
@@ -22,11 +23,9 @@ def _faults_as_refusals() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        message = (
-            f"The disk refused: {disk.explain(error)}. Nothing is lost. Tell the user, and retry once it is fixed."
-        )
+        message = f"The disk refused: {explain(error)}. Nothing is lost. Tell the user, and retry once it is fixed."
         raise Refusal("disk-error", message) from None
-    except SovriumError as error:
+    except NewerFormat as error:
         raise Refusal("newer-format", str(error)) from None
 
 
@@ -63,15 +62,29 @@ def write_file(project: Project, path: str, content: str, expected_sha: str, ack
         snapshot = history.record(write.before, also={write.name: write.data})
         run({"stale-sha": stale_sha}, write)  # a person's editor takes no lock, and the checks may have taken a while
         disk.replace(write.path, write.content)
+        if write.is_included:  # any flag that it leaves has passed the `data-loss` check
+            consent.withhold(project, ())
     digest = sha256(write.content).hexdigest()
     return {"path": write.name, "sha256": digest, "snapshot": snapshot, "reloadHint": hint, "notices": notices}
 
 
 @_faults_as_refusals()
 def undo(project: Project) -> dict[str, Any]:
-    history = History(project)
+    history, notices = History(project), []
+
+    def withhold_revived_flags(changes: State) -> None:
+        now, restored = load(project), load(project, changes)
+        if revived := consent.destructible(restored) - consent.agreed(now):
+            flags = f"`allowDestructive: true` comes back on table {', '.join(map(quoted, sorted(revived)))}"
+            if is_upstreams(running_instance(project)):
+                advice = "Make the change with _config_write_file, which lets the user decide."
+                raise Refusal("data-loss", f"With this undo {flags}, and the instance would act on it. {advice}")
+            notices.append(f"{flags}. It drops nothing until the user agrees to a write with acknowledgeDataLoss.")
+        # Until the last file is back, the flags that are on disk now may still be there.
+        consent.withhold(project, revived | consent.withheld(now))
+
     with history.lock():
-        undone = history.undo()
+        undone = history.undo(withhold_revived_flags)
     if undone is None:
         raise Refusal("nothing-to-undo", "No snapshot differs from the files on disk: there is nothing to go back to.")
-    return undone._asdict()
+    return undone._asdict() | {"notices": notices}

@@ -10,22 +10,20 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from sovrium.editing import disk
 from sovrium.editing.target import is_writable
-from sovrium.errors import SovriumError
 from sovrium.loading import SUFFIXES, Config
 from sovrium.project import Project
-from sovrium.status import read_object
+from sovrium.stored import VERSION, read_versioned
 
 KEPT = 20
 WAIT_SECONDS = 30
 MANIFEST = ".snapshot"  # no config file can have this name
-VERSION = 1
 
 _STAMP = "%Y-%m-%dT%H-%M-%S-%f"
 _ENTRY = re.compile(r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-\d{3}Z-\w+")
@@ -74,11 +72,12 @@ class History:
             self._clear_staging()
         return name
 
-    def undo(self) -> Undone | None:
-        """Go back to the newest snapshot that differs from the disk, if any does."""
+    def undo(self, prepare: Callable[[State], None]) -> Undone | None:
+        """Go back to the newest snapshot that differs from the disk, if any does. `prepare` sees the changes first."""
         passed: list[str] = []
         for entry in reversed(self._entries()):
             if changed := self._changed(self._copies(entry)):
+                prepare({name: copy and copy.data for name, copy in changed.items()})
                 return Undone(entry, list(changed), self._restore(changed, passed))
             passed.append(entry)
         return None
@@ -107,9 +106,7 @@ class History:
 
     def _copies(self, entry: str) -> Copies:
         snapshot, project = os.path.join(self._directory, entry), self._project
-        manifest = read_object(os.path.join(snapshot, MANIFEST)) or {}
-        if manifest.get("version", VERSION) != VERSION:
-            raise SovriumError(f"{snapshot} has format version {manifest['version']}: it needs a newer sovrium.")
+        manifest = read_versioned(os.path.join(snapshot, MANIFEST)) or {}
         # Upstream's snapshots have no manifest, and their paths start from the root file.
         root = None if manifest else project.config_file()
         folder = os.path.dirname(root) if root else project.directory

@@ -3,11 +3,9 @@
 import os
 from typing import Any
 
-from sovrium.errors import SovriumError
 from sovrium.project import Project
-from sovrium.status import pid_is_alive, read_object
-
-LOCK_VERSION = 1  # upstream's lock has none
+from sovrium.status import pid_is_alive
+from sovrium.stored import read_versioned
 
 
 def lock_path(project: Project) -> str:
@@ -15,19 +13,19 @@ def lock_path(project: Project) -> str:
 
 
 def running_instance(project: Project) -> dict[str, Any] | None:
-    lock = read_object(lock_path(project))
-    if lock is None or not pid_is_alive(lock.get("pid")):
-        return None
-    if lock.get("version", LOCK_VERSION) != LOCK_VERSION:
-        raise SovriumError(f"{lock_path(project)} has format version {lock['version']}: it needs a newer sovrium.")
-    return lock
+    lock = read_versioned(lock_path(project))
+    return lock if lock and pid_is_alive(lock.get("pid")) else None
+
+
+def is_upstreams(lock: dict[str, Any] | None) -> bool:
+    return lock is not None and "version" not in lock
 
 
 def reload_hint(lock: dict[str, Any] | None, config_hash: str) -> str:
     """How a caller can tell whether a change on disk has become live."""
     if lock is None:
         return "No instance is running, so the change is only on disk. `sovrium start` will serve it."
-    if "version" not in lock:  # upstream's hash covers the root file alone
+    if is_upstreams(lock):  # its hash covers the root file alone
         return (
             "An instance is running. If it is watching, `seq` in _config_status goes up and `lastReload.outcome`"
             " says whether it took the change; otherwise it must be restarted."

@@ -44,9 +44,3 @@ class Write(Target):
         """The file as if it were the root, for one that nothing includes yet."""
         environ = {**self.project.environ, "SOVRIUM_CONFIG_FILE": self.path}
         return load(Project(self.project.directory, environ), {self.name: self.content})
-
-
-def tables_of(config: Config) -> list[Any]:
-    """The `tables` list of a config that need not be valid."""
-    tables = config.document.get("tables") if isinstance(config.document, dict) else None
-    return tables if isinstance(tables, list) else []

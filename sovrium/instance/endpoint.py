@@ -71,7 +71,7 @@ def objections(config: Config) -> list[Finding]:
     """Why a valid config cannot be served over HTTP."""
     findings = [
         Finding(("tables", position, "name"), "A table named 'config' would shadow the MCP config tools. Rename it.")
-        for position, table in enumerate(config.document.get("tables", ()))
+        for position, table in enumerate(config.tables)
         if table["name"].lower() == "config"
     ]
     if "auth" not in config.document:

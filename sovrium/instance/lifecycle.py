@@ -4,17 +4,15 @@ import signal
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any
 
-from sovrium.database import migration
 from sovrium.database.location import locate
 from sovrium.database.plan import Obstacle
-from sovrium.editing import disk
+from sovrium.editing import consent, disk
 from sovrium.editing.history import History
-from sovrium.errors import SovriumError
+from sovrium.errors import SovriumError, explain
 from sovrium.findings import Finding
 from sovrium.instance import endpoint, watcher
-from sovrium.instance.migration import Report, load_valid
+from sovrium.instance.migration import Report, load_valid, migrate
 from sovrium.instance.presence import Presence, now
 from sovrium.loading import Config
 from sovrium.project import Project
@@ -34,7 +32,7 @@ def start(project: Project, watch: bool, port: int | None, bind: str, log: Calla
         try:
             instance.boot(stack)
         except OSError as error:
-            raise SovriumError(f"Cannot start: {disk.explain(error)}.") from None
+            raise SovriumError(f"Cannot start: {explain(error)}.") from None
         if watch:
             instance.follow()
         while True:
@@ -44,6 +42,7 @@ def start(project: Project, watch: bool, port: int | None, bind: str, log: Calla
 class Instance:
     def __init__(self, project: Project, http: endpoint.Endpoint | None, watch: bool, log: Callable[[str], None]):
         self._served = load_valid(project)
+        self._migrated: object = None  # the tables as the database last took them
         self._http = http
         self._write_log = log
         self._location = locate(project)
@@ -60,9 +59,8 @@ class Instance:
             self._presence.port, url = stack.enter_context(self._http.serve(lambda: self._served))
             where = f"MCP is at {url}"
         with self._history.lock():
-            report = Report(migration.apply(self._location, _tables(config)), dry_run=False)
-            if not report.ok:
-                raise SovriumError(str(report))
+            if refusal := self._migrate(config):
+                raise SovriumError(str(refusal))
             self._presence.write_lock(config)
             self._snapshot(config)
         self._presence.publish(config, "serving")
@@ -98,9 +96,8 @@ class Instance:
             with self._history.lock():
                 if not _is_on_disk(config):  # an undo or a save overtook it, and the watcher will bring that next
                     return False
-                changed = _tables(config) != _tables(self._served)
-                if changed and (obstacles := migration.apply(self._location, _tables(config)).obstacles):
-                    return reject("preflight", obstacles)
+                if refusal := self._migrate(config):
+                    return reject("preflight", refusal.plan.obstacles)
                 self._served = config
                 self._presence.write_lock(config)
                 self._snapshot(config)
@@ -111,6 +108,14 @@ class Instance:
         self._publish(began, "serving", outcome="success", phase="boot", findings=[])
         self._log(f"Serving {config.hash}.")
         return True
+
+    def _migrate(self, config: Config) -> Report | None:
+        """Gives the report only if it is a refusal. Tables that are as they were need no database."""
+        tables = consent.agreed_tables(config)
+        if tables != self._migrated and not (report := migrate(config, self._location)).ok:
+            return report
+        self._migrated = tables
+        return None
 
     def _publish(self, began: float, state: str, **outcome: object) -> None:
         duration = round((time.monotonic() - began) * 1000)
@@ -128,12 +133,13 @@ class Instance:
             self._log(f"No snapshot was taken: {_cause(error)}")
 
 
-def _tables(config: Config) -> Any:
-    return config.document.get("tables", [])
-
-
 def _is_same(one: Config, other: Config) -> bool:
-    return not one.findings and (one.hash, one.files[0].path) == (other.hash, other.files[0].path)
+    """The documents count too, since what a TypeScript module gives may not follow from the files that are known."""
+    return not one.findings and (one.hash, one.files[0].path, one.document) == (
+        other.hash,
+        other.files[0].path,
+        other.document,
+    )
 
 
 def _is_on_disk(config: Config) -> bool:
@@ -141,4 +147,4 @@ def _is_on_disk(config: Config) -> bool:
 
 
 def _cause(error: Exception) -> str:
-    return disk.explain(error) if isinstance(error, OSError) else str(error)
+    return explain(error) if isinstance(error, OSError) else str(error)

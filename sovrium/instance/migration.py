@@ -1,11 +1,12 @@
 """`sovrium migrate`: plan or apply the table changes of the config on disk."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sovrium.database import migration, planner
-from sovrium.database.location import locate
-from sovrium.database.plan import Plan
+from sovrium.database.location import Location
+from sovrium.database.plan import Obstacle, Plan
+from sovrium.editing import consent
 from sovrium.errors import SovriumError
 from sovrium.loading import Config, load
 from sovrium.project import Project
@@ -37,12 +38,22 @@ class Report:
         return "The database is up to date."
 
 
-def migrate(project: Project, dry_run: bool) -> Report:
-    tables, location = load_valid(project).document.get("tables", []), locate(project)
-    if not dry_run:
-        return Report(migration.apply(location, tables), dry_run)
-    with location.read() as database:
-        return Report(planner.plan(database, tables), dry_run)
+def migrate(config: Config, location: Location, dry_run: bool = False) -> Report:
+    tables = consent.agreed_tables(config)
+    if dry_run:
+        with location.read() as database:
+            plan = planner.plan(database, tables)
+    else:
+        plan = migration.apply(location, tables)
+    if plan.obstacles:
+        why = (
+            "its `allowDestructive` came back with an undo, and does not count until you agree. To do so, delete"
+            f" {consent.path(config.project)} and save again, or write with acknowledgeDataLoss."
+        )
+        plan = replace(
+            plan, obstacles=plan.obstacles + [Obstacle(name, why) for name in sorted(consent.withheld(config))]
+        )
+    return Report(plan, dry_run)
 
 
 def load_valid(project: Project) -> Config:

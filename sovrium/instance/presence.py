@@ -9,17 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from sovrium.editing import disk
-from sovrium.editing.running import LOCK_VERSION, lock_path, running_instance
+from sovrium.editing.running import is_upstreams, lock_path, running_instance
 from sovrium.errors import SovriumError
 from sovrium.loading import Config
 from sovrium.project import Project
+from sovrium.stored import VERSION
 
 
 class Presence:
     def __init__(self, project: Project, database: str, watch: bool) -> None:
         self.port: int | None = None
         self._project = project
-        self._private = {"version": LOCK_VERSION, "database": database, "watch": watch}
+        self._private = {"version": VERSION, "database": database, "watch": watch}
         self._status_path = os.path.join(project.lock_directory, "status.json")
         self._seq = 0
 
@@ -32,7 +33,7 @@ class Presence:
                 stack.enter_context(disk.locked(lock_path(self._project) + ".held", wait=0))
             except TimeoutError:
                 raise _already_running(running_instance(self._project)) from None
-            if (lock := running_instance(self._project)) and "version" not in lock:  # upstream's takes no such lock
+            if is_upstreams(lock := running_instance(self._project)):  # which takes no such lock
                 raise _already_running(lock)
             self._withdraw()
             stack.callback(self._withdraw)
@@ -43,7 +44,7 @@ class Presence:
 
     def publish(self, served: Config, state: str, last_reload: dict[str, Any] | None = None) -> None:
         self._seq += 1
-        status = {"version": LOCK_VERSION, "seq": self._seq, "state": state, **self._facts(served), "updatedAt": now()}
+        status = {"version": VERSION, "seq": self._seq, "state": state, **self._facts(served), "updatedAt": now()}
         _write(self._status_path, status | ({"lastReload": last_reload} if last_reload else {}))
 
     def _facts(self, config: Config) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def saves(config: Config) -> Iterator[Config | None]:
 def _paths(config: Config) -> set[str]:
     project = config.project
     roots = [project.named_config] if project.named_config else map(project.path, CONFIG_FILES)
-    return {*roots, *(file.path for file in config.files), *config.missing}
+    return {*roots, *(file.path for file in config.files + config.imports), *config.missing}
 
 
 def _marks(paths: Iterable[str]) -> Marks:

@@ -47,24 +47,39 @@ class Config:
     """A project as it was loaded. Loads share what is unchanged, so never change `document`.
 
     `files` has the root first, and all that could be reached. `findings` are the faults of loading, each of which
-    leaves None in the document. `missing` holds the paths that were named but could not be read.
+    leaves None in the document. `missing` holds the paths that were named but could not be read. `imports` are the
+    files that a TypeScript root brings in.
     """
 
     def __init__(
-        self, project: Project, root: Part | None, files: list[File], findings: list[Finding], missing: list[str]
+        self,
+        project: Project,
+        root: Part | None,
+        files: list[File],
+        findings: list[Finding],
+        missing: list[str],
+        imports: list[File],
     ) -> None:
         self.project = project
         self.document: Any = root and root.value
         self.files = files
         self.findings = findings
         self.missing = missing
+        self.imports = imports
         self._root = root
+
+    @property
+    def tables(self) -> list[Any]:
+        """The `tables` list, of a config that need not be valid."""
+        tables = self.document.get("tables") if isinstance(self.document, dict) else None
+        return tables if isinstance(tables, list) else []
 
     @property
     def hash(self) -> str:
         """`configHash`: of the file when there is one, and of all of them otherwise."""
-        listing = "".join(f"{file.sha256} {file.name}\n" for file in self.files)
-        return _digest(self.files[0].data if len(self.files) == 1 else os.fsencode(listing))[:12]
+        files = self.files + self.imports
+        listing = "".join(f"{file.sha256} {file.name}\n" for file in files)
+        return _digest(files[0].data if len(files) == 1 else os.fsencode(listing))[:12]
 
     def locate(self, finding: Finding) -> Finding:
         """Give a finding the file, line and column to which its path leads."""

@@ -26,8 +26,8 @@ NO_CONFIG = (
 )
 
 
-def load(project: Project, overlay: Mapping[str, bytes] | None = None) -> Config:
-    """The config on disk, or as it would be if the files that `overlay` names held those bytes. Never raises."""
+def load(project: Project, overlay: Mapping[str, bytes | None] | None = None) -> Config:
+    """The config on disk, or as it would be if some files held other bytes or, for None, were gone. Never raises."""
     return _Load(project, overlay or {}, follow=True).config()
 
 
@@ -37,6 +37,16 @@ def load_name(project: Project) -> object:
     if isinstance(config.document, dict) and not isinstance(config.document.get("name"), str):
         config = load(project)
     return config.document.get("name") if isinstance(config.document, dict) else None
+
+
+def _why_no_config(project: Project) -> str:
+    if os.path.isfile(project.directory):
+        return f"No config file found. {project.directory} is a file: give --project the directory that holds it."
+    return (
+        f"No config file found. SOVRIUM_CONFIG_FILE names {project.named_config}."
+        if project.named_config
+        else NO_CONFIG
+    )
 
 
 class _Refused(Exception):
@@ -51,7 +61,7 @@ _latest: dict[str, Part] = {}  # by path, from the load before this one
 
 
 class _Load:
-    def __init__(self, project: Project, overlay: Mapping[str, bytes], *, follow: bool) -> None:
+    def __init__(self, project: Project, overlay: Mapping[str, bytes | None], *, follow: bool) -> None:
         self._project = project
         self._overlay = overlay
         self._overlaid = set(map(fold, overlay))
@@ -61,6 +71,7 @@ class _Load:
         self._findings: list[Finding] = []
         self._parts: dict[str, Part | None] = {}
         self._missing: list[str] = []
+        self._imports: dict[str, File] = {}
         self._chain: list[str] = []
         self._real_directories: dict[str, str] = {}
 
@@ -68,14 +79,14 @@ class _Load:
         global _latest
         root = self._root()
         _latest = {path: part for path, part in self._parts.items() if part}
-        return Config(self._project, root, list(self._files.values()), self._findings, self._missing)
+        files, imports = list(self._files.values()), list(self._imports.values())
+        return Config(self._project, root, files, self._findings, self._missing, imports)
 
     def _root(self) -> Part | None:
         project = self._project
         path = project.config_file(self._overlay)
         if path is None:
-            named = project.named_config and f"No config file found. SOVRIUM_CONFIG_FILE names {project.named_config}."
-            self._findings.append(Finding((), named or NO_CONFIG))
+            self._findings.append(Finding((), _why_no_config(project)))
             return None
         real = self._real(path)
         name = project.name_of(real) or real
@@ -93,6 +104,7 @@ class _Load:
             if not self._chain and path.lower().endswith(".ts"):
                 from .typescript import evaluate
 
+                self._note_imports(file)
                 return Part(file, evaluate(path, self._project.environ), {})
             if part and (part.file.name, part.file.data) != (file.name, file.data):
                 part = None
@@ -108,6 +120,21 @@ class _Load:
             part = None
         self._parts[path] = part
         return part
+
+    def _note_imports(self, root: File) -> None:
+        """These are read only so that a change to one is seen."""
+        from .typescript import imported
+
+        pending = [root]
+        for file in pending:
+            for path in imported(file.path, file.data):
+                name = self._project.name_of(path) or path
+                if path != root.path and path not in self._imports and len(pending) < MAX_FILES:
+                    try:
+                        self._imports[path] = File(name, path, self._bytes(name, path))
+                        pending.append(self._imports[path])
+                    except _Refused:
+                        self._missing.append(path)
 
     def _included(self, path: str, file: File, tree: Tree, at: Path) -> dict[Path, Part | None]:
         self._chain.append(file.name)
@@ -178,7 +205,9 @@ class _Load:
     def _bytes(self, name: str, path: str) -> bytes:
         # On a disk that ignores case, a `$ref` may spell the overlaid file's name another way.
         if fold(name) in self._overlaid and (spelled := self._project.respell(name)) in self._overlay:
-            return self._overlay[spelled]
+            if (data := self._overlay[spelled]) is None:
+                raise _Refused("names a file that does not exist")
+            return data
         try:
             status = os.stat(path)
             if not stat.S_ISREG(status.st_mode):

@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from .syntax import parse
 from .tree import MAX_FILE_BYTES, Tree, Unreadable
@@ -35,6 +35,8 @@ import(url.pathToFileURL(input).href)
   .then(({ default: config }) => config && typeof config === "object" ? end(0, JSON.stringify(config)) : end(73, ""))
   .catch((error) => end(72, `${error?.code ?? error?.name}\\n${error?.stack}`));
 """
+_RELATIVE_IMPORT = re.compile(rb"""\b(?:from|import|require)[\s(]{0,80}["'](\.\.?(?:/[^"'\0\n]{0,1000})?)["']""")
+_ENDINGS = ("", ".ts", ".tsx", ".js", ".json", "/index.ts", "/index.js")
 _CAUSES = {
     "ERR_MODULE_NOT_FOUND": "it imports a module that is not installed",
     "ERR_INVALID_TYPESCRIPT_SYNTAX": "it has a syntax error",
@@ -76,6 +78,14 @@ def evaluate(path: str, environ: Mapping[str, str]) -> Tree:
     # Positions in the JSON say nothing about the module, and `$ref` means nothing in it.
     tree.positions, tree.includes, tree.start = {}, [], (0, 0)
     return tree
+
+
+def imported(path: str, source: bytes) -> Iterator[str]:
+    """The files that a module imports by relative paths. For one that is not there, each place where it may appear."""
+    for specifier in map(os.fsdecode, _RELATIVE_IMPORT.findall(source)):
+        stem = os.path.join(os.path.dirname(path), specifier.removesuffix(".js"))  # TypeScript says .js for .ts too
+        candidates = [os.path.normpath(stem + ending) for ending in _ENDINGS]
+        yield from list(filter(os.path.isfile, candidates)) or candidates
 
 
 def _failure(report: str, file: str) -> Unreadable:

@@ -28,6 +28,7 @@ from .notation import (
     either,
     integer,
     marked,
+    matching,
     record,
     some,
     tagged,
@@ -95,4 +96,5 @@ AUTOMATION = record(
     }
 ) | {"if": {"required": ["triggers"]}, "else": {"required": ["trigger"]}}
 
-ACTION_TEMPLATE = record({"name!": kebab(100), "action!": ACTION, "variables": MAP, "aiAccess": AI_ACCESS})
+_TEMPLATE_NAME = matching("^(?!ref$)[a-z][a-z0-9-]*$", "a kebab-case name other than ref", 100)
+ACTION_TEMPLATE = record({"name!": _TEMPLATE_NAME, "action!": ACTION, "variables": MAP, "aiAccess": AI_ACCESS})

@@ -108,7 +108,7 @@ COMPARED_VALUE = define(
 _AI_ACCESS = record(
     {
         "description": text(most=2000),
-        "operations": list_of(choice("read list create update delete")),
+        "operations": some(choice("read list create update delete")),
         "fieldExposure": choice("all permissioned whitelist"),
         "whitelistFields": list_of(field(FILLED)),
         "annotations": record({"readOnly destructive idempotent openWorld": FLAG}),

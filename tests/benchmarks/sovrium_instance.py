@@ -20,25 +20,28 @@ FIELDS = [
     field(1, "code"),
     field(2, "note", "long-text"),
     field(3, "stage", "single-select", options=["New", "Won", "Lost"]),
+    field(4, "paid"),
 ]
 FILL = f"""
     WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {ROWS})
-    INSERT INTO items (code, note, stage)
+    INSERT INTO items (code, note, stage, paid)
     SELECT CASE WHEN i < 3 THEN 'x' ELSE CAST(i AS TEXT) END, CASE WHEN i > 5 THEN 'Note ' || i END,
-           CASE WHEN i < 9 THEN 'Lost' ELSE 'New' END FROM n"""
+           CASE WHEN i < 9 THEN 'Lost' ELSE 'New' END,
+           CASE WHEN i < 3 THEN 'x' WHEN i % 2 = 0 THEN 'yes' ELSE 'false' END FROM n"""
 # A change that is refused, and the condition or query that a person would write to find that out.
 CHANGES = {
     "required": (2, {"required": True}, "note IS NULL"),
     "option removed": (3, {"options": ["New", "Won"]}, "stage NOT IN ('New', 'Won')"),
     "text to integer": (1, {"type": "integer"}, "CAST(CAST(code AS INTEGER) AS TEXT) <> code"),
     "text to decimal": (1, {"type": "decimal"}, "CAST(code AS NUMERIC) <> code"),
+    "text to checkbox": (4, {"type": "checkbox"}, "lower(paid) NOT IN ('true', 'false', 'yes', 'no', '1', '0')"),
     "unique": (
         1,
         {"unique": True},
         "SELECT count(*) FROM (SELECT 1 FROM items GROUP BY code HAVING count(*) > 1) AS d",
     ),
     "field removed": (2, {"type": "formula", "formula": "code"}, "note IS NOT NULL"),
-    "required field added": (4, {"name": "more", "type": "url", "required": True}, "SELECT count(*) FROM items"),
+    "required field added": (5, {"name": "more", "type": "url", "required": True}, "SELECT count(*) FROM items"),
 }
 POSTGRES_CONDITIONS = {
     "text to integer": "code !~ '^[+-]?[0-9]+$' OR length(code) > 9",
@@ -131,7 +134,7 @@ def watching(folder, label, rows):
     with Instance(folder, "--watch", env=http) as instance:
         status, delays = instance.until(), []
         if rows:
-            folder.sql(FILL.replace("code, note, stage", "title, note, deleted_at"))
+            folder.sql(FILL.replace("code, note, stage, paid", "title, note, deleted_at, updated_at"))
         for number in range(3, 12):
             time.sleep(0.1 + number * 0.013)  # so that saves fall anywhere between two polls
             folder.save(ITEMS, folder.text(ITEMS) + f"  - {{id: {number}, name: f{number}, type: url}}\n")

@@ -73,3 +73,14 @@ def test_a_reader_that_stops_early_causes_no_traceback():
         process.stdout.read(10)
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_output_to_a_full_disk_is_one_line_on_stderr():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([*COMMAND, "schema"], cwd=ROOT, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (1, "sovrium: No space left on device.\n")
+
+
+def test_a_project_named_by_its_file_is_told_to_name_the_directory():
+    assert "give --project the directory" in sovrium("validate", "--project", SAMPLE / "app.yaml").stdout

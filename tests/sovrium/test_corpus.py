@@ -17,8 +17,7 @@ pytestmark = needs_shared
 CORPUS = SHARED / "corpus/sovrium"
 PROJECTS = sorted(path.parent for path in CORPUS.glob("*/app.yaml"))
 MUTANTS = [json.loads(line) for path in CORPUS.glob("mutants.jsonl") for line in path.read_text().splitlines()]
-# Accepted edits in which the config shows no mistake: an id may be text, and a sort names a key of Markdown files.
-UNREMARKABLE = [("/id", "many"), ("/contentDir/sort/field", "nosuch")]
+UNREMARKABLE = [("/id", "many")]  # accepted, and no mistake: a table's id may be text
 
 
 def test_the_corpus_is_whole():

@@ -227,6 +227,10 @@ LIMITS = {
         {"0.yaml": [{"$ref": f"{n}.yaml"} for n in "abcd"]} | {f"{n}.yaml": b"#" * (6 << 20) for n in "abcd"},
         "for a whole config",
     ),
+    "files": (
+        {"0.yaml": [{"$ref": f"{n}.json"} for n in range(5001)]} | {f"{n}.json": "1" for n in range(5001)},
+        "5000",
+    ),
     "file size": ({"0.yaml": b"#" * (9 << 20)}, "8 MB"),
 }
 
@@ -234,6 +238,20 @@ LIMITS = {
 @pytest.mark.parametrize(("files", "limit"), LIMITS.values(), ids=LIMITS)
 def test_input_past_a_limit_gives_a_finding_that_names_it(desk, files, limit):
     assert limit in desk.on({"app.yaml": "name: crm\nlinks: {$ref: 0.yaml}", **files}).only_finding()["message"]
+
+
+WITHIN_LIMITS = {
+    "aliases": {"0.yaml": f"[&a {'x' * 10**6}{', *a' * 15}]"},
+    "depth": {"0.yaml": "[" * 99 + "]" * 99},
+    "ref chain": {f"{n}.yaml": f"$ref: {n + 1}.yaml" for n in range(98)} | {"98.yaml": "x"},
+    "files": {"0.yaml": [{"$ref": f"{n}.json"} for n in range(4998)]} | {f"{n}.json": "1" for n in range(4998)},
+    "file size": {"0.yaml": b"#" * (8 << 20)},
+}
+
+
+@pytest.mark.parametrize("files", WITHIN_LIMITS.values(), ids=WITHIN_LIMITS)
+def test_input_just_within_a_limit_is_valid(desk, files):
+    assert desk.on({"app.yaml": "name: crm\nlinks: {$ref: 0.yaml}", **files}).ask("validate")["valid"]
 
 
 def test_components_nested_up_to_the_limit_are_judged_and_read(desk):

@@ -173,6 +173,24 @@ def test_the_rest_of_a_url_stays(url, shown):
     assert redact({"description": url}, {}) == {"description": shown or url}
 
 
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [
+        ("client_secret=abc&scope=all", "client_secret=***&scope=all"),
+        ("scope=all&password=abc", "scope=all&password=***"),
+        ('{"apiKey": "a\\"bc", "page": "1"}', '{"apiKey": "***", "page": "1"}'),
+        ("const token = 'abc';", "const token = '***';"),
+        ({"credentials": {"user": "me", "pass": "abc"}}, {"credentials": {"user": "***", "pass": "***"}}),
+        ({"password": 90417723, "token": ["abc"]}, {"password": "***", "token": ["***"]}),
+        ('{"token": "{{trigger.token}}", "secret": "$env.A"}', None),
+        ({"properties": {"password": {"type": "string"}}, "secret": True}, None),
+    ],
+)
+def test_a_credential_in_a_requests_body_is_hidden_however_the_body_is_written(body, shown):
+    path = STEPS + "0.props.body"
+    assert at(redact(changed(EVERYTHING, path, body), {}), path) == (shown or body)
+
+
 def test_what_is_not_secret_stays():
     assert redact(EVERYTHING, {"REGION": "shop", "MAPS_KEY": "a"}) == EVERYTHING
     mistyped = changed(EVERYTHING, "pages.0.components.4.type", "contianer")

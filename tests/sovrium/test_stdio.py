@@ -167,6 +167,13 @@ def test_config_status_is_not_running_when_the_file_is_no_object_or_its_process_
         }
 
 
+def test_config_status_opens_a_kept_sample_of_format_1_and_refuses_a_newer_one_by_name(desk):
+    status = json.loads((ROOT / "tests/sovrium/status-1.json").read_text()) | {"pid": os.getpid()}
+    assert desk.on({"app.yaml": "name: crm", ".sovrium/status.json": json.dumps(status)}).ask("status") == status
+    refusal = desk.on({"app.yaml": "name: crm", ".sovrium/status.json": '{"version": 2}'}).ask("status")
+    assert (refusal["refused"], "format version 2" in refusal["message"]) == ("newer-format", True)
+
+
 @pytest.mark.parametrize("env", [{"SOVRIUM_LOCK_DIR": "run", "SOVRIUM_DATA_DIR": "data"}, {"SOVRIUM_DATA_DIR": "run"}])
 def test_config_status_looks_in_sovrium_lock_dir_or_else_the_data_directory(tmp_path, env):
     fill(tmp_path, {"app.yaml": "name: crm", "run/status.json": '{"state": "serving"}'})

@@ -1,6 +1,7 @@
 """The model and its cross-checks: each row makes one mistake in a config that has everything right."""
 
 import json
+import os
 
 import pytest
 from hypothesis import given, settings
@@ -11,7 +12,8 @@ from sovrium.loading.tree import members
 from sovrium.redaction import redact
 from sovrium.schema import publish
 from sovrium.validation import MAX_FINDINGS
-from tests.sovrium.assistant import EVERYTHING, changed, judge
+from tests.sovrium.assistant import EVERYTHING, Desk, changed, fill, judge
+from tests.support import ROOT
 
 ACCOUNTS, ORDERS = "tables.0.", "tables.1."
 INBOUND, CHANGED, MANY = "automations.0.actions.", "automations.1.", "automations.3.triggers."
@@ -86,6 +88,8 @@ ERRORS = [
     (INBOUND + "0.name", GONE, "Missing key 'name'"),
     (INBOUND + "1.$ref", "sing", "Unknown action template"),
     (NESTED + "props.table", "order", "Unknown table"),
+    ("actions.1.name", "ref", "other than ref"),
+    (ORDERS + "aiAccess.operations", [], "at least 1 item"),
     ("actions.1.action.props.id", GONE, "needs one of id, filter"),
     (CHANGED + "trigger", GONE, "Missing key 'trigger'"),
     (CHANGED + "trigger.watchFields.0", "nothing", "Unknown field"),
@@ -210,6 +214,34 @@ def test_an_edit_to_one_file_changes_the_verdict_on_another_that_is_as_it_was(de
     for name, notices in (("notes", 0), ("memos", 1), ("notes", 0)):
         (desk.folder / "t.yaml").write_text(table + name)
         assert len(desk.ask("validate")["notices"]) == notices
+
+
+def test_content_is_sorted_by_a_key_of_its_front_matter_and_no_file_outside_is_asked(desk, tmp_path):
+    def notices(key, directory="docs"):
+        content = {"directory": directory, "slugFrom": "filename", "sort": {"field": key}}
+        page = {"name": "a", "path": "/", "components": [], "contentDir": content}
+        post = "\ufeff---\r\npublishedAt: 2024-01-15\r\n---\r\nrank: in the text"
+        desk.on({"app.yaml": {"name": "a", "pages": [page]}, "docs/a.md": "No front matter", "docs/b/c.md": post})
+        (desk.folder / "docs/link.md").symlink_to(tmp_path / "outside.md")
+        return desk.ask("validate")["notices"]
+
+    fill(tmp_path, {"outside.md": "---\nrank: 1\n---"})
+    assert notices("publishedAt") == notices("order") == []
+    assert "Did you mean 'publishedAt'?" in notices("published_at")[0]
+    assert notices("rank") == notices("rank", str(tmp_path)) == notices("rank", "a\0") != []
+
+
+def test_a_time_zone_gets_a_notice_with_no_database_and_an_old_name_needs_only_its_link(tmp_path):
+    text = json.dumps(changed(EVERYTHING, MANY + "0.timezone", "US/Eastern"))
+    env = {"PYTHONTZPATH": tmp_path / "zones"}
+    hidden = fill(tmp_path / "hidden", {"tzdata.py": "raise ImportError"})  # the package, should it be installed
+    env["PYTHONPATH"] = os.pathsep.join(map(str, (hidden, ROOT)))
+    with Desk(tmp_path / "crm", env=env) as desk:
+        assert "unchecked-time-zone" in desk.on(text).ask("validate")["notices"][0]
+    fill(tmp_path / "zones", {"tzdata.zi": "# version 1\nL America/New_York US/Eastern\nL Etc/UTC UTC\n"})
+    with Desk(tmp_path / "crm", env=env) as desk:
+        findings = desk.on(text).ask("validate")["findings"]
+        assert "automations[3].triggers[0].timezone" not in [finding["path"] for finding in findings]
 
 
 def positions(value, path=""):

@@ -163,6 +163,11 @@ def test_what_no_database_can_build_is_refused_by_name(ours, tables, cause):
     assert cause in obstacle.message
 
 
+def test_a_table_may_have_1600_columns(ours):
+    ours.lay_out(table(*(field(n, f"f{n}") for n in range(1, 1597))))
+    assert len(columns(ours)) == 1600
+
+
 def test_index_names_need_only_be_unique_in_their_table(ours):
     indexes = [{"name": name, "fields": ["name"]} for name in ("by_name", "people", "sqlite_x")]
     people = table(NAME, id=2, name="people", indexes=indexes)

@@ -247,6 +247,14 @@ def test_remove_a_many_to_many_field_is_refused_while_it_links_rows(db):
     assert db.obstacles(table(NAME, allowDestructive=True), tags) == []
 
 
+def test_links_go_only_if_their_table_has_the_flag_now_or_goes_with_it(db):
+    tags, link = table(NAME, id=2, name="tags"), {"relatedTable": "tags", "relationType": "many-to-many"}
+    db.lay_out(table(NAME, field(2, "tags", "relationship", **link), allowDestructive=True), tags)
+    db.insert("deals_tags", deal_id=[1], tag_id=[1])
+    assert db.obstacles(table(NAME), tags) == db.obstacles(table(NAME, name="leads"), tags) == [("deals_tags", "", 1)]
+    assert db.obstacles(tags) == []
+
+
 def test_a_stored_field_that_becomes_computed_loses_its_values(deals):
     assert deals.obstacles(table(NAME, field(2, "note", "formula", formula="name"))) == [("deals", "note", 1)]
 

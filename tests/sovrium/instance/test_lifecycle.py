@@ -155,6 +155,25 @@ def test_a_burst_of_saves_over_several_files_ends_with_the_last_state_being_serv
     assert folder.columns("t59") == folder.columns() == ["title", "note", "price"]
 
 
+def test_the_files_that_app_ts_imports_are_watched_even_before_they_exist(folder, node_bin):
+    def fields(*names):
+        return "export default " + json.dumps([{"name": name, "type": "url"} for name in names])
+
+    (folder.path / "app.yaml").unlink()
+    folder.save("app.ts", "import tables from './db'\nexport default {name: 'shop', tables}")
+    folder.save("db/index.ts", "import fields from '../a.ts'\nexport default [{name: 'items', fields}]")
+    folder.save("a.ts", fields("title"))
+    with Instance(folder, "--watch", env={"PATH": node_bin}) as instance:
+        booted = instance.until()
+        folder.save("a.ts", fields("title", "note"))
+        assert instance.in_state("serving", after=booted)["configHash"] != booted["configHash"]
+        folder.save("a.ts", "export {default} from './b'")
+        rejected = instance.in_state("rejected")
+        folder.save("b.ts", fields("title", "note", "price"))
+        instance.in_state("serving", after=rejected)
+    assert folder.columns() == ["title", "note", "price"]
+
+
 def test_a_locked_database_is_published_and_the_reload_goes_through_once_it_is_free(folder, watching):
     with closing(sqlite3.connect(folder.data / "database.db")) as other:
         other.execute("BEGIN IMMEDIATE")

@@ -16,6 +16,7 @@ from tests.support import eventually
 
 UNIQUE_TITLE = ITEMS_FILE.replace("single-line-text", "single-line-text, unique: true")
 NO_NOTE = ITEMS_FILE.replace("  - {id: 2, name: note, type: long-text}\n", "")
+FLAG = "allowDestructive: true\n"
 # Runs the command, and says on stderr whenever it opens a SQLite database.
 AUDITED = (
     "-c",
@@ -65,6 +66,56 @@ def test_undo_of_an_added_field_restores_the_file_while_the_instance_keeps_its_c
     assert folder.sql("SELECT sum(price) FROM items") == [(6,)]
 
 
+@pytest.fixture
+def revived(folder, watching, session):
+    """The flag was on, a write took it off and added a field, and an undo has taken that write back."""
+    for content in (ITEMS_FILE + FLAG, ITEMS_FILE + PRICE):
+        status_when(session, configHash=promised_hash(session.accepted(ITEMS, content, acknowledgeDataLoss=True)))
+    folder.sql("UPDATE items SET price = 2")
+    assert "'items'" in session.ask("undo")["notices"][0]
+    assert folder.text(ITEMS) == ITEMS_FILE + FLAG
+    return status_when(session, state="rejected")
+
+
+def test_a_flag_that_undo_brings_back_drops_nothing_until_a_write_acknowledges_it(folder, watching, session, revived):
+    assert "came back with an undo" in revived["lastReload"]["findings"][-1]["message"]
+    assert migrate(folder)[0] == migrate(folder, "--dry-run")[0] == 1
+    session.accepted("unused.yaml", "a: 1")
+    session.ask("undo")
+    session.refused("data-loss", "app.yaml", ROOT_FILE + "# about something else")
+    folder.save("app.yaml", ROOT_FILE + "# by hand")
+    watching.in_state("rejected", after=revived)
+    assert folder.sql("SELECT sum(price) FROM items") == [(6,)]
+    status_when(session, configHash=promised_hash(session.accepted("app.yaml", ROOT_FILE, acknowledgeDataLoss=True)))
+    assert folder.columns() == ["title", "note"]
+
+
+def test_the_list_of_withheld_flags_fails_safe_and_the_user_agrees_by_deleting_it(folder, revived):
+    listing = folder.data / "withheld"
+    assert json.loads(listing.read_text()) == {"version": 1, "tables": ["items"]}
+    for content, cause in {"damaged": "came back with an undo", '{"version": 2}': "format version 2"}.items():
+        listing.write_text(content)
+        assert cause in migrate(folder)[1]
+    listing.unlink()
+    assert migrate(folder) == (0, 'Applied:\n  drop column "items"."price"\n')
+
+
+def test_undo_brings_no_flag_back_under_an_upstream_instance_which_would_act_on_it(folder, session):
+    folder.save(ITEMS, ITEMS_FILE + FLAG)
+    session.accepted(ITEMS, ITEMS_FILE + PRICE)
+    session.accepted("app.yaml", ROOT_FILE + "# harmless")
+    folder.save(".sovrium/lock", json.dumps({"pid": os.getpid()}))
+    assert session.ask("undo")["notices"] == []
+    assert (session.ask("undo")["refused"], folder.text(ITEMS)) == ("data-loss", ITEMS_FILE + PRICE)
+
+
+def test_undo_sees_a_flag_in_the_root_that_a_created_file_had_hidden(folder, session):
+    (folder.path / "app.yaml").rename(folder.path / "app.yml")
+    folder.save(ITEMS, ITEMS_FILE + FLAG)
+    session.accepted("app.yaml", "name: shop")
+    assert session.ask("undo")["notices"]
+
+
 def test_one_stdio_session_list_read_every_refusal_a_write_and_undo_then_the_live_reload_loop(folder, session):
     assert [file["path"] for file in session.ask("list_files")["files"]] == ["app.yaml", ITEMS]
     assert session.ask("read_file", path=ITEMS)["sha256"] == sha(ITEMS_FILE)
@@ -83,7 +134,7 @@ def test_one_stdio_session_list_read_every_refusal_a_write_and_undo_then_the_liv
         inserted = re.sub(r"id: \d, ", "", ITEMS_FILE.replace("fields:\n", "fields:\n" + PRICE))
         session.refused("field-id-implicit", ITEMS, inserted)
         session.refused("database-refuses", ITEMS, NO_NOTE)
-        dropping = NO_NOTE + "allowDestructive: true\n"
+        dropping = NO_NOTE + FLAG
         session.refused("data-loss", ITEMS, dropping)
         status_when(session, configHash=promised_hash(session.accepted(ITEMS, dropping, acknowledgeDataLoss=True)))
         assert (folder.columns(), folder.sql("SELECT title FROM items")) == (["title"], [("Pen",)])
