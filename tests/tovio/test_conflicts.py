@@ -4,6 +4,7 @@ import pytest
 
 from tests.tovio.forgery import assert_does_not_land, forge, identity_of
 from tovio.core.changes import record
+from tovio.core.paging import cursor_at
 from tovio.core.trailers import sign_commit
 
 
@@ -297,3 +298,33 @@ def test_to_take_or_drop_a_directory_needs_the_keys_to_all_that_is_in_it(project
     diverge(project, {}, {ours: "o"}, {theirs: "t"}, grant="secrets")
     project.tovio("update", "a"), project.tovio("agent", "revoke", "a")
     assert project.hire("a", "**").code("resolve_conflict", path="x", keep="theirs") == "TVO-PERM-001"
+
+
+@pytest.mark.parametrize("path", ["x", "secrets/x"])
+def test_a_blend_that_is_written_keeps_the_bases_other_edits(project, path):
+    project.tovio("policy", "add", "secrets", "--path", "secrets/**")
+    agent = diverge(project, *({path: text(*lines)} for lines in ("abcde", "obcde", "tbcdT")), grant="secrets")
+    project.tovio("update", "a")
+    assert "were merged" in agent.call("edit_file", path=path, old_text="o", new_text="ot")["note"]
+    assert agent.read(path, staged=True) == text("ot", *"bcdT")
+    assert "note" not in agent.write(path, text(*"obcde")) and agent.read(path, staged=True) == text(*"obcde")
+    for written, staged, note in ("Bbcde", "BbcdT", "were merged"), ("BbcdT", "BbcdT", None), ("Z", "Z", "replaces 1"):
+        agent.call("discard_changes")
+        result = agent.write(path, text(*written))
+        assert agent.read(path, staged=True) == text(*staged) and (
+            note in result["note"] if note else "note" not in result
+        )
+
+
+def test_many_regions_are_each_listed_once_while_they_are_being_resolved(project):
+    versions = ({"x": text(*(f"{side}\nline {n}" for n in range(1500)))} for side in "bot")
+    agent = diverge(project, *versions)
+    project.tovio("update", "a")
+    page = agent.call("list_conflicts")
+    result = agent.call("resolve_conflict", path="x", keep="ours", region=0)
+    assert (len(result["regions_left"]), result["more_regions_left"]) == (1000, 499)
+    listed = page["conflicts"]
+    while "next_cursor" in page:
+        listed += (page := agent.call("list_conflicts", cursor=page["next_cursor"]))["conflicts"]
+    assert [region["region"] for conflict in listed for region in conflict["regions"]] == list(range(1500))
+    assert agent.code("list_conflicts", cursor=cursor_at((0, "x"))) == "TVO-MCP-004"

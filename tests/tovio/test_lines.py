@@ -3,6 +3,7 @@
 import random
 import subprocess
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -75,3 +76,10 @@ def test_a_long_text_with_no_unique_line_still_gets_small_hunks_and_noise_gets_o
     new = old[:100] + old[101:40_000] + [b"1\n"] + old[40_000:]
     assert sum(h.stop - h.start + h.new_stop - h.new_start for h in lines.hunks(old, new)) == 2
     assert len(lines.hunks(old, noise)) == 1
+
+
+@pytest.mark.parametrize("is_deletion", [False, True])
+def test_an_edit_that_both_sides_made_among_equal_lines_is_made_once(is_deletion):
+    before, after = (b"x\nx\nx\n", b"x\nx\n") if is_deletion else (b"x\n", b"x\nx\n")
+    base, ours, theirs = b"a\nb\n" + before, b"a\nb\n" + after, b"b\na\nb\n" + after
+    assert b"".join(lines.merge(base, ours, theirs)) == theirs

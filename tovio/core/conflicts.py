@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from mcpcore.enforcement import Denied
 from tovio.core import lines
+from tovio.core.blending import pieces_of
 from tovio.core.changes import Conflict
-from tovio.core.content import as_text, is_binary
+from tovio.core.content import as_text
 from tovio.core.editing import holding
 from tovio.core.lane import Plan, View
 from tovio.core.merging import merged_mode
@@ -18,60 +21,57 @@ from tovio.core.tree import Tree, as_file, as_tree, lies_in, printable
 from tovio.errors import TovioError
 
 _SIDE_SIZE = PAGE_SIZE // 4  # three sides fit in a page
+_REGIONS_NAMED = 1000
 
 
 def list_conflicts(permit: AgentPermit, cursor: str | None) -> Json:
-    conflicts = sorted(permit.open_conflicts)
-    skip, start = position_of(cursor)
-
-    def rows() -> Iterator[tuple[Position, Json]]:
-        for conflict in conflicts:
-            if conflict.path >= start:
-                for number, row in enumerate(_rows(permit, conflict)):
-                    if conflict.path != start or number >= skip:
-                        yield (number, conflict.path), row
-
+    # A cursor names a region and a part of it, so it holds while earlier regions are being resolved.
+    region, place = position_of(cursor, (0, "0 "))
+    part, _, start = place.partition(" ")
+    if not re.fullmatch("[0-9]{1,9}", part):
+        raise TovioError("bad-cursor")
+    rows = (
+        row
+        for conflict in sorted(permit.open_conflicts)
+        if conflict.path >= start
+        for row in _rows(permit, conflict, (region, int(part)) if conflict.path == start else (0, 0))
+    )
     # A page is filled region by region; each conflict's regions are then put together.
-    result = fill("conflicts", rows())
+    result = fill("conflicts", rows)
     gathered: dict[str, Json] = {}
     for row in result["conflicts"]:
         gathered.setdefault(row["path"], row | {"regions": []})["regions"] += row["regions"]
     return result | {"conflicts": list(gathered.values())}
 
 
-def _rows(permit: AgentPermit, conflict: Conflict) -> Iterator[Json]:
+def _rows(permit: AgentPermit, conflict: Conflict, first: tuple[int, int]) -> Iterator[tuple[Position, Json]]:
     sides = {"ours": conflict.ours, "theirs": conflict.theirs}
     row: Json = {"path": printable(conflict.path), "kind": conflict.kind, "regions": []}
     row |= {side: entry.kind if entry else "deleted" for side, entry in sides.items()}
     try:
-        regions = lines.regions_of(_pieces(permit, permit.view, conflict))
+        regions = lines.regions_of(pieces_of(permit, permit.view, conflict))
     except Denied as denial:
         permit.session.record_denial(explain(denial))
         regions, row = [], row | {"redacted": True, **denial.details}
     if not regions:
-        yield row
+        yield (0, f"0 {conflict.path}"), row
     chosen = permit.view.choices.get(conflict.path, {})
-    for index, region in enumerate(regions):
-        starts = [0, 0, 0]
-        while str(index) not in chosen:
-            ends = [cut(side, start, _SIDE_SIZE) for side, start in zip(region, starts, strict=True)]
-            texts = {name: as_text(region[n][starts[n] : ends[n]]) for n, name in enumerate(region._fields)}
-            is_whole = ends == list(map(len, region))
-            yield row | {"regions": [{"region": index, **texts} | ({} if is_whole else {"continues": True})]}
-            if is_whole:
-                break
-            starts = ends
+    for index in range(first[0], len(regions)):
+        region = regions[index]
+        for part, (starts, ends) in enumerate(pairwise(_cuts(region))):
+            if str(index) not in chosen and (index, part) >= first:
+                texts = {name: as_text(region[n][starts[n] : ends[n]]) for n, name in enumerate(region._fields)}
+                more = {} if ends == list(map(len, region)) else {"continues": True}
+                yield (index, f"{part} {conflict.path}"), row | {"regions": [{"region": index, **texts, **more}]}
 
 
-def _pieces(permit: AgentPermit, view: View, conflict: Conflict) -> list[bytes | lines.Region]:
-    """Nothing, for a conflict that is not between texts."""
-    path, _, *sides = conflict
-    if conflict.kind == "binary" or any(side and side.kind != "file" for side in sides):
-        return []
-    base, ours, theirs = map(bytes, permit.reveal(view, path, *sides))
-    if any(map(is_binary, (base, ours, theirs))):
-        return []
-    return lines.merge(base, ours, theirs) if conflict.ours and conflict.theirs else [lines.Region(base, ours, theirs)]
+def _cuts(region: lines.Region) -> Iterator[list[int]]:
+    """Where in each of its three sides a region begins, is split, and ends."""
+    yield (places := [0, 0, 0])
+    while True:
+        yield (places := [cut(side, start, _SIDE_SIZE) for side, start in zip(region, places, strict=True)])
+        if places == list(map(len, region)):
+            return
 
 
 def resolve_conflict(permit: AgentPermit, path: str, keep: str, region: int | None) -> Json:
@@ -83,7 +83,7 @@ def resolve_conflict(permit: AgentPermit, path: str, keep: str, region: int | No
             raise TovioError("not-found", what="open conflict in", name=printable(path))
         if region is None:
             return _whole_side(permit, view, conflict, keep)
-        pieces = _pieces(permit, view, conflict)
+        pieces = pieces_of(permit, view, conflict)
         regions = lines.regions_of(pieces)
         if region >= len(regions):
             problem = f"The conflict has {len(regions)} regions, counted from 0. Omit `region` to keep a whole side."
@@ -98,7 +98,8 @@ def resolve_conflict(permit: AgentPermit, path: str, keep: str, region: int | No
         return holding(permit, conflict.path, merged_mode(conflict.base, conflict.ours, conflict.theirs), text)
 
     permit.stage(plan)
-    return {"path": printable(path), "kept": keep, "resolved": not left, "regions_left": left}
+    result = {"path": printable(path), "kept": keep, "resolved": not left, "regions_left": left[:_REGIONS_NAMED]}
+    return result | ({"more_regions_left": len(left) - _REGIONS_NAMED} if len(left) > _REGIONS_NAMED else {})
 
 
 def _whole_side(permit: AgentPermit, view: View, conflict: Conflict, keep: str) -> Plan:

@@ -34,6 +34,9 @@ class Region(NamedTuple):
     theirs: bytes
 
 
+Pieces = list[bytes | Region]
+
+
 def split(text: Content) -> Lines:
     return io.BytesIO(text).readlines()  # `splitlines` would also split at a lone CR
 
@@ -44,7 +47,21 @@ def hunks(old: Lines, new: Lines) -> list[Hunk]:
     for gap in _gaps(old, new, Hunk(0, len(old), 0, len(new)), []):
         for narrower in _gaps(old, new, gap, _anchors(old, new, gap)):
             found += _gaps(old, new, narrower, _shortest_edit(old, new, narrower))
-    return found
+    return list(_slid(old, new, found))
+
+
+def _slid(old: Lines, new: Lines, found: list[Hunk]) -> Iterator[Hunk]:
+    """Each insertion or deletion as far down as it can be. Found in two places, one edit would be merged twice."""
+    for index, (start, stop, new_start, new_stop) in enumerate(found):
+        following = found[index + 1] if index + 1 < len(found) else None
+        if start == stop or new_start == new_stop:
+            limit = following.start if following else len(old)
+            while stop < limit and old[start] == new[new_start]:
+                start, stop, new_start, new_stop = start + 1, stop + 1, new_start + 1, new_stop + 1
+        if following and stop == following.start:
+            found[index + 1] = following._replace(start=start, new_start=new_start)
+        else:
+            yield Hunk(start, stop, new_start, new_stop)
 
 
 def _gaps(old: Lines, new: Lines, within: Hunk, matched: Pairs) -> Iterator[Hunk]:
@@ -137,11 +154,11 @@ def _range(start: int, stop: int) -> bytes:
     return b"%d" % stop if stop - start == 1 else b"%d,%d" % (start + (stop > start), stop - start)
 
 
-def merge(base: Content, ours: Content, theirs: Content) -> list[bytes | Region]:
+def merge(base: Content, ours: Content, theirs: Content) -> Pieces:
     """The merged text, with a region wherever the two sides' changes overlap or touch, as they do for git."""
     original, sides = split(base), (split(ours), split(theirs))
     changes = sorted((hunk, side) for side in (0, 1) for hunk in hunks(original, sides[side]))
-    pieces: list[bytes | Region] = []
+    pieces: Pieces = []
     shifts, position, index = [0, 0], 0, 0  # a side's line number is the base's plus its shift
     while index < len(changes):
         start = stop = changes[index][0].start
@@ -155,7 +172,7 @@ def merge(base: Content, ours: Content, theirs: Content) -> list[bytes | Region]
     return [*pieces, b"".join(original[position:])]
 
 
-def _settle(base: Lines, ours: Lines, theirs: Lines) -> list[bytes | Region]:
+def _settle(base: Lines, ours: Lines, theirs: Lines) -> Pieces:
     if ours in (base, theirs):
         return [b"".join(theirs)]
     if theirs == base:
@@ -167,11 +184,11 @@ def _settle(base: Lines, ours: Lines, theirs: Lines) -> list[bytes | Region]:
     return [b"".join(ours[: gap.start]), region, b"".join(ours[gap.stop :])]
 
 
-def regions_of(pieces: list[bytes | Region]) -> list[Region]:
+def regions_of(pieces: Pieces) -> list[Region]:
     return [piece for piece in pieces if isinstance(piece, Region)]
 
 
-def join(pieces: list[bytes | Region], replacements: list[bytes]) -> bytes:
+def join(pieces: Pieces, replacements: list[bytes]) -> bytes:
     """The text, with each region replaced in turn."""
     remaining = iter(replacements)
     return b"".join([next(remaining) if isinstance(piece, Region) else piece for piece in pieces])
