@@ -1,4 +1,4 @@
-"""The programs that git runs on protected files: `filter`, `diff FILE` and `merge BASE OURS THEIRS PATH`.
+"""The programs that git runs on protected files: `filter`, `diff FILE`, `merge BASE OURS THEIRS PATH` and `check`.
 
 The first speaks git's long-running filter protocol (gitattributes, and gitprotocol-common for its packets).
 """
@@ -6,25 +6,40 @@ The first speaks git's long-running filter protocol (gitattributes, and gitproto
 from __future__ import annotations
 
 import os
+import re
+import shlex
 import sys
 from collections.abc import Iterator
-from typing import BinaryIO
+from pathlib import Path
+from typing import BinaryIO, NoReturn
 
 from tovio.core.filtering import Filter
 from tovio.core.git import Discovery, decode
 from tovio.core.human import Human
 from tovio.core.repository import Repository
 from tovio.core.sealing import Content
+from tovio.core.syncing import catch_up
+from tovio.core.worktree import staged_in_clear
 from tovio.errors import TovioError
 
 _MAX_PAYLOAD = 65516
 _FLUSH = b"0000"
+_NO_KEY = " Have a human add you, and run `tovio sync`; if you have keys already, git needs the same TOVIO_HOME."
 
 
-def serve_filter(files: Filter, requests: BinaryIO, replies: BinaryIO) -> None:
+def serve_filter(files: Filter, requests: BinaryIO, replies: BinaryIO) -> NoReturn:
+    """Ends with `EOFError`, and answers no request that it has only a part of."""
+
     def receive() -> Iterator[bytes]:
-        while size := int(requests.read(4) or _FLUSH, 16):
-            yield requests.read(size - 4)
+        while (length := read(4)) != _FLUSH:
+            if not re.fullmatch(b"[0-9a-f]{4}", length) or int(length, 16) < 4:
+                raise _not_git()
+            yield read(int(length, 16) - 4)
+
+    def read(size: int) -> bytes:
+        if len(data := requests.read(size)) < size:
+            raise EOFError
+        return data
 
     def send(*payloads: Content) -> None:
         for payload in payloads:
@@ -38,7 +53,10 @@ def serve_filter(files: Filter, requests: BinaryIO, replies: BinaryIO) -> None:
     for answer in (b"git-filter-server\n", b"version=2\n"), (b"capability=clean\n", b"capability=smudge\n"):
         list(receive())
         send(*answer)
-    while request := dict(decode(line).removesuffix("\n").split("=", 1) for line in receive()):
+    while True:
+        request = dict(decode(line).removesuffix("\n").partition("=")[::2] for line in receive())
+        if "pathname" not in request or request.get("command") not in ("clean", "smudge"):
+            raise _not_git()
         path, is_clean, content = request["pathname"], request["command"] == "clean", b"".join(receive())
         try:
             result = files.clean(path, content) if is_clean else files.smudge(path, content)
@@ -54,37 +72,63 @@ def serve_filter(files: Filter, requests: BinaryIO, replies: BinaryIO) -> None:
         files.keyring.wipe()
 
 
+def _not_git() -> TovioError:
+    return TovioError("git", command="filter", problem="sent something that is not in its protocol")
+
+
+def check(human: Human) -> bool:
+    """Whether what is staged may be committed."""
+    paths = list(staged_in_clear(human))
+    if paths:
+        remedy = shlex.join(["git", "add", "--renormalize", "--", *(f":(top,literal){path}" for path in paths)])
+        print(
+            f"tovio: Protected files are staged without their seal. Seal them, and go on:\n  {remedy}", file=sys.stderr
+        )
+    return not paths
+
+
 def main(command: str, *arguments: str) -> int:
     # Git says in these which work tree and index it is busy with.
     variables = {
         name: os.environ[name] for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE") if name in os.environ
     }
+    subject = arguments[-1] if arguments else command
     try:
         with Repository(Discovery(".", **variables)) as repo:
-            files = Filter(Human(repo))
-            if command == "filter":
-                serve_filter(files, sys.stdin.buffer, sys.stdout.buffer)
-            elif command == "diff":
-                sys.stdout.buffer.write(files.shown(_read(arguments[0])))
-            else:
-                *versions, path = arguments
-                merged, is_clean = files.merge(path, *map(_read, versions))
-                with open(versions[1], "wb") as ours:
-                    ours.write(merged)
-                return 0 if is_clean else 1
+            return 0 if _run(Human(repo), command, *arguments) else 1
+    except (EOFError, BrokenPipeError):  # git has finished with us
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except OSError as error:
+        _complain(subject, TovioError("storage", problem=str(error)))
     except TovioError as error:
-        _complain(arguments[-1] if arguments else command, error)
-        return 1
-    return 0
+        _complain(subject, error)
+    return 1
 
 
-def _read(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
+def _run(human: Human, command: str, *arguments: str) -> bool:
+    try:
+        catch_up(human)
+    except TovioError as error:  # what this clone had accepted still holds
+        _complain("the fetched trust branch", error)
+    if command == "check":
+        return check(human)
+    files = Filter(human)
+    if command == "filter":
+        serve_filter(files, sys.stdin.buffer, sys.stdout.buffer)
+    if command == "diff":
+        sys.stdout.buffer.write(files.shown(Path(arguments[0]).read_bytes()))
+        return True
+    *versions, path = arguments
+    merged, is_clean = files.merge(path, *(Path(version).read_bytes() for version in versions))
+    Path(versions[1]).write_bytes(merged)
+    return is_clean
 
 
 def _complain(subject: str, error: TovioError) -> None:
-    print(f"tovio: {subject}: {error.code} {error.title}. {error}", file=sys.stderr)
+    advice = _NO_KEY if error.reason == "no-key" else ""
+    print(f"tovio: {subject}: {error.code} {error.title}. {error}{advice}", file=sys.stderr)
 
 
 if __name__ == "__main__":

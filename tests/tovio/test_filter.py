@@ -1,9 +1,12 @@
 """Protected content, as a human meets it through plain git."""
 
+import io
 import os
 import random
+import re
 import subprocess
 import unicodedata
+from unittest import mock
 
 import pytest
 from hypothesis import example, given, settings
@@ -12,8 +15,12 @@ from hypothesis import strategies as st
 from mcpcore.enforcement import Prohibition
 from tests.tovio.project import ISOLATION
 from tovio.core.attributes import lines_for
+from tovio.core.filtering import Filter
 from tovio.core.git import decode, encode
-from tovio.core.sealing import is_sealed
+from tovio.core.human import Human
+from tovio.core.sealing import is_sealed, seal_of
+from tovio.drivers import serve_filter
+from tovio.errors import TovioError
 
 FILES = {"secrets/db.env": b"a\r\nb\r\nc\r\n", "secrets/empty": b"", "secrets/key.bin": bytes(range(256)) * 600}
 
@@ -75,13 +82,176 @@ def test_git_diff_merge_and_rebase_work_on_plaintext(project):
     assert b"three" not in project.run_git("cat-file", "--batch-all-objects", "--batch").stdout
 
 
-def test_a_clear_file_moved_under_a_policy_is_sealed_at_the_next_add(project):
+@pytest.fixture
+def guarded(project):
+    """A project with a policy, and a branch `old` that has a file under it in clear."""
+    (
+        project.git("switch", "-q", "-c", "old"),
+        project.commit({"secrets/old": "old"}),
+        project.git("switch", "-q", "main"),
+    )
     project.tovio("policy", "add", "secrets", "--path", "secrets/**")
-    (project.path / "secrets").mkdir()
-    project.git("mv", "README.md", "secrets/")
-    os.utime(project.path / "secrets/README.md", (1, 1))
-    project.git("commit", "-qam", "Move")
-    assert is_sealed(project.blob("main:secrets/README.md"))
+    project.commit({"secrets/first": "first"})
+    return project
+
+
+def shell(project, command):
+    return subprocess.run(command, shell=True, cwd=project.path, env=os.environ | project.env, capture_output=True)
+
+
+def follow_advice(project, refused):
+    assert refused.returncode and b"staged without their seal" in refused.stderr, refused
+    assert shell(project, re.search(rb"git add --renormalize .*", refused.stderr)[0].decode()).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("attempt", "again"),
+    [
+        ("printf old >new && git add new && git mv new secrets/old && git commit --no-verify -m m", "commit -m m"),
+        ("git checkout old -- secrets/old && git commit -m m", "commit -m m"),
+        ("git cherry-pick old", "commit -m m"),
+        ("git merge -m m old", "commit -m m"),
+        ("git rebase main old", "commit -m m"),
+        ("git format-patch -1 --stdout old | git am", "am --continue"),
+    ],
+)
+def test_a_clear_file_that_goes_round_the_filter_is_not_committed(guarded, attempt, again):
+    before = guarded.tip("main")
+    follow_advice(guarded, shell(guarded, attempt))
+    assert guarded.tip("HEAD") == before
+    guarded.git(*again.split())
+    assert is_sealed(guarded.blob("HEAD:secrets/old")) and (guarded.path / "secrets/old").read_text() == "old"
+    assert_clean(guarded)
+
+
+def test_the_hook_passes_a_link_a_deletion_and_a_mode(guarded):
+    (guarded.path / "secrets/link").symlink_to("first")
+    guarded.commit({"secrets/first": None, "secrets/keep": "x"})
+    guarded.git("switch", "-q", "old"), (guarded.path / "secrets/old").chmod(0o755)
+    guarded.git("commit", "-qam", "A mode")
+
+
+def test_a_file_takes_the_key_of_the_policy_that_it_comes_under(guarded):
+    guarded.tovio("policy", "add", "other", "--path", "other/**")
+    follow_advice(guarded, shell(guarded, "git mv secrets other && git commit -m m"))
+    guarded.git("commit", "-qm", "Move")
+    assert seal_of(guarded.blob("main:other/first")).policy == "other"
+    guarded.tovio("policy", "remove", "other")
+    assert guarded.tovio("policy", "add", "renamed", "--path", "other/**")["sealed"] == ["other/first"]
+    guarded.git("commit", "-qm", "Rename")
+    assert guarded.hire("a", "**", grant="renamed").read("other/first") == "first"
+
+
+@pytest.mark.parametrize("folder", [".git/hooks", ".husky"])
+def test_someone_elses_hook_is_kept_and_they_are_told_what_to_add(project, folder):
+    hook = project.path / folder / "prepare-commit-msg"
+    hook.parent.mkdir(exist_ok=True), hook.write_text("#!/bin/sh\n"), hook.chmod(0o755)
+    if folder == ".husky":
+        project.git("config", "core.hooksPath", folder)
+    assert "hook" not in project.tovio("init")
+    advice = project.tovio("policy", "add", "secrets", "--path", "secrets/**")["hook"]
+    assert hook.read_text() == "#!/bin/sh\n" and project.tovio("init")["hook"] == advice
+    hook.write_text("#!/bin/sh\n" + advice.split("`")[1])
+    assert "hook" not in project.tovio("init")
+    follow_advice(project, shell(project, "mkdir secrets && git mv README.md secrets && git commit -m m"))
+
+
+def test_a_plain_pull_brings_new_keys_and_policies(guarded):
+    bob = guarded.clone("bob", source=guarded.publish(), home=guarded.home)
+    bob.tovio("init"), bob.tovio("convention", "add", "x", "--text", "Not yet sent")
+    assert "tovio sync" in guarded.tovio("policy", "rotate", "secrets")["next"]
+    guarded.commit({"secrets/first": "rotated"}), guarded.tovio("sync"), guarded.git("push", "-q")
+    bob.git("pull", "-q")
+    assert (bob.path / "secrets/first").read_text() == "rotated"
+
+    guarded.tovio("policy", "add", "new", "--path", "new.env"), guarded.tovio("sync")
+    follow_advice(bob, shell(bob, "git pull -q && echo secret >new.env && git add . && git commit -m m"))
+    bob.git("commit", "-qm", "Sealed")
+    assert is_sealed(bob.blob("main:new.env")) and bob.tovio("sync")["sent"] == 1
+
+    forged = guarded.git("commit-tree", "-p", "tovio/trust", "-m", "Plain", "tovio/trust^{tree}")
+    for remote, is_heard in ("stranger", False), ("origin", True):
+        guarded.git("update-ref", f"refs/remotes/{remote}/tovio/trust", forged)
+        done = guarded.run_git("cat-file", "--filters", "main:secrets/first")
+        assert (done.stdout, b"TVO-TRUST-003" in done.stderr) == (b"rotated", is_heard)
+
+
+def test_policy_add_seals_files_as_the_work_tree_has_them_and_keeps_their_flags(project):
+    project.git("config", "core.autocrlf", "true")
+    for way in "clean", "smudge":
+        project.git("config", f"filter.rot13.{way}", "tr a-z n-za-m")
+    files = {"secrets/crlf": b"a\r\n", "secrets/large": b"content"}
+    others = dict.fromkeys(["secrets/edited", "secrets/local", "secrets/sparse"], "committed")
+    project.commit(files | others | {".gitattributes": "large filter=rot13\n"})
+    project.git("update-index", "--skip-worktree", "secrets/sparse"), (project.path / "secrets/sparse").unlink()
+    project.git("update-index", "--assume-unchanged", "secrets/local")
+    for name in "edited", "local":
+        (project.path / "secrets" / name).write_text("not to be staged")
+    project.tovio("policy", "add", "secrets", "--path", "secrets/**"), project.git("commit", "-qm", "Seal")
+    assert project.git("status", "--porcelain") == " M secrets/edited"
+    opened = {name: project.git("cat-file", "--filters", f"main:{name}") for name in files | others}
+    assert opened == {"secrets/crlf": "a\r", "secrets/large": "content"} | others
+
+
+def test_policy_add_says_when_a_glob_covers_less_than_it_seems_to(project):
+    project.commit({"api/.env": "x", "keys/one": "x"}), (project.path / "src/.env").write_text("untracked")
+    assert sorted(project.tovio("policy", "add", "env", "--path", ".env")["not_covered"]) == ["api/.env", "src/.env"]
+    assert "Quote a glob" in project.tovio("policy", "add", "keys", "--path", "keys/one")["warning"]
+    assert "warning" not in project.tovio("policy", "add", "app", "--path", "src/app/**")
+    for glob in "*.{pem,key}", "!x", project.path / "x":
+        assert project.code("policy", "add", "bad", "--path", glob) == "TVO-MCP-003"
+
+
+def test_stashes_work_trees_and_archives(guarded, tmp_path):
+    (guarded.path / "secrets/first").write_text("stashed"), (guarded.path / "secrets/new").write_text("untracked")
+    guarded.git("stash", "-qu")
+    assert is_sealed(guarded.blob("stash:secrets/first")) and is_sealed(guarded.blob("stash^3:secrets/new"))
+    (
+        guarded.git("worktree", "add", "-q", str(tmp_path / "linked")),
+        guarded.git("-C", tmp_path / "linked", "stash", "pop"),
+    )
+    assert [(tmp_path / "linked/secrets" / name).read_text() for name in ("first", "new")] == ["stashed", "untracked"]
+    assert "README.md" in (archive := guarded.git("archive", "main")) and "first" not in archive
+    guarded.tovio("policy", "remove", "secrets")
+    assert "first" in guarded.git("archive", "main")
+    clone = guarded.clone("clone", home=guarded.home)
+    assert clone.tovio("init") and (clone.path / "secrets/first").read_text() == "first"
+
+
+def packets(*payloads):
+    return b"".join(b"%04x%s" % (len(payload) + 4, payload) for payload in payloads) + b"0000"
+
+
+def test_the_filter_answers_whole_requests_and_never_gives_plaintext_for_a_broken_one(guarded):
+    with mock.patch.dict(os.environ, guarded.env):
+        files = Filter(Human(guarded.repository()))
+    talk = packets(b"git-filter-client\n", b"version=2\n") + packets(b"capability=clean\n")
+    talk += packets(b"command=clean\n", b"pathname=secrets/a=b\n") + packets(b"hunter", b"2")
+
+    def replies(requests):
+        with pytest.raises((EOFError, TovioError)):
+            serve_filter(files, io.BytesIO(requests), written := io.BytesIO())
+        return written.getvalue()
+
+    assert files.clean("secrets/a=b", b"hunter2") in replies(talk)
+    assert not any(b"status" in replies(talk[:end]) for end in range(len(talk)))
+    assert b"hunter" not in replies(talk.replace(b"=clean", b"=clear"))
+
+    @settings(max_examples=300)
+    @given(st.integers(0, len(talk)), st.integers(0, 4), st.binary(max_size=4) | st.sampled_from([b"0000", b"0001"]))
+    def check(place, removed, added):
+        assert replies(talk[:place] + added + talk[place + removed :])[-4:] in (b"", b"0000")
+
+    check()
+
+
+def test_git_is_told_plainly_when_the_keys_cannot_be_had(guarded, tmp_path):
+    (guarded.path / "secrets/first").write_text("changed")
+    (tmp_path / "odd/identity.json").mkdir(parents=True)
+    for home, complaint in ("elsewhere", b"the same TOVIO_HOME"), ("odd", b"TVO-STORE-002"):
+        guarded.env["TOVIO_HOME"] = str(tmp_path / home)
+        refused = guarded.run_git("add", "secrets")
+        assert refused.returncode and complaint in refused.stderr and b"Traceback" not in refused.stderr
 
 
 def test_a_second_human_reads_once_added_and_not_before_nor_after_removal(project):

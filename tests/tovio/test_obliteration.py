@@ -34,6 +34,7 @@ def test_the_change_and_those_after_it_go_and_nothing_else_does(project, tmp_pat
 
     preview = project.tovio("obliterate", leak["change_id"])
     assert (preview["lanes"], len(preview["commits"]), preview["obliterated"]) == (["agent/a", "agent/a+c"], 3, False)
+    assert preview["content_kept_elsewhere"] == ["copy", "indexed"]
     assert project.code("obliterate", leak["change_id"], "--confirm", "yes") == "TVO-MCP-003"
     assert MARKER in stored(project)
     assert obliterate(project, leak["commit"])["obliterated"]
@@ -94,3 +95,14 @@ def test_an_older_stash_counts_as_a_ref(project):
         (project.path / "README.md").write_text("stashed")
         project.git("stash", "-q")
     assert project.refusal("obliterate", change)["context"] == {"refs": ["stash@{1}"]}
+
+
+def test_a_kept_pack_of_a_sha256_repository_is_rewritten_and_a_linked_work_trees_reflog_too(blank, tmp_path):
+    change = blank.create("--object-format=sha256").hire("a", "**").commit({"leak": MARKER})["git_commit"]
+    blank.git("worktree", "add", "-q", "--detach", tmp_path / "linked", change)
+    blank.git("-C", tmp_path / "linked", "switch", "-q", "--detach", "main"), blank.git("gc", "-q")
+    (pack,) = blank.path.glob(".git/objects/pack/*.pack")
+    pack.with_suffix(".keep").touch()
+    obliterate(blank, change)
+    assert MARKER not in stored(blank) and blank.git("fsck", "--strict", "--no-dangling") == ""
+    assert not pack.exists() and len(list(pack.parent.glob("*.keep"))) == 1

@@ -1,9 +1,12 @@
 """Protected content, as agents meet it."""
 
 import base64
+import contextlib
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from mcpcore.enforcement import Permit
 from tests.tovio.forgery import assert_does_not_land, forge
@@ -229,6 +232,7 @@ def test_any_changed_byte_of_a_sealed_blob_is_detected(vault):
         "DELETE FROM audit WHERE number = 3",
         "DELETE FROM audit",
         "UPDATE audit SET number = 9 WHERE number = 2",
+        "UPDATE tokens SET lane = 'agent/other' WHERE lane = 'agent/a'",
     ],
 )
 def test_a_changed_or_removed_audit_entry_is_detected_now_and_later(vault, tampering):
@@ -319,3 +323,36 @@ def test_policies_may_not_overlap_in_any_spelling(vault):
         assert vault.code("policy", "add", "second", "--path", glob) == "TVO-PERM-004"
     assert vault.code("policy", "add", "secrets", "--path", "x") == "TVO-LANE-011"
     assert vault.code("agent", "new", "a", "--scope", "**", "--grant", "unknown") == "TVO-LANE-010"
+
+
+def test_a_damaged_record_of_the_logs_end_stops_reads_and_is_named(vault):
+    agent = vault.hire("a", "**", grant="secrets")
+    vault.repository().db.set("audit", "damaged")
+    assert vault.code("audit") == agent.code("read_file", path="secrets/db.env") == "TVO-PERM-005"
+
+
+def test_a_spliced_blob_opens_to_what_was_sealed_or_to_itself_or_not_at_all(vault):
+    keyring, blob = vault.hire("a", "**", grant="secrets").session.keyring, vault.blob("main:secrets/db.env")
+
+    @settings(max_examples=500)
+    @given(st.integers(0, len(blob)), st.integers(0, len(blob)), st.binary(max_size=20))
+    def check(end, start, between):
+        spliced = blob[:end] + between + blob[start:]
+        with contextlib.suppress(TovioError):
+            assert keyring.open(spliced) == (SECRET.encode() if spliced == blob else spliced)
+
+    check()
+
+
+def test_a_file_past_the_limit_is_not_sealed(vault, monkeypatch):
+    agent = vault.hire("a", "**", grant="secrets")
+    monkeypatch.setattr("tovio.core.sealing.MAX_BYTES", 4)
+    assert agent.commit({"secrets/x": "four"}) and agent.read("secrets/x") == "four"
+    assert agent.code("write_file", path="secrets/x", content="five!") == "TVO-MCP-005"
+
+
+def test_more_globs_than_one_prohibition_holds(project):
+    for name in "one", "two":
+        project.tovio("policy", "add", name, "--path", *(f"{name}/{number}" for number in range(200)))
+    agent = project.hire("a", "**")
+    assert [agent.refusal("read_file", path=f"{n}/199")["context"]["policy"] for n in ("one", "two")] == ["one", "two"]

@@ -1,12 +1,18 @@
 """The trust branch: who can change it, rewinds, and keeping clones in step."""
 
+import contextlib
 import stat
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.tovio.forgery import assert_does_not_land, identity_of, rewrite
+from tests.tovio.test_parsers import values
+from tovio.core import attributes
+from tovio.core.human import share_keys
 from tovio.core.identity import Identity
-from tovio.core.trust import state_at, write_state
+from tovio.core.trust import check_line, state_at, trust_at, write_state
 from tovio.errors import TovioError
 
 
@@ -101,7 +107,8 @@ def test_sync_refuses_clashing_changes_until_they_are_given_up(project, colleagu
     colleague.tovio("policy", "add", "mine", "--path", "mine/**"), colleague.tovio("agent", "revoke", "a")
     before = colleague.tip("tovio/trust")
     assert colleague.code("sync") == "TVO-TRUST-005" and colleague.tip("tovio/trust") == before
-    colleague.tovio("sync", "--drop-clashes")
+    assert colleague.tovio("sync", "--drop-clashes")["dropped"] == ["Add the policy mine"]
+    assert "tovio" in colleague.git("check-attr", "filter", "mine/sealed-already")
     assert colleague.tovio("policy", "list") == project.tovio("policy", "list")
     assert agent.code("status") == "TVO-TOKEN-003"
 
@@ -130,3 +137,84 @@ def test_removing_a_human_withdraws_their_tokens(project, colleague):
     assert agent.code("status") == "TVO-TOKEN-003"
     assert_does_not_land(colleague, "a", "has been removed")
     assert colleague.code("convention", "add", "x", "--text", "x") == "TVO-TRUST-004"
+
+
+def test_a_policy_that_came_and_went_here_does_not_take_the_remotes_with_it(project, colleague):
+    project.tovio("policy", "add", "keys", "--path", "keys/**"), project.tovio("sync")
+    colleague.tovio("policy", "add", "keys", "--path", "typo/**"), colleague.tovio("policy", "remove", "keys")
+    assert colleague.code("sync") == "TVO-TRUST-005"
+    colleague.tovio("sync", "--drop-clashes")
+    assert colleague.tovio("policy", "list") == project.tovio("policy", "list")
+
+
+def test_a_new_human_clashes_with_a_new_key_and_a_removed_one_replays_nothing(project, colleague):
+    colleague.tovio("human", "add", Identity(b"c", "cy").public_key)
+    project.tovio("policy", "add", "keys", "--path", "keys/**"), project.tovio("sync")
+    assert colleague.code("sync") == "TVO-TRUST-005"
+    project.tovio("human", "remove", "bob"), project.tovio("sync")
+    assert colleague.code("sync", "--drop-clashes") == "TVO-TRUST-004"
+
+
+def test_of_two_who_each_ran_init_the_one_with_nothing_to_lose_can_give_way(project):
+    remote = project.publish()
+    project.git("push", "-q", "origin", ":tovio/trust")
+    early, keyed, revoking = (project.clone(name, source=remote) for name in ("early", "keyed", "revoking"))
+    assert [each.tovio("init")["trust"] for each in (early, keyed, revoking)] == ["created"] * 3
+    keyed.tovio("policy", "add", "keys", "--path", "keys/**")
+    revoking.agent("a", "**"), revoking.tovio("agent", "revoke", "a"), project.tovio("sync")
+    fingerprint = project.tovio("init")["fingerprint"]
+    assert fingerprint in early.refusal("sync")["cause"]
+    early.tovio("sync", "--drop-clashes")
+    assert early.tovio("init")["fingerprint"] == fingerprint
+    assert keyed.code("sync", "--drop-clashes") == revoking.code("sync", "--drop-clashes") == "TVO-TRUST-003"
+    project.git("remote", "add", "other", str(keyed.path))
+    assert project.code("sync", "other", "--drop-clashes") == "TVO-TRUST-003"
+
+
+def test_ordinary_mistakes_with_humans_and_remotes_are_named(project):
+    twins = [Identity(secret, "twin") for secret in (b"1", b"2")]
+    assert [project.tovio("human", "add", twin.public_key)["name"] for twin in twins] == ["twin"] * 2
+    assert project.code("human", "add", twins[0].public_key) == "TVO-LANE-011"
+    assert twins[1].did in project.refusal("human", "remove", "twin")["cause"]
+    assert project.tovio("human", "remove", twins[1].did)["removed"] == twins[1].did
+    assert project.code("sync") == project.code("policy", "rotate", "absent") == "TVO-LANE-010"
+    clone = project.clone("clone", home=project.home)
+    assert clone.code("sync") == clone.code("convention", "add", "x", "--text", "x") == "TVO-TRUST-001"
+    clone.git("remote", "set-url", "origin", str(project.path / "gone"))
+    assert "could not be asked" in clone.tovio("init")["warning"]
+
+
+def test_a_trust_file_with_anything_in_it_is_usable_or_refused(project):
+    project.tovio("policy", "add", "p", "--path", "p"), project.tovio("convention", "add", "c", "--text", "c")
+    project.agent("a", "**"), project.tovio("agent", "revoke", "a")
+    repo, human, tip = project.repository(), identity_of(project), project.tip("tovio/trust")
+
+    def use(state):
+        check_line(repo, root := write_state(repo, human, None, state, "Anyone may write a root"), None)
+        trust = trust_at(repo, root)
+        trust.policy_for("p"), attributes.lines_for(trust.filtered), share_keys(human, state)
+        assert all(isinstance(policy.key, str) for policy in trust.policies.values())
+
+    @settings(max_examples=150)
+    @given(st.data(), values)
+    def check(data, value):
+        state = place = state_at(repo, tip)
+        name = data.draw(st.sampled_from(sorted(place)))
+        while isinstance(place[name], dict) and place[name] and data.draw(st.integers(0, 4)):
+            place, name = place[name], data.draw(st.sampled_from(sorted(place[name])))
+        place[name] = value
+        with contextlib.suppress(TovioError):
+            use(state)
+
+    check()
+    state = state_at(repo, tip)
+    use(state)
+    for change in (
+        {"retired": {"..": "p"}},
+        {"conventions": {"": "c"}},
+        {"rationale": {}},
+        {"policies": {"two words": state["policies"]["p"]}},
+        {"revocations": {"key": {"tips": ["--all"]}}},
+    ):
+        with pytest.raises(TovioError, match="malformed"):
+            use(state | change)

@@ -11,7 +11,7 @@ import re
 import shlex
 import sys
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable
 from functools import cache
 
 from mcpcore.enforcement import fold
@@ -20,6 +20,9 @@ from tovio.core.keys import canonical, digest, random_id
 from tovio.core.repository import Repository
 from tovio.core.trust import Trust
 from tovio.errors import TovioError
+
+# Git runs it in the work tree, whose files must never be imported: -P keeps that off the module path.
+DRIVER = shlex.join([sys.executable.replace(os.sep, "/"), "-P", "-m", "tovio.drivers"])
 
 _BEGIN, _END = b"# BEGIN tovio", b"# END tovio\n"
 _ATTRIBUTES = b"filter=tovio diff=tovio merge=tovio -text -ident !eol !working-tree-encoding"
@@ -30,23 +33,21 @@ _ENDINGS = b":*", b"[. ]", b"[. ]*[. ]", b"[. ]*:*"  # what Windows drops from a
 
 def configure(repo: Repository) -> None:
     """Define the filter and the two drivers."""
-    # Git runs them in the work tree, whose files must never be imported: -P keeps it off the module path.
-    driver = shlex.join([sys.executable.replace(os.sep, "/"), "-P", "-m", "tovio.drivers"])
     settings = {
-        "filter.tovio.process": f"{driver} filter",
+        "filter.tovio.process": f"{DRIVER} filter",
         "filter.tovio.required": "true",
-        "diff.tovio.textconv": f"{driver} diff",
-        "merge.tovio.driver": driver.replace("%", "%%") + " merge %O %A %B %P",
+        "diff.tovio.textconv": f"{DRIVER} diff",
+        "merge.tovio.driver": DRIVER.replace("%", "%%") + " merge %O %A %B %P",
     }
     for name, value in settings.items():
         repo.git.run("config", "--local", name, value)
 
 
 def refresh(repo: Repository, trust: Trust) -> None:
-    """Keep our block last in the file, and true to the policies. Removed ones count, so that history stays readable."""
-    globs = sorted({*trust.state["retired"], *(glob for policy in trust.policies.values() for glob in policy.globs)})
+    """Keep our block last in the file, and true to the policies."""
+    globs, retired = trust.filtered, sorted(set(trust.filtered).difference(trust.protected))
     path = os.path.join(repo.common_directory, "info", "attributes")
-    opening, text = b"%s %s\n" % (_BEGIN, digest(canonical(globs).encode()).encode()), b""
+    opening, text = b"%s %s\n" % (_BEGIN, digest(canonical([globs, retired]).encode()).encode()), b""
     if os.path.exists(path):
         with open(path, "rb") as file:
             text = file.read()
@@ -56,25 +57,29 @@ def refresh(repo: Repository, trust: Trust) -> None:
     theirs = re.sub(rb"(?ms)^%s.*?^%s" % (_BEGIN, _END), b"", text)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(draft := f"{path}.{random_id()}", "wb") as file:
-        file.write(theirs.removesuffix(b"\n") + b"\n" * bool(theirs) + opening + b"".join(lines_for(globs)) + _END)
+        file.write(theirs.removesuffix(b"\n") + b"\n" * bool(theirs))
+        file.writelines([opening, *lines_for(globs, retired), _END])
         file.flush()
         os.fsync(file.fileno())
     os.replace(draft, path)
 
 
-def lines_for(globs: Iterable[str]) -> list[bytes]:
+def lines_for(globs: Iterable[str], retired: Container[str] = ()) -> list[bytes]:
     lines = []
     for glob in globs:
-        for pattern in _patterns(glob):
-            quoted = re.sub(rb'["\\]|[^ -~]', lambda match: b"\\%03o" % match[0][0], pattern)
-            lines.append(b'"%s" %s\n' % (quoted, _ATTRIBUTES))
-            if len(lines[-1]) >= _MAX_LINE:
-                raise TovioError("too-large", what=f"The glob `{glob}`", limit="what git's attributes can hold")
+        usual, *odd = _patterns(glob)
+        unexported = b" export-ignore" * (glob not in retired)  # `git archive` would filter plaintext into a release
+        for stem, attributes in (usual, _ATTRIBUTES + unexported), *((stem, _ATTRIBUTES) for stem in odd):
+            for pattern in filter(None, (stem, stem + b"/**")):
+                quoted = re.sub(rb'["\\]|[^ -~]', lambda match: b"\\%03o" % match[0][0], pattern)
+                lines.append(b'"%s" %s\n' % (quoted, attributes))
+                if len(lines[-1]) >= _MAX_LINE:
+                    raise TovioError("too-large", what=f"The glob `{glob}`", limit="what git's attributes can hold")
     return list(dict.fromkeys(lines))
 
 
-def _patterns(glob: str) -> Iterator[bytes]:
-    """The glob in its usual spellings, and then whatever lies at or below the first name that is spelled oddly."""
+def _patterns(glob: str) -> list[bytes]:
+    """The glob in its usual spellings, and then each way in which the first oddly spelled name could be so."""
     names = [name for name in glob.replace("\\", "/").split("/") if name not in ("", ".")]
     while names[-1:] == ["**"]:
         names.pop()
@@ -86,9 +91,7 @@ def _patterns(glob: str) -> Iterator[bytes]:
             spellings = [*(pattern + ending for ending in _ENDINGS), *_SHORT_NAMES, *_with_odd_characters(folded)]
             odd += [b"%s/%s" % (usual, spelling) for spelling in spellings]
         usual += b"/" + pattern
-    for pattern in (usual, *odd):
-        yield from [pattern] * bool(pattern)
-        yield pattern + b"/**"
+    return [usual, *odd]
 
 
 def _either_case(character: str) -> bytes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import time
 from typing import Any
 
@@ -35,7 +36,7 @@ def read_log(repo: Repository) -> dict[str, Any]:
         try:
             entry = json.loads(text)
             is_authentic = is_signed(entry["key"], FORMAT, text, signature) and lanes[entry["key"]] == entry["lane"]
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             is_authentic = False
         if not is_authentic:
             raise TovioError("audit-broken", entry=number, problem="is not what its agent signed")
@@ -51,5 +52,9 @@ def read_log(repo: Repository) -> dict[str, Any]:
 
 def _head(repo: Repository) -> tuple[int, str]:
     """The number and hash of the last entry, kept apart from the log so that losing its end shows."""
-    count, _, previous = (repo.db.setting("audit") or "0").partition(" ")
+    count, _, previous = str(repo.db.setting("audit") or "0").partition(" ")
+    if not re.fullmatch("[0-9]{1,18}", count):
+        raise TovioError(
+            "audit-broken", entry="?", problem="was the last one written, but the record of that is damaged"
+        )
     return int(count), previous

@@ -7,11 +7,10 @@ from contextlib import suppress
 
 from tovio.core import lines
 from tovio.core.content import is_binary
-from tovio.core.git import encode
 from tovio.core.human import Human
 from tovio.core.keys import digest
 from tovio.core.objects import Entry
-from tovio.core.sealing import Content, is_sealed, seal_of
+from tovio.core.sealing import Content, is_sealed, is_under, seal_of
 from tovio.core.tree import Tree
 from tovio.errors import TovioError
 
@@ -35,7 +34,8 @@ class Filter:
         for oid in filter(None, (self._smudged.get(path), self._indexed(path))):
             with suppress(TovioError):
                 blob = self._repo.read(oid)
-                if self.keyring.open(blob) == content and (is_sealed(blob) or oid == self._committed(path)):
+                is_fit = is_under(blob, policy) if policy else is_sealed(blob)  # `git mv` may have brought it here
+                if self.keyring.open(blob) == content and (is_fit or oid == self._committed(path)):
                     return blob
         if not policy:
             return content
@@ -82,40 +82,3 @@ class Filter:
 
 def _ended(text: bytes) -> bytes:
     return text if not text or text.endswith(b"\n") else text + b"\n"
-
-
-def seal_index(human: Human, name: str) -> list[str]:
-    """Stage a sealed version of each file under the policy that the index has in clear."""
-    repo, policy, keyring = human.repo, human.trust.policies[name], human.keyring
-    batch, sealed = repo.batch(), {}
-    for path, entry, blob in _protected_files(human):
-        if not is_sealed(blob) and human.trust.policy_for(path) == policy:
-            sealed[path] = f"{entry.mode} {batch.add('blob', keyring.seal(policy, blob))}\t{path}\0"
-            keyring.wipe()
-    if sealed:
-        repo.write(batch)
-        repo.git.run("update-index", "-z", "--index-info", stdin=encode("".join(sealed.values())))
-        repo.git.run("update-index", "-q", "--refresh", no=(1,))
-    return list(sealed)
-
-
-def open_work_tree(human: Human) -> list[str]:
-    """Check out again, as plaintext, each untouched file that was checked out before its key was here."""
-    repo, keyring, opened = human.repo, human.keyring, []
-    for path, _, blob in _protected_files(human):
-        location = os.path.join(repo.root, path)
-        with suppress(TovioError, FileNotFoundError), open(location, "rb") as file:
-            if (seal := seal_of(blob)) and keyring.has(seal.key) and file.read() == blob:
-                opened.append(path)
-    for path in opened:
-        os.unlink(os.path.join(repo.root, path))  # git would take it to be up to date
-    if opened:
-        repo.git.run("checkout-index", "--index", "-z", "--stdin", stdin=encode("\0".join(opened)))
-    return opened
-
-
-def _protected_files(human: Human) -> list[tuple[str, Entry, bytes]]:
-    trust = human.trust
-    index = human.repo.index() if human.repo.has_work_tree and trust.policies else {}
-    files = [(path, entry) for path, entry in index.items() if entry.kind == "file" and trust.policy_for(path)]
-    return [(path, entry, human.repo.read(entry.oid)) for path, entry in files]

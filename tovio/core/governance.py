@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import shutil
-from itertools import combinations
+from collections.abc import Collection
+from pathlib import Path
 
-from mcpcore.enforcement import Prohibition
-from tovio.core import attributes
-from tovio.core.filtering import seal_index
+from mcpcore.enforcement import InvalidGlob, Prohibition
+from tovio.core import attributes, hooks, worktree
 from tovio.core.human import Human
 from tovio.core.identity import Identity, ensure_identity, human_did, parse_public_key
 from tovio.core.keys import KeyPair, random_id
@@ -17,7 +17,7 @@ from tovio.core.registry import check_globs, check_name
 from tovio.core.repository import Repository
 from tovio.core.sealing import KEY_SIZE, wrap_key
 from tovio.core.tree import printable
-from tovio.core.trust import BRANCH, SECTIONS, State, current_trust
+from tovio.core.trust import BRANCH, SECTIONS, State, Trust, current_trust
 from tovio.errors import TovioError
 
 
@@ -51,7 +51,7 @@ def remove_human(human: Human, name: str) -> Json:
         for policy, terms in state["policies"].items():
             terms["key"], _ = _new_key(human.signer, state, policy)
         _new_rationale_key(human.signer, state)
-    return {"removed": found[0], "rotated": list(state["policies"])}
+    return {"removed": found[0], "rotated": list(state["policies"])} | _unsent(human.repo)
 
 
 def show_human(repo: Repository) -> Json:
@@ -66,27 +66,65 @@ def own_identity(repo: Repository) -> Identity:
 
 
 def add_policy(human: Human, name: str, globs: list[str], clearance: bool) -> Json:
+    repo = human.repo
     check_name(name)
-    check_globs(globs)
-    attributes.lines_for(globs)
+    _check_policy_globs(repo, globs)
+    files = worktree.states(repo)
     with human.amending(f"Add the policy {name}") as state:
         if name in state["policies"]:
             raise TovioError("exists", what="policy", name=name)
+        if other := overlapping(globs, state):
+            raise TovioError("policies-overlap", policy=name, other=other)
         key_id, _ = _new_key(human.signer, state, name)
         state["policies"][name] = {"globs": globs, "clearance": clearance, "key": key_id}
-        check_no_overlap(state)
-    shutil.rmtree(human.repo.cache_directory, ignore_errors=True)  # it may hold names from files now protected
-    sealed = list(map(printable, seal_index(human, name)))
-    note = "Sealed versions are staged: commit them. History still has the clear ones, so change those secrets."
-    return {"policy": name, "paths": globs, "clearance": clearance, "sealed": sealed} | (
-        {"note": note} if sealed else {}
+    shutil.rmtree(repo.cache_directory, ignore_errors=True)  # it may hold names from files now protected
+    sealed = list(map(printable, worktree.seal_index(human, name, files)))
+    result = {"policy": name, "paths": globs, "clearance": clearance, "sealed": sealed}
+    if sealed:
+        result["note"] = (
+            "Sealed versions are staged: commit them. History still has the clear ones, so change those secrets."
+        )
+    return result | _near_misses(human.trust, globs, files) | hooks.install(repo) | _unsent(repo)
+
+
+def _check_policy_globs(repo: Repository, globs: list[str]) -> None:
+    """Refuse what would protect less than it seems to."""
+    check_globs(globs)
+    try:
+        Prohibition(globs)
+    except InvalidGlob as error:
+        raise TovioError("bad-arguments", problem=str(error)) from None
+    for glob in globs:
+        if glob.startswith("!") or any(Path(glob).is_relative_to(root) for root in repo.roots if Path(root).name):
+            problem = f"`{glob}` would protect nothing. A glob starts at the repository's root, and is never negated."
+            raise TovioError("bad-arguments", problem=problem)
+    attributes.lines_for(globs)
+
+
+def _near_misses(trust: Trust, globs: list[str], files: Collection[str]) -> Json:
+    """Files that were probably meant: by the habit of .gitignore, from a subdirectory, or by a shell's expansion."""
+    unanchored = Prohibition([f"**/{glob}" for glob in globs if len(glob) < 500])
+    if missed := [printable(path) for path in files if unanchored.match(path) and not trust.policy_for(path)]:
+        warning = "A glob starts at the repository's root, so these stay in clear. `**/NAME` is NAME in any directory."
+        return {"not_covered": missed, "warning": warning}
+    if all(glob in files and "/" in glob for glob in globs):
+        return {
+            "warning": "Only these files are covered, not new ones beside them. Quote a glob, or the shell expands it."
+        }
+    return {}
+
+
+def _unsent(repo: Repository) -> Json:
+    """`git push` sends sealed files, but not the branch that has their keys."""
+    return {"next": "Run `tovio sync`: until then, the new key is in this clone alone."} if repo.remotes() else {}
+
+
+def overlapping(globs: list[str], state: State) -> str | None:
+    """A policy under which some of these paths could fall."""
+    paths = Prohibition(globs)
+    return next(
+        (name for name, terms in state["policies"].items() if paths.overlaps(Prohibition(terms["globs"]))), None
     )
-
-
-def check_no_overlap(state: State) -> None:
-    for (name, one), (other_name, other) in combinations(state["policies"].items(), 2):
-        if Prohibition(one["globs"]).overlaps(Prohibition(other["globs"])):
-            raise TovioError("policies-overlap", policy=other_name, other=name)
 
 
 def remove_policy(human: Human, name: str) -> Json:
@@ -100,7 +138,7 @@ def rotate_policy(human: Human, name: str) -> Json:
     with human.amending(f"Rotate the key of the policy {name}") as state:
         policy = _policy(state, name)
         policy["key"], _ = _new_key(human.signer, state, name)
-    return {"policy": name, "key": policy["key"]}
+    return {"policy": name, "key": policy["key"]} | _unsent(human.repo)
 
 
 def list_policies(human: Human) -> Json:

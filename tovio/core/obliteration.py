@@ -9,12 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from tovio.core.changes import find_change
+from tovio.core.git import encode
 from tovio.core.human import Human
 from tovio.core.landing import move_lanes
 from tovio.core.lane import Lane
 from tovio.core.paging import Json
 from tovio.core.repository import Repository
 from tovio.core.tokens import LANE_PREFIX, timestamp
+from tovio.core.tree import changed_by, printable
 from tovio.errors import TovioError
 
 
@@ -31,6 +33,8 @@ def obliterate(human: Human, name: str, confirmation: str | None) -> Json:
         lanes = {lane: tip for lane, tip in repo.branches(LANE_PREFIX).items() if tip in doomed}
         objects = _reached(repo, doomed) - _reached(repo, kept, *_other_roots(repo, lanes)) - _staged(repo)
         result = {"change_id": change.id, "commits": sorted(doomed), "lanes": list(lanes), "objects": len(objects)}
+        if surviving := [path for path, _, new in changed_by(repo, target) if new and new.oid not in objects]:
+            result["content_kept_elsewhere"] = list(map(printable, surviving))
         if confirmation is None:
             return result | {"obliterated": False, "note": f'To go ahead, add --confirm "obliterate {name}".'}
 
@@ -105,15 +109,13 @@ def _survivor(repo: Repository, oid: str | None, doomed: set[str]) -> str | None
 
 def _forget_in_reflogs(repo: Repository, doomed: set[str]) -> None:
     heads = [f"worktrees/{path.parent.name}/HEAD" for path in Path(repo.common_directory).glob("worktrees/*/HEAD")]
-    for ref in "main-worktree/HEAD", *heads, *repo.refs():
-        if repo.git.succeeds("reflog", "exists", ref):
-            entries = repo.git.run(
-                "log", "--walk-reflogs", "--no-show-signature", "--format=%gD %H", ref, "--", no=(128,)
-            )
-            # From the oldest, so that the numbers of those still to go do not change.
-            for entry, oid in map(str.split, reversed(entries.splitlines())):
-                if oid in doomed:
-                    repo.git.run("reflog", "delete", "--rewrite", entry)
+    refs = [ref for ref in ("main-worktree/HEAD", *heads) if repo.resolve(ref)] + list(repo.refs())
+    flags = "--walk-reflogs", "--no-show-signature", "--format=%gD %H", "--stdin"
+    entries = repo.git.run("log", *flags, "--", stdin=encode("".join(f"{ref}\n" for ref in refs)))
+    # From the oldest, so that the numbers of those still to go do not change.
+    for entry, _, oid in (line.rpartition(" ") for line in reversed(entries.split("\n"))):
+        if oid in doomed:
+            repo.git.run("reflog", "delete", "--rewrite", entry)
 
 
 def _delete(repo: Repository, objects: set[str]) -> None:

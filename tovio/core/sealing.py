@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 FORMAT = "tovio-sealed-v1"
 KEY_SIZE = 64
+MAX_BYTES = 2**30  # SIV works on a whole message in memory, and OpenSSL takes less than 2 GB
 Content = bytes | bytearray
 
 # A mark at each end means that no one changed byte can make a sealed blob pass for a file committed in clear.
@@ -30,6 +31,7 @@ _VERSION = rb"\0(tovio-sealed-v\d{1,9}) "
 _HEADER = _VERSION + rb"([\w.-]{1,64}) ([0-9a-f]{16})\n"
 _TAG_SIZE = 16
 _FILLER = b"\n"  # OpenSSL's SIV cannot take an empty message
+_OVERHEAD = _TAG_SIZE + len(_FILLER) + len(_CLOSING)
 
 
 class Seal(NamedTuple):
@@ -44,6 +46,12 @@ def is_sealed(blob: Content) -> bool:
     return blob.startswith(_OPENING) or blob.endswith(_CLOSING)
 
 
+def is_under(blob: bytes, policy: Policy) -> bool:
+    """Whether the blob says that it is sealed with one of the policy's keys."""
+    header = re.match(_HEADER, blob)
+    return bool(header and header[2].decode() == policy.name)
+
+
 def seal_of(blob: bytes) -> Seal | None:
     """None for a blob in clear. Raises for one that was sealed and is now malformed."""
     if not is_sealed(blob):
@@ -51,7 +59,7 @@ def seal_of(blob: bytes) -> Seal | None:
     if version := re.match(_VERSION, blob):
         require_format(version[1].decode(), FORMAT)
     header = re.match(_HEADER, blob)
-    if not header or not blob.endswith(_CLOSING) or len(blob) <= header.end() + _TAG_SIZE + len(_CLOSING):
+    if not header or not blob.endswith(_CLOSING) or not 0 <= len(blob) - header.end() - _OVERHEAD <= MAX_BYTES:
         raise TovioError("seal-broken")
     return Seal(header[2].decode(), header[3].decode(), header[0])
 
@@ -75,17 +83,19 @@ class Keyring:
         return self._keys[key_id]
 
     def seal(self, policy: Policy, plaintext: Content) -> bytes:
+        if len(plaintext) > MAX_BYTES:
+            raise TovioError("too-large", what="The protected file", limit=f"{MAX_BYTES >> 30} GB")
         header = f"\0{FORMAT} {policy.name} {policy.key}\n".encode()
         filled = self._buffer(len(plaintext) + len(_FILLER))
         filled[: len(plaintext)], filled[len(plaintext) :] = plaintext, _FILLER
-        return header + self._cipher(policy.key, policy.name).encrypt(filled, [header]) + _CLOSING
+        return b"".join([header, self._cipher(policy.key, policy.name).encrypt(filled, [header]), _CLOSING])
 
     def open(self, blob: bytes) -> Content:
         """The plaintext, which lasts until `wipe`. A blob in clear is its own plaintext."""
         seal = seal_of(blob)
         if not seal:
             return blob
-        cipher, ciphertext = self._cipher(seal.key, seal.policy), blob[len(seal.header) : -len(_CLOSING)]
+        cipher, ciphertext = self._cipher(seal.key, seal.policy), memoryview(blob)[len(seal.header) : -len(_CLOSING)]
         plaintext = self._buffer(len(ciphertext) - _TAG_SIZE)
         try:
             cipher.decrypt_into(ciphertext, [seal.header], plaintext)

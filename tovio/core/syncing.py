@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
-from tovio.core import attributes
-from tovio.core.filtering import open_work_tree
-from tovio.core.governance import check_no_overlap, first_state, own_identity
+from tovio.core import attributes, hooks
+from tovio.core.governance import first_state, overlapping, own_identity
 from tovio.core.human import Human, share_keys
 from tovio.core.paging import Json
 from tovio.core.repository import Repository
-from tovio.core.trust import BRANCH, SECTIONS, State, check_line, fingerprint, line_of, state_at, write_state
+from tovio.core.trust import BRANCH, SECTIONS, State, Trust, check_line, fingerprint, line_of, state_at, write_state
+from tovio.core.worktree import open_work_tree
 from tovio.errors import TovioError
 
 OLDEST_GIT = 2, 36
@@ -35,6 +36,7 @@ def init(repo: Repository) -> Json:
         founding = is_founder and write_state(repo, identity, None, first_state(identity), "Start the trust branch")
         human.adopt(founding or human.trust.tip)
     attributes.configure(repo)
+    unhooked = hooks.install(repo)
     open_work_tree(human)
     return {
         "trust": "created" if is_founder else "adopted" if is_new else "kept",
@@ -43,6 +45,7 @@ def init(repo: Repository) -> Json:
         "name": identity.name,
         "is_trusted": human.trust.is_human(identity.did),
         **notes,
+        **(unhooked if human.trust.policies else {}),
     }
 
 
@@ -55,25 +58,63 @@ def sync(human: Human, remote: str | None, drop_clashes: bool) -> Json:
     if remote not in remotes:
         raise TovioError("not-found", what="remote", name=remote)
     theirs = _fetch(repo, remote)
+    taken = _take_in(human, remote, theirs, drop_clashes)
+    tip = human.trust.tip
+    if tip != theirs:
+        repo.git.run("push", "--quiet", "--", remote, f"{tip}:refs/heads/{BRANCH}")
+    _remember(repo, remote, tip)
+    return {"remote": remote, **taken, "sent": len(line_of(repo, tip, theirs)), "opened": len(open_work_tree(human))}
+
+
+def catch_up(human: Human) -> None:
+    """Take in what plain git has fetched from a remote that this clone syncs with: new keys, and new policies."""
+    repo = human.repo
+    for ref, tip in repo.refs(f"--no-merged={human.trust.tip}", f"refs/remotes/*/{BRANCH}").items():
+        remote = ref.removeprefix("refs/remotes/").removesuffix(f"/{BRANCH}")
+        if repo.db.setting(f"synced {remote}"):
+            _take_in(human, remote, tip, drop_clashes=False)
+
+
+def _take_in(human: Human, remote: str, theirs: str | None, drop_clashes: bool) -> Json:
+    repo, dropped = human.repo, list[str]()
     with repo.db.transaction():
         ours = line_of(repo, human.trust.tip)
         line = line_of(repo, theirs) if theirs else []
         shared = sum(a == b for a, b in zip(ours, line, strict=False))
-        received, local = line[shared:], ours[shared:]
-        tip = ours[-1]
+        received, local, tip = line[shared:], ours[shared:], ours[-1]
         if received:
-            if not shared or repo.db.setting(f"synced {remote}") in local:
+            if repo.db.setting(f"synced {remote}") in local:
                 problem = f"on `{remote}` does not descend from what this clone has had from there"
                 raise TovioError("trust-forged", commit=received[-1], problem=problem)
-            check_line(repo, received[-1], ours[shared - 1])
-            tip = _replay(human, ours[shared - 1], local, received[-1], drop_clashes)
+            fork = ours[shared - 1] if shared else None
+            check_line(repo, received[-1], fork)
+            if fork:
+                tip, dropped = _replay(human, fork, local, received[-1], drop_clashes)
+            else:
+                _check_abandonable(human, remote, received[-1], drop_clashes)
+                tip, dropped = received[-1], local
+            _remember(repo, remote, theirs)
         human.adopt(tip)
-        _remember(repo, remote, theirs if received else None)
-    if tip != theirs:
-        repo.git.run("push", "--quiet", "--", remote, f"{tip}:refs/heads/{BRANCH}")
-    _remember(repo, remote, tip)
-    opened = open_work_tree(human)
-    return {"remote": remote, "received": len(received), "sent": len(line_of(repo, tip, theirs)), "opened": len(opened)}
+    result: Json = {"received": len(received)}
+    if dropped:
+        note = "Make these again. Until then, what a dropped policy covered is stored in clear when it changes."
+        result |= {"dropped": [_subject(repo, oid) for oid in dropped], "note": note}
+    return result
+
+
+def _check_abandonable(human: Human, remote: str, theirs: str, drop_clashes: bool) -> None:
+    """Two people ran `tovio init` before either had synced. Ours can give way if nothing would be lost with it."""
+    repo, state = human.repo, human.trust.state
+    is_shared = any(repo.db.setting(f"synced {other}") for other in repo.remotes())
+    if is_shared or any(state["keys"].values()) or state["revocations"] or state["tombstones"]:
+        problem = (
+            f"on `{remote}` is of another trust branch than this clone's, which holds what must not be lost. "
+            "To use the remote's, keep this clone for its keys and make a new one"
+        )
+        raise TovioError("trust-forged", commit=theirs, problem=problem)
+    if not drop_clashes:
+        what = f"who is trusted, each with its own `tovio init` (the remote's fingerprint: {fingerprint(repo, theirs)})"
+        raise TovioError("trust-clash", what=what)
 
 
 def _fetch(repo: Repository, remote: str) -> str | None:
@@ -92,45 +133,50 @@ def _remember(repo: Repository, remote: str, tip: str | None) -> None:
         repo.db.set(f"synced {remote}", tip)
 
 
-def _replay(human: Human, fork: str, local: list[str], tip: str, drop_clashes: bool) -> str:
-    """Make each local commit's changes again on top of the remote's tip."""
-    repo = human.repo
-    before, state = state_at(repo, fork), state_at(repo, tip)
-    clash = _clash(before, state_at(repo, local[-1]), state) if local else None
+def _replay(human: Human, fork: str, local: list[str], tip: str, drop_clashes: bool) -> tuple[str, list[str]]:
+    """Make each local commit's changes again on top of the remote's tip. Gives the new tip, and what was given up."""
+    repo, dropped = human.repo, []
+    states, state = [state_at(repo, oid) for oid in (fork, *local)], state_at(repo, tip)
+    clash = _clash(states, state)
     if clash and not drop_clashes:
         raise TovioError("trust-clash", what=clash)
-    for oid in local:
-        after = state_at(repo, oid)
+    if local and not Trust(tip, state).is_human(human.signer.did):
+        raise TovioError("not-a-human")
+    for oid, (before, after) in zip(local, pairwise(states), strict=True):
         for section in SECTIONS:
             for name in _changed(before, after, section) if not (clash and section in _GOVERNING) else ():
                 if name in after[section]:
                     state[section][name] = after[section][name]
                 else:
                     state[section].pop(name, None)
-        for name, policy in after["policies"].items() if clash else ():
-            state["retired"] |= dict.fromkeys(policy["globs"], name)  # what it sealed must stay readable
-        if state["humans"][human.signer.did]["removed"]:
-            raise TovioError("not-a-human")
+        if clash and any(before[section] != after[section] for section in _GOVERNING):
+            dropped.append(oid)
+            for name in _changed(before, after, "policies") & after["policies"].keys():
+                state["retired"] |= dict.fromkeys(
+                    after["policies"][name]["globs"], name
+                )  # its files must stay readable
         share_keys(human.signer, state)
-        tip = write_state(repo, human.signer, tip, state, repo.commit(oid).message.partition("\n")[0])
-        before = after
-    return tip
+        tip = write_state(repo, human.signer, tip, state, _subject(repo, oid))
+    return tip, dropped
 
 
-def _clash(fork: State, ours: State, theirs: State) -> str | None:
-    """A new key is wrapped to the humans of its day, so a change of humans clashes with any change of keys."""
-    humans, policies = (
-        [_changed(fork, side, section) for side in (ours, theirs)] for section in ("humans", "policies")
+def _subject(repo: Repository, oid: str) -> str:
+    return repo.commit(oid).message.partition("\n")[0]
+
+
+def _clash(ours: list[State], theirs: State) -> str | None:
+    """`ours` begins at the fork. Each of its steps is replayed, so even one that a later step undid can clash."""
+    (our_humans, their_humans), (our_policies, their_policies) = (
+        ({name for step in pairwise(ours) for name in _changed(*step, section)}, _changed(ours[0], theirs, section))
+        for section in ("humans", "policies")
     )
-    if any(humans) and all(one or other for one, other in zip(humans, policies, strict=True)):
+    # A new key is wrapped to the humans of its day, so a change of humans clashes with any change of keys.
+    if (our_humans and (their_humans or their_policies)) or (their_humans and our_policies):
         return "its humans or policies"
-    if same := policies[0] & policies[1]:
+    if same := our_policies & their_policies:
         return f"the policy `{min(same)}`"
-    try:
-        check_no_overlap(
-            {"policies": theirs["policies"] | {n: p for n, p in ours["policies"].items() if n in policies[0]}}
-        )
-    except TovioError:
+    added = {"policies": {name: terms for name, terms in theirs["policies"].items() if name in their_policies}}
+    if any(overlapping(terms["globs"], added) for name, terms in ours[-1]["policies"].items() if name in our_policies):
         return "the policies for some paths"
     return None
 

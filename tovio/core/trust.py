@@ -4,10 +4,11 @@ The last tip that this clone accepted is pinned, and one that does not descend f
 """
 
 import json
+import re
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from mcpcore.enforcement import Prohibition
+from mcpcore.enforcement import InvalidGlob, Prohibition, Scope
 from tovio.core.identity import Identity
 from tovio.core.keys import digest
 from tovio.core.objects import FILE, Entry, format_tree
@@ -17,10 +18,23 @@ from tovio.errors import TovioError, require_format
 
 BRANCH = "tovio/trust"
 FORMAT = "tovio-trust-v1"
+_ID, _KEY = "[0-9a-f]{16}", "[0-9a-f]{64}"
 # Each section maps names to values, which is all that replaying one clone's changes onto another's needs to know.
-SECTIONS = "humans", "policies", "retired", "keys", "wraps", "rationale", "conventions", "revocations", "tombstones"
+# Here is the shape of its values: a type, a pattern, or a list or mapping of shapes.
+SECTIONS: dict[str, object] = {
+    "humans": {"name": str, "signing_key": _KEY, "exchange_key": _KEY, "removed": bool},
+    "policies": {"globs": [str], "clearance": bool, "key": _ID},
+    "retired": str,
+    "keys": str,
+    "wraps": str,
+    "rationale": {"key": _ID, "exchange_key": _KEY},
+    "conventions": str,
+    "revocations": {"tips": ["[0-9a-f]{40,64}"]},
+    "tombstones": dict,
+}
 _PERMANENT = "keys", "revocations", "tombstones"
 _FILE_NAME = "trust.json"
+_GROUP = 256  # the most globs that one `Prohibition` takes
 
 State = dict[str, dict[str, Any]]
 
@@ -32,23 +46,46 @@ class Policy(NamedTuple):
     key: str  # the id of the key that new content is sealed with
 
 
+class Covered:
+    """The paths that any number of globs cover, in every spelling."""
+
+    def __init__(self, globs: list[str]) -> None:
+        self._groups = [Prohibition(globs[start : start + _GROUP]) for start in range(0, len(globs), _GROUP)]
+
+    def match(self, path: str) -> str | None:
+        for group in self._groups:
+            if glob := group.match(path):
+                return glob
+        return None
+
+
 class Trust:
     """The state at one commit of the branch."""
 
     def __init__(self, tip: str, state: State) -> None:
         self.tip = tip
         self.state = state
-        self.policies = {name: Policy(name, **policy) for name, policy in state["policies"].items()}
 
     @cached_property
-    def _protected(self) -> list[tuple[Prohibition, Policy]]:
-        return [(Prohibition(policy.globs), policy) for policy in self.policies.values()]
+    def policies(self) -> dict[str, Policy]:
+        return {name: Policy(name, p["globs"], p["clearance"], p["key"]) for name, p in self.state["policies"].items()}
+
+    @cached_property
+    def protected(self) -> dict[str, Policy]:
+        """Each policy, by each of its globs."""
+        return {glob: policy for policy in self.policies.values() for glob in policy.globs}
+
+    @property
+    def filtered(self) -> list[str]:
+        """The globs whose files go through git's filter. Removed policies count, so that history stays readable."""
+        return sorted({*self.protected, *self.state["retired"]})
+
+    @cached_property
+    def _covered(self) -> Covered:
+        return Covered(list(self.protected))
 
     def policy_for(self, path: str) -> Policy | None:
-        for paths, policy in self._protected:
-            if paths.matches(path):
-                return policy
-        return None
+        return self.protected.get(self._covered.match(path) or "")
 
     def is_human(self, did: str) -> bool:
         """Whether this is one of the repository's humans now. Those who were removed stay in the state."""
@@ -80,7 +117,7 @@ def state_at(repo: Repository, oid: str) -> State:
         stored = json.loads(repo.read(repo.tree(repo.commit(oid).tree)[_FILE_NAME].oid))
         require_format(stored["version"], FORMAT)
         return {section: dict(stored[section]) for section in SECTIONS}
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, RecursionError):
         raise TovioError("trust-forged", commit=oid, problem=f"has no readable {_FILE_NAME}") from None
 
 
@@ -113,6 +150,33 @@ def check_line(repo: Repository, tip: str, accepted: str | None) -> None:
             raise TovioError("trust-forged", commit=oid, problem="is not signed by one of the repository's humans")
         if any(before.state[name].keys() - trust_at(repo, oid).state[name].keys() for name in _PERMANENT):
             raise TovioError("trust-forged", commit=oid, problem="takes back a revocation, a key or a tombstone")
+    if not _is_well_formed(trust_at(repo, tip)):
+        raise TovioError("trust-forged", commit=tip, problem=f"has a malformed {_FILE_NAME}")
+
+
+def _is_well_formed(trust: Trust) -> bool:
+    state = trust.state
+    if not all(_fits(value, shape) for section, shape in SECTIONS.items() for value in state[section].values()):
+        return False
+    try:
+        Covered(trust.filtered)
+        for glob in state["conventions"]:
+            Scope(glob)
+    except InvalidGlob:
+        return False
+    return "current" in state["rationale"] and _fits(list(trust.policies), [r"[A-Za-z0-9._-]{1,64}"])
+
+
+def _fits(value: Any, shape: Any) -> bool:
+    if isinstance(shape, type):
+        return isinstance(value, shape)
+    if not isinstance(value, type(shape)):
+        return False
+    if isinstance(shape, str):
+        return bool(re.fullmatch(shape, value))
+    if isinstance(shape, list):
+        return all(_fits(item, *shape) for item in value)
+    return all(_fits(value.get(name), inner) for name, inner in shape.items())
 
 
 def fingerprint(repo: Repository, tip: str) -> str:
