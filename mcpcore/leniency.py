@@ -5,6 +5,7 @@ from __future__ import annotations
 from jsonrpc_stdio import RpcError, decode
 
 from .errors import InvalidArguments
+from .parameters import ENOUGH_VIOLATIONS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +28,8 @@ def mend(arguments: dict[str, Any], violations: list[Violation], validator: Vali
             return
     lines = [_explain(found) for found in violations[:_MAX_LISTED]]
     if len(violations) > _MAX_LISTED:
-        lines.append(f"and {len(violations) - _MAX_LISTED} more")
+        at_least = "at least " if len(violations) >= ENOUGH_VIOLATIONS else ""
+        lines.append(f"and {at_least}{len(violations) - _MAX_LISTED} more")
     raise InvalidArguments("\n- ".join(["Invalid arguments:", *lines]))
 
 

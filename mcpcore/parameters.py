@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .shapes import Load, Schema
     from .signature import Signature
 
+ENOUGH_VIOLATIONS = 10_000  # one line can hold millions, and each takes memory
 _NULL = {"type": "null"}
 _NO_DEFAULT: Any = object()
 
@@ -115,7 +116,7 @@ class Parameters:
             reserved = [*self._signature.bound, self.context, self.permit]
             names = {"not": {"enum": reserved}} if self._signature.rest else {"enum": list(self._properties)}
             schema = {**schema, "allOf": [*schema.get("allOf", ()), {"propertyNames": names}]}
-        self._validator = Validator(schema)
+        self._validator = Validator(schema, ENOUGH_VIOLATIONS)
         return self._validator
 
     def check(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -140,6 +141,8 @@ class Parameters:
                     arguments[name] = load(arguments[name])
                 except (ValueError, OverflowError) as error:
                     faults += f"\n- {name}: {error}"
+                except RecursionError:
+                    faults += f"\n- {name}: nested too deeply"
         if faults:
             raise InvalidArguments(f"Invalid arguments:{faults}")
         for name, fallback in self._fallbacks:

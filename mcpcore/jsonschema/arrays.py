@@ -38,6 +38,8 @@ def _items(node: Node) -> Check:
             check_item = (rest if index >= rest_starts else leading[index])[type(item)]
             if check_item is not None and (violations := check_item(item)):
                 found += below(index, violations)
+                if len(found) >= node.enough:
+                    break
         return found
 
     return check

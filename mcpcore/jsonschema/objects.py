@@ -50,6 +50,8 @@ def _properties(node: Node) -> Check:
                     found += below(key, violations)
                 elif not _names_key(schema, key):
                     found += _undeclared(node, "additionalProperties", key, violations)
+                if len(found) >= node.enough:
+                    break
         for key in required:
             if key not in value:
                 found.append(missing(schema, key))

@@ -24,10 +24,13 @@ _FAMILIES: dict[str | None, Callable[[Node], Iterable[Check]]] = {
 
 
 class Validator:
-    """Judges JSON values against one schema. Raises `UnsupportedSchema` instead of ignoring what it lacks."""
+    """Judges JSON values against one schema. Raises `UnsupportedSchema` instead of ignoring what it lacks.
 
-    def __init__(self, schema: dict[str, Any] | bool) -> None:
-        self._root = Node(schema, base_inside(schema, ""), Document(schema), {})
+    It reads no further in an array or an object once it has found `enough` violations there.
+    """
+
+    def __init__(self, schema: dict[str, Any] | bool, enough: float = float("inf")) -> None:
+        self._root = Node(schema, base_inside(schema, ""), Document(schema), {}, enough)
 
     def violations(self, value: object) -> list[Violation]:
         """Every way in which the value breaks the schema: none, if it is valid."""
@@ -44,10 +47,13 @@ class Node(dict[type, "Check | None"]):
     So `{"type": "string"}` costs one look-up and no call, and a recursive schema needs no special care.
     """
 
-    __slots__ = ("_base", "_document", "_nodes", "schema")
+    __slots__ = ("_base", "_document", "_nodes", "enough", "schema")
 
-    def __init__(self, schema: Any, base: str, document: Document, nodes: dict[tuple[int, str], Node]) -> None:
+    def __init__(
+        self, schema: Any, base: str, document: Document, nodes: dict[tuple[int, str], Node], enough: float
+    ) -> None:
         self.schema = schema
+        self.enough = enough
         self._base = base
         self._document = document
         self._nodes = nodes
@@ -84,7 +90,7 @@ class Node(dict[type, "Check | None"]):
     def _node(self, schema: Any, base: str) -> Node:
         key = (id(schema), base)
         if key not in self._nodes:
-            self._nodes[key] = Node(schema, base, self._document, self._nodes)
+            self._nodes[key] = Node(schema, base, self._document, self._nodes, self.enough)
         return self._nodes[key]
 
     def violations(self, value: object) -> list[Violation]:

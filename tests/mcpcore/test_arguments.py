@@ -165,6 +165,9 @@ def test_schemas_suit_strict_clients(hint):
         (Word, {"text": "two words"}, "should match pattern"),
         (Annotated[list[int], pydantic.Field(min_length=1)], [], "value: expected at least 1 item"),
         (list[int], ["x"] * 30, "and 10 more"),
+        (list[int], [[]] * 20_000, "and at least 9980 more"),
+        (dict[str, int], dict.fromkeys(map(str, range(20_000))), "and at least 9980 more"),
+        (Tree, functools.reduce(lambda tree, _: {"name": "", "children": [tree]}, range(400), {"name": ""}), "deeply"),
     ],
 )
 def test_a_bad_argument_is_named_with_what_belongs_there_and_the_function_does_not_run(hint, sent, complaint):
