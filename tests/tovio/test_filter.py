@@ -176,6 +176,14 @@ def test_a_plain_pull_brings_new_keys_and_policies(guarded):
         assert (done.stdout, b"TVO-TRUST-003" in done.stderr) == (b"rotated", is_heard)
 
 
+def test_what_a_clone_without_the_filter_commits_is_found_and_can_be_sealed(guarded):
+    careless = guarded.clone("careless", source=guarded.publish())
+    careless.commit({"secrets/new": "clear"}), careless.git("push", "-q"), guarded.git("pull", "-q")
+    assert guarded.tovio("sync")["in_clear"] == ["secrets/new"]
+    assert guarded.tovio("policy", "add", "secrets", "--path", "secrets/**")["sealed"] == ["secrets/new"]
+    assert guarded.tovio("sync") == {"remote": "origin", "received": 0, "sent": 0, "opened": 0}
+
+
 def test_policy_add_seals_files_as_the_work_tree_has_them_and_keeps_their_flags(project):
     project.git("config", "core.autocrlf", "true")
     for way in "clean", "smudge":

@@ -66,17 +66,19 @@ def own_identity(repo: Repository) -> Identity:
 
 
 def add_policy(human: Human, name: str, globs: list[str], clearance: bool) -> Json:
+    """With the same terms as before, it only seals what has come under the policy in clear."""
     repo = human.repo
     check_name(name)
     _check_policy_globs(repo, globs)
     files = worktree.states(repo)
     with human.amending(f"Add the policy {name}") as state:
-        if name in state["policies"]:
+        terms = {"globs": globs, "clearance": clearance}
+        if name not in state["policies"]:
+            if other := overlapping(globs, state):
+                raise TovioError("policies-overlap", policy=name, other=other)
+            state["policies"][name] = terms | {"key": _new_key(human.signer, state, name)[0]}
+        elif state["policies"][name] | terms != state["policies"][name]:
             raise TovioError("exists", what="policy", name=name)
-        if other := overlapping(globs, state):
-            raise TovioError("policies-overlap", policy=name, other=other)
-        key_id, _ = _new_key(human.signer, state, name)
-        state["policies"][name] = {"globs": globs, "clearance": clearance, "key": key_id}
     shutil.rmtree(repo.cache_directory, ignore_errors=True)  # it may hold names from files now protected
     sealed = list(map(printable, worktree.seal_index(human, name, files)))
     result = {"policy": name, "paths": globs, "clearance": clearance, "sealed": sealed}

@@ -11,7 +11,7 @@ from tovio.core.human import Human, share_keys
 from tovio.core.paging import Json
 from tovio.core.repository import Repository
 from tovio.core.trust import BRANCH, SECTIONS, State, Trust, check_line, fingerprint, line_of, state_at, write_state
-from tovio.core.worktree import open_work_tree
+from tovio.core.worktree import open_work_tree, tracked_in_clear
 from tovio.errors import TovioError
 
 OLDEST_GIT = 2, 36
@@ -63,7 +63,10 @@ def sync(human: Human, remote: str | None, drop_clashes: bool) -> Json:
     if tip != theirs:
         repo.git.run("push", "--quiet", "--", remote, f"{tip}:refs/heads/{BRANCH}")
     _remember(repo, remote, tip)
-    return {"remote": remote, **taken, "sent": len(line_of(repo, tip, theirs)), "opened": len(open_work_tree(human))}
+    result = {"remote": remote, **taken, "sent": len(line_of(repo, tip, theirs)), "opened": len(open_work_tree(human))}
+    if paths := tracked_in_clear(human):
+        result |= {"in_clear": paths, "warning": "Unless a pull seals these, repeat their `tovio policy add`."}
+    return result
 
 
 def catch_up(human: Human) -> None:

@@ -11,7 +11,8 @@ from tovio.core.git import encode
 from tovio.core.human import Human
 from tovio.core.objects import Entry
 from tovio.core.repository import Repository
-from tovio.core.sealing import is_under, seal_of
+from tovio.core.sealing import is_sealed, is_under, seal_of
+from tovio.core.tree import printable
 from tovio.core.trust import Covered
 from tovio.errors import TovioError
 
@@ -30,7 +31,7 @@ def states(repo: Repository) -> dict[str, str]:
 
 
 def seal_index(human: Human, name: str, before: dict[str, str]) -> list[str]:
-    """Stage a sealed version of each of a new policy's files. `before` are their states from before the policy."""
+    """Stage a sealed version of each of a policy's files. `before` are their states from before the policy."""
     repo, policy, keyring, sealed = human.repo, human.trust.policies[name], human.keyring, {}
     batch = repo.batch()
     for path, entry in _tracked(repo, policy.globs):
@@ -61,6 +62,12 @@ def staged_in_clear(human: Human) -> Iterator[str]:
         policy = trust.policy_for(path) if old != new and Entry(mode, new).kind == "file" else None
         if policy and not is_under(human.repo.read(new), policy):
             yield path
+
+
+def tracked_in_clear(human: Human) -> list[str]:
+    """Protected files that reached the branch in clear: from a clone without the filter, or by a merge on a host."""
+    files = _tracked(human.repo, list(human.trust.protected))
+    return [printable(path) for path, entry in files if not is_sealed(human.repo.read(entry.oid))]
 
 
 def open_work_tree(human: Human) -> list[str]:
