@@ -122,3 +122,10 @@ def require_format(found: object, known: str) -> None:
     """Refuse, by name, a version of a stored format other than the one that is known."""
     if found != known:
         raise TovioError("newer-format", found=str(found)[:80], known=known)
+
+
+def from_system(error: OSError | RecursionError) -> TovioError:
+    """A failure that any call can meet, in the catalogue's terms. Only the walks of trees are recursive."""
+    if isinstance(error, OSError):
+        return TovioError("storage", problem=str(error))
+    return TovioError("too-large", what="The nesting of directories", limit="about 400")

@@ -6,7 +6,7 @@ import gc
 import os
 import sys
 
-from tovio.errors import TovioError
+from tovio.errors import TovioError, from_system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,8 +59,8 @@ def _reporting(command: Callable[[], int], style: str) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
         return 1
-    except OSError as failure:
-        error = TovioError("storage", problem=str(failure))
+    except (OSError, RecursionError) as failure:
+        error = from_system(failure)
     except KeyboardInterrupt:
         return 130
     import json

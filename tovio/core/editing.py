@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import binascii
 import re
+from array import array
 from bisect import bisect_left
 from collections.abc import Mapping
 
@@ -21,6 +22,7 @@ from tovio.errors import TovioError
 
 MAX_NAME_BYTES = 255
 MAX_DEPTH = 100
+MAX_REPLACEMENTS = 100_000
 
 
 def write_file(permit: AgentPermit, path: str, content: str, encoding: str) -> Json:
@@ -168,14 +170,16 @@ def _check_new(view: View, path: str, leaving: str | None = None) -> None:
 
 
 def _occurrences(text: Content, old: bytes, replace_all: bool, path: str) -> list[int]:
-    places, place = [], text.find(old)
-    while place >= 0:
-        places.append(place)
-        place = text.find(old, place + len(old))
-    if not places:
+    count = text.count(old)
+    if not count:
         raise TovioError("edit-no-match", path=path)
-    if not replace_all and text.find(old, places[0] + 1) >= 0:  # which also sees a second that overlaps the first
-        raise TovioError("edit-ambiguous", path=path, matches=max(len(places), 2))
+    if not replace_all and text.find(old) != text.rfind(old):  # which also sees a second that overlaps the first
+        raise TovioError("edit-ambiguous", path=path, matches=max(count, 2))
+    if count > MAX_REPLACEMENTS:
+        raise TovioError("too-large", what="The number of replacements", limit=MAX_REPLACEMENTS)
+    places = [text.find(old)]
+    while len(places) < count:
+        places.append(text.find(old, places[-1] + len(old)))
     return places
 
 
@@ -185,7 +189,7 @@ def _replace(content: Content, places: list[int], old: bytes, new: bytes) -> byt
     head = _in_common(old, new)
     tail = _in_common(old[head:][::-1], new[head:][::-1])
     removed, inserted = len(old) - head - tail, new[head : len(new) - tail]
-    crlfs = [match.start() - count for count, match in enumerate(re.finditer(rb"\r\n", content))]
+    crlfs = array("q", (match.start() - count for count, match in enumerate(re.finditer(rb"\r\n", content))))
     last_newline = content.rfind(b"\n")
     parts: list[Content] = []
     position, newline = 0, -1

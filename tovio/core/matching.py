@@ -1,7 +1,7 @@
 """Finding the lines that match a pattern.
 
-Also a program: nothing can interrupt Python's `re`, so an agent's regular expression runs in a child that can be
-killed. For that reason it imports nothing of ours.
+Also a program: nothing can interrupt Python's `re`, so an agent's regular expression is compiled and run in a child
+that can be killed. For that reason it imports nothing of ours. It answers with the hits, or with what is wrong.
 """
 
 from __future__ import annotations
@@ -31,4 +31,8 @@ def find(pattern: str, texts: list[str], first_line: int, limit: int) -> list[Hi
 
 
 if __name__ == "__main__":
-    sys.stdout.buffer.write(marshal.dumps(find(*marshal.loads(sys.stdin.buffer.read()))))
+    try:
+        answer = marshal.dumps(find(*marshal.loads(sys.stdin.buffer.read())))
+    except (re.error, RecursionError, OverflowError, ValueError) as error:
+        answer = marshal.dumps(str(error))
+    sys.stdout.buffer.write(answer)

@@ -18,6 +18,7 @@ from tovio.core.trust import Trust
 from tovio.errors import TovioError
 
 MAX_TTL_SECONDS = 10 * 365 * 24 * 3600
+MAX_SCOPE_LENGTH = 16_000  # a scope is in each commit, and in a sub-token, which must fit in an environment variable
 
 
 class Terms(NamedTuple):
@@ -147,6 +148,8 @@ def _check_terms(terms: Terms, lane: str) -> None:
         raise TovioError("too-large", what="The lane's name", limit=f"{tokens.MAX_LANE_LENGTH} characters")
     if max(len(terms.model or ""), len(terms.task or "")) > tokens.MAX_TEXT_LENGTH:
         raise TovioError("too-large", what="The task or model", limit=f"{tokens.MAX_TEXT_LENGTH} characters")
+    if sum(map(len, terms.scope)) > MAX_SCOPE_LENGTH:
+        raise TovioError("too-large", what="The scope", limit=f"{MAX_SCOPE_LENGTH} characters")
     check_globs(terms.scope)
 
 

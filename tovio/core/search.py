@@ -22,6 +22,7 @@ from tovio.errors import TovioError
 REGEX_SECONDS = 2
 MAX_QUERY_LENGTH = 10_000
 _BYTES_AT_ONCE = 4 * 2**20
+_BYTES_A_TURN = 16 * 2**20  # a file larger than this gets more time
 _HITS_AT_ONCE = 2000  # more than a page can hold
 _LINE_WIDTH = 400
 
@@ -30,10 +31,6 @@ def search_text(permit: AgentPermit, query: str, is_regex: bool, place: str, cur
     if len(query) > MAX_QUERY_LENGTH:
         raise TovioError("too-large", what="The query", limit=f"{MAX_QUERY_LENGTH} characters")
     pattern = query if is_regex else re.escape(query.replace("\r\n", "\n"))
-    try:
-        re.compile(pattern)
-    except (re.error, RecursionError, OverflowError) as error:
-        raise TovioError("bad-arguments", problem=f"`query` is not a regular expression: {error}.") from None
     first_line, start = position_of(cursor)
     skipped: list[str] = []
 
@@ -75,14 +72,16 @@ def _in_batches(permit: AgentPermit, place: str, start: str, skipped: list[str])
 
 def _find_apart(request: tuple[str, list[str], int, int]) -> list[matching.Hit]:
     command = [sys.executable, "-I", "-S", matching.__file__]
+    given = marshal.dumps(request)
+    seconds = REGEX_SECONDS * (1 + len(given) // _BYTES_A_TURN)
     try:
-        child = subprocess.run(
-            command, input=marshal.dumps(request), capture_output=True, timeout=REGEX_SECONDS, check=True
-        )
+        child = subprocess.run(command, input=given, capture_output=True, timeout=seconds, check=True)
     except subprocess.SubprocessError:
-        raise TovioError("too-large", what="The regular expression's work", limit=f"{REGEX_SECONDS} seconds") from None
-    hits: list[matching.Hit] = marshal.loads(child.stdout)
-    return hits
+        raise TovioError("too-large", what="The regular expression's work", limit=f"{seconds} seconds") from None
+    answer: list[matching.Hit] | str = marshal.loads(child.stdout)
+    if isinstance(answer, str):
+        raise TovioError("bad-arguments", problem=f"`query` is not a regular expression: {answer}.")
+    return answer
 
 
 def _shown(text: str, line: int, match: int) -> Json:

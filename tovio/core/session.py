@@ -17,7 +17,7 @@ from tovio.core.repository import Repository
 from tovio.core.sealing import agent_keyring
 from tovio.core.tokens import invalid, parse_presented
 from tovio.core.trust import BRANCH, current_trust
-from tovio.errors import TovioError
+from tovio.errors import TovioError, from_system
 
 T = TypeVar("T")
 
@@ -72,8 +72,8 @@ class Session:
                 raise self._noted(explain(denial)) from None
             except TovioError as error:
                 raise self._noted(error) from None
-            except OSError as error:
-                raise TovioError("storage", problem=str(error)) from None
+            except (OSError, RecursionError) as error:
+                raise from_system(error) from None
             finally:
                 self.keyring.wipe()
 
