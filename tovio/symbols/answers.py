@@ -15,9 +15,8 @@ from tovio.errors import TovioError
 from tovio.symbols import impact
 from tovio.symbols.facts import EXTENDS
 from tovio.symbols.graph import Edge, Graph, Symbol
-from tovio.symbols.index import Progress
 from tovio.symbols.languages import language_of
-from tovio.symbols.workspace import Workspace, workspace_of
+from tovio.symbols.workspace import Workspace, with_workspace
 
 MAX_QUERY_LENGTH = 200
 MAX_MONIKERS = 100
@@ -30,80 +29,81 @@ Entry = tuple[str, Json]  # the list in which it goes, and the entry
 Groups = Iterable[tuple[str, Iterable[Entry]]]  # in order of their keys, so that a cursor can skip whole groups
 
 
+@with_workspace
 def search_symbols(
-    permit: AgentPermit, progress: Progress, query: str, limit: int = 20, cursor: str | None = None
+    permit: AgentPermit, workspace: Workspace, query: str, limit: int = 20, cursor: str | None = None
 ) -> Json:
-    if not query.strip() or len(query) > MAX_QUERY_LENGTH or limit < 1:
-        problem = f"`query` must hold a name of at most {MAX_QUERY_LENGTH} characters, and `limit` be at least 1."
-        raise TovioError("bad-arguments", problem=problem)
-    with workspace_of(permit, progress) as workspace:
-        entries = (("symbols", _describe(workspace.graph, symbol)) for symbol in workspace.search.find(query))
-        return _page(workspace, ["symbols"], [("", entries)], cursor, limit)
+    if not query.strip() or len(query) > MAX_QUERY_LENGTH:
+        raise TovioError("bad-arguments", problem=f"`query` must hold a name of at most {MAX_QUERY_LENGTH} characters.")
+    entries = (("symbols", _describe(workspace.graph, symbol)) for symbol in workspace.search.find(query))
+    return _page(workspace, ["symbols"], [("", entries)], cursor, limit)
 
 
+@with_workspace
 def symbol_context(
     permit: AgentPermit,
-    progress: Progress,
+    workspace: Workspace,
     monikers: list[str] | None = None,
     paths: list[str] | None = None,
     cursor: str | None = None,
 ) -> Json:
-    with workspace_of(permit, progress) as workspace:
-        graph = workspace.graph
-        named = _find(permit, graph, monikers or [])
-        files = _sources(graph, paths) if paths or not monikers else []
-        members = [member for symbol in named for member in graph.members(symbol)]
-        first = dict.fromkeys(named + members)
-        groups = chain(
-            [("", chain(_with_edges(graph, first), _arriving(graph, named, first)))],
-            ((path, _with_edges(graph, filterfalse(first.__contains__, graph.symbols(path)))) for path in files),
-        )
-        return _page(workspace, ["symbols", "edges"], groups, cursor, 3 * _PAGE_LENGTH)
+    graph = workspace.graph
+    named = _find(permit, graph, monikers or [])
+    files = _sources(graph, paths) if paths or not monikers else []
+    if paths and not files and "" not in paths:
+        raise TovioError("path-not-found", path=paths[0], problem="is no readable source file, nor a directory of any")
+    members = [member for symbol in named for member in graph.members(symbol)]
+    first = dict.fromkeys(named + members)
+    groups = chain(
+        [("", chain(_with_edges(graph, first), _arriving(graph, named, first)))],
+        ((path, _with_edges(graph, filterfalse(first.__contains__, graph.symbols(path)))) for path in files),
+    )
+    return _page(workspace, ["symbols", "edges"], groups, cursor, 3 * _PAGE_LENGTH)
 
 
+@with_workspace
 def symbol_relations(
-    permit: AgentPermit, progress: Progress, moniker: str, relation: str, cursor: str | None = None
+    permit: AgentPermit, workspace: Workspace, moniker: str, relation: str, cursor: str | None = None
 ) -> Json:
-    with workspace_of(permit, progress) as workspace:
-        graph = workspace.graph
-        symbols = _find(permit, graph, [moniker])
-        edges: Iterable[Edge]
-        if relation == "tested_by":
-            edges = impact.tests(graph, symbols)
-        elif relation == "callers":
-            edges = chain.from_iterable(map(graph.incoming, symbols))
-            edges = graph.distinct(edge for edge in edges if edge.kind != EXTENDS)
-        else:
-            edges = graph.distinct(chain.from_iterable(map(graph.derivations, symbols)))
-        entries = (("symbols", _related(graph, edge)) for edge in edges)
-        return _page(workspace, ["symbols"], [("", entries)], cursor)
+    graph = workspace.graph
+    symbols = _find(permit, graph, [moniker])
+    edges: Iterable[Edge]
+    if relation == "tested_by":
+        edges = impact.tests(graph, symbols)
+    elif relation == "callers":
+        edges = chain.from_iterable(map(graph.incoming, symbols))
+        edges = graph.distinct(edge for edge in edges if edge.kind != EXTENDS)
+    else:
+        edges = graph.distinct(chain.from_iterable(map(graph.derivations, symbols)))
+    entries = (("symbols", _related(graph, edge)) for edge in edges)
+    return _page(workspace, ["symbols"], [("", entries)], cursor)
 
 
-def change_impact(permit: AgentPermit, progress: Progress, monikers: list[str], cursor: str | None = None) -> Json:
-    with workspace_of(permit, progress) as workspace:
-        graph = workspace.graph
-        entries = (
-            ("tests" if graph.is_test(edge.symbol) else "dependents", {**_related(graph, edge), "distance": distance})
-            for edge, distance in impact.dependents(graph, _find(permit, graph, monikers))
-        )
-        return _page(workspace, ["dependents", "tests"], [("", entries)], cursor, _PAGE_LENGTH)
+@with_workspace
+def change_impact(permit: AgentPermit, workspace: Workspace, monikers: list[str], cursor: str | None = None) -> Json:
+    graph = workspace.graph
+    entries = (
+        ("tests" if graph.is_test(edge.symbol) else "dependents", {**_related(graph, edge), "distance": distance})
+        for edge, distance in impact.dependents(graph, _find(permit, graph, monikers))
+    )
+    return _page(workspace, ["dependents", "tests"], [("", entries)], cursor, _PAGE_LENGTH)
 
 
+@with_workspace
 def project_context(
-    permit: AgentPermit, progress: Progress, paths: list[str] | None = None, cursor: str | None = None
+    permit: AgentPermit, workspace: Workspace, paths: list[str] | None = None, cursor: str | None = None
 ) -> Json:
-    with workspace_of(permit, progress) as workspace:
-        graph = workspace.graph
-        lists: dict[str, Iterable[Json]] = {
-            "peer_intents": surroundings.peer_intents(permit, paths),
-            "conventions": _conventions(permit, paths or [""]),
-            "rationale": surroundings.rationale(permit, paths),
-        }
-        groups = chain(
-            [("", ((name, entry) for name in lists for entry in lists[name]))],
-            ((path, _top_level(graph, path)) for path in _sources(graph, paths)),
-        )
-        return _page(workspace, ["symbols", *lists], groups, cursor)
+    graph = workspace.graph
+    lists: dict[str, Iterable[Json]] = {
+        "peer_intents": surroundings.peer_intents(permit, paths),
+        "conventions": _conventions(permit, paths or [""]),
+        "rationale": surroundings.rationale(permit, paths),
+    }
+    groups = chain(
+        [("", ((name, entry) for name in lists for entry in lists[name]))],
+        ((path, _top_level(graph, path)) for path in _sources(graph, paths)),
+    )
+    return _page(workspace, ["symbols", *lists], groups, cursor)
 
 
 def _page(workspace: Workspace, lists: list[str], groups: Groups, cursor: str | None, limit: int | None = None) -> Json:

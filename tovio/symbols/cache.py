@@ -20,26 +20,31 @@ VERSION = 1
 FILE_NAME = "symbols.sqlite3"
 
 _SCHEMA = f"""
+PRAGMA page_size = 16384;
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS facts (key TEXT PRIMARY KEY, summary BLOB NOT NULL, facts BLOB NOT NULL);
 PRAGMA user_version = {VERSION};
 """
 _MARSHAL_VERSION = 4  # read by every Python since 3.4
+_EXTRACTORS = ("expressions", "extraction", "facts", "languages", "outline", "parsing")
 
 Row = tuple[str, bytes, bytes]
 
 
 def key_of(blob: str, language: Language) -> str:
-    """The same bytes give other facts in another language, or once its queries have changed."""
+    """The same bytes give other facts in another language, or once the code that finds them has changed."""
     return f"{blob} {_edition(language)}"
 
 
 @cache
 def _edition(language: Language) -> str:
-    return f"{language.name} {zlib.crc32(language.query.encode()):08x}"
+    code = b"".join(Path(__file__).with_name(f"{module}.py").read_bytes() for module in _EXTRACTORS)
+    return f"{language.name} {zlib.crc32(code + language.query.encode()):08x}"
 
 
 class Cache:
+    """Raises `sqlite3.Error` for damage of any kind."""
+
     def __init__(self, directory: str) -> None:
         os.makedirs(directory, exist_ok=True)
         self._database = sqlite3.connect(os.path.join(directory, FILE_NAME), timeout=30, check_same_thread=False)
@@ -61,11 +66,13 @@ class Cache:
             "SELECT key, summary FROM facts WHERE key IN (SELECT value FROM json_each(?))",
             [json.dumps(list(keys))],
         )
-        return {key: Summary(*marshal.loads(summary)) for key, summary in rows}
+        return {key: Summary(*_unpack(key, summary)) for key, summary in rows}
+
+    def summary(self, key: str) -> Summary:
+        return Summary(*self._read("summary", key))
 
     def facts(self, key: str) -> Facts:
-        [data] = self._database.execute("SELECT facts FROM facts WHERE key = ?", [key]).fetchone()
-        scopes, bindings, references = marshal.loads(data)
+        scopes, bindings, references = self._read("facts", key)
         return Facts(list(map(Scope._make, scopes)), bindings, references)
 
     def store(self, rows: list[Row]) -> None:
@@ -75,6 +82,10 @@ class Cache:
     def close(self) -> None:
         self._database.close()
 
+    def _read(self, column: str, key: str) -> Any:
+        [data] = self._database.execute(f"SELECT {column} FROM facts WHERE key = ?", [key]).fetchone() or [None]
+        return _unpack(key, data)
+
 
 def discard(directory: str) -> None:
     for suffix in ("", "-wal", "-shm"):
@@ -83,5 +94,21 @@ def discard(directory: str) -> None:
 
 def row_of(key: str, facts: Facts) -> Row:
     # Nested tuples, unlike the lists of JSON, load in no time and leave the cycle collector nothing to visit.
-    plain: Any = (tuple(map(tuple, facts.scopes)), facts.bindings, facts.references)
-    return key, marshal.dumps(tuple(facts.summary()), _MARSHAL_VERSION), marshal.dumps(plain, _MARSHAL_VERSION)
+    plain = (tuple(map(tuple, facts.scopes)), facts.bindings, facts.references)
+    return key, _pack(key, tuple(facts.summary())), _pack(key, plain)
+
+
+def _pack(key: str, value: Any) -> bytes:
+    data = marshal.dumps(value, _MARSHAL_VERSION)
+    return _checksum(key, data) + data
+
+
+def _unpack(key: str, packed: object) -> Any:
+    # SQLite does not check a row's content, and `marshal` trusts its input: a flipped bit could crash the process.
+    if not isinstance(packed, bytes) or packed[:4] != _checksum(key, data := packed[4:]):
+        raise sqlite3.DatabaseError("a row is missing or damaged")
+    return marshal.loads(data)
+
+
+def _checksum(key: str, data: bytes) -> bytes:
+    return zlib.crc32(data, zlib.crc32(key.encode())).to_bytes(4)

@@ -11,6 +11,7 @@ from tree_sitter import Node
 from tovio.symbols.facts import CALL, ELEMENT, INSTANCE, LITERAL, MANY, OPAQUE
 
 MAX_STEPS = 12
+MAX_PATH_STEPS = 32
 MAX_TYPE_LENGTH = 300
 
 # The grammars agree closely enough on the names of nodes for one table to serve them all.
@@ -48,8 +49,9 @@ _ANY_TYPE = frozenset({"Any", "any", "unknown", "object", "Object"})
 _MACRO_TOKEN = re.compile(r'"(?:\\.|[^"\\])*+"?|//.*|(\.\s*)?\b(\w++(?:(?:::|\.)\w++)*+)(\s*\()?')
 
 
-def text_of(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
+def text_of(node: Node, limit: int | None = MAX_TYPE_LENGTH + 1) -> str:
+    """It is cut short, since one long string can be part of thousands of facts."""
+    return (node.text or b"").decode("utf-8", "replace")[:limit]
 
 
 def value_of(node: Node) -> str:
@@ -89,7 +91,8 @@ def value_of(node: Node) -> str:
             case "last" if node.named_child_count:
                 inner = node.named_children[-1]
     steps.append(head)
-    return _TRANSPARENT_CALLS.sub("", ".".join(reversed(steps)))
+    expression = ".".join(reversed(steps))
+    return _TRANSPARENT_CALLS.sub("", expression) if "()." in expression else expression
 
 
 @lru_cache(maxsize=4096)
@@ -153,8 +156,8 @@ def imported_paths(text: str) -> Iterator[tuple[str, list[str]]]:
                 prefixes.pop()
             del path[prefixes[-1] :]
             alias = ""
-        elif token not in ("", "import", "static"):
-            path.append(token)
+        elif token not in ("", "import", "static") and len(path) < MAX_PATH_STEPS:
+            path.append(token[:MAX_TYPE_LENGTH])
 
 
 def macro_calls(text: str) -> Iterator[str]:

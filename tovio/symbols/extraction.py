@@ -1,6 +1,6 @@
 """Turns the matches of a language's queries into a file's facts. Captures mean the same in every language:
 
-name, definition.KIND         a definition; a later pattern on the same name refines it
+name, definition.KIND         a definition; a later pattern on the same name refines it, and `import` undoes it
 name, extent                  where that definition starts, decorators included
 owner                         the type to which this definition, or this `extension`, adds members
 scope                         an anonymous function
@@ -110,7 +110,7 @@ class _Reader:
         for captures in supertypes:
             node = captures["supertype"][0]
             index = self._outline.scope_at(node.start_byte)
-            expression = type_name(text_of(node)[:MAX_NAME_LENGTH])
+            expression = type_name(text_of(node, MAX_NAME_LENGTH))
             self.bindings[index, SUPERTYPES].append((max(self._scopes[index].parent, 0), expression))
             self._refer(index, EXTENDS, expression, node)
 
@@ -129,7 +129,7 @@ class _Reader:
                 self._import(package.group(), f"{module}|", "", node)
         for captures in paths:
             node = captures["paths"][0]
-            for name, path in imported_paths(text_of(node)):
+            for name, path in imported_paths(text_of(node, None)):
                 expression = ".".join(path)
                 if not self._language.paths_start_at_modules:
                     # In `com.shop.Cart.Item`, the first capital tells where the package's name ends.
@@ -166,36 +166,33 @@ class _Reader:
 
     def read_references(self, calls: list[Captures], uses: list[Captures]) -> None:
         """This sees nearly every name in the file, so it drops locals and repeats before it does any work."""
-        language, named_at, references = self._language, self._outline.named_at, self.references
-        ignored = {name for name in language.builtins if (0, name) not in self.bindings} | language.receivers
-        called = self._distinct([captures["call"][0] for captures in reversed(calls)])
-        for place, node in (self._distinct([captures["use"][0] for captures in reversed(uses)]) | called).items():
-            if place not in self._locals:
-                scope, text = place
-                if not _DOTTED(text):
-                    text = value_of(node).removesuffix("." + CALL)
-                if text not in ignored and node.end_byte not in named_at:
-                    kind = CALLS if place in called else REFERENCES
-                    references[text.rpartition(".")[2]].append((scope, kind, text, node.start_point[0] + 1))
+        source, scope_at, named_at = self._text, self._outline.scope_at, self._outline.named_at
+        redefined = map(itemgetter(1), self.bindings.keys() - self._locals)
+        ignored = self._language.builtins.difference(redefined) | self._language.receivers
+        seen = set(self._locals)
+        for capture, kind, matches in ("call", CALLS, calls), ("use", REFERENCES, uses):
+            for captures in matches:
+                node = captures[capture][0]
+                start, end = node.byte_range
+                # The links of a long chain are not each copied whole.
+                text = source[start:end] if end - start < MAX_NAME_LENGTH else f"@{start}:{end}"
+                if text in ignored or (place := (scope_at(start), text)) in seen or end in named_at:
+                    continue
+                seen.add(place)
+                if _DOTTED(text) or (text := value_of(node).removesuffix("." + CALL)) not in ignored:
+                    reference = (place[0], kind, text, node.start_point[0] + 1)
+                    self.references[text.rpartition(".")[2]].append(reference)
 
     def read_hidden_references(self, macros: list[Captures], tests: list[Captures]) -> None:
         for captures in macros:
             node = captures["tokens"][0]
-            for expression in dict.fromkeys(macro_calls(text_of(node))):
+            for expression in dict.fromkeys(macro_calls(text_of(node, None))):
                 self._refer(self._outline.scope_at(node.start_byte), CALLS, expression, node)
         for captures in tests:
             for node in captures["fixtures"][0].named_children:
                 name = text_of(node).partition(":")[0].strip()
                 if name.isidentifier() and name not in self._language.receivers:
                     self._refer(self._outline.scope_at(node.start_byte), FIXTURE, name, node)
-
-    def _distinct(self, nodes: list[Node]) -> dict[Name, Node]:
-        """The last of the nodes that have each text in each scope."""
-        ranges = [node.byte_range for node in nodes]
-        scopes = self._outline.scopes_at(map(itemgetter(0), ranges))
-        text = self._text  # the links of a long chain are not each copied whole
-        texts = [text[start:end] if end - start < MAX_NAME_LENGTH else f"@{start}:{end}" for start, end in ranges]
-        return dict(zip(zip(scopes, texts, strict=True), nodes, strict=True))
 
     def _name(self, captures: Captures, scope: int) -> Name | None:
         """What a match binds, found from the scope in which it lies."""
@@ -226,8 +223,6 @@ class _Reader:
 
     def _import(self, name: str, expression: str, original: str, node: Node) -> None:
         scope = self._outline.scope_at(node.start_byte)
-        if self._scopes[scope].kind == "variable":  # `const a = require("a")`
-            scope = self._scopes[scope].parent
         key = (scope, name)
         self._settled.add(key)
         self.bindings[key].append((scope, expression))

@@ -35,6 +35,9 @@ TYPES = frozenset({"class", "struct", "interface", "enum", "type"})
 MEMBER_HOLDERS = TYPES | {EXTENSION}
 FUNCTIONS = frozenset({"function", "method", "constructor", "property", "test", "suite", ANONYMOUS})
 
+# A definition's standing: the lower, the likelier that a search for its name is a search for it.
+TOP_LEVEL, MEMBER, VARIABLE, LOCAL, ASIDE = range(5)
+
 
 class Scope(NamedTuple):
     """A definition, or another stretch of code that has names of its own. Scope 0 is the file."""
@@ -58,12 +61,24 @@ class Facts(NamedTuple):
     references: dict[str, tuple[Reference, ...]]  # by the last name of the expression
 
     def summary(self) -> Summary:
-        names = (EXTENDED + scope.name if scope.kind == EXTENSION else scope.name for scope in self.scopes)
-        return Summary(list(dict.fromkeys(filter(None, names))), list(self.references))
+        defined: dict[str, int] = {}
+        within = [TOP_LEVEL]  # the standing of what each scope holds
+        for name, _, kind, _, _, parent in self.scopes[1:]:
+            standing = within[parent]
+            within.append(LOCAL if kind in FUNCTIONS else standing if kind == "module" else standing or MEMBER)
+            if kind == EXTENSION:
+                name = EXTENDED + name
+            elif kind == "variable":
+                standing = max(standing, VARIABLE)
+            elif kind in ("test", "suite"):
+                standing = ASIDE
+            if name and standing <= defined.get(name, ASIDE):
+                defined[name] = standing
+        return Summary(defined, list(self.references))
 
 
 class Summary(NamedTuple):
     """Enough to tell whether a file's facts are worth loading."""
 
-    defined: list[str]
+    defined: dict[str, int]  # each name's best standing
     mentioned: list[str]

@@ -21,6 +21,7 @@ from tovio.symbols.facts import (
 )
 from tovio.symbols.index import Changes, Index
 from tovio.symbols.resolution import DEFINITION, FOREIGN, UNKNOWN, UNSEEN, Resolver, Value
+from tovio.symbols.tables import by_name, by_parent, references_by_scope
 
 Symbol = tuple[str, int]  # a path, and a scope there
 
@@ -33,7 +34,8 @@ class Use(NamedTuple):
     expression: str
     line: int
     targets: tuple[Symbol, ...]
-    doubts: tuple[Value, ...]  # UNKNOWN or UNSEEN, if it may mean something else
+    unknown: bool  # it may also mean a member of something whose type is not known...
+    unseen: bool  # ...or something whose import could not be followed
 
 
 class Edge(NamedTuple):
@@ -50,8 +52,11 @@ class Graph:
         self.index = index
         self._uses: dict[tuple[str, str], list[Use]] = {}
         self._resting_on: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
+        self._arriving: dict[tuple[Symbol, bool], list[Edge]] = {}  # so that a later page need not work them out again
 
     def forget(self, changes: Changes) -> None:
+        if changes.paths or changes.layout:
+            self._arriving.clear()
         for change in list(self._resting_on) if changes.layout else changes.paths | changes.names:
             for key in self._resting_on.pop(change, ()):
                 self._uses.pop(key, None)
@@ -69,13 +74,12 @@ class Graph:
                 yield path, index
 
     def named(self, path: str, name: str) -> list[Symbol]:
-        scopes = self.index.facts(path).scopes
-        return [(path, index) for index, scope in enumerate(scopes) if scope.name == name and scope.kind != EXTENSION]
+        return [(path, index) for index in self.index.look_up(path, by_name, name)]
 
     def members(self, symbol: Symbol) -> list[Symbol]:
         """The definitions directly inside one, and those that extensions add to it."""
         parts = self._parts(symbol)
-        return [member for path, part in parts for member in self.symbols(path) if self.scope(member).parent == part]
+        return [(path, index) for path, part in parts for index in self.index.look_up(path, by_parent, part)]
 
     def is_test(self, symbol: Symbol) -> bool:
         scope, language = self.scope(symbol), self.index.languages[symbol[0]]
@@ -102,40 +106,35 @@ class Graph:
             return []
         return [owner[1:] for owner in self._resolver(path).owners(path, parent)]
 
-    def supertypes(self, symbol: Symbol) -> list[Symbol]:
-        return list(dict.fromkeys(value[1:] for value in self._resolver(symbol[0]).supertypes(*symbol)))
-
-    def ancestors(self, types: Iterable[Symbol]) -> list[Symbol]:
-        found = list(types)
-        for symbol in found:
-            found += [supertype for supertype in self.supertypes(symbol) if supertype not in found]
+    def ancestors(self, types: Iterable[Symbol]) -> set[Symbol]:
+        """The types themselves, and all that they derive from."""
+        found, pending = set(), list(types)
+        while pending:
+            if (symbol := pending.pop()) not in found:
+                found.add(symbol)
+                pending += [value[1:] for value in self._resolver(symbol[0]).supertypes(*symbol)]
         return found
 
-    def incoming(self, symbol: Symbol) -> list[Edge]:
+    def incoming(self, symbol: Symbol, guesses: bool = True) -> list[Edge]:
         """One edge from each symbol that refers to this one."""
-        is_constructor = self.scope(symbol).kind == "constructor"
-        return self.distinct(self._constructions(symbol) if is_constructor else self._incoming(symbol))
+        if (symbol, guesses) not in self._arriving:
+            find = self._constructions if self.scope(symbol).kind == "constructor" else self._incoming
+            self._arriving[symbol, guesses] = self.distinct(find(symbol, guesses))
+        return self._arriving[symbol, guesses]
 
     def outgoing(self, symbol: Symbol) -> list[Edge]:
         """The certain edges that leave a symbol."""
-        path = symbol[0]
-        return self.distinct(
-            Edge(False, use.kind, target, use.line)
-            for name in self.index.mentions(path).get(symbol[1], ())
-            for use in self._uses_of(path, name)
-            if use.kind != ALIAS and self.enclosing(path, use.scope) == symbol
-            for target in use.targets
-        )
+        uses = self._uses_in(symbol)
+        return self.distinct(Edge(False, use.kind, target, use.line) for _, use in uses for target in use.targets)
 
     def derivations(self, symbol: Symbol) -> list[Edge]:
         """The edges to a type's direct supertypes, with a guess for each whose import could not be followed."""
         return [
             Edge(not use.targets, EXTENDS, target, use.line)
             for path, part in self._parts(symbol)
-            for name in self.index.mentions(path).get(part, ())
-            for use in self._uses_of(path, name)
+            for name, use in self._uses_in((path, part))
             if use.scope == part and use.kind == EXTENDS
-            for target in use.targets or (self._namesakes(name, path) if UNSEEN in use.doubts else ())
+            for target in use.targets or (self._namesakes(name, path) if use.unseen else ())
             if target != symbol and self.scope(target).kind in TYPES
         ]
 
@@ -146,9 +145,9 @@ class Graph:
             best.setdefault(self.moniker(edge.symbol), edge)
         return list(best.values())
 
-    def _incoming(self, symbol: Symbol) -> Iterator[Edge]:
+    def _incoming(self, symbol: Symbol, guesses: bool) -> Iterator[Edge]:
         index, own_name = self.index, self.scope(symbol).name
-        family, could_mean = index.languages[symbol[0]].family, self._guesser(symbol)
+        family, could_mean = index.languages[symbol[0]].family, self._guesser(symbol) if guesses else None
         names = [own_name]
         for name in names:
             for path in index.mentioned_in.get(name, ()):
@@ -157,15 +156,15 @@ class Graph:
                     if use.kind == ALIAS:
                         if certain and use.expression not in names:
                             names.append(use.expression)
-                    elif certain or (name == own_name and could_mean(use)):
+                    elif certain or (could_mean and name == own_name and could_mean(use)):
                         yield Edge(not certain, use.kind, self.enclosing(path, use.scope), use.line)
 
-    def _constructions(self, constructor: Symbol) -> Iterator[Edge]:
+    def _constructions(self, constructor: Symbol, guesses: bool) -> Iterator[Edge]:
         """Calls of its class, or of a subclass with no constructor of its own; and calls through `super`."""
         classes = self.owners(constructor)
         paths = {constructor[0]}
         for class_ in classes:
-            for edge in self._incoming(class_):
+            for edge in self._incoming(class_, guesses):
                 if edge.kind == CALLS:
                     yield edge
                 elif edge.kind == EXTENDS and not edge.guess and edge.symbol not in classes:
@@ -184,20 +183,19 @@ class Graph:
         kind, outer = self.scope(symbol).kind, self.scope((symbol[0], self.scope(symbol).parent)).kind
         is_method = kind in ("method", "property")
 
+        ancestors = cache(lambda: self.ancestors(self.owners(symbol)))
+
         @cache
         def is_overridden(target: Symbol) -> bool:
             # Anything of the right shape can stand in for an interface, whether it says so or not.
-            return any(
-                self.scope(base).kind == "interface" or base in self.ancestors(self.owners(symbol))
-                for base in self.owners(target)
-            )
+            return any(self.scope(base).kind == "interface" or base in ancestors() for base in self.owners(target))
 
         def could_mean(use: Use) -> bool:
             if outer == "module":
-                return UNSEEN in use.doubts and (use.kind != FIXTURE or self.is_test_support(symbol))
+                return use.unseen and (use.kind != FIXTURE or self.is_test_support(symbol))
             if (outer in FUNCTIONS and not is_method) or use.expression.startswith("super."):
                 return False
-            if use.doubts:
+            if use.unknown or use.unseen:
                 return "." in use.expression and (use.kind == CALLS or kind in ("property", "variable"))
             return is_method and any(map(is_overridden, use.targets))
 
@@ -227,6 +225,10 @@ class Graph:
             return methods if kind == CALLS else others
         return values
 
+    def _uses_in(self, symbol: Symbol) -> Iterator[tuple[str, Use]]:
+        for name, position in self.index.look_up(symbol[0], references_by_scope, symbol[1]):
+            yield name, self._uses_of(symbol[0], name)[position]
+
     def _uses_of(self, path: str, name: str) -> list[Use]:
         key = (path, name)
         if (uses := self._uses.get(key)) is None:
@@ -235,9 +237,8 @@ class Graph:
             for scope, kind, expression, line in self.index.facts(path).references[name]:
                 where = max(self.scope((path, scope)).parent, 0) if kind in (EXTENDS, FIXTURE) else scope
                 values = self._sift(resolver.resolve(path, where, expression, kind == CALLS), kind)
-                targets = tuple(value[1:] for value in values if value[0] == DEFINITION)
-                doubts = tuple(doubt for doubt in (UNKNOWN, UNSEEN) if doubt in values)
-                uses.append(Use(scope, kind, expression, line, targets, doubts))
+                targets = tuple([value[1:] for value in values if value[0] == DEFINITION])
+                uses.append(Use(scope, kind, expression, line, targets, UNKNOWN in values, UNSEEN in values))
             self._uses[key] = uses
             for consulted in (path, *resolver.consulted):
                 self._resting_on[consulted].add(key)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, count
 
 from tovio.symbols.facts import FUNCTIONS, REFERENCES, TYPES
 from tovio.symbols.graph import Edge, Graph, Symbol
@@ -20,7 +20,7 @@ def tests(graph: Graph, symbols: list[Symbol]) -> Iterator[Edge]:
 
 
 def _walk(graph: Graph, symbols: list[Symbol], through: Callable[[Symbol], bool]) -> Iterator[tuple[Edge, int]]:
-    """Breadth first over the certain edges, and then again from each guess.
+    """Breadth first over the certain edges, and then again with the guesses, which cost more.
 
     A guess upon a guess is not followed: two of them connect nearly everything to everything.
     """
@@ -29,30 +29,39 @@ def _walk(graph: Graph, symbols: list[Symbol], through: Callable[[Symbol], bool]
         if graph.scope(symbol).kind in (*TYPES, "module"):
             start += graph.members(symbol)
     seen = set(map(graph.moniker, start))
-    guesses: deque[tuple[Edge, int]] = deque()
-    queue = deque((symbol, 0, False) for symbol in start)
-    while queue or guesses:
-        if queue:
-            symbol, distance, guessed = queue.popleft()
-            edges = _dependents(graph, symbol) if not distance or through(symbol) else []
-            guesses += [] if guessed else [(edge, distance + 1) for edge in edges if edge.guess]
-            reached = [(edge._replace(guess=guessed), distance + 1) for edge in edges if not edge.guess]
-        else:
-            reached = [guesses.popleft()]
-        for edge, distance in reached:
+
+    def step(edges: Iterable[Edge], reached: list[Symbol]) -> Iterator[Edge]:
+        for edge in edges:
             if (moniker := graph.moniker(edge.symbol)) not in seen:
                 seen.add(moniker)
-                queue.append((edge.symbol, distance, edge.guess))
-                yield edge, distance
+                if through(edge.symbol) and _can_have_dependents(graph, edge.symbol):
+                    reached.append(edge.symbol)
+                yield edge
+
+    levels = [[symbol for symbol in start if _can_have_dependents(graph, symbol)]]  # what is certain, by distance
+    while level := levels[-1]:
+        levels.append([])
+        for edge in step(_certain_dependents(graph, level), levels[-1]):
+            yield edge, len(levels) - 1
+
+    guessed: list[Symbol] = []
+    for distance in count(1):
+        level = levels.pop(0) if levels else []
+        if not level and not guessed:
+            return
+        edges = chain(chain.from_iterable(map(graph.incoming, level)), _certain_dependents(graph, guessed))
+        for edge in step(edges, guessed := []):
+            yield edge._replace(guess=True), distance
 
 
-def _dependents(graph: Graph, symbol: Symbol) -> list[Edge]:
-    scope = graph.scope(symbol)
-    if scope.parent < 0 or graph.is_test(symbol):
-        return []
-    edges = graph.incoming(symbol)
-    # A function depends on the callbacks that it defines, even if it never names them.
-    outer = graph.enclosing(symbol[0], scope.parent)
-    if graph.scope(outer).kind in FUNCTIONS:
-        return [*edges, Edge(False, REFERENCES, outer, scope.line)]
-    return edges
+def _can_have_dependents(graph: Graph, symbol: Symbol) -> bool:
+    return graph.scope(symbol).parent >= 0 and not graph.is_test(symbol)
+
+
+def _certain_dependents(graph: Graph, symbols: list[Symbol]) -> Iterator[Edge]:
+    for symbol in symbols:
+        yield from graph.incoming(symbol, guesses=False)
+        # A function depends on the callbacks that it defines, even if it never names them.
+        scope = graph.scope(symbol)
+        if graph.scope(outer := graph.enclosing(symbol[0], scope.parent)).kind in FUNCTIONS:
+            yield Edge(False, REFERENCES, outer, scope.line)

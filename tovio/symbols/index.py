@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from posixpath import basename
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from tovio.symbols.cache import Cache, key_of
-from tovio.symbols.facts import ANONYMOUS, Facts, Summary
+from tovio.symbols.facts import ASIDE, Facts, Summary
 from tovio.symbols.languages import Language, language_of, suffix_of
 from tovio.symbols.modules import MANIFESTS, Layout
+from tovio.symbols.workers import Batch, rows_of
 
 MAX_SOURCE_BYTES = 2 * 2**20
 _BATCH = 50  # files between two progress reports
+_DERIVED = re.compile(r"(^|/)(dist|node_modules|_?vendor|third_party)/|\.(min\.js|d\.[cm]?ts|pyi)$")
+_NOTHING = Summary({}, [])
 
+_Key = TypeVar("_Key", bound=Hashable)
+_Item = TypeVar("_Item")
 Progress = Callable[[int, int, str], object]
 
 
@@ -35,13 +41,13 @@ class Changes(NamedTuple):
 class Index:
     def __init__(self, cache: Cache) -> None:
         self.languages: dict[str, Language] = {}  # by path, for every source file
-        self.defined_in: defaultdict[str, set[str]] = defaultdict(set)  # a name -> paths
-        self.mentioned_in: defaultdict[str, set[str]] = defaultdict(set)
+        self.defined_in: defaultdict[str, dict[str, int]] = defaultdict(dict)  # a name -> paths -> its standing there
+        self.mentioned_in: defaultdict[str, dict[str, None]] = defaultdict(dict)
         self._cache = cache
         self._files: Mapping[str, str] = {}
         self._manifests: set[str] = set()
         self._facts: dict[str, Facts] = {}
-        self._mentions: dict[str, dict[int, set[str]]] = {}
+        self._tables: defaultdict[str, dict[object, Any]] = defaultdict(dict)
         self.layout = Layout(self.languages, self._manifests, self.read)
 
     def update(self, files: Mapping[str, str], blobs: Blobs, progress: Progress) -> Changes:
@@ -54,31 +60,34 @@ class Index:
         changed += before.keys() - files.keys()
         sources = {path: language for path in changed if (language := language_of(path))}
         manifests = {path for path in changed if basename(path) in MANIFESTS}
-        old = {path: key_of(before[path], language) for path, language in sources.items() if path in before}
-        new = {path: key_of(files[path], language) for path, language in sources.items() if path in files}
+        old = [path for path in sources if path in before]
+        new = {path: files[path] for path in sources if path in files}
 
         # All that can fail comes first, so that a failure leaves the index as it was.
-        summaries = self._cache.summaries([*old.values(), *new.values()])
-        missing = {key: (files[path], suffix_of(path)) for path, key in new.items() if key not in summaries}
-        if missing:
-            self._parse(missing, progress)
-            summaries |= self._cache.summaries(missing)
+        went = {path: self._cache.summary(key_of(before[path], sources[path])) for path in old}
+        came = self._summaries(new, sources, progress)
 
         self._files = files
         self._manifests.difference_update(manifests)
         self._manifests.update(manifests & files.keys())
         renamed: set[str] = set()
         for path, language in sources.items():
-            gone, come = (summaries[keys[path]] if path in keys else Summary([], []) for keys in (old, new))
-            renamed |= _move(self.defined_in, path, gone.defined, come.defined)
-            _move(self.mentioned_in, path, gone.mentioned, come.mentioned)
+            gone, come = went.get(path, _NOTHING), came.get(path, _NOTHING)
+            renamed |= gone.defined.keys() ^ come.defined.keys()
+            _drop(self.defined_in, path, gone.defined)
+            _drop(self.mentioned_in, path, gone.mentioned)
+            aside = ASIDE if language.is_test_file(path) or _DERIVED.search(path) else 0
+            for name, standing in come.defined.items():
+                self.defined_in[name][path] = standing + aside
+            for name in come.mentioned:
+                self.mentioned_in[name][path] = None
             self._facts.pop(path, None)
-            self._mentions.pop(path, None)
+            self._tables.pop(path, None)
             if path in new:
                 self.languages[path] = language
             else:
                 del self.languages[path]
-        if moved := bool(manifests) or old.keys() != new.keys():
+        if moved := bool(manifests) or went.keys() != came.keys():
             self.layout = Layout(self.languages, self._manifests, self.read)
         return Changes(set(sources), renamed, moved)
 
@@ -87,54 +96,60 @@ class Index:
             self._facts[path] = self._cache.facts(key_of(self._files[path], self.languages[path]))
         return self._facts[path]
 
-    def defining(self, name: str, language: Language) -> list[str]:
+    def defining(self, name: str, language: Language, directory: str | None = None) -> list[str]:
         """The files that define a name, among those that code in a language can use."""
-        return sorted(path for path in self.defined_in.get(name, ()) if self.languages[path].family == language.family)
+        if not (defined := self.defined_in.get(name)):
+            return []
+        paths = defined if directory is None else defined.keys() & self.layout.files_in(directory)
+        return sorted(path for path in paths if self.languages[path].family == language.family)
 
-    def mentions(self, path: str) -> dict[int, set[str]]:
-        """The names to which each named scope of a file refers."""
-        if path not in self._mentions:
-            scopes, _, references = self.facts(path)
-            names = self._mentions[path] = {}
-            for name, found in references.items():
-                for index, *_ in found:
-                    while scopes[index].kind == ANONYMOUS:
-                        index = scopes[index].parent
-                    names.setdefault(index, set()).add(name)
-        return self._mentions[path]
+    def look_up(self, path: str, table: Callable[[Facts], Iterable[tuple[_Key, _Item]]], key: _Key) -> list[_Item]:
+        """The items under a key, in a table that is made from a file's facts when it is first needed."""
+        tables = self._tables[path]
+        if table not in tables:
+            grouped = defaultdict(list)
+            for each, item in table(self.facts(path)):
+                grouped[each].append(item)
+            tables[table] = grouped
+        found: list[_Item] = tables[table].get(key, [])
+        return found
 
     def read(self, path: str) -> bytes:
         """The content of a source file or a manifest, or nothing if it is too large."""
         [size] = self._blobs.sizes([self._files[path]])
         return self._blobs.read(self._files[path]) if size <= MAX_SOURCE_BYTES else b""
 
-    def _parse(self, missing: dict[str, tuple[str, str]], progress: Progress) -> None:
-        """Put in the cache the facts for each key, given its blob and its suffix."""
-        from tovio.symbols.workers import Batch, rows_of  # an indexed repository never loads tree-sitter
+    def _summaries(
+        self, blobs: dict[str, str], languages: dict[str, Language], progress: Progress
+    ) -> dict[str, Summary]:
+        """The summary of each path's blob, which is parsed if the cache lacks it."""
+        keys = {path: key_of(blob, languages[path]) for path, blob in blobs.items()}
+        found = self._cache.summaries(keys.values())
+        missing = {key: path for path, key in keys.items() if key not in found}
 
-        def batch(keys: list[str]) -> Batch:
-            blobs = [missing[key][0] for key in keys]
-            small = [
-                blob for blob, size in zip(blobs, self._blobs.sizes(blobs), strict=True) if size <= MAX_SOURCE_BYTES
-            ]
-            sources = dict(zip(small, self._blobs.read_many(small), strict=True))
-            return [(key, missing[key][1], sources.get(blob)) for key, blob in zip(keys, blobs, strict=True)]
+        def batch(paths: list[str]) -> Batch:
+            if not (paths := [path for path in paths if missing.get(keys[path]) == path]):
+                return []
+            sizes = zip(paths, self._blobs.sizes([blobs[path] for path in paths]), strict=True)
+            small = [path for path, size in sizes if size <= MAX_SOURCE_BYTES]
+            sources = dict(zip(small, self._blobs.read_many([blobs[path] for path in small]), strict=True))
+            return [(keys[path], suffix_of(path), sources.get(path)) for path in paths]
 
-        keys, done = list(missing), 0
-        progress(done, len(keys), "Indexing symbols")
-        for rows in rows_of((batch(keys[at : at + _BATCH]) for at in range(0, len(keys), _BATCH)), len(keys)):
-            if rows:
-                self._cache.store(rows)
-                done += len(rows)
-                progress(done, len(keys), "Indexing symbols")
+        # Cached files count too. Else the reports would tell whether some other lane, out of scope, has the same bytes.
+        paths, starts = list(keys), range(0, len(keys), _BATCH)
+        if paths:
+            progress(0, len(paths), "Indexing symbols")
+        for at, rows in zip(
+            starts, rows_of((batch(paths[at : at + _BATCH]) for at in starts), len(missing)), strict=True
+        ):
+            self._cache.store(rows)
+            progress(min(at + _BATCH, len(paths)), len(paths), "Indexing symbols")
+        found |= self._cache.summaries(missing)
+        return {path: found.get(key) or self._cache.summary(key) for path, key in keys.items()}
 
 
-def _move(paths_by_name: defaultdict[str, set[str]], path: str, gone: list[str], come: list[str]) -> set[str]:
-    """Change the names under which a path is filed, and return those that differ."""
-    for name in gone:
-        paths_by_name[name].discard(path)
+def _drop(paths_by_name: dict[str, dict[str, Any]], path: str, names: Iterable[str]) -> None:
+    for name in names:
+        del paths_by_name[name][path]
         if not paths_by_name[name]:
             del paths_by_name[name]
-    for name in come:
-        paths_by_name[name].add(path)
-    return set(gone).symmetric_difference(come)

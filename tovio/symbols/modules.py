@@ -57,16 +57,26 @@ class Layout:
             return self._python_at(posixpath.join(dirname(place) if place in self._sources else place, name))
         return []
 
+    def files_in(self, directory: str) -> set[str]:
+        return self._files.get(directory, set())
+
+    @cached_property
+    def _files(self) -> dict[str, set[str]]:
+        files = defaultdict(set)
+        for path in self._sources:
+            files[path.rpartition("/")[0]].add(path)
+        return files
+
     @cached_property
     def _directories(self) -> set[str]:
-        return {above for directory in set(map(dirname, self._sources)) for above in _upwards(directory)}
+        return {above for directory in self._files for above in _upwards(directory)}
 
     @cached_property
     def _by_last_name(self) -> dict[str, list[str]]:
         """Directories, and files without their suffix."""
         places = defaultdict(list)
         for place in sorted(self._directories.union(path.rpartition(".")[0] for path in self._sources)):
-            places[basename(place)].append(place)
+            places[place.rpartition("/")[2]].append(place)
         return dict(places)
 
     @cached_property

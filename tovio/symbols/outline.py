@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from itertools import repeat
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
@@ -16,6 +15,7 @@ from tovio.symbols.parsing import Captures
 _Span = tuple[int, int, str, Node, Node]  # start, end, kind, the node that names it, the node that ends it
 
 MAX_NAME_LENGTH = 200
+MAX_QUALIFIER_LENGTH = 1000
 MAX_DEPTH = 64
 
 
@@ -36,9 +36,6 @@ class Outline:
     def scope_at(self, position: int) -> int:
         return self._innermost[bisect_right(self._edges, position)]
 
-    def scopes_at(self, positions: Iterable[int]) -> Iterator[int]:
-        return map(self._innermost.__getitem__, map(bisect_right, repeat(self._edges), positions))
-
     def _enter(self, start: int, end: int, kind: str, name_node: Node, node: Node) -> None:
         # `var a, b int` declares two names side by side, though their spans are the same.
         if end == self._open[-1][0] and kind == self.scopes[self._open[-1][1]].kind == "variable":
@@ -46,14 +43,15 @@ class Outline:
         self._close(start)
         parent_end, parent = self._open[-1]
         outer, index = self.scopes[parent], len(self.scopes)
-        if len(self._open) > MAX_DEPTH or (kind == "variable" and outer.kind in FUNCTIONS):
+        is_too_deep = len(self._open) > MAX_DEPTH or len(outer.qualified) > MAX_QUALIFIER_LENGTH
+        if is_too_deep or kind == "import" or (kind == "variable" and outer.kind in FUNCTIONS):
             return
         if kind == ANONYMOUS:
             if end == parent_end and outer.kind in ("function", "method"):
                 return  # `const f = () => {}` is one function, not two
             name, qualified = "", outer.qualified
         else:
-            name = text_of(name_node)[:MAX_NAME_LENGTH]
+            name = text_of(name_node, MAX_NAME_LENGTH)
             if kind == EXTENSION:
                 self.owners[index] = type_name(name)
                 name = self.owners[index].rpartition(".")[2]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from importlib import import_module
-from time import thread_time
+from time import monotonic, thread_time
 
 import tree_sitter
 from tree_sitter import Node
@@ -13,7 +13,7 @@ from tovio.symbols.languages import Language
 
 MAX_SECONDS = 5
 MAX_SYNTAX_DEPTH = 250
-_QUICK_BYTES = 2**15  # parsed in a moment, whatever they hold
+_QUICK_BYTES = 2**15  # parsed well within the limit, whatever they hold
 
 Captures = dict[str, list[Node]]
 
@@ -21,10 +21,11 @@ Captures = dict[str, list[Node]]
 def query(source: bytes, language: Language) -> tuple[Node, list[tuple[int, Captures]]]:
     """The root of the syntax tree, and the matches of the language's queries. Raises `TimeoutError`."""
     grammar, patterns = _compile(language)
-    deadline = thread_time() + MAX_SECONDS
+    soonest, deadline = monotonic() + MAX_SECONDS, thread_time() + MAX_SECONDS
 
     def is_late(*_: object) -> bool:
-        return thread_time() > deadline
+        # The limit is on CPU time, so that load changes no answer. The wall clock is much cheaper to read.
+        return monotonic() > soonest and thread_time() > deadline
 
     parser = tree_sitter.Parser(grammar)
     if len(source) <= _QUICK_BYTES:

@@ -27,6 +27,7 @@ from tovio.symbols.facts import (
 from tovio.symbols.index import Index
 from tovio.symbols.languages import Language
 from tovio.symbols.modules import is_standard
+from tovio.symbols.tables import extensions_by_member
 
 # A value is a form, a path and a scope there. Besides INSTANCE and MANY of a type, the forms are:
 DEFINITION = "definition"
@@ -71,20 +72,19 @@ class Resolver:
             facts = self.consulted[path] = self._index.facts(path)
         return facts
 
-    def _defining(self, name: str) -> list[str]:
+    def _defining(self, name: str, directory: str | None = None) -> list[str]:
         self.consulted.setdefault(name)
-        return self._index.defining(name, self._language)
+        return self._index.defining(name, self._language, directory)
 
     def _is_type(self, value: Value) -> bool:
         if value[0] not in (DEFINITION, INSTANCE):
             return False
         scope = self._facts(value[1]).scopes[value[2]]
-        # In JavaScript, a function that has methods on its prototype is a class.
-        return scope.kind in TYPES or (scope.kind == "function" and bool(self._defining(EXTENDED + scope.name)))
+        # In JavaScript, a function or an object to which methods are assigned is as good as a class.
+        is_extensible = scope.kind in ("function", "variable") and self._language.family == "ecmascript"
+        return scope.kind in TYPES or (is_extensible and bool(self._defining(EXTENDED + scope.name)))
 
     def _evaluate(self, path: str, scope: int, expression: str, called: bool = False) -> list[Value]:
-        if expression == ITSELF:
-            return [(DEFINITION, path, scope)]
         module, imported, chain = expression.rpartition("|")
         steps = chain.split(".") if chain else []
         if imported:
@@ -95,9 +95,13 @@ class Resolver:
         else:
             return [UNKNOWN]
         for step in steps:
-            found = [result for value in dict.fromkeys(values) for result in self._step(value, step)]
-            # Of the directories of one package, only one has to hold the name.
-            values = [value for value in found if value is not UNSEEN] or found or [UNKNOWN]
+            if len(values) == 1:  # as nearly always
+                found = self._step(values[0], step)
+            else:
+                found = [result for value in dict.fromkeys(values) for result in self._step(value, step)]
+            if UNSEEN in found:  # of the directories of one package, only one has to hold the name
+                found = [value for value in found if value is not UNSEEN] or found
+            values = found or [UNKNOWN]
         return values
 
     def _import(self, module: str, path: str) -> list[Value]:
@@ -110,11 +114,15 @@ class Resolver:
     def _bound(self, path: str, scope: int, name: str) -> list[Value]:
         """What one scope binds a name to. In `x = x.copy()`, the second `x` does not mean the binding being read."""
         values: list[Value] = []
-        for position, (where, expression) in enumerate(self._facts(path).bindings.get((scope, name), ())):
+        if not (bindings := self._facts(path).bindings.get((scope, name))):
+            return values
+        for position, (where, expression) in enumerate(bindings):
             self._effort += 1
             if self._effort > MAX_EFFORT or len(self._active) > MAX_DEPTH:
                 return [*values, UNKNOWN]
-            if (binding := (path, scope, name, position)) not in self._active:
+            if expression == ITSELF:
+                values.append((DEFINITION, path, where))
+            elif (binding := (path, scope, name, position)) not in self._active:
                 self._active.add(binding)
                 values += self._evaluate(path, where, expression)
                 self._active.remove(binding)
@@ -220,8 +228,7 @@ class Resolver:
         return found
 
     def _in_package(self, directory: str, name: str) -> list[Value]:
-        paths = [path for path in self._defining(name) if path.rpartition("/")[0] == directory]
-        return [value for path in paths for value in self._bound(path, 0, name)]
+        return [value for path in self._defining(name, directory) for value in self._bound(path, 0, name)]
 
     def _members(self, path: str, scope: int, name: str) -> list[Value]:
         """A member of a type: its own, or else that of the nearest supertype that has one."""
@@ -245,14 +252,9 @@ class Resolver:
         """The extensions of a type, or only those that bind a name."""
         type_name = self._facts(path).scopes[scope].name
         for other in self._defining(EXTENDED + type_name):
-            facts = self._facts(other)
-            for index, candidate in enumerate(facts.scopes):
-                if (
-                    candidate.name == type_name
-                    and candidate.kind == EXTENSION
-                    and (index, name) in facts.bindings
-                    and (DEFINITION, path, scope) in self.owners(other, index)
-                ):
+            self.consulted.setdefault(other)
+            for index in self._index.look_up(other, extensions_by_member, (type_name, name)):
+                if (DEFINITION, path, scope) in self.owners(other, index):
                     yield other, index
 
     def _supertypes(self, parts: list[tuple[str, int]]) -> list[Value]:

@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain, zip_longest
+from itertools import accumulate, chain, zip_longest
+from math import log
 
-from tovio.symbols.facts import EXTENDED
+from tovio.symbols.facts import ASIDE, EXTENDED, VARIABLE
 from tovio.symbols.graph import Graph, Symbol
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z_]+")
 _QUALIFIER = re.compile(r"\.|::|#")
 _AT_ONCE = 20  # names whose definitions take turns
+_TELLING_LENGTH = 8  # a shorter query is often one typo from a name by chance
 
 
 def _plain(name: str) -> str:
@@ -38,13 +40,33 @@ class Search:
     def find(self, query: str) -> Iterator[Symbol]:
         """The best first. The query may be qualified, as in `Class.method` or `module.function`."""
         self._refresh()
-        *qualifiers, name = _QUALIFIER.split(query.strip().removesuffix("()"))
-        qualifiers = list(filter(None, map(_plain, qualifiers)))
-        if qualifiers:  # a test's title can hold a dot
-            yield from self._definitions(self._spellings.get(_plain(query), ()))
-        for symbol in self._find(name):
-            if all(qualifier in _plain(self._graph.moniker(symbol)) for qualifier in qualifiers):
+        query = query.strip().removesuffix("()").removesuffix("!")
+        *qualifiers, name = _QUALIFIER.split(query)
+        outer, _, last = query.rpartition(" ")
+        found = chain(
+            self._definitions(self._exactly(query)),  # a test's title can hold a dot
+            self._within(outer.split(), self._definitions(self._exactly(last))) if outer else (),
+            self._within(qualifiers, self._find(name)),
+        )
+        seen = set()
+        for symbol in found:
+            if symbol not in seen:
+                seen.add(symbol)
                 yield symbol
+
+    def _within(self, qualifiers: list[str], symbols: Iterable[Symbol]) -> Iterator[Symbol]:
+        wanted = [_plain(qualifier.strip("(*&)")) for qualifier in qualifiers]
+        for symbol in symbols:
+            if all(qualifier in _plain(self._graph.moniker(symbol)) for qualifier in wanted):
+                yield symbol
+
+    def _exactly(self, query: str) -> list[str]:
+        return self._ranked({_plain(query)} & self._spellings.keys(), query)
+
+    def _ranked(self, plain_names: Iterable[str], query: str) -> list[str]:
+        defined, wanted = self._graph.index.defined_in, _plain(query)
+        names = (name for plain in plain_names for name in self._spellings[plain] if name in defined)
+        return sorted(names, key=lambda name: (name != query, self._cost(name, wanted), name))
 
     def _refresh(self) -> None:
         new = []
@@ -60,8 +82,7 @@ class Search:
         seen: set[str] = set()
         for tiers in (self._tiers, self._with_typo):  # the second is a last resort
             for tier in tiers(query) if _plain(query) and not seen else ():
-                names = {name for plain in tier for name in self._spellings[plain]} - seen
-                ranked = sorted(names & self._graph.index.defined_in.keys(), key=lambda name: self._rank(name, query))
+                ranked = [name for name in self._ranked(tier, query) if name not in seen]
                 seen.update(ranked)
                 for start in range(0, len(ranked), _AT_ONCE):
                     yield from self._definitions(ranked[start : start + _AT_ONCE])
@@ -94,37 +115,35 @@ class Search:
             found.add(text[text.rindex("\n", 0, at + 1) + 1 : end])
         return found
 
-    def _rank(self, name: str, query: str) -> tuple[object, ...]:
-        """Whole words before fragments, then the nearest in length, then the most used."""
-        index, plain, wanted = self._graph.index, _plain(name), _plain(query)
-        is_fragment = wanted in plain and len(plain) > len(wanted) + 1 and not _has_words(name, wanted)
-        only_in_tests = all(index.languages[path].is_test_file(path) for path in index.defined_in[name])
-        distance = abs(len(plain) - len(wanted))
-        uses = len(index.mentioned_in.get(name, ()))
-        return name != query, only_in_tests and distance > 1, is_fragment, distance, -uses, name
+    def _cost(self, name: str, wanted: str) -> float:
+        """How unlikely it is that the name was meant, in units of one forgotten word."""
+        index, words = self._graph.index, _words(name)
+        standing = min(index.defined_in[name].values())
+        prior = (1.5 if standing >= ASIDE else 0.7 if standing >= VARIABLE else 0) + 0.01 * len(name)
+        prior -= 0.1 * log(1 + len(index.mentioned_in.get(name, ())))
+        text = "".join(words)
+        edges = [0, *accumulate(map(len, words))]
+        for first, start in enumerate(edges):
+            if text.startswith(wanted, start) and start + len(wanted) in edges:
+                last = edges.index(start + len(wanted))
+                return prior + len(words) - (last - first) + (0.5 if first and last < len(words) else 0)
+        if _is_one_typo(_plain(name), wanted):
+            could_be_chance = len(wanted) < _TELLING_LENGTH or any(
+                name in index.defined_in for name in self._spellings.get(wanted, ())
+            )
+            return prior / 4 + (1.3 if could_be_chance else 0)
+        return prior + 2 + len(words) + (0 if any(text.startswith(wanted, start) for start in edges) else 2)
 
     def _definitions(self, names: Iterable[str]) -> Iterator[Symbol]:
         """The names take turns, so that one with many definitions does not crowd out the rest."""
         return filter(None, chain.from_iterable(zip_longest(*map(self._named, names))))
 
     def _named(self, name: str) -> Iterator[Symbol]:
-        graph, index = self._graph, self._graph.index
-        paths = index.defined_in.get(name, ())
-        variables = []
-        for path in sorted(paths, key=lambda path: (index.languages[path].is_test_file(path), path)):
-            found = {graph.scope(symbol).qualified: symbol for symbol in reversed(graph.named(path, name))}
-            for symbol in sorted(found.values(), key=lambda symbol: (graph.scope(symbol).parent > 0, symbol)):
-                if graph.scope(symbol).kind == "variable":
-                    variables.append(symbol)
-                else:
-                    yield symbol
-        yield from variables
-
-
-def _has_words(name: str, plain: str) -> bool:
-    """Whether the plain text is a run of the name's whole words."""
-    words = _words(name)
-    return any("".join(words[start:end]) == plain for end in range(len(words) + 1) for start in range(end))
+        """The files in which the name stands best come first, and in each the outermost definition."""
+        graph, standings = self._graph, self._graph.index.defined_in[name]
+        for path in sorted(standings, key=lambda path: (standings[path], path)):
+            first = {graph.scope(symbol).qualified: symbol for symbol in reversed(graph.named(path, name))}
+            yield from sorted(first.values(), key=lambda symbol: (graph.scope(symbol).qualified.count("."), symbol))
 
 
 def _is_one_typo(name: str, query: str) -> bool:

@@ -1,6 +1,6 @@
 """Turns batches of sources into rows for the cache: here if there are few, or in a process for each core.
 
-A worker is this module run as a program. It answers each batch on its stdin with rows on its stdout, until its stdin
+A worker is a process that runs `serve`. It answers each batch on its stdin with rows on its stdout, until its stdin
 ends, so none outlives the server. (`multiprocessing` would import the user's main script again, and leave orphans.)
 """
 
@@ -18,7 +18,6 @@ from typing import IO
 
 from tovio.errors import TovioError
 from tovio.symbols.cache import Row, row_of
-from tovio.symbols.extraction import extract
 from tovio.symbols.facts import UNPARSED, Facts, Scope
 from tovio.symbols.languages import BY_SUFFIX
 
@@ -29,19 +28,24 @@ Batch = list[tuple[str, str, bytes | None]]  # a key, a file's suffix, and its c
 
 
 def rows_of(batches: Iterable[Batch], files: int) -> Iterator[list[Row]]:
-    count = min(os.cpu_count() or 1, MAX_WORKERS, files // FILES_PER_WORKER)
+    """The rows of each batch in turn."""
+    count = min(_cores(), MAX_WORKERS, files // FILES_PER_WORKER)
     return _in_processes(batches, count) if count > 1 else map(_rows, batches)
 
 
+def _cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))  # fewer than the machine has, in many containers
+    return os.cpu_count() or 1
+
+
 def _rows(batch: Batch) -> list[Row]:
-    gc.disable()  # extraction makes millions of containers and no cycles; looking for some adds a quarter to its time
-    try:
-        return [row_of(key, _facts(suffix, source)) for key, suffix, source in batch]
-    finally:
-        gc.enable()
+    return [row_of(key, _facts(suffix, source)) for key, suffix, source in batch]
 
 
 def _facts(suffix: str, source: bytes | None) -> Facts:
+    from tovio.symbols.extraction import extract  # an indexed repository never loads tree-sitter
+
     if source is not None:
         with suppress(TimeoutError):
             return extract(source, BY_SUFFIX[suffix])
@@ -50,7 +54,7 @@ def _facts(suffix: str, source: bytes | None) -> Facts:
 
 def _in_processes(batches: Iterable[Batch], count: int) -> Iterator[list[Row]]:
     # -P keeps the current directory, which is the user's repository, off the path.
-    command = [sys.executable, "-P", "-m", __name__]
+    command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))}
     try:
         with ExitStack() as running:
@@ -62,25 +66,22 @@ def _in_processes(batches: Iterable[Batch], count: int) -> Iterator[list[Row]]:
                 idle.append((worker.stdin, worker.stdout))
             busy: deque[tuple[IO[bytes], IO[bytes]]] = deque()
             for batch in batches:
-                rows = [] if idle else marshal.load(busy[0][1])
+                done = [] if idle else [marshal.load(busy[0][1])]
                 busy.append(idle.pop() if idle else busy.popleft())
                 marshal.dump(batch, busy[-1][0])
                 busy[-1][0].flush()
-                yield rows
+                yield from done
             for _, answers in busy:
                 yield marshal.load(answers)
     except (EOFError, BrokenPipeError):
         raise TovioError("storage", problem="A process that was indexing symbols ended early. Call again.") from None
 
 
-def _serve() -> None:
+def serve() -> None:
+    gc.disable()  # extraction makes millions of containers and no cycles
     try:
         while True:
             marshal.dump(_rows(marshal.load(sys.stdin.buffer)), sys.stdout.buffer)
             sys.stdout.buffer.flush()
     except (EOFError, BrokenPipeError, KeyboardInterrupt):
         os._exit(0)  # with nobody left to read it, flushing stdout would fail aloud
-
-
-if __name__ == "__main__":
-    _serve()

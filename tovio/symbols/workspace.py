@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import gc
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Concatenate, ParamSpec
 from weakref import WeakKeyDictionary
 
+from tovio.core.paging import Json
 from tovio.core.permit import AgentPermit
 from tovio.core.surroundings import clear_files
 from tovio.errors import TovioError
@@ -16,6 +19,12 @@ from tovio.symbols.graph import Graph
 from tovio.symbols.index import Index, Progress
 from tovio.symbols.languages import BY_SUFFIX
 from tovio.symbols.search import Search
+
+_P = ParamSpec("_P")
+# What a new file would not cure.
+_NOT_DAMAGE = tuple(
+    f"SQLITE_{name}" for name in ("BUSY", "LOCKED", "READONLY", "IOERR", "FULL", "CANTOPEN", "PROTOCOL")
+)
 
 
 class Workspace:
@@ -38,21 +47,45 @@ class Workspace:
 _workspaces: WeakKeyDictionary[object, Workspace] = WeakKeyDictionary()
 
 
-@contextmanager
-def workspace_of(permit: AgentPermit, progress: Progress) -> Iterator[Workspace]:
-    session = permit.session
-    try:
-        # A new policy or an obliteration moves the trust branch, and deletes the cache with all that it remembers.
-        if session in _workspaces and _workspaces[session].trust_tip != permit.trust.tip:
-            _workspaces.pop(session).cache.close()
-        if session not in _workspaces:
-            _workspaces[session] = Workspace(permit)
-        _workspaces[session].update(permit, progress)
-        yield _workspaces[session]
-    except sqlite3.Error as error:
-        if session in _workspaces:
-            _workspaces.pop(session).cache.close()
-        if isinstance(error, sqlite3.OperationalError):  # locked, read-only or full
+def with_workspace(
+    tool: Callable[Concatenate[AgentPermit, Workspace, _P], Json],
+) -> Callable[Concatenate[AgentPermit, Progress, _P], Json]:
+    """Gives a tool the session's workspace. If the cache turns out to be damaged, the tool runs again on a new one."""
+
+    def answer(permit: AgentPermit, progress: Progress, /, *arguments: _P.args, **keywords: _P.kwargs) -> Json:
+        def attempt() -> Json:
+            try:
+                return tool(permit, _current(permit, progress), *arguments, **keywords)
+            except sqlite3.Error as error:
+                _close(permit)
+                if not getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE):
+                    discard(permit.repo.cache_directory)
+                raise
+
+        gc.disable()  # what is built here has no cycles, and looking for some can take as long as building it
+        try:
+            with suppress(sqlite3.Error):
+                return attempt()
+            return attempt()
+        except sqlite3.Error as error:
             raise TovioError("storage", problem=f"{FILE_NAME}: {error}") from error
-        discard(session.repo.cache_directory)
-        raise TovioError("storage", problem=f"{FILE_NAME} was damaged, and will be rebuilt by the next call") from error
+        finally:
+            gc.enable()
+
+    return answer
+
+
+def _current(permit: AgentPermit, progress: Progress) -> Workspace:
+    session = permit.session
+    # A new policy or an obliteration moves the trust branch, and deletes the cache with all that it remembers.
+    if session in _workspaces and _workspaces[session].trust_tip != permit.trust.tip:
+        _close(permit)
+    if session not in _workspaces:
+        _workspaces[session] = Workspace(permit)
+    _workspaces[session].update(permit, progress)
+    return _workspaces[session]
+
+
+def _close(permit: AgentPermit) -> None:
+    if workspace := _workspaces.pop(permit.session, None):
+        workspace.cache.close()

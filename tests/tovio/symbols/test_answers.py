@@ -80,6 +80,18 @@ def test_impact_ends_on_cycles_follows_one_guess_and_comes_in_pages(project):
     assert short(found) == {f"ring.py#{name}" for name in names}
 
 
+def test_guesses_come_nearest_first_too(project):
+    far = "def a(x): x.m()\ndef b(): a()\ndef c(): b()\ndef z(x): x.m(); c()\n"
+    project.commit({"a.py": "class A:\n def m(self): ...\n" + far})
+    found = project.hire("reader", "**").call("change_impact", monikers=["a.py#A.m"])["dependents"]
+    assert [(each["name"], each["distance"]) for each in found] == [("a", 1), ("z", 1), ("b", 2), ("c", 3)]
+
+
+@pytest.mark.parametrize("path", ["shop/*.py", "shop/none.py"])
+def test_context_of_a_path_without_sources_is_an_error(code, path):
+    assert path in code.agent.refusal("symbol_context", paths=[path])["cause"]
+
+
 def test_context_of_many_files_comes_in_pages(project):
     project.commit({f"lib/m{n}.py": "".join(f"def f{n}_{k}(): ...\n" for k in range(250)) for n in range(3)})
     agent = project.hire("reader", "lib")

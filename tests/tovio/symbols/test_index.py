@@ -1,9 +1,9 @@
 import importlib
-import os
 import re
 import shutil
 import sqlite3
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.tovio.symbols.reader import Reader, files_in
-from tovio.symbols import parsing, workers
+from tovio.symbols import cache, outline, parsing, workers
 from tovio.symbols.cache import FILE_NAME, Cache
 from tovio.symbols.index import MAX_SOURCE_BYTES
 
@@ -47,7 +47,6 @@ def test_the_first_index_reports_progress_and_the_next_process_needs_no_parser(p
     assert "tree_sitter" in first.client.stderr
 
     second = project.serve(token, PYTHONPROFILEIMPORTTIME=1)
-    assert progress_of(second.client, query="f1") == []
     assert Reader(second).search("f59") == Reader(first).search("f59")
     assert "tree_sitter" not in second.client.stderr
     second.write("lib/m1.py", "def changed(): ...\n")
@@ -57,7 +56,7 @@ def test_the_first_index_reports_progress_and_the_next_process_needs_no_parser(p
 @pytest.fixture
 def two_workers(monkeypatch):
     monkeypatch.setattr(workers, "FILES_PER_WORKER", 1)
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(workers, "_cores", lambda: 2)
 
 
 def test_worker_processes_index_everything_and_run_none_of_it(project, two_workers, monkeypatch):
@@ -149,18 +148,73 @@ SOURCES = "".join(f"--- {path}\n{source}" for path, source in SAMPLES.items())
 def test_code_damaged_anywhere_is_answered(code, path, place, length, inserted):
     at = int(place * len(SAMPLES[path]))
     code.agent.write(path, SAMPLES[path][:at] + inserted + SAMPLES[path][at + length :])
-    code.agent.call("symbol_context", paths=[path])
-    if not path.endswith((".json", ".toml", ".mod")):
+    if path.endswith((".json", ".toml", ".mod")):
+        assert code.agent.call("symbol_context")["symbols"]
+    else:
+        assert code.agent.call("symbol_context", paths=[path])["symbols"]
         assert "dependents" in code.agent.call("change_impact", monikers=[path])
 
 
-def test_a_damaged_cache_is_rebuilt(project):
+def test_a_cache_that_is_no_database_is_rebuilt(project):
     project.commit({"a.py": "def a(): ...\n"})
     cache_file(project).parent.mkdir(parents=True, exist_ok=True)
     cache_file(project).write_bytes(b"not a database" * 100)
-    agent = project.hire("reader", "**")
-    assert "damaged" in agent.refusal("search_symbols", query="a")["cause"]
-    assert Reader(agent).search("a") == ["a.py#a"]
+    assert Reader(project.hire("reader", "**")).search("a") == ["a.py#a"]
+
+
+@pytest.mark.parametrize("is_running", [False, True])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE facts SET facts = CAST(replace(facts, 'alpha', 'alphx') AS BLOB)",
+        "UPDATE facts SET summary = substr(summary, 1, 9), facts = substr(facts, 1, 9)",
+        "UPDATE facts SET facts = (SELECT max(facts) FROM facts)",
+        "UPDATE facts SET facts = 1",
+        "DELETE FROM facts",
+        "DROP TABLE facts",
+    ],
+)
+def test_damage_inside_the_cache_changes_no_answer(project, damage, is_running):
+    project.commit({"a.py": "def alpha(): ...\n", "b.py": "from a import alpha\ndef beta(): alpha()\n"})
+    token = project.agent("reader", "**")
+    agent = project.connect(token)
+    assert Reader(agent).search("zzz") == []
+    with closing(sqlite3.connect(cache_file(project))) as database, database:
+        database.execute(damage)
+    assert Reader(agent if is_running else project.connect(token)).callers("a.py#alpha") == {"b.py#beta"}
+
+
+def test_a_cache_that_cannot_be_opened_gives_an_error_that_names_it(project):
+    cache_file(project).mkdir(parents=True)
+    assert FILE_NAME in project.hire("reader", "**").refusal("search_symbols", query="a")["cause"]
+
+
+def test_servers_that_start_at_once_share_one_cache(project):
+    project.commit({f"m{n}.py": f"def f{n}(): ...\n" for n in range(120)})
+    token = project.agent("reader", "**")
+    readers = [Reader(project.serve(token)) for _ in range(3)]
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(lambda reader: reader.search("f119", limit=1), readers)) == [["m119.py#f119"]] * 3
+
+
+def test_facts_found_by_other_code_are_not_reused(project, monkeypatch):
+    project.commit({"a.py": "def a(): ...\n"})
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(cache, "_EXTRACTORS", cache._EXTRACTORS[1:])
+        earlier_release.setattr(cache, "_edition", cache._edition.__wrapped__)
+        earlier_release.setattr(outline, "MAX_DEPTH", 0)
+        assert Reader(project.hire("earlier", "**")).search("a") == []
+    assert Reader(project.hire("later", "**")).search("a") == ["a.py#a"]
+
+
+def test_long_names_are_not_multiplied(project):
+    members = ",".join(f"m{n}" for n in range(300))
+    nested = f"function {'n' * 200}() {{" * 60 + "function f() {}" * 300 + "}" * 60
+    files = {"a.js": f"import {{{members}}} from '{'x' * 20_000}'", "b.js": nested}
+    project.commit(files | {"c.rs": f"use {'step::' * 2000}{{{members}}};"})
+    assert project.hire("reader", "**").call("search_symbols", query="zzz") == {"symbols": [], "truncated": False}
+    with closing(sqlite3.connect(cache_file(project))) as database:
+        assert database.execute("SELECT max(length(facts)) FROM facts").fetchone()[0] < 200_000
 
 
 def test_a_newer_cache_is_refused_by_name(project):
@@ -173,7 +227,16 @@ def test_a_newer_cache_is_refused_by_name(project):
 def test_a_kept_sample_of_the_cache_opens(tmp_path):
     with closing(sqlite3.connect(tmp_path / FILE_NAME)) as database:
         database.executescript(Path(__file__).with_name("cache-v1.sql").read_text())
-    with closing(Cache(str(tmp_path))) as cache:
-        assert cache.summaries(["sample"])["sample"] == (["f"], ["g"])
-        assert cache.facts("sample").scopes[1].qualified == "f"
-        assert cache.facts("sample").references == {"g": ((1, "calls", "g", 1),)}
+    with closing(Cache(str(tmp_path))) as kept:
+        assert kept.summary("sample") == ({"f": 0}, ["g"])
+        assert kept.facts("sample").scopes[1].qualified == "f"
+        assert kept.facts("sample").references == {"g": ((1, "calls", "g", 1),)}
+
+
+def test_progress_does_not_tell_what_another_lane_has_indexed(project):
+    project.commit({"hidden/a.py": "PIN = 1234\n"})
+    project.hire("all", "**").call("search_symbols", query="PIN")
+    agent = project.serve(project.agent("prober", "lib"))
+    for guess in ("PIN = 1233\n", "PIN = 1234\n"):
+        agent.write("lib/a.py", guess)
+        assert progress_of(agent.client, query="PIN") == [(0, 1), (1, 1)]

@@ -42,6 +42,13 @@ function assignedLater() { let cart; setUp(() => { cart = new Basket(); }); cart
 function literal() { api.fetch(); anonymous(); }
 function shadowed({ neat }) { neat(); }
 const View = () => <Line />;
+--- lib/response.js
+var rounded = require("./prices").tax;
+var res = (module.exports = {});
+res.send = function () { return rounded(); };
+res.json = res.object = function () { return this.send(); };
+function reply() { res.json(); }
+function own() { const fetch = () => {}; fetch(); }
 --- lib/broken.js
 function before() {}
 function half() { return 1 + ; }
@@ -70,7 +77,10 @@ def test_definitions(code):
         ("prices.js#total.rounded", "prices.js#total"),
         ("prices.js#rounded", "destructured prices.js#"),
         ("prices.js#hidden", "destructured prices.js#"),
-        ("prices.js#tax", "required"),
+        ("prices.js#tax", "required response.js#res.send"),
+        ("response.js#res.send", "response.js#res.json"),
+        ("response.js#res.json", "response.js#reply"),
+        ("response.js#own.fetch", "response.js#own"),
         ("queue.cjs#Queue.grow", "queue.cjs#Queue.push"),
         ("queue.cjs#Queue.push", "prototyped"),
         ("cart.mjs#Base.save", "cart.mjs#Cart.clear chained assignedLater"),
@@ -82,6 +92,11 @@ def test_definitions(code):
 )
 def test_callers(code, target, callers):
     assert code.callers(f"lib/{target}") == {f"lib/{c}" if "#" in c else f"lib/usage.js#{c}" for c in callers.split()}
+
+
+def test_what_is_required_is_no_definition(code):
+    assert code.search("rounded") == ["lib/prices.js#rounded", "lib/prices.js#total.rounded"]
+    assert code.search("Line") == []
 
 
 def test_a_whole_module_export_is_followed(code):

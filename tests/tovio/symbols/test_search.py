@@ -7,6 +7,13 @@ SOURCES = "\n".join(
         "export function parseHTTPHeader() {}",
         "--- src/config.py",
         "def load_config_file(): ...\ndef reconfigure(): ...\ndef config(): ...\ndef größe(): ...\ndef run(): ...",
+        "--- src/web.py",
+        "class Router:\n def route(self): ...\n def invoice(self): ...\nclass RouterGroup: ...",
+        "def cancel_invoice(): ...\ndef settle_invoice(): ...\ndef invoice_of_user(): ...\ndef invoicer_list(): ...",
+        "def main(): settle_invoice()",
+        "--- src/billing/z.py\ndef invoice(): ...",
+        "--- dist/a.js\nfunction invoice() {}",
+        "--- tests/test_web.py\ndef an_invoice(): ...",
         "--- tests/test_config.py",
         "def config(): ...\ndef test_load_config(): ...",
         *(
@@ -23,7 +30,13 @@ SOURCES = "\n".join(
         *["reconnectWithBackoff", "RECONNECTWITHBACKOFF", "reconnect_with_backoff", "reconnect with backoff"],
         *["backoff", "WithBack", "backoffReconnect", "reconnectWithBackoff()", "bakcoff"],
         *["reconectWithBackoff", "reconnectWitthBackoff", "reconnectWithBackofg", "reconnectWtihBackoff"],
-        *["DexcomSyncHandler.reconnect", "sync::reconnect", "src/sync.ts#DexcomSyncHandler.reconnectWithBackoff"],
+        *[
+            "DexcomSyncHandler.reconnect",
+            "sync::reconnect",
+            "(*DexcomSyncHandler).reconnect",
+            "handler reconnectWithBackoff",
+            "src/sync.ts#DexcomSyncHandler.reconnectWithBackoff",
+        ],
     ],
 )
 def test_a_half_remembered_name_comes_first(code, query):
@@ -45,6 +58,18 @@ def test_the_same_name_comes_before_whole_words_and_those_before_fragments(code)
         "src/config.py#load_config_file",
     ]
     assert "src/config.py#reconfigure" in code.search("config")
+
+
+def test_namesakes_and_longer_names_come_in_order_of_how_likely_they_are(code):
+    assert code.search("invoice") == [
+        *["src/billing/z.py#invoice", "src/web.py#Router.invoice", "dist/a.js#invoice"],
+        *["src/web.py#settle_invoice", "src/web.py#cancel_invoice", "src/web.py#invoice_of_user"],
+        *["tests/test_web.py#an_invoice", "src/web.py#invoicer_list"],
+    ]
+
+
+def test_a_whole_word_beats_a_typo_that_could_be_chance(code):
+    assert code.search("router") == ["src/web.py#Router", "src/web.py#RouterGroup", "src/web.py#Router.route"]
 
 
 def test_a_name_with_many_definitions_does_not_crowd_out_the_rest(code):

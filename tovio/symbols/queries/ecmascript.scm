@@ -23,6 +23,14 @@
     object: (member_expression object: (identifier) @owner property: (_) @_prototype (#eq? @_prototype "prototype"))
     property: (_) @name)
   right: (function_expression)) @definition.method
+(program (expression_statement (assignment_expression
+  left: (member_expression object: (identifier) @owner property: (_) @name)
+  right: [(arrow_function) (function_expression) (assignment_expression right: (function_expression))]
+  (#not-match? @owner "^(exports|module)$")) @definition.method))
+(variable_declarator
+  name: (identifier) @name
+  value: [(call_expression function: (identifier) @_require) (member_expression object: (_ function: (_) @_require))]
+  (#eq? @_require "require")) @definition.import
 (call_expression
   function: [(identifier) (member_expression) (call_expression)] @_runner
   arguments: (arguments . [(string) (template_string)] @name [(arrow_function) (function_expression)])
@@ -50,6 +58,12 @@
     (object_pattern (pair_pattern key: (_) @member value: (identifier) @bind))
   ]
   value: (call_expression function: (identifier) @_require arguments: (arguments (string) @module))
+  (#eq? @_require "require"))
+(variable_declarator
+  name: (identifier) @bind
+  value: (member_expression
+    object: (call_expression function: (identifier) @_require arguments: (arguments (string) @module))
+    property: (_) @member)
   (#eq? @_require "require"))
 ; What `module.exports = f` exports counts as the default export.
 (variable_declarator
