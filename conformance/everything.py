@@ -335,4 +335,7 @@ if __name__ == "__main__":
     if port is None:
         server.serve_stdio()
     else:
-        server.serve_http(port)
+        try:
+            server.serve_http(port)
+        except (OSError, OverflowError) as error:
+            parser.error(f"cannot listen on port {port}: {error}")

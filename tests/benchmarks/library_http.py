@@ -11,12 +11,18 @@ from functools import partial
 from time import perf_counter
 
 from tests.benchmarks import peers
-from tests.benchmarks.tables import against, medians, print_table
+from tests.benchmarks.tables import medians, print_by_library
 from tests.mcpcore.web import Web, accepts_connections
 from tests.support import ENVELOPE, MODERN, eventually, free_port
 
 CLIENTS, SECONDS = 16, 1.5
-LIBRARIES = ["mcpcore", "mcpcore, ASGI", "zeromcp", "Python SDK"]
+# Each table's libraries, ours first, and uvicorn's parser for those that run under it.
+TABLES = {
+    "`serve_http`": (["mcpcore", "zeromcp", "Python SDK"], "h11"),
+    "Under `uvicorn`": (["mcpcore, ASGI", "floor, ASGI", "Python SDK"], "h11"),
+    "Under `uvicorn[standard]`": (["mcpcore, ASGI", "floor, ASGI", "Python SDK"], "httptools"),
+}
+ONE_ERA = {"zeromcp": ["2025-06-18"], "floor, ASGI": [MODERN]}
 _WHOLE_REPLY = re.compile(rb'"text": ?"3".*\}\s*$', re.DOTALL)
 
 
@@ -58,26 +64,25 @@ def rate(port, modern):
         return done / (perf_counter() - began)
 
 
-def measure(library):
+def measure(library, parser):
     port = free_port()
     with subprocess.Popen(
-        peers.command(library, "small", port),
+        peers.command(library, "small", port, parser),
         env=peers.ENVIRONMENT,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     ) as server:
         try:
             eventually(lambda: accepts_connections(port))
-            eras = {"2025-06-18": False} if library == "zeromcp" else {"2025-06-18": False, MODERN: True}
-            return {f"{version}, calls/s": rate(port, modern) for version, modern in eras.items()}
+            versions = ONE_ERA.get(library, ["2025-06-18", MODERN])
+            return {f"{version}, calls/s": rate(port, version == MODERN) for version in versions}
         finally:
             server.kill()
 
 
 def main():
-    figures = medians(3, {name: partial(measure, name) for name in LIBRARIES})
-    keys = list(figures["mcpcore"])
-    print_table("", keys, {name: [against(figures, name, key) for key in keys] for name in figures})
+    for title, (libraries, parser) in TABLES.items():
+        print_by_library(title, medians(3, {name: partial(measure, name, parser) for name in libraries}), libraries[0])
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pathlib import Path
 from time import perf_counter
 
 from tests.benchmarks import peers
-from tests.benchmarks.tables import against, medians, print_table
+from tests.benchmarks.tables import against, medians, print_by_library, print_table
 from tests.support import ENVELOPE
 
 LIBRARIES = ["mcpcore", "turbomcp", "zeromcp", "TypeScript SDK", "Python SDK", "FastMCP"]
@@ -152,24 +152,18 @@ def widened(library):
     return figures | {name: seconds * 1e3 for name, seconds in timings.items() if seconds}
 
 
-def print_by_library(figures):
-    keys = list(figures["mcpcore"])
-    print_table("", keys, {name: [against(figures, name, key) for key in keys] for name in figures})
-
-
 def main():
     """Returns the headline figures."""
-    print("\n### Two tools, revision 2025-06-18")
     figures = medians(15, {name: partial(headline, name) for name in ["floor", *LIBRARIES]})
-    print_by_library(figures)
+    print_by_library("Two tools, 2025-06-18", figures)
 
-    print("\n### Two tools, revision 2026-07-28")
     measures = {name: partial(headline, name, modern=True) for name in MODERN_LIBRARIES}
-    print_by_library(medians(7, {"mcpcore, 2025-06-18": partial(headline, "mcpcore"), **measures}))
+    measures["mcpcore, 2025-06-18"] = partial(headline, "mcpcore")
+    print_by_library("Two tools, 2026-07-28", medians(7, measures))
 
-    print("\n### Other work, in ms")
     wide = medians(3, {name: partial(widened, name) for name in LIBRARIES})
-    print_table("", LIBRARIES, {key: [against(wide, name, key) for name in LIBRARIES] for key in wide["mcpcore"]})
+    rows = {key: [against(wide, name, key) for name in LIBRARIES] for key in wide["mcpcore"]}
+    print_table("Other work, ms", LIBRARIES, rows)
 
     with Timed("mcpcore", "small") as server:
         sizes = [server.pipelined(100_000) and server.resident_mb() for _ in range(10)]

@@ -12,10 +12,11 @@ from tests.support import ROOT
 
 HOME = Path(tempfile.gettempdir()) / "mcpcore-benchmarks"
 SERVERS = Path(__file__).parent / "servers"
-PYTHON_PEERS = ["mcp==2.4.1", "fastmcp==4.2.12", "zeromcp==1.10.3", "turbomcp==0.3.0"]
+PYTHON_PEERS = ["mcp==2.4.1", "fastmcp==4.2.12", "zeromcp==1.10.3", "turbomcp==0.3.0", "uvicorn[standard]"]
 NODE_PEERS = ["@modelcontextprotocol/server@2.6.0", "zod@4", "node@24.24.0"]
 SCRIPTS = {
     "floor": "with_nothing.py",
+    "floor, ASGI": "with_nothing_asgi.py",
     "mcpcore": "with_mcpcore.py",
     "mcpcore, ASGI": "with_mcpcore_asgi.py",
     "turbomcp": "with_turbomcp.py",

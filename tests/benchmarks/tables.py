@@ -33,3 +33,8 @@ def against(figures, name, key, ours="mcpcore"):
     value, own = figures[name][key], figures[ours][key]
     ratio = own / value if key.endswith("/s") else value / own
     return number(value) + ("" if name == ours else f" ({ratio:.{2 if ratio < 2 else 1}f}x)")
+
+
+def print_by_library(title, figures, ours="mcpcore"):
+    keys = list(figures[ours])
+    print_table(title, keys, {name: [against(figures, name, key, ours) for key in keys] for name in figures})

@@ -1,6 +1,5 @@
-import uvicorn
-from registration import port, register
+from registration import register, under_uvicorn
 
 from mcpcore import Server
 
-uvicorn.run(register(Server("bench")).asgi(), port=port, log_level="error")
+under_uvicorn(register(Server("bench")).asgi())
