@@ -59,7 +59,7 @@ def serve_filter(files: Filter, requests: BinaryIO, replies: BinaryIO) -> NoRetu
             raise _not_git()
         path, is_clean, content = request["pathname"], request["command"] == "clean", b"".join(receive())
         try:
-            result = files.clean(path, content) if is_clean else files.smudge(path, content)
+            result = files.clean(path, content) if is_clean else files.smudge(content)
         except TovioError as error:
             _complain(path, error)
             if is_clean:

@@ -72,6 +72,7 @@ KINDS = {
     "text": ("text", {"x": "1\n2\n3\n"}, {"x": "o\n2\n3\n"}, {"x": "t\n2\nT\n"}),
     "binary": ("binary", {"x": "\0"}, {"x": "\0o"}, {"x": "\0t"}),
     "add/add": ("add/add", {}, {"x": "o\n"}, {"x": "t\n"}),
+    "binary/delete": ("modify/delete", {"x": "\0"}, {"x": "\0o"}, {"x": None}),
     "modify/delete": ("modify/delete", {"x": "b\n"}, {"x": "o\n"}, {"x": None}),
     "delete/modify": ("modify/delete", {"x": "b\n"}, {"x": None}, {"x": "t\n"}),
     "file/directory": ("file/directory", {}, {"x": "o\n"}, {"x/1": "t\n", "x/y/2": "t\n"}),
@@ -85,7 +86,7 @@ def test_each_kind_of_conflict_resolves_to_either_side(project, kind, base, ours
     agent = diverge(project, base, ours, theirs | {"other": "taken"}, "x")
     assert project.tovio("update", "a")["conflicts"] == [{"path": "x", "kind": kind}]
     (conflict,) = agent.call("list_conflicts")["conflicts"]
-    assert len(conflict["regions"]) == (kind not in ("binary", "file/directory"))
+    assert len(conflict["regions"]) == (kind != "file/directory" and "\0" not in base.get("x", ""))
     agent.call("resolve_conflict", path="x", keep=keep)
     assert agent.code("resolve_conflict", path="x", keep=keep) == "TVO-LANE-010"
     assert agent.commit()["verified"]

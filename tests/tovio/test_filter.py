@@ -176,6 +176,21 @@ def test_a_plain_pull_brings_new_keys_and_policies(guarded):
         assert (done.stdout, b"TVO-TRUST-003" in done.stderr) == (b"rotated", is_heard)
 
 
+def test_a_binary_file_that_one_side_only_sealed_takes_the_others_change(project):
+    project.commit({"secrets/b": b"\0old"}), project.git("switch", "-q", "-c", "side")
+    project.commit({"secrets/b": b"\0new"}), project.git("switch", "-q", "main")
+    project.tovio("policy", "add", "secrets", "--path", "secrets/**"), project.git("commit", "-qm", "Seal")
+    project.git("merge", "-q", "-m", "Merge", "side")
+    assert (project.path / "secrets/b").read_bytes() == b"\0new" and is_sealed(project.blob("main:secrets/b"))
+
+
+def test_a_sealed_file_that_was_put_in_anothers_place_is_not_overwritten(guarded):
+    guarded.commit({"secrets/second": "second"})
+    (guarded.path / "secrets/first").write_bytes(other := guarded.run_git("cat-file", "blob", ":secrets/second").stdout)
+    guarded.tovio("init")
+    assert (guarded.path / "secrets/first").read_bytes() == other
+
+
 def test_what_a_clone_without_the_filter_commits_is_found_and_can_be_sealed(guarded):
     careless = guarded.clone("careless", source=guarded.publish())
     careless.commit({"secrets/new": "clear"}), careless.git("push", "-q"), guarded.git("pull", "-q")

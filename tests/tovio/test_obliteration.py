@@ -19,7 +19,9 @@ def obliterate(project, name):
 def test_the_change_and_those_after_it_go_and_nothing_else_does(project, tmp_path, is_packed):
     agent = project.serve(project.agent("a", "**", can_delegate=True))
     kept = agent.commit({"kept": "kept"})["git_commit"]
-    leak = agent.commit({"leak": MARKER, "copy": "# Shop\n", "indexed": "also in the index"})
+    leak = agent.commit(
+        {"leak": MARKER, "leak.py": "def defined(): pass", "copy": "# Shop\n", "indexed": "also in the index"}
+    )
     agent.commit({"after": "after"})
     child = project.connect(agent.call("issue_sub_token", name="c", scope=["**"])["token"])
     child.commit({"child": "child"})
@@ -30,7 +32,8 @@ def test_the_change_and_those_after_it_go_and_nothing_else_does(project, tmp_pat
     dangling = project.git("hash-object", "-w", "--stdin", stdin=b"someone's lost work")
     if is_packed:
         project.git("gc", "-q", "--cruft"), project.git("multi-pack-index", "write")
-    assert agent.read("leak") == MARKER
+    assert agent.read("leak") == MARKER and agent.call("search_symbols", query="defined")["symbols"]
+    assert (cache := project.path / ".git/tovio/cache").exists()
 
     preview = project.tovio("obliterate", leak["change_id"])
     assert (preview["lanes"], len(preview["commits"]), preview["obliterated"]) == (["agent/a", "agent/a+c"], 3, False)
@@ -39,7 +42,7 @@ def test_the_change_and_those_after_it_go_and_nothing_else_does(project, tmp_pat
     assert MARKER in stored(project)
     assert obliterate(project, leak["commit"])["obliterated"]
 
-    assert project.tip("agent/a") == project.tip("agent/a+c") == kept
+    assert project.tip("agent/a") == project.tip("agent/a+c") == kept and not cache.exists()
     assert MARKER not in stored(project) and project.git("cat-file", "-p", dangling) == "someone's lost work"
     files = [path for path in (project.path / ".git").rglob("*") if path.is_file()]
     assert [path for path in files if MARKER.encode() in path.read_bytes()] == []
@@ -60,6 +63,16 @@ def test_what_another_ref_reaches_is_refused_by_name(project, tmp_path):
     refs = project.refusal("obliterate", change, "--confirm", f"obliterate {change}")["context"]["refs"]
     assert {"refs/heads/main", "refs/tags/v1", f"HEAD in {tmp_path / 'copy'}"} <= set(refs)
     assert project.tip("agent/a") == change
+
+
+def test_a_blob_that_another_lane_has_only_staged_a_move_of_is_kept(project):
+    project.git("switch", "-q", "-c", "shared"), project.commit({"file": "needed"})
+    mover, change = project.hire("mover", "**"), project.tip("shared")
+    mover.call("move_file", source="file", destination="moved")
+    project.git("switch", "-q", "main"), project.git("branch", "-m", "shared", "agent/a")
+    project.git("branch", "-f", "agent/mover", "main")
+    assert obliterate(project, change)["content_kept_elsewhere"] == ["file"]
+    assert mover.read("moved", staged=True) == "needed"
 
 
 def test_a_revoked_agents_earlier_work_still_lands(project):

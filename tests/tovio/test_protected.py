@@ -3,15 +3,16 @@
 import base64
 import contextlib
 import json
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcpcore.enforcement import Permit
-from tests.tovio.forgery import assert_does_not_land, forge
+from tests.tovio.forgery import assert_does_not_land, forge, identity_of
 from tovio.core.permit import PolicyPermit
-from tovio.core.sealing import Keyring, is_sealed, seal_of
+from tovio.core.sealing import Keyring, hand_keys, human_keyring, is_sealed, seal_of
 from tovio.core.trust import Trust
 from tovio.errors import TovioError
 
@@ -200,7 +201,9 @@ def test_what_was_committed_in_clear_before_its_policy_is_neither_searched_nor_i
     project.commit({"secrets/settings.py": "def hunter2(): pass\n"})
     agent = project.hire("a", "**")
     assert agent.call("search_symbols", query="hunter2")["symbols"] and agent.read("secrets/settings.py")
+    assert (cache := project.path / ".git/tovio/cache").exists()
     project.tovio("policy", "add", "secrets", "--path", "secrets/**")
+    assert not cache.exists()
     assert (
         agent.call("search_symbols", query="hunter2")["symbols"]
         == agent.call("search_text", query="hunter2")["matches"]
@@ -227,6 +230,7 @@ def test_any_changed_byte_of_a_sealed_blob_is_detected(vault):
     [
         "UPDATE audit SET entry = replace(entry, 'db.env', 'xx.env') WHERE number = 2",
         "UPDATE audit SET entry = 'x' WHERE number = 3",
+        "UPDATE audit SET signature = (SELECT signature FROM audit WHERE number = 1) WHERE number = 2",
         "DELETE FROM audit WHERE number = 1",
         "DELETE FROM audit WHERE number = 2",
         "DELETE FROM audit WHERE number = 3",
@@ -323,6 +327,25 @@ def test_policies_may_not_overlap_in_any_spelling(vault):
         assert vault.code("policy", "add", "second", "--path", glob) == "TVO-PERM-004"
     assert vault.code("policy", "add", "secrets", "--path", "x") == "TVO-LANE-011"
     assert vault.code("agent", "new", "a", "--scope", "**", "--grant", "unknown") == "TVO-LANE-010"
+
+
+def test_an_entry_that_its_agent_rewrites_and_signs_again_breaks_the_chain(vault):
+    agent, db = vault.hire("a", "**", grant="secrets"), vault.repository().db
+    agent.read("secrets/db.env"), agent.read("secrets/db.env")
+    entry = db.value("SELECT entry FROM audit WHERE number = 1").replace("db.env", "harmless")
+    signature = agent.session.keys.sign("tovio-audit-v1", entry.encode())
+    db.execute("UPDATE audit SET entry = ?, signature = ? WHERE number = 1", entry, signature)
+    assert "the one before it was replaced" in vault.refusal("audit")["cause"]
+
+
+def test_a_sub_token_is_handed_no_key_that_its_parent_lacks(vault):
+    parent, child = vault.hire("p", "**").session, vault.hire("c", "**", grant="secrets").session
+    repo, trust = child.repo, child.permit().trust
+    keyring = human_keyring(identity_of(vault), trust.state)
+    for grants, count in ([*parent.tokens.grants, *child.tokens.grants], 0), (child.tokens.grants, 1):
+        repo.db.execute("DELETE FROM wraps")
+        hand_keys(repo, trust, keyring, SimpleNamespace(grants=grants, leaf=child.tokens.leaf))
+        assert repo.db.value("SELECT count(*) FROM wraps") == count
 
 
 def test_a_damaged_record_of_the_logs_end_stops_reads_and_is_named(vault):

@@ -12,6 +12,7 @@ from tests.tovio.test_parsers import values
 from tovio.core import attributes
 from tovio.core.human import share_keys
 from tovio.core.identity import Identity
+from tovio.core.trailers import sign_commit
 from tovio.core.trust import check_line, state_at, trust_at, write_state
 from tovio.errors import TovioError
 
@@ -63,15 +64,23 @@ def test_only_a_human_extends_the_branch_and_not_even_they_take_back_a_revocatio
     tip, outsider = project.tip("tovio/trust"), Identity(b"secret", "eve")
     state = state_at(repo, tip)
     joined = state | {"humans": {outsider.did: {"signing_key": outsider.signing_key, "removed": False}}}
+    human = identity_of(project)
+    buried = state | {"tombstones": {"commit": {}}}
+    left = state | {"humans": {human.did: state["humans"][human.did] | {"removed": True}}}
+    parents = [tip, project.tip("main")]
+    merge = sign_commit(human, "ada", human.did, repo.tree_of(tip), parents, "Merge", {"signer": human.did})
     for forged in (
         write_state(repo, outsider, tip, joined, "Join"),
-        write_state(repo, identity_of(project), tip, state | {"revocations": {}}, "Forgive"),
+        write_state(repo, human, tip, state | {"revocations": {}}, "Forgive"),
+        write_state(repo, human, tip, state | {"keys": {}}, "Forget"),
+        write_state(repo, human, write_state(repo, human, tip, buried, "Bury"), state, "Unbury"),
+        write_state(repo, human, write_state(repo, human, tip, left, "Leave"), state, "Come back"),
         project.git("commit-tree", "-p", tip, "-m", "Plain", f"{tip}^{{tree}}"),
-        project.git("commit-tree", "-p", tip, "-p", "main", "-m", "Merge", f"{tip}^{{tree}}"),
+        project.git("hash-object", "-w", "-t", "commit", "--stdin", stdin=merge),
     ):
         project.git("update-ref", "refs/heads/tovio/trust", forged)
         assert agent.code("status") == "TVO-TRUST-003"
-    project.git("update-ref", "refs/heads/tovio/trust", write_state(repo, identity_of(project), tip, state, "Honest"))
+    project.git("update-ref", "refs/heads/tovio/trust", write_state(repo, human, tip, state, "Honest"))
     rewrite(project, "tovio/trust", lambda commit: commit.replace(b"Honest", b"Changed"))
     assert agent.code("status") == "TVO-TRUST-003"
 
@@ -137,6 +146,26 @@ def test_removing_a_human_withdraws_their_tokens(project, colleague):
     assert agent.code("status") == "TVO-TOKEN-003"
     assert_does_not_land(colleague, "a", "has been removed")
     assert colleague.code("convention", "add", "x", "--text", "x") == "TVO-TRUST-004"
+
+
+def test_a_removed_human_with_the_whole_trust_branch_opens_nothing_new(project, colleague):
+    project.tovio("policy", "add", "secrets", "--path", "secrets/**"), project.tovio("sync"), colleague.tovio("sync")
+    before = state_at(project.repository(), project.tip("tovio/trust"))
+    colleague.tovio("human", "remove", "ada")
+    after = state_at(colleague.repository(), colleague.tip("tovio/trust"))
+    assert not any(identity_of(project).did in name for name in after["wraps"])
+    assert before["rationale"] != after["rationale"] and before["policies"] != after["policies"]
+
+
+def test_a_key_and_a_removal_that_are_replayed_reach_a_human_who_joined_meanwhile(project, colleague):
+    project.tovio("convention", "add", "x", "--text", "x"), project.tovio("sync"), colleague.tovio("sync")
+    colleague.tovio("convention", "remove", "x")
+    colleague.tovio("policy", "add", "p", "--path", "p")
+    key = colleague.tovio("policy", "list")["policies"][0]["key"]
+    newcomer = project.tovio("human", "add", Identity(b"c", "cy").public_key)["human"]
+    project.tovio("sync"), colleague.tovio("sync", "--drop-clashes")
+    assert f"{key} {newcomer}" in colleague.git("show", "tovio/trust:trust.json")
+    assert colleague.code("convention", "remove", "x") == "TVO-LANE-010"
 
 
 def test_a_policy_that_came_and_went_here_does_not_take_the_remotes_with_it(project, colleague):

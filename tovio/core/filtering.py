@@ -20,18 +20,16 @@ class Filter:
         self._repo, self._trust, self.keyring = human.repo, human.trust, human.keyring
         self._index_file = os.path.join(self._repo.root, self._repo.git.run("rev-parse", "--git-path", "index"))
         self._index: tuple[object, dict[str, Entry]] = None, {}
-        self._smudged: dict[str, str] = {}  # git checks files that it has just written before it writes the index
 
-    def smudge(self, path: str, blob: bytes) -> Content:
+    def smudge(self, blob: bytes) -> Content:
         """Without the key, the sealed bytes."""
-        self._smudged[path] = self._repo.batch().add("blob", blob)
         seal = seal_of(blob)
         return self.keyring.open(blob) if seal and self.keyring.has(seal.key) else blob
 
     def clean(self, path: str, content: bytes) -> bytes:
-        """The blob that the file came from if it is unchanged, so that no rotation or old branch looks modified."""
+        """The index's blob if the file is unchanged, so that no rotation or old branch looks modified."""
         policy = self._trust.policy_for(path)
-        for oid in filter(None, (self._smudged.get(path), self._indexed(path))):
+        if oid := self._indexed(path):
             with suppress(TovioError):
                 blob = self._repo.read(oid)
                 is_fit = is_under(blob, policy) if policy else is_sealed(blob)  # `git mv` may have brought it here
@@ -56,11 +54,12 @@ class Filter:
     def merge(self, path: str, *blobs: bytes) -> tuple[bytes, bool]:
         """The merge of base, ours and theirs, as a blob with any conflict marked inside it, and whether it is clean."""
         base, ours, theirs = map(self.keyring.open, blobs)
-        if base in (ours, theirs) or ours == theirs:
-            return blobs[2 if base == ours else 1], True
-        if any(map(is_binary, (base, ours, theirs))):
+        if base in (ours, theirs) or ours == theirs:  # a side was only sealed, or sealed again
+            pieces: lines.Pieces = [bytes(theirs if base == ours else ours)]
+        elif any(map(is_binary, (base, ours, theirs))):
             return blobs[1], False
-        pieces = lines.merge(base, ours, theirs)
+        else:
+            pieces = lines.merge(base, ours, theirs)
         regions = lines.regions_of(pieces)
         marked = [b"<<<<<<< ours\n%s=======\n%s>>>>>>> theirs\n" % (_ended(r.ours), _ended(r.theirs)) for r in regions]
         text, policy = lines.join(pieces, marked), self._trust.policy_for(path)

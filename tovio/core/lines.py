@@ -52,16 +52,11 @@ def hunks(old: Lines, new: Lines) -> list[Hunk]:
 
 def _slid(old: Lines, new: Lines, found: list[Hunk]) -> Iterator[Hunk]:
     """Each insertion or deletion as far down as it can be. Found in two places, one edit would be merged twice."""
-    for index, (start, stop, new_start, new_stop) in enumerate(found):
-        following = found[index + 1] if index + 1 < len(found) else None
-        if start == stop or new_start == new_stop:
-            limit = following.start if following else len(old)
-            while stop < limit and old[start] == new[new_start]:
-                start, stop, new_start, new_stop = start + 1, stop + 1, new_start + 1, new_stop + 1
-        if following and stop == following.start:
-            found[index + 1] = following._replace(start=start, new_start=new_start)
-        else:
-            yield Hunk(start, stop, new_start, new_stop)
+    limits = [*(hunk.start for hunk in found[1:]), len(old)]
+    for (start, stop, new_start, new_stop), limit in zip(found, limits, strict=False):
+        while (start == stop or new_start == new_stop) and stop < limit and old[start] == new[new_start]:
+            start, stop, new_start, new_stop = start + 1, stop + 1, new_start + 1, new_stop + 1
+        yield Hunk(start, stop, new_start, new_stop)
 
 
 def _gaps(old: Lines, new: Lines, within: Hunk, matched: Pairs) -> Iterator[Hunk]:

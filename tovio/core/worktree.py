@@ -37,8 +37,7 @@ def seal_index(human: Human, name: str, before: dict[str, str]) -> list[str]:
     for path, entry in _tracked(repo, policy.globs):
         if not is_under(blob := repo.read(entry.oid), policy):
             # Line ends, LFS and other filters no longer apply to it, so its blob would not give the file back.
-            location = Path(repo.root, path)
-            content = location.read_bytes() if before.get(path) == "H" and not location.is_symlink() else blob
+            content = Path(repo.root, path).read_bytes() if before.get(path) == "H" else blob
             with suppress(TovioError):  # what is sealed with a key that is not here stays so
                 oid = batch.add("blob", keyring.seal(policy, keyring.open(content)))
                 sealed[path] = f"{entry.mode} {oid}\t{path}"
