@@ -13,6 +13,7 @@ from tovio.core.paging import Json, fill, position_of
 from tovio.core.permit import AgentPermit
 from tovio.errors import TovioError
 from tovio.symbols import impact
+from tovio.symbols.callers import Callers
 from tovio.symbols.facts import EXTENDS
 from tovio.symbols.graph import Edge, Graph, Symbol
 from tovio.symbols.languages import language_of
@@ -55,7 +56,7 @@ def symbol_context(
     members = [member for symbol in named for member in graph.members(symbol)]
     first = dict.fromkeys(named + members)
     groups = chain(
-        [("", chain(_with_edges(graph, first), _arriving(graph, named, first)))],
+        [("", chain(_with_edges(graph, first), _arriving(workspace.callers, named, first)))],
         ((path, _with_edges(graph, filterfalse(first.__contains__, graph.symbols(path)))) for path in files),
     )
     return _page(workspace, ["symbols", "edges"], groups, cursor, 3 * _PAGE_LENGTH)
@@ -69,10 +70,9 @@ def symbol_relations(
     symbols = _find(permit, graph, [moniker])
     edges: Iterable[Edge]
     if relation == "tested_by":
-        edges = impact.tests(graph, symbols)
+        edges = impact.tests(workspace.callers, symbols)
     elif relation == "callers":
-        edges = chain.from_iterable(map(graph.incoming, symbols))
-        edges = graph.distinct(edge for edge in edges if edge.kind != EXTENDS)
+        edges = (edge for edge in workspace.callers.all(symbols) if edge.kind != EXTENDS)
     else:
         edges = graph.distinct(chain.from_iterable(map(graph.derivations, symbols)))
     entries = (("symbols", _related(graph, edge)) for edge in edges)
@@ -84,7 +84,7 @@ def change_impact(permit: AgentPermit, workspace: Workspace, monikers: list[str]
     graph = workspace.graph
     entries = (
         ("tests" if graph.is_test(edge.symbol) else "dependents", {**_related(graph, edge), "distance": distance})
-        for edge, distance in impact.dependents(graph, _find(permit, graph, monikers))
+        for edge, distance in impact.dependents(workspace.callers, _find(permit, graph, monikers))
     )
     return _page(workspace, ["dependents", "tests"], [("", entries)], cursor, _PAGE_LENGTH)
 
@@ -176,9 +176,10 @@ def _with_edges(graph: Graph, symbols: Iterable[Symbol]) -> Iterator[Entry]:
                 yield _link(graph, symbol, edge.symbol, edge)
 
 
-def _arriving(graph: Graph, symbols: list[Symbol], shown: Container[Symbol]) -> Iterator[Entry]:
+def _arriving(callers: Callers, symbols: list[Symbol], shown: Container[Symbol]) -> Iterator[Entry]:
+    graph = callers.graph
     for symbol in {graph.moniker(symbol): symbol for symbol in symbols}.values():
-        for edge in graph.incoming(symbol):
+        for edge in callers.all([symbol]):
             if edge.guess or edge.symbol not in shown:
                 yield _link(graph, edge.symbol, symbol, edge)
 

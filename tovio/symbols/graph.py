@@ -1,10 +1,9 @@
-"""Who refers to whom. Edges are resolved when first asked for, and kept until something that they rest on changes."""
+"""Symbols and their references, which are resolved on demand and kept until something that they rest on changes."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tovio.symbols.facts import (
@@ -14,7 +13,6 @@ from tovio.symbols.facts import (
     EXTENDS,
     EXTENSION,
     FIXTURE,
-    FUNCTIONS,
     MEMBER_HOLDERS,
     TYPES,
     Scope,
@@ -52,11 +50,8 @@ class Graph:
         self.index = index
         self._uses: dict[tuple[str, str], list[Use]] = {}
         self._resting_on: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
-        self._arriving: dict[tuple[Symbol, bool], list[Edge]] = {}  # so that a later page need not work them out again
 
     def forget(self, changes: Changes) -> None:
-        if changes.paths or changes.layout:
-            self._arriving.clear()
         for change in list(self._resting_on) if changes.layout else changes.paths | changes.names:
             for key in self._resting_on.pop(change, ()):
                 self._uses.pop(key, None)
@@ -115,13 +110,6 @@ class Graph:
                 pending += [value[1:] for value in self._resolver(symbol[0]).supertypes(*symbol)]
         return found
 
-    def incoming(self, symbol: Symbol, guesses: bool = True) -> list[Edge]:
-        """One edge from each symbol that refers to this one."""
-        if (symbol, guesses) not in self._arriving:
-            find = self._constructions if self.scope(symbol).kind == "constructor" else self._incoming
-            self._arriving[symbol, guesses] = self.distinct(find(symbol, guesses))
-        return self._arriving[symbol, guesses]
-
     def outgoing(self, symbol: Symbol) -> list[Edge]:
         """The certain edges that leave a symbol."""
         uses = self._uses_in(symbol)
@@ -145,61 +133,21 @@ class Graph:
             best.setdefault(self.moniker(edge.symbol), edge)
         return list(best.values())
 
-    def _incoming(self, symbol: Symbol, guesses: bool) -> Iterator[Edge]:
-        index, own_name = self.index, self.scope(symbol).name
-        family, could_mean = index.languages[symbol[0]].family, self._guesser(symbol) if guesses else None
-        names = [own_name]
-        for name in names:
-            for path in index.mentioned_in.get(name, ()):
-                for use in self._uses_of(path, name) if index.languages[path].family == family else ():
-                    certain = symbol in use.targets
-                    if use.kind == ALIAS:
-                        if certain and use.expression not in names:
-                            names.append(use.expression)
-                    elif certain or (could_mean and name == own_name and could_mean(use)):
-                        yield Edge(not certain, use.kind, self.enclosing(path, use.scope), use.line)
-
-    def _constructions(self, constructor: Symbol, guesses: bool) -> Iterator[Edge]:
-        """Calls of its class, or of a subclass with no constructor of its own; and calls through `super`."""
-        classes = self.owners(constructor)
-        paths = {constructor[0]}
-        for class_ in classes:
-            for edge in self._incoming(class_, guesses):
-                if edge.kind == CALLS:
-                    yield edge
-                elif edge.kind == EXTENDS and not edge.guess and edge.symbol not in classes:
-                    paths.add(edge.symbol[0])
-                    kinds = {self.scope(member).kind for member in self.members(edge.symbol)}
-                    if "constructor" not in kinds:
-                        classes.append(edge.symbol)
-        for path in paths:
-            for name in {self.scope(constructor).name, "super"} & self.index.facts(path).references.keys():
-                for use in self._uses_of(path, name):
-                    if use.kind == CALLS and not {constructor, *classes}.isdisjoint(use.targets):
-                        yield Edge(False, CALLS, self.enclosing(path, use.scope), use.line)
-
-    def _guesser(self, symbol: Symbol) -> Callable[[Use], bool]:
-        """Tells whether a reference that has the symbol's name, but was not resolved to it, might still reach it."""
-        kind, outer = self.scope(symbol).kind, self.scope((symbol[0], self.scope(symbol).parent)).kind
-        is_method = kind in ("method", "property")
-
-        ancestors = cache(lambda: self.ancestors(self.owners(symbol)))
-
-        @cache
-        def is_overridden(target: Symbol) -> bool:
-            # Anything of the right shape can stand in for an interface, whether it says so or not.
-            return any(self.scope(base).kind == "interface" or base in ancestors() for base in self.owners(target))
-
-        def could_mean(use: Use) -> bool:
-            if outer == "module":
-                return use.unseen and (use.kind != FIXTURE or self.is_test_support(symbol))
-            if (outer in FUNCTIONS and not is_method) or use.expression.startswith("super."):
-                return False
-            if use.unknown or use.unseen:
-                return "." in use.expression and (use.kind == CALLS or kind in ("property", "variable"))
-            return is_method and any(map(is_overridden, use.targets))
-
-        return could_mean
+    def uses_of(self, path: str, name: str) -> list[Use]:
+        """A file's references to a name."""
+        key = (path, name)
+        if (uses := self._uses.get(key)) is None:
+            resolver = self._resolver(path)
+            uses = []
+            for scope, kind, expression, line in self.index.facts(path).references[name]:
+                where = max(self.scope((path, scope)).parent, 0) if kind in (EXTENDS, FIXTURE) else scope
+                values = self._sift(resolver.resolve(path, where, expression, kind == CALLS), kind)
+                targets = tuple([value[1:] for value in values if value[0] == DEFINITION])
+                uses.append(Use(scope, kind, expression, line, targets, UNKNOWN in values, UNSEEN in values))
+            self._uses[key] = uses
+            for consulted in (path, *resolver.consulted):
+                self._resting_on[consulted].add(key)
+        return uses
 
     def _namesakes(self, name: str, importer: str) -> list[Symbol]:
         paths = self.index.defining(name, self.index.languages[importer])
@@ -227,19 +175,4 @@ class Graph:
 
     def _uses_in(self, symbol: Symbol) -> Iterator[tuple[str, Use]]:
         for name, position in self.index.look_up(symbol[0], references_by_scope, symbol[1]):
-            yield name, self._uses_of(symbol[0], name)[position]
-
-    def _uses_of(self, path: str, name: str) -> list[Use]:
-        key = (path, name)
-        if (uses := self._uses.get(key)) is None:
-            resolver = self._resolver(path)
-            uses = []
-            for scope, kind, expression, line in self.index.facts(path).references[name]:
-                where = max(self.scope((path, scope)).parent, 0) if kind in (EXTENDS, FIXTURE) else scope
-                values = self._sift(resolver.resolve(path, where, expression, kind == CALLS), kind)
-                targets = tuple([value[1:] for value in values if value[0] == DEFINITION])
-                uses.append(Use(scope, kind, expression, line, targets, UNKNOWN in values, UNSEEN in values))
-            self._uses[key] = uses
-            for consulted in (path, *resolver.consulted):
-                self._resting_on[consulted].add(key)
-        return uses
+            yield name, self.uses_of(symbol[0], name)[position]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from posixpath import dirname
 
 from tovio.symbols.facts import (
@@ -39,6 +40,7 @@ UNSEEN: Value = ("unseen", "", 0)  # imported from somewhere that was not found:
 FOREIGN: Value = ("foreign", "", 0)  # the language's own, and so none of ours
 
 MAX_DEPTH = 40
+MAX_ANCESTORS = 50  # types searched for a member
 MAX_EFFORT = 1000  # bindings read for one reference
 
 
@@ -233,7 +235,7 @@ class Resolver:
     def _members(self, path: str, scope: int, name: str) -> list[Value]:
         """A member of a type: its own, or else that of the nearest supertype that has one."""
         types = [(path, scope)]
-        for ancestor in types:
+        for ancestor in islice(types, MAX_ANCESTORS):
             if values := self._bound(*ancestor, name):
                 return values + self._extended(ancestor, name)
             if values := self._extended(ancestor, name):

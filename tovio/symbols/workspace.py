@@ -14,6 +14,7 @@ from tovio.core.permit import AgentPermit
 from tovio.core.surroundings import clear_files
 from tovio.errors import TovioError
 from tovio.symbols.cache import FILE_NAME, Cache, discard
+from tovio.symbols.callers import Callers
 from tovio.symbols.facts import UNPARSED
 from tovio.symbols.graph import Graph
 from tovio.symbols.index import Index, Progress
@@ -33,6 +34,7 @@ class Workspace:
         self.cache = Cache(permit.session.repo.cache_directory)
         self.index = Index(self.cache)
         self.graph = Graph(self.index)
+        self.callers = Callers(self.graph)
         self.search = Search(self.graph)
         self.truncated = False  # whether the lane has source files that were left out
 
@@ -40,6 +42,8 @@ class Workspace:
         listing = clear_files(permit)
         changes = self.index.update(listing.files, permit.view, progress)
         self.graph.forget(changes)
+        if changes.paths or changes.layout:
+            self.callers = Callers(self.graph)
         self.search.note(changes.names)
         self.truncated = UNPARSED in self.index.mentioned_in or not BY_SUFFIX.keys().isdisjoint(listing.left_out)
 
