@@ -8,6 +8,7 @@ import compileall
 import contextlib
 import itertools
 import json
+import os
 import sqlite3
 import statistics
 import subprocess
@@ -48,6 +49,7 @@ def repository(folder, files, commits, closing):
     first = commit(0, ((path_of(index), source(index) if index < 1500 else f"N = {index}\n") for index in range(files)))
     later = (commit(step, [(path_of(500 + step % 1000), f"N = {step}\n")]) for step in range(1, commits))
     project.git("fast-import", "--quiet", stdin="".join([first, *later]).encode())
+    project.git("reset", "-q", "--hard")
     return project
 
 
@@ -136,7 +138,6 @@ def peer_python():
 
 
 def beside_the_peer(project):
-    project.git("reset", "-q", "--hard")
     peer = [peer_python(), "-m", "mcp_server_git", "--repository", project.path]
     measures = {
         "TOVIO": partial(session, partial(start_tovio, project, project.agent("wide", "**")), tovio_step),
@@ -162,27 +163,35 @@ def print_by_size(title, figures):
 
 
 def the_rest(project):
-    """Each other tool and command once, on a first call, with the base not checked out."""
-    project.git("symbolic-ref", "HEAD", "refs/heads/elsewhere")
+    """Each other tool and command once, on a first call, with the base checked out."""
     name, times = f"agent{next(edits)}", {}
 
-    def command(*words):
+    def command(title, *words):
         began = perf_counter()
-        line = [sys.executable, "-P", "-m", "tovio", *words, "--json"]
+        line = [sys.executable, "-P", "-m", "tovio", *title.split(), *words, "--json"]
         done = subprocess.run(line, cwd=project.path, env=ENVIRONMENT | project.env, capture_output=True, check=True)
-        times[f"tovio {' '.join(words[: 1 + (words[0] == 'agent')])}"] = (perf_counter() - began) * 1e3
+        times[f"tovio {title}"] = (perf_counter() - began) * 1e3
         return json.loads(done.stdout)["result"]
 
-    def tool(name, expected, /, **arguments):
-        times[name] = server.ms(name, expected, **arguments)
+    def tool(title, expected, /, **arguments):
+        times[title] = server.ms(title.partition(",")[0], expected, **arguments)
 
-    path, rival = path_of(1), project.hire(f"{name}-rival", "src/**", base="main")
-    token = command("agent", "new", name, "--scope", "src/package0/**", "--base", "main", "--can-delegate")["token"]
+    path, rival = path_of(1), project.hire(f"{name}-rival", "src/**")
+    moniker, older = f"{path}#function_1_1", f"chg:{project.tip('main~150')[:12]}"
+    token = command("agent new", name, "--scope", "src/package0/**", "--can-delegate")["token"]
     with contextlib.closing(start_tovio(project, token)) as server:
+        tool("effective_scope", name)
         tool("status", name)
+        tool("diff, of an older change", older, change=older)
         tool("list_files", path)
         tool("search_text", path, query="function_1_1(")
+        tool("search_text, by pattern", path, query=r"function_1_1\b", regex=True)
         tool("provenance_graph", "Change", target=path)
+        tool("search_symbols", moniker, query="function_1_1")
+        tool("symbol_context", moniker, monikers=[moniker])
+        tool("symbol_relations", "symbols", moniker=moniker, relation="callers")
+        tool("change_impact", "dependents", monikers=[moniker])
+        tool("project_context", f"{name}-rival", paths=[path])
         tool("edit_file", "staged", path=path, old_text="VERSION = ", new_text="VERSION = 1 + ")
         tool("move_file", "staged", source=path_of(2), destination=path_of(2) + ".old")
         tool("delete_file", "deleted", path=path_of(3))
@@ -194,10 +203,20 @@ def the_rest(project):
         tool("resolve_conflict", "resolved", path=path, keep="ours", region=0)
         server.ms("commit", "true", message="Resolved")
         tool("issue_sub_token", "token", name="helper", scope=[path])
-        for words in ["log"], ["verify"], ["land"], ["agent", "reset"]:
-            command(*words, name)
-        command("obliterate", rival.commit({path: "a mistake"})["change_id"])
-        command("agent", "revoke", name)
+    for title in "log", "verify", "land", "agent reset", "agent show", "agent renew", "agent revoke":
+        command(title, name)
+    mistake = rival.commit({path: "a mistake"})["change_id"]
+    command("obliterate", mistake, "--confirm", f"obliterate {mistake}")
+    command("checkout", name, project.path.parent / "preview")
+    command("convention add", "src/**", "--text", "Test it.")
+    command("policy add", "vault", "--path", "src/package2/module0/**")
+    newcomer = Project(project.path.parent / "newcomer", project.path.parent / "newcomer-home", None).create(files={})
+    command("human add", newcomer.tovio("human", "show")["public_key"])
+    project.git("init", "-q", "--bare", "../remote.git"), project.git("remote", "add", "origin", "../remote.git")
+    for title in "init", "agent list", "convention list", "policy list", "human show", "audit", "sync":
+        command(title)
+    command("human remove", newcomer.tovio("init")["human"])
+    command("policy rotate", "vault"), command("policy remove", "vault"), command("convention remove", "src/**")
     return times
 
 
@@ -233,6 +252,7 @@ def main():
         compileall.compile_dir(ROOT / package, quiet=1)
     with tempfile.TemporaryDirectory() as temporary, contextlib.ExitStack() as closing:
         projects = {size: repository(Path(temporary, size), *shape, closing) for size, shape in SIZES.items()}
+        os.sync()  # or the first durable commits would wait for all that was just written
         at_scale(projects)
         small = next(iter(projects.values()))
         beside_the_peer(small)

@@ -144,3 +144,11 @@ def test_a_revocation_during_a_delegation_stops_it(project, monkeypatch):
     parent, mint = project.hire("p", "**", can_delegate=True), delegation.mint
     monkeypatch.setattr(delegation, "mint", lambda *a, **k: project.tovio("agent", "revoke", "p") and mint(*a, **k))
     assert parent.code("issue_sub_token", name="c", scope=["**"]) == "TVO-TOKEN-003"
+
+
+def test_a_damaged_token_stops_its_own_agent_and_no_other(project):
+    broken, sound = project.hire("a", "**"), project.agent("b", "**")
+    project.repository().db.execute("UPDATE tokens SET token = '{' WHERE lane = 'agent/a'")
+    assert broken.code("status") == "TVO-TOKEN-005"
+    assert project.serve(sound).hello["_meta"]["tovio/session"]["overlapping_agents"] == []
+    assert [agent["name"] for agent in project.tovio("agent", "list")["agents"]] == ["b"]

@@ -84,6 +84,8 @@ def test_a_kill_at_any_moment_keeps_every_acknowledged_edit(project):
     token, chance, acknowledged = project.agent("a", "**"), random.Random(1), []
     for attempt in range(8):
         agent = project.serve(token)
+        agent.write(f"{attempt}/first", f"{attempt}/first")  # however slow the machine, something is at stake
+        acknowledged.append(f"{attempt}/first")
         threading.Timer(chance.uniform(0.02, 0.08), agent.client.process.kill).start()
         with contextlib.suppress(AssertionError, BrokenPipeError):
             while True:
@@ -93,9 +95,9 @@ def test_a_kill_at_any_moment_keeps_every_acknowledged_edit(project):
                 agent.commit()
         assert agent.client.process.wait(30) == -signal.SIGKILL
     agent = project.connect(token)
-    assert acknowledged and [agent.read(path, staged=True) for path in acknowledged] == acknowledged
+    assert [agent.read(path, staged=True) for path in acknowledged] == acknowledged
     agent.commit({"last": "last"})
-    assert project.tovio("land", "a")["commits"] > 1
+    assert project.tovio("land", "a")["commits"] >= 1
     project.git("fsck", "--strict")
 
 

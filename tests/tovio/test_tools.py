@@ -429,13 +429,16 @@ def test_long_lists_come_in_pages_with_nothing_lost(project):
 
 
 def test_log_follows_first_parents_twenty_at_a_time_and_diff_takes_any_of_its_ids(project):
-    agent = project.hire("a", "src/**")
+    project.git("switch", "-q", "-c", "side"), project.commit({"side": "side"}), project.git("switch", "-q", "main")
+    project.git("merge", "-q", "--no-ff", "--no-edit", "side")
+    agent = project.serve(project.agent("a", "src/**"))
     results = [agent.commit({"src/n": str(number)}, f"Number {number}") for number in range(22)]
     assert len(agent.call("log")["changes"]) == 20
     changes = agent.pages("log", "changes", limit=7)
-    assert [change["git_commit"] for change in changes] == project.git("rev-list", "agent/a").split()
+    assert [change["git_commit"] for change in changes] == project.git("rev-list", "--first-parent", "agent/a").split()
     for name in results[3]["change_id"], results[3]["commit"], results[3]["git_commit"][:10]:
         assert agent.call("diff", change=name)["files"][0]["patch"].endswith("+3\n\\ No newline at end of file\n")
+        assert agent.call("provenance_graph", target=name)["nodes"][0]["id"] == results[3]["change_id"]
     assert [file["path"] for file in agent.call("diff", change=changes[-1]["change_id"], path="src/db")["files"]] == [
         "src/db/schema.sql"
     ]
@@ -483,3 +486,20 @@ def test_a_change_is_found_however_long_ago_it_was_made(project, scope, path):
     agent = project.hire("a", scope)
     assert agent.call("status")["change"]["git_commit"] == old
     assert [node["git_commit"] for node in agent.call("provenance_graph", target=path)["nodes"]] == [old]
+
+
+def test_a_search_goes_on_from_one_batch_of_files_to_the_next(project, monkeypatch):
+    monkeypatch.setattr("tovio.core.search._BYTES_AT_ONCE", 10)
+    project.commit({f"many/{number}": "one\nneedle\n" for number in range(3)})
+    agent = project.hire("a", "many")
+    for is_regex in False, True:
+        found = agent.call("search_text", query="needle", regex=is_regex)["matches"]
+        assert [(match["path"], match["line"]) for match in found] == [(f"many/{number}", 2) for number in range(3)]
+
+
+def test_a_cursor_into_a_diff_that_has_changed_is_refused(project):
+    agent = project.hire("a", "**")
+    agent.write("long", "a line\n" * 20_000)
+    cursor = agent.call("diff")["next_cursor"]
+    agent.write("another", "")
+    assert agent.code("diff", cursor=cursor) == "TVO-MCP-004"
