@@ -44,6 +44,12 @@ def test_a_bad_glob_is_refused(globs):
         Scope(globs)
 
 
+@pytest.mark.parametrize("glob", ["*.{pem,key}", "**.pem", "keys/**.pem"])
+def test_a_prohibition_in_another_tools_syntax_is_refused_rather_than_protecting_nothing(glob):
+    with pytest.raises(InvalidGlob, match="write each"):
+        Prohibition(glob)
+
+
 @pytest.mark.parametrize(
     ("glob", "path"),
     [
