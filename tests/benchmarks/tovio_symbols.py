@@ -1,7 +1,7 @@
 """TOVIO's semantic tools on a real pipe, against bare tree-sitter parsing and against `git grep`.
 
 The repository holds 1,500 files of installed packages and the standard library; growth is measured, once, on ten
-copies of them that differ by a comment. The first index runs on every core, and the bare parse on one.
+copies of them that differ by a comment. The bare parse runs on one core, and the first index on all and then on one.
 """
 
 import os
@@ -30,7 +30,7 @@ def corpus():
     sources = python_sources(*PACKAGES.split())
     library = Path(sysconfig.get_path("stdlib"))
     files = (file for file in sorted(library.rglob("*.py")) if {"site-packages", "test"}.isdisjoint(file.parts))
-    for file in islice(files, FILES - len(sources)):
+    for file in islice(files, max(FILES - len(sources), 0)):
         sources[f"lib/{file.relative_to(library).as_posix()}"] = file.read_bytes()
     return sources
 
@@ -65,6 +65,14 @@ class Repository:
         shutil.rmtree(self.project.path / ".git/tovio/cache", ignore_errors=True)
         return timed(self.first_answer)
 
+    def first_index_on_one_core(self):
+        cores = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, [min(cores)])  # the server inherits it
+        try:
+            return self.first_index()
+        finally:
+            os.sched_setaffinity(0, cores)
+
 
 def queries(symbol):
     name, moniker = symbol["name"], symbol["moniker"]
@@ -88,13 +96,13 @@ def compare_with_grep(repository, sources):
         found = repository.agent.call("symbol_context", paths=[path])["symbols"]
         found = [symbol for symbol in found if symbol["kind"] in ("function", "method", "class")]
         symbols += chance.sample(found, min(1, len(found)))
-    print("\n| query, as a share of `git grep` | median | 90th percentile | faster in |\n|---|--:|--:|--:|")
-    greps = []
+    print("\n| query, as a share of `git grep` | median | 90th percentile | worst | faster in |\n|---|--:|--:|--:|--:|")
+    greps, first_edits = [], []
     for title in queries(symbols[0]):
         repository.first_answer()
         agent, ratios = repository.agent, defaultdict(list)
-        agent.write("warm.py", f"# {title}\n")
-        agent.call("search_symbols", query="warm")  # loads the grammar
+        agent.write("first.py", f"# {title}\n")
+        first_edits.append(timed(agent.call, "search_symbols", query="first"))
         for symbol in symbols[:NAMES]:
             tool, arguments = queries(symbol)[title]
             greps.append(timed(repository.project.git, "grep", "-n", "-F", "-e", symbol["name"]))
@@ -104,9 +112,12 @@ def compare_with_grep(repository, sources):
             ratios["... after an edit to its file"].append(timed(agent.call, tool, **arguments) / greps[-1])
         for row, values in ratios.items():
             high, faster = statistics.quantiles(values, n=10)[-1], sum(value < 1 for value in values)
-            print(f"| {row} | {statistics.median(values):.2f}x | {high:.2f}x | {faster} of {len(values)} |")
+            cells = (f"{value:.2f}x" for value in (statistics.median(values), high, max(values)))
+            print(f"| {row} | {' | '.join(cells)} | {faster} of {len(values)} |")
         agent.call("discard_changes")
-    print(f"\n`git grep` took {statistics.median(greps) * 1000:.1f} ms.")
+    grep, first_edit = (statistics.median(seconds) * 1000 for seconds in (greps, first_edits))
+    print(f"\n`git grep` took {grep:.1f} ms. Not in the table is a server's first query after any edit in a language,")
+    print(f"which loads the grammar: {first_edit:.0f} ms.")
 
 
 def main():
@@ -116,12 +127,16 @@ def main():
     other = {f"{n}/{path}": source + b"\n# %d\n" % n for n in range(10) for path, source in sources.items()}
     with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as two, ExitStack() as closing:
         usual, scaled = Repository(one, closing, sources), Repository(two, closing, other)
-        rounds = [(timed(parse, sources), usual.first_index(), timed(usual.first_answer)) for _ in range(ROUNDS)]
-        parsing, first, again = map(statistics.median, zip(*rounds, strict=True))
+        rounds = [
+            (timed(parse, sources), usual.first_index_on_one_core(), usual.first_index(), timed(usual.first_answer))
+            for _ in range(ROUNDS)
+        ]
+        parsing, alone, first, again = map(statistics.median, zip(*rounds, strict=True))
         tenfold = scaled.first_index()
         print(f"{len(sources):,} files, {sum(map(len, sources.values())) / 1e6:.0f} MB, parsed in {parsing:.2f} s.\n")
         print("| from starting a server to its first answer | seconds | ratio |\n|---|--:|--:|")
         print(f"| with no index, to bare parsing | {first:.2f} | {first / parsing:.2f}x |")
+        print(f"| with no index and one core, to bare parsing | {alone:.2f} | {alone / parsing:.2f}x |")
         print(f"| with an index, to bare parsing | {again:.2f} | {again / parsing:.2f}x |")
         print(f"| with no index and ten times the files, to the first row | {tenfold:.2f} | {tenfold / first:.1f}x |")
         compare_with_grep(usual, sources)

@@ -1,8 +1,8 @@
 """TOVIO's symbols on other people's code, judged by Python's `ast`, jedi and the TypeScript compiler.
 
-A caller is the innermost definition that calls a function or names it. With --other, the code is that of packages
-on which nothing was tuned, and SEED in the environment draws another sample. The
-npm packages are installed under the temporary directory.
+A caller is the innermost definition that calls a function or names it. The last two columns are of packages on which
+nothing was tuned. The Python packages come with the `test` extra, and the npm ones are installed under the temporary
+directory. SEED in the environment draws another sample, and VERBOSE lists the misses.
 """
 
 import ast
@@ -23,15 +23,17 @@ from pathlib import Path
 
 import jedi
 
+from tests.benchmarks.tables import print_table
 from tests.tovio.project import Project
 
 SAMPLE = 200
 NPM_FOLDER = Path(tempfile.gettempdir()) / "mcpcore-symbols-bench"
 NPM_PACKAGES = ["typescript@5.9.3", "rxjs@7.8.2", "@tanstack/query-core@5.62.0"]
-CORPORA = {
-    "usual": (["h11", "mcp", "_pytest"], "rxjs"),
-    "other": (["starlette", "uvicorn", "coverage", "parso"], "@tanstack/query-core"),
-}
+VERBOSE = "VERBOSE" in os.environ
+CORPORA = [
+    (["h11", "mcp", "_pytest"], "rxjs"),
+    (["starlette", "uvicorn", "coverage", "parso"], "@tanstack/query-core"),
+]
 
 
 def python_sources(*packages):
@@ -162,7 +164,7 @@ def judge(sources, make_oracle):
             "callers: recall without": share(certain, truth),
             "callers: precision without": share(truth, certain),
         }
-        if "--verbose" in sys.argv:
+        if VERBOSE:
             for title, items in [("unfound", set(theirs) - set(ours)), ("missed", truth - set(answers))]:
                 print(*(f"{title}: {item}" for item in sorted(items, key=str)), sep="\n", file=sys.stderr)
             print(*(f"wrong: {edge}" for edge in sorted(certain - truth)), sep="\n", file=sys.stderr)
@@ -174,23 +176,26 @@ def judge(sources, make_oracle):
         for name in chance.sample(names, min(SAMPLE, len(names))):
             for way, query in misremembered(name, chance).items():
                 if way == "a part":
-                    holders = sum(query.replace("_", "").lower() in other for other in every_name)
+                    part = query.replace("_", "").lower()
+                    holders = sum(part in other for other in every_name)
                     way += " that five names or fewer hold" if holders <= 5 else " that more hold"
+                    if holders > 5:
+                        way += ", and that is itself a name" if part in every_name else ", and that is no name"
                 asked[way].add(name)
                 if any(hit["name"] == name for hit in agent.call("search_symbols", query=query, limit=5)["symbols"]):
                     found[way].add(name)
-                elif "--verbose" in sys.argv and "more" not in way:
+                elif VERBOSE:
                     print(f"not found: {name} as {query}", file=sys.stderr)
         return row | {f"in the first five: {way}": share(found[way], asked[way]) for way in sorted(asked)}
 
 
 def main():
-    packages, npm_package = CORPORA["other" if "--other" in sys.argv else "usual"]
-    python = judge(python_sources(*packages), PythonOracle)
-    typescript = judge(typescript_sources(npm_package), TypeScriptOracle)
-    print(f"| | {', '.join(packages)} | {npm_package} |\n|---|--:|--:|")
-    for measure in python:
-        print(f"| {measure} | {python[measure]} | {typescript[measure]} |")
+    columns = {}
+    for packages, npm_package in CORPORA:
+        columns[", ".join(packages)] = judge(python_sources(*packages), PythonOracle)
+        columns[npm_package] = judge(typescript_sources(npm_package), TypeScriptOracle)
+    measures = next(iter(columns.values()))
+    print_table("", columns, {row: [column.get(row, "n/a") for column in columns.values()] for row in measures})
 
 
 if __name__ == "__main__":

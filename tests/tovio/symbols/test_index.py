@@ -6,6 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -14,7 +15,9 @@ from hypothesis import strategies as st
 from tests.tovio.symbols.reader import Reader, files_in
 from tovio.symbols import cache, outline, parsing, workers
 from tovio.symbols.cache import FILE_NAME, Cache
+from tovio.symbols.callers import Callers
 from tovio.symbols.index import MAX_SOURCE_BYTES
+from tovio.symbols.resolution import MAX_ANCESTORS
 
 SOURCE = "# café\nclass Größe:\n    def maß(self):\n        return self.maß()\n"
 LANGUAGES = ["python", "typescript", "javascript", "go", "rust", "java"]
@@ -131,6 +134,20 @@ def test_a_file_that_would_take_minutes_is_left_out_and_said_to_be(project, monk
 def test_extreme_code_is_answered(project, path, source):
     project.commit({path: source})
     assert project.hire("reader", "**").call("symbol_context", paths=[path])["symbols"]
+
+
+def test_a_member_inherited_from_past_the_limit_is_a_guess(project):
+    heirs = "".join(f"class C{n + 1}(C{n}): ...\n" for n in range(MAX_ANCESTORS))
+    calls = f"def under(): C{MAX_ANCESTORS - 1}().m()\ndef over(): C{MAX_ANCESTORS}().m()\n"
+    project.commit({"a.py": "class C0:\n def m(self): ...\n" + heirs + calls})
+    assert Reader(project.hire("reader", "**")).callers("a.py#C0.m") == {"a.py#under", "a.py#over?"}
+
+
+def test_namesakes_do_not_each_go_through_the_same_guesses(project):
+    project.commit({"a.py": "".join(f"class C{n}:\n def m(self, x): x.m()\n" for n in range(100))})
+    with mock.patch.object(Callers, "_edge", autospec=True, side_effect=Callers._edge) as edges:
+        assert project.hire("reader", "**").call("change_impact", monikers=["a.py"])["dependents"] == []
+    assert edges.call_count == 100
 
 
 SAMPLES = {
