@@ -190,6 +190,14 @@ def test_only_a_notification_cancels_a_legacy_call(start, seen):
     eventually(lambda: "finished" in seen)
 
 
+def test_a_quiet_stream_is_kept_alive_with_comments(start, monkeypatch):
+    for shell in ("listener", "channel"):
+        monkeypatch.setattr(f"mcpcore.http.{shell}.KEEP_ALIVE_SECONDS", 0.05)
+    stream = Web(start()).initialize().send("GET")
+    assert [stream.readline() for _ in range(6)] == [b":\n", b"\n"] * 3
+    stream.leave()
+
+
 def test_a_listen_ends_when_its_client_leaves(start, server):
     stream = Web(start()).modern("subscriptions/listen", {"notifications": {"toolsListChanged": True}})
     eventually(lambda: server.subscriptions)
