@@ -84,7 +84,7 @@ class Postgres(Database):
             return None
         text = _as_text(value, was)
         if kind == "boolean":
-            return f"{text} IN ({BOOLEAN_WORDS}) OR lower(btrim({text}, E'{_SPACE}')) IN ({BOOLEAN_WORDS})"
+            return f"lower({text}) IN ({BOOLEAN_WORDS}) OR lower(btrim({text}, E'{_SPACE}')) IN ({BOOLEAN_WORDS})"
         matches = f"{text} ~* '^[{_SPACE}]*(?:{_PATTERNS[kind]})[{_SPACE}]*$'"
         if kind == "numeric":  # its pattern is exact but slow, so the usual form is tried first
             return rf"{text} ~ '^-?[0-9]+\.?[0-9]*$' OR {matches}"

@@ -40,7 +40,7 @@ _FITS: Mapping[Kind, str] = {
     "integer": _IS_INTEGER,
     "duration": _IS_INTEGER,
     "numeric": f"{_IS_NUMBER} AND {_KEEPS_DIGITS} OR ltrim({_WORD}, '+-') IN ('nan', 'inf', 'infinity')",
-    "boolean": f"{{x}} IN ({BOOLEAN_WORDS}) OR {_WORD} IN ({BOOLEAN_WORDS})",  # trimming is slow, and seldom needed
+    "boolean": f"lower({{x}}) IN ({BOOLEAN_WORDS}) OR {_WORD} IN ({BOOLEAN_WORDS})",  # trimming is slow
     "date": f"{_DAY} IS {{x}}",
     "datetime": f"{_DAY} IS substr({{x}}, 1, 10) AND datetime({{x}}) IS NOT NULL",
     "time": "{x} GLOB '[0-2][0-9]:*' AND time({x}) IS NOT NULL",

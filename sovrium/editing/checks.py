@@ -38,6 +38,7 @@ def invalid_config(write: Write) -> Objection:
             return None
         if write.after.files and write.after.files[0].name.lower().endswith(".ts"):
             return f"The app is TypeScript and may import {write.name}, so a change to it cannot be checked first.", []
+    # What lies behind a $ref that is not followed is not known, so only the faults of loading come before it.
     escapes = any(finding.escapes for finding in write.after.findings)
     findings = [each for each in (write.after if escapes else write.report).findings if not each.escapes]
     return (f"With this {write.name}, the app would not be valid. {advice}", findings) if findings else None
@@ -54,7 +55,7 @@ def ref_outside_project(write: Write) -> Objection:
 
 def database_refuses(write: Write) -> Objection:
     tables = write.after.tables
-    if not write.is_included or write.instance is None or tables == write.before.tables:
+    if write.instance is None or tables == write.before.tables:
         return None
     from sovrium.database import planner
     from sovrium.database.dialect import DatabaseError

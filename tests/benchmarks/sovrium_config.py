@@ -1,4 +1,4 @@
-"""Reading a Sovrium config: start-up, cold and live validation, each read tool, and how all that grows.
+"""Reading a Sovrium config: each command from a cold start, each read tool in a live server, and how all that grows.
 
 The project is the corpus's crm where the outside test data is at hand, and the sample CRM otherwise.
 """
@@ -14,7 +14,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.support import ROOT, SHARED, Pipe
+from tests.support import ROOT, SHARED, Pipe, eventually
 
 CRM = SHARED / "corpus/sovrium/crm" if SHARED.is_dir() else ROOT / "docs/examples/crm"
 C_PARSE = """
@@ -65,6 +65,20 @@ def handshake(project):
         pipe.request("tools/list")
 
 
+def boot(project):
+    """Until the instance has laid out a new database and is serving."""
+    with (
+        tempfile.TemporaryDirectory() as data,
+        Pipe("-m", "sovrium", "start", "--project", project, env={"SOVRIUM_DATA_DIR": data}),
+    ):
+        eventually(Path(data, "status.json").exists)
+
+
+def migrate(project):
+    shutil.rmtree(project / ".sovrium", ignore_errors=True)
+    run("-m", "sovrium", "migrate", "--project", project)
+
+
 def multiplied(folder, times):
     """The CRM with each of its tables, pages and automations there several times, each copy in files of its own."""
     shutil.copytree(CRM, folder)
@@ -98,6 +112,18 @@ def processes(project):
     started, imported, validated, parsed = medians(actions, 41)
     row("`sovrium mcp`: start, initialize, tools/list", started, "`import yaml, json`", imported)
     row("`sovrium validate`, cold", validated, "a process that C-parses the files", parsed)
+
+
+def other_commands(project):
+    actions = {
+        "`sovrium schema`": lambda: run("-m", "sovrium", "schema"),
+        "`sovrium migrate`, to a new database": lambda: migrate(project),
+        "`sovrium migrate --dry-run`": lambda: run("-m", "sovrium", "migrate", "--dry-run", "--project", project),
+        "`sovrium start`, to a new database, and stop": lambda: boot(project),
+    }
+    *times, parsed = medians([*actions.values(), lambda: run("-c", C_PARSE, project)], 9)
+    for label, seconds in zip(actions, times, strict=True):
+        row(label, seconds, "a process that C-parses the files", parsed)
 
 
 def calls(project, size):
@@ -141,6 +167,7 @@ def main():
         projects = {f"{times}x": multiplied(Path(folder, str(times)), times) for times in (1, 10, 100)}
         print("| Case | ms | Baseline | ms | Ratio |\n|---|---|---|---|---|")
         processes(CRM)
+        other_commands(shutil.copytree(CRM, Path(folder, "crm")))
         for size in ("1x", "10x"):
             calls(projects[size], size)
         growth(projects)

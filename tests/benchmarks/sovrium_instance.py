@@ -27,7 +27,7 @@ FILL = f"""
     INSERT INTO items (code, note, stage, paid)
     SELECT CASE WHEN i < 3 THEN 'x' ELSE CAST(i AS TEXT) END, CASE WHEN i > 5 THEN 'Note ' || i END,
            CASE WHEN i < 9 THEN 'Lost' ELSE 'New' END,
-           CASE WHEN i < 3 THEN 'x' WHEN i % 2 = 0 THEN 'yes' ELSE 'false' END FROM n"""
+           CASE WHEN i < 3 THEN 'x' WHEN i % 2 = 0 THEN 'Yes' ELSE 'false' END FROM n"""
 # A change that is refused, and the condition or query that a person would write to find that out.
 CHANGES = {
     "required": (2, {"required": True}, "note IS NULL"),

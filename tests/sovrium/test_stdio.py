@@ -198,7 +198,8 @@ def test_a_full_session_then_closing_stdin_exits_0_and_leaves_no_lock_status_or_
 
 
 def test_the_handshake_loads_no_model_and_the_reads_no_database_or_network_module():
-    with Pipe("-X", "importtime", "-m", "sovrium", "mcp", "--project", SAMPLE) as pipe:
+    unmeasured = {"COVERAGE_PROCESS_CONFIG": ""}  # coverage has imports of its own
+    with Pipe("-X", "importtime", "-m", "sovrium", "mcp", "--project", SAMPLE, env=unmeasured) as pipe:
 
         def loaded():
             return {line.rpartition("|")[2].strip() for line in pipe.stderr.splitlines()}

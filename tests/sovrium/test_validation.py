@@ -159,6 +159,7 @@ NOTICES = [
     (NESTED + "props.data.titel", "x", "Did you mean 'title'?"),
     (CHANGED + "trigger.condition.conditions.0.field", "nothing", "unknown-field"),
     (CHANGED + "actions.4.props.name", "other", "unknown-automation"),
+    (FORM + "fieldGroups", [{"label": "A", "fields": ["nothing"]}], "unknown-form-field"),
     (HOME + "1.$ref", "other", "unknown-component"),
     (HOME + "4.dataSource.table", "accounts", "unknown-table"),
     (HOME + "4.children.2.fields.0.field", "name", "in table 'orders'"),

@@ -95,7 +95,7 @@ def test_a_stale_expected_sha_is_refused_and_tells_the_caller_to_re_read(session
     folder.save(ITEMS, "# saved in an editor\n" + ITEMS_FILE)
     for stale in (sha(ITEMS_FILE), ""):
         refusal = session.refused("stale-sha", ITEMS, ITEMS_FILE + PRICE, expectedSha=stale)
-        assert "Re-read" in refusal["message"]
+        assert "changed since you read it. Re-read" in refusal["message"]
         assert sha(folder.text(ITEMS)) not in refusal["message"]  # or it would be sent back unread
     assert "does not exist" in session.refused("stale-sha", "gone.yaml", "a: 1", expectedSha=sha("a: 0"))["message"]
 

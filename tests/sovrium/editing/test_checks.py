@@ -199,6 +199,28 @@ def test_a_file_that_a_typescript_app_may_import_is_not_written_unjudged(folder,
         assert "TypeScript" in session.refused("invalid-config", "tables.json", "[1]")["message"]
 
 
+def test_a_ref_that_escapes_from_another_file_refuses_the_write_too(session, folder):
+    folder.save("app.yaml", ROOT_FILE + "env: {$ref: ../env.yaml}")
+    session.refused("ref-outside-project", ITEMS, ITEMS_FILE + PRICE)
+    session.refused("ref-outside-project", "app.yaml", ROOT_FILE + "unknown: {$ref: ../env.yaml}")
+
+
+def test_a_refusal_says_what_is_wrong_with_a_path_that_names_no_file(session):
+    assert "is not a usable path" in session.ask("read_file", path="a\0.yaml")["message"]
+    assert session.ask("read_file", path="a.txt")["message"].startswith("a.txt is not a config file")
+
+
+def test_with_no_config_an_existing_file_is_not_written(session, folder):
+    (folder.path / "app.yaml").unlink()
+    assert "No config file" in session.refused("invalid-config", ITEMS, "a: 1")["findings"][0]["message"]
+
+
+@pytest.mark.parametrize("field", ["{type: url}", "{id: [1], name: a, type: url}"])
+def test_a_list_too_broken_to_have_had_ids_can_be_repaired(session, folder, field):
+    folder.save(ITEMS, f"{ITEMS_FILE}  - {field}\n")
+    session.accepted(ITEMS, ITEMS_FILE)
+
+
 def test_a_flag_cannot_slip_in_through_a_file_that_is_written_first_and_included_later(session):
     session.accepted("later.yaml", ITEMS_FILE + "allowDestructive: true\n")
     session.refused("data-loss", "app.yaml", ROOT_FILE.replace("config/items", "later"))
@@ -235,6 +257,7 @@ def test_the_placeholder_written_where_a_secret_stood_is_data_loss(session):
         (["t a b"], ["t a#1 x#2 b#3"], True),
         (["t a#1 b#5"], ["t a b"], True),
         (["t#1 a b"], ["renamed#1 x a b"], True),
+        (["t#1 a b"], ["t#2 x a b"], True),
         (["t a", "u a"], ["u a"], True),
         (["t a"], ["u a", "t a"], True),
         (["t a"], ["t a", "u#2 a"], True),
