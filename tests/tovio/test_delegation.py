@@ -21,6 +21,9 @@ def test_a_sub_token_is_a_hex_leaf_that_serves_as_the_sub_agents_own_token(proje
     parent = project.serve(project.agent("p", "src/**", can_delegate=True, deny="delete"))
     parent.commit({"src/app/plan.md": "plan"})
     issued = parent.call("issue_sub_token", name="c", scope=["src/app/**"], task="Do it", model="small")
+    assert [(entry["action"], entry["to"]) for entry in project.tovio("audit")["entries"]] == [
+        ("delegated", "agent/p+c")
+    ]
     assert bytes.fromhex(issued["token"]) and issued["lane"] == "agent/p+c"
     assert issued["expires_at"] == parent.call("effective_scope")["expires_at"]
 
@@ -99,7 +102,8 @@ def test_a_parent_that_signs_a_wider_token_by_itself_gains_nothing(project):
     assert child.code("read_file", path="README.md") == "TVO-TOKEN-001"
     forge(child, {"README.md": b"x"})
     assert_does_not_land(project, "p+c", "not in the token's scope")
-    for claims in {"lane": "agent/other", "agent": "did:tovio:agent/other"}, {"base": "main"}:
+    other = {"agent": "did:tovio:agent/other"}
+    for claims in other, other | {"lane": "agent/other"}, {"base": "main"}, {"authorized_by": "did:tovio:human/other"}:
         store(repo, token._replace(**claims).signed_by(KeyPair(secret.encode())))
         assert child.code("status") == "TVO-TOKEN-005"
 
@@ -146,9 +150,25 @@ def test_a_revocation_during_a_delegation_stops_it(project, monkeypatch):
     assert parent.code("issue_sub_token", name="c", scope=["**"]) == "TVO-TOKEN-003"
 
 
-def test_a_damaged_token_stops_its_own_agent_and_no_other(project):
+@pytest.mark.parametrize(
+    "damage",
+    ["'{'", """replace(token, '"parent":null', '"parent":"' || key || '"')""", "(SELECT max(token) FROM tokens)"],
+    ids=["not JSON", "its own parent", "another's"],
+)
+def test_a_damaged_token_stops_its_own_agent_and_no_other(project, damage):
     broken, sound = project.hire("a", "**"), project.agent("b", "**")
-    project.repository().db.execute("UPDATE tokens SET token = '{' WHERE lane = 'agent/a'")
+    project.repository().db.execute(f"UPDATE tokens SET token = {damage} WHERE lane = 'agent/a'")
     assert broken.code("status") == "TVO-TOKEN-005"
     assert project.serve(sound).hello["_meta"]["tovio/session"]["overlapping_agents"] == []
     assert [agent["name"] for agent in project.tovio("agent", "list")["agents"]] == ["b"]
+
+
+def test_a_chain_without_its_root_does_not_land(project, parent):
+    child = project.connect(parent.call("issue_sub_token", name="c", scope=["src/**"])["token"])
+    forge(child, {"src/x": b"x"}, chain=[child.session.tokens.leaf._asdict()])
+    assert_does_not_land(project, "p+c", "not rooted")
+
+
+def test_no_two_lanes_differ_only_in_case_even_after_a_revocation(project):
+    project.agent("a", "**"), project.tovio("agent", "revoke", "a")
+    assert project.code("agent", "new", "A", "--scope", "**") == "TVO-LANE-011"

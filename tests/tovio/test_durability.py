@@ -14,7 +14,7 @@ import pytest
 
 from tests.support import Pipe
 from tests.tovio.project import ISOLATION, Agent
-from tovio.core import committing
+from tovio.core import committing, editing
 
 # Dies at the worst moments: just before a lane moves, and just after, while the stage still has the edits.
 DYING = """
@@ -241,3 +241,12 @@ def test_memory_does_not_grow_with_each_version_of_a_wide_directory(project, mon
     for step in range(20):
         agent.commit({"wide/0": str(step)})
     assert len(agent.session.repo._trees) <= 16
+
+
+def test_an_edit_is_made_again_if_another_server_replaces_the_file_that_it_is_reading(project, monkeypatch):
+    token, find, rivals = project.agent("a", "**"), editing.existing_file, ["one two"]
+    agent, rival = project.connect(token), project.connect(token)
+    agent.write("x", "one")
+    monkeypatch.setattr(editing, "existing_file", lambda *a: (rivals and rival.write("x", rivals.pop()), find(*a))[1])
+    agent.call("edit_file", path="x", old_text="one", new_text="1")
+    assert rival.read("x", staged=True) == "1 two"

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.tovio.forgery import assert_does_not_land, forge, rewrite
-from tovio.core import landing
+from tovio.core import landing, verification
 
 
 def plain_commit(project, lane, files):
@@ -415,3 +415,27 @@ def test_a_lane_that_is_gone_with_its_base_is_not_taken_for_an_empty_repository(
     assert agent.code("list_files") == agent.code("commit", message="m") == "TVO-LANE-010"
     project.git("branch", "agent/a")
     assert agent.commit()["verified"]
+
+
+def test_a_base_is_a_branch_other_than_the_lane_and_a_lane_is_no_pattern(project):
+    project.hire("a", "**").commit({"a": "a"})
+    for base in "agent/a", "agent/a+c", "m*":
+        assert project.code("verify", "a", "--base", base) == "TVO-MCP-003"
+    assert "no agent or lane `*`" in project.refusal("verify", "*")["cause"]
+    assert "no commit `nope`" in project.refusal("land", "a", "--accept", "nope")["cause"]
+    project.git("branch", "agent/plain"), project.git("switch", "-q", "--detach")
+    assert "--base" in project.refusal("verify", "plain")["cause"]
+
+
+def test_a_failure_of_git_is_not_blamed_on_the_lane(project, monkeypatch):
+    project.hire("a", "**").commit({"a": "a"})
+    monkeypatch.setattr(verification, "changed_by", lambda repo, oid: repo.git.run("no-such-command"))
+    assert project.code("verify", "a") == "TVO-STORE-001"
+
+
+def test_a_reset_moves_no_lane_if_one_of_the_family_is_checked_out(project, tmp_path):
+    project.hire("a", "**", can_delegate=True).call("issue_sub_token", name="c", scope=["**"])
+    project.git("worktree", "add", "-q", str(tmp_path / "look"), "agent/a+c")
+    before = project.tip("agent/a")
+    project.commit({"new": "new"})
+    assert project.code("agent", "reset", "a") == "TVO-LANE-005" and project.tip("agent/a") == before
