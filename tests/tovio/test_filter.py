@@ -151,6 +151,7 @@ def test_someone_elses_hook_is_kept_and_they_are_told_what_to_add(project, folde
     assert "hook" not in project.tovio("init")
     advice = project.tovio("policy", "add", "secrets", "--path", "secrets/**")["hook"]
     assert hook.read_text() == "#!/bin/sh\n" and project.tovio("init")["hook"] == advice
+    assert project.publish() and project.tovio("sync")["hook"] == advice
     hook.write_text("#!/bin/sh\n" + advice.split("`")[1])
     assert "hook" not in project.tovio("init")
     follow_advice(project, shell(project, "mkdir secrets && git mv README.md secrets && git commit -m m"))

@@ -6,6 +6,9 @@ agent reads. It must not be lost when the agent resolves the conflict by writing
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from itertools import repeat
+
 from tovio.core import lines
 from tovio.core.changes import Conflict
 from tovio.core.content import is_binary
@@ -15,19 +18,33 @@ from tovio.core.permit import AgentPermit
 from tovio.core.sealing import Content
 
 
-def pieces_of(permit: AgentPermit, view: View, conflict: Conflict) -> lines.Pieces:
-    """Nothing, for a conflict that is not between texts."""
-    path, kind, *sides = conflict
-    if kind == "binary" or any(side and side.kind != "file" for side in sides):
-        return []
+class Texts:
+    """The three texts of a conflict, read once. A conflict that is not between texts has no regions."""
 
-    def merge() -> lines.Pieces:
-        base, ours, theirs = map(bytes, permit.reveal(view, path, *sides))
-        if any(map(is_binary, (base, ours, theirs))):
-            return []
-        return [lines.Region(base, ours, theirs)] if kind == "modify/delete" else lines.merge(base, ours, theirs)
+    def __init__(self, permit: AgentPermit, view: View, conflict: Conflict) -> None:
+        path, self._kind, *sides = conflict
+        is_text = self._kind != "binary" and all(side.kind == "file" for side in sides if side)
+        self.whole = lines.Region(*map(bytes, permit.reveal(view, path, *sides) if is_text else (b"",) * 3))
+        is_text = is_text and not any(map(is_binary, self.whole))
+        # Each page and each choice needs the regions. Where they lie can be kept between calls, as plaintext cannot.
+        self._places = permit.session.remember("regions", conflict, lambda _: self._find_regions()) if is_text else []
+        self.count = len(self._places)
 
-    return permit.while_paging(path, conflict, merge)
+    def region(self, index: int) -> lines.Region:
+        return lines.Region(*(text[place] for text, place in zip(self.whole, self._places[index], strict=True)))
+
+    def merged(self, sides: Iterable[str]) -> bytes:
+        """With both sides' other edits, and in each region the next of these sides."""
+        pieces = lines.merge(*self.whole)
+        return lines.join(pieces, list(map(getattr, lines.regions_of(pieces), sides)))
+
+    def _find_regions(self) -> list[list[slice]]:
+        """A side's bytes may be found earlier than they stand, which serves as well."""
+        places = [[slice(0, 0)] * 3]
+        for region in [self.whole] if self._kind == "modify/delete" else lines.regions_of(lines.merge(*self.whole)):
+            starts = [self.whole[n].index(side, places[-1][n].stop) for n, side in enumerate(region)]
+            places.append([slice(start, start + len(side)) for start, side in zip(starts, region, strict=True)])
+        return places[1:]
 
 
 def blend(permit: AgentPermit, view: View, path: str, text: Content) -> tuple[Content, Json]:
@@ -35,9 +52,8 @@ def blend(permit: AgentPermit, view: View, path: str, text: Content) -> tuple[Co
     conflict = view.conflicts.get(path)
     if not conflict or conflict.kind != "text" or path in view.edits:
         return text, {}
-    (ours,) = permit.reveal(view, path, conflict.ours)
-    pieces = pieces_of(permit, view, conflict)
-    pieces = lines.merge(ours, text, lines.join(pieces, [region.ours for region in lines.regions_of(pieces)]))
+    texts = Texts(permit, view, conflict)
+    pieces = lines.merge(texts.whole.ours, text, texts.merged(repeat("ours")))
     replaced = [region.ours for region in lines.regions_of(pieces)]
     blended = lines.join(pieces, replaced)
     notes = ["The base's other edits to this file were merged into your text: read it with `staged`."] * (

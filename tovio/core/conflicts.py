@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from mcpcore.enforcement import Denied
 from tovio.core import lines
-from tovio.core.blending import pieces_of
+from tovio.core.blending import Texts
 from tovio.core.changes import Conflict
 from tovio.core.content import as_text
 from tovio.core.editing import holding
@@ -49,20 +49,21 @@ def _rows(permit: AgentPermit, conflict: Conflict, first: tuple[int, int]) -> It
     row: Json = {"path": printable(conflict.path), "kind": conflict.kind, "regions": []}
     row |= {side: entry.kind if entry else "deleted" for side, entry in sides.items()}
     try:
-        regions = lines.regions_of(pieces_of(permit, permit.view, conflict))
+        texts = Texts(permit, permit.view, conflict)
     except Denied as denial:
         permit.session.record_denial(explain(denial))
-        regions, row = [], row | {"redacted": True, **denial.details}
-    if not regions:
+        yield (0, f"0 {conflict.path}"), row | {"redacted": True, **denial.details}
+        return
+    if not texts.count:
         yield (0, f"0 {conflict.path}"), row
     chosen = permit.view.choices.get(conflict.path, {})
-    for index in range(first[0], len(regions)):
-        region = regions[index]
+    for index in range(first[0], texts.count):
+        region = texts.region(index)
         for part, (starts, ends) in enumerate(pairwise(_cuts(region))):
             if str(index) not in chosen and (index, part) >= first:
-                texts = {name: as_text(region[n][starts[n] : ends[n]]) for n, name in enumerate(region._fields)}
+                shown = {name: as_text(region[n][starts[n] : ends[n]]) for n, name in enumerate(region._fields)}
                 more = {} if ends == list(map(len, region)) else {"continues": True}
-                yield (index, f"{part} {conflict.path}"), row | {"regions": [{"region": index, **texts, **more}]}
+                yield (index, f"{part} {conflict.path}"), row | {"regions": [{"region": index, **shown, **more}]}
 
 
 def _cuts(region: lines.Region) -> Iterator[list[int]]:
@@ -83,18 +84,17 @@ def resolve_conflict(permit: AgentPermit, path: str, keep: str, region: int | No
             raise TovioError("not-found", what="open conflict in", name=printable(path))
         if region is None:
             return _whole_side(permit, view, conflict, keep)
-        pieces = pieces_of(permit, view, conflict)
-        regions = lines.regions_of(pieces)
-        if region >= len(regions):
-            problem = f"The conflict has {len(regions)} regions, counted from 0. Omit `region` to keep a whole side."
+        texts = Texts(permit, view, conflict)
+        if region >= texts.count:
+            problem = f"The conflict has {texts.count} regions, counted from 0. Omit `region` to keep a whole side."
             raise TovioError("bad-arguments", problem=problem)
         if not conflict.ours or not conflict.theirs:
             return _whole_side(permit, view, conflict, keep)
         chosen = view.choices.get(conflict.path, {}) | {str(region): keep}
-        left[:] = [index for index in range(len(regions)) if str(index) not in chosen]
+        left[:] = [index for index in range(texts.count) if str(index) not in chosen]
         if left:
             return Plan(choices=view.choices | {conflict.path: chosen})
-        text = lines.join(pieces, [getattr(each, chosen[str(index)]) for index, each in enumerate(regions)])
+        text = texts.merged(chosen[str(index)] for index in range(texts.count))
         return holding(permit, conflict.path, merged_mode(conflict.base, conflict.ours, conflict.theirs), text)
 
     permit.stage(plan)

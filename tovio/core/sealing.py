@@ -30,7 +30,7 @@ _OPENING, _CLOSING = b"\0tovio-sealed-", b"\0tovio-sealed\n"
 _VERSION = rb"\0(tovio-sealed-v\d{1,9}) "
 _HEADER = _VERSION + rb"([\w.-]{1,64}) ([0-9a-f]{16})\n"
 _TAG_SIZE = 16
-_FILLER = b"\n"  # OpenSSL's SIV cannot take an empty message
+_FILLER = b"\n"  # not every OpenSSL's SIV takes an empty message
 _OVERHEAD = _TAG_SIZE + len(_FILLER) + len(_CLOSING)
 
 

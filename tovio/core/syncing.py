@@ -66,7 +66,7 @@ def sync(human: Human, remote: str | None, drop_clashes: bool) -> Json:
     result = {"remote": remote, **taken, "sent": len(line_of(repo, tip, theirs)), "opened": len(open_work_tree(human))}
     if paths := tracked_in_clear(human):
         result |= {"in_clear": paths, "warning": "Unless a pull seals these, repeat their `tovio policy add`."}
-    return result
+    return result | (hooks.install(repo) if human.trust.policies else {})
 
 
 def catch_up(human: Human) -> None:
