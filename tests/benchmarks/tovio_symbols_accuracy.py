@@ -157,7 +157,7 @@ def judge(sources, make_oracle):
         }
         certain = {edge for edge, guess in answers.items() if not guess}
         row = {
-            "files": len(sources),
+            "files": str(len(sources)),
             "definitions found": share(set(ours), set(theirs)),
             "callers: recall with guesses": share(set(answers), truth),
             "callers: precision with guesses": share(truth, set(answers)),
