@@ -123,7 +123,11 @@ COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
         "",
         [
             _one("remote", "default: origin", nargs="?"),
-            _flag("--drop-clashes", "give up this clone's changes to humans and policies if they clash"),
+            _flag(
+                "--drop-clashes",
+                "give up this clone's changes to humans and policies if they clash, or a trust branch that it started "
+                "by mistake",
+            ),
         ],
     ),
     "obliterate": (

@@ -5,7 +5,7 @@ From the bottom up:
     git            git, objects, loose, repository, database, tree
     trust          keys, identity, trailers, trust, operations, tokens, registry
     lanes          changes, lane, lines, merging, verification
-    protection     sealing, rationale, audit, attributes, filtering, hooks
+    protection     sealing, rationale, audit, attributes, filtering, hooks, worktree
     an agent       session, permit, paging, content, blending, and a module for each group of tools
     a human        human, agents, governance, syncing, landing, checkout, obliteration
 
