@@ -315,6 +315,9 @@ def test_a_blend_that_is_written_keeps_the_bases_other_edits(project, path):
         assert agent.read(path, staged=True) == text(*staged) and (
             note in result["note"] if note else "note" not in result
         )
+    agent.call("discard_changes")
+    assert "were merged" in agent.call("move_file", source=path, destination=f"{path}2")["note"]
+    assert agent.read(f"{path}2", staged=True) == text(*"obcdT")
 
 
 def test_many_regions_are_each_listed_once_while_they_are_being_resolved(project):

@@ -47,17 +47,24 @@ class Texts:
         return places[1:]
 
 
-def blend(permit: AgentPermit, view: View, path: str, text: Content) -> tuple[Content, Json]:
-    """What to stage for a text that an agent wrote, and what to tell it. Once staged, a text is taken as it is."""
-    conflict = view.conflicts.get(path)
-    if not conflict or conflict.kind != "text" or path in view.edits:
-        return text, {}
-    texts = Texts(permit, view, conflict)
+def is_unblended(view: View, path: str) -> bool:
+    """Whether the file still lacks the base's other edits. Once staged, a text is taken as it is."""
+    return path in view.conflicts and view.conflicts[path].kind == "text" and path not in view.edits
+
+
+def blend(permit: AgentPermit, view: View, path: str, text: Content, notes: Json) -> Content:
+    """What to stage for a text that an agent wrote or moved. What to tell the agent goes into `notes`."""
+    if not is_unblended(view, path):
+        return text
+    texts = Texts(permit, view, view.conflicts[path])
     pieces = lines.merge(texts.whole.ours, text, texts.merged(repeat("ours")))
     replaced = [region.ours for region in lines.regions_of(pieces)]
     blended = lines.join(pieces, replaced)
-    notes = ["The base's other edits to this file were merged into your text: read it with `staged`."] * (
-        blended != text
-    )
-    notes += [f"Your text replaces {len(replaced)} of the base's edits outside the regions."] * bool(replaced)
-    return blended, {"note": " ".join(notes)} if notes else {}
+    said = []
+    if blended != text:
+        said.append("The base's other edits to this file were merged into your text: read it with `staged`.")
+    if replaced:
+        said.append(f"Your text replaces {len(replaced)} of the base's edits outside the regions.")
+    if said:
+        notes["note"] = " ".join(said)
+    return blended

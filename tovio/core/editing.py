@@ -8,7 +8,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Mapping
 
-from tovio.core.blending import blend
+from tovio.core.blending import blend, is_unblended
 from tovio.core.content import LFS_POINTER_SIZES, kind_of
 from tovio.core.git import encode
 from tovio.core.lane import MAX_FILE_BYTES, Plan, View
@@ -77,6 +77,7 @@ def move_file(permit: AgentPermit, source: str, destination: str) -> Json:
     policy = permit.trust.policy_for(source)
     if policy != permit.trust.policy_for(destination):
         raise TovioError("other-policy", source=printable(source), destination=printable(destination))
+    notes: Json = {}
 
     def plan(view: View) -> Plan:
         old, new = view.tree.spelling(source), view.tree.spelling(destination)
@@ -85,13 +86,14 @@ def move_file(permit: AgentPermit, source: str, destination: str) -> Json:
         moved = Plan({new: entry})
         if policy:
             permit.require("read")
+        if policy or is_unblended(view, old):
             (content,) = permit.reveal(view, old, entry)
             if entry.kind == "file":
-                moved = holding(permit, new, entry.mode, content)
+                moved = holding(permit, new, entry.mode, blend(permit, view, old, content, notes))
         return _resolving(permit, view, Plan({old: None}).and_then([moved]))
 
     permit.stage(plan)
-    return {"source": printable(source), "destination": printable(destination), "staged": True}
+    return {"source": printable(source), "destination": printable(destination), "staged": True, **notes}
 
 
 def discard_changes(permit: AgentPermit, places: list[str] | None) -> Json:
@@ -133,9 +135,7 @@ def _from_base64(text: str) -> bytes:
 
 
 def _rewriting(permit: AgentPermit, view: View, path: str, mode: str, text: Content, notes: Json) -> Plan:
-    text, said = blend(permit, view, path, text)
-    notes.update(said)
-    return _resolving(permit, view, holding(permit, path, mode, text))
+    return _resolving(permit, view, holding(permit, path, mode, blend(permit, view, path, text, notes)))
 
 
 def _resolving(permit: AgentPermit, view: View, plan: Plan) -> Plan:
