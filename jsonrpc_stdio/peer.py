@@ -76,9 +76,10 @@ class Peer:
             answer = self.answer(method, params, sender)
             if not isinstance(answer, str):
                 return answer(Reply(self, request_id, outlet))
+            answer = result_message(request_id, answer)  # in its place, so that a large one is not held twice
         except Exception as error:
             return self.refuse(request_id, error, outlet)
-        return outlet.finish(result_message(request_id, answer))
+        return outlet.finish(answer)
 
     def answer(self, method: str, params: Any, sender: object) -> Answer:
         """The result as JSON text, or a function that will give it to a `Reply`."""

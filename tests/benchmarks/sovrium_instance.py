@@ -127,8 +127,8 @@ def writes(folder, files):
 
 def watching(folder, label, rows):
     def cpu_seconds():
-        user, system = Path(f"/proc/{instance.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        threads = Path(f"/proc/{instance.process.pid}/task").iterdir()
+        return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
 
     http = {"MCP_ENABLED": "true", "PORT": "0", "MCP_TOKEN_ADMIN": "a" * 32}
     with Instance(folder, "--watch", env=http) as instance:
@@ -144,7 +144,7 @@ def watching(folder, label, rows):
         before, idle = cpu_seconds(), 6
         time.sleep(idle)
         share = (cpu_seconds() - before) / idle
-    print(f"| {label} | {statistics.median(delays):.2f} | {max(delays):.2f} | {share:.1%} |")
+    print(f"| {label} | {statistics.median(delays):.2f} | {max(delays):.2f} | {share:.2%} |")
 
 
 def main():
