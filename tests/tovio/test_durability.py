@@ -7,6 +7,7 @@ import resource
 import shutil
 import signal
 import sqlite3
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -78,6 +79,28 @@ def test_a_kill_around_the_move_of_the_lane(project, when):
     assert (project.tip("agent/a") == project.tip("main")) == (when == "before")
     assert agent.call("status")["modified"] == (["a"] if when == "before" else [])
     assert agent.commit({"b": "b"})["verified"] and agent.read("a") == "acknowledged"
+
+
+def test_a_commit_whose_server_has_died_does_not_overtake_a_later_edit(project):
+    agent, orphan = project.hire("a", "**"), project.repository()._mover
+    commit = agent.commit({"README.md": "changed"})["git_commit"]
+    project.git("branch", "-f", "agent/a", "main"), agent.write("README.md", "changed")
+    orphan.send(f"start\0update refs/heads/agent/a\0{commit}\0\0prepare\0".encode()), orphan.line(), orphan.line()
+    (late := threading.Timer(0.2, orphan.send, [b"commit\0"])).start()
+    agent.write("README.md", "# Shop\n")
+    late.join(), orphan.line()
+    assert project.tip("agent/a") == commit and agent.read("README.md", staged=True) == "# Shop\n"
+
+
+def test_a_move_that_has_no_lock_yet_dies_with_its_server(project, monkeypatch):
+    repo, lock = project.repository(), project.path / ".git/refs/heads/new.lock"
+    lock.touch()
+    monkeypatch.setattr(repo._mover, "line", sys.exit)
+    with pytest.raises(SystemExit):
+        repo.move("new", project.tip("main"), None)
+    lock.unlink(), repo._mover._process.stdin.close(), repo._mover._process.wait(30)
+    repo._mover._process.stdin = None
+    assert not repo.tip("new")
 
 
 def test_a_kill_at_any_moment_keeps_every_acknowledged_edit(project):

@@ -155,6 +155,9 @@ class Lane:
                     raise
                 continue
             with self.repo.db.transaction():
+                # To put a file back leaves no edit, so nothing would tell if a killed server's commit came after it.
+                if any(path in view.edits and new == view.committed.file(path) for path, new in plan.put.items()):
+                    self.repo.await_move(self.name)
                 if self.view(trust) is not view:
                     continue
                 self._view = None  # so that a failure leaves no half-changed view behind

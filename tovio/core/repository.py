@@ -199,15 +199,30 @@ class Repository:
     def move(self, branch: str, new: str, old: str | None) -> None:
         """Compare and swap, durably. An `old` of None says that the branch does not exist yet."""
         try:
-            self._mover.send(encode(f"start\0update refs/heads/{branch}\0{new}\0{old or '0' * len(new)}\0commit\0"))
-            self._mover.line()
-            self._mover.line()
+            self._transact(f"update refs/heads/{branch}\0{new}\0{old or '0' * len(new)}\0")
         except TovioError:
             now = self.tip(branch)
             if now == old:
                 raise
             if now != new:  # else git died only after it had done the work
                 raise TovioError("lane-moved", branch=branch) from None
+
+    def await_move(self, branch: str) -> None:
+        """Let a move of the branch end that git is still making, for a process that has been killed."""
+        tip = self.tip(branch)
+        try:
+            self._transact(f"verify refs/heads/{branch}\0{tip or ''}\0")
+        except TovioError:
+            if self.tip(branch) == tip:
+                raise
+
+    def _transact(self, instruction: str) -> None:
+        """Git is told to commit only once it holds the ref's lock. So if we die, it gives up or can be waited for."""
+        self._mover.send(encode(f"start\0{instruction}prepare\0"))
+        self._mover.line()
+        self._mover.line()
+        self._mover.send(b"commit\0")
+        self._mover.line()
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         """False too if either is not a commit that this clone has."""
