@@ -320,6 +320,13 @@ def test_a_blend_that_is_written_keeps_the_bases_other_edits(project, path):
     assert agent.read(f"{path}2", staged=True) == text(*"obcdT")
 
 
+def test_a_blend_keeps_the_bases_change_of_mode(project):
+    agent = diverge(project, {"x": "base"}, {"x": "ours"}, {"x": "theirs"})
+    (project.path / "x").chmod(0o755), project.commit({}), project.tovio("update", "a")
+    agent.commit({"x": "both"})
+    assert project.git("ls-tree", "agent/a", "x").startswith("100755")
+
+
 def test_many_regions_are_each_listed_once_while_they_are_being_resolved(project):
     versions = ({"x": text(*(f"{side}\nline {n}" for n in range(1500)))} for side in "bot")
     agent = diverge(project, *versions)

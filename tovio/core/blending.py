@@ -13,6 +13,7 @@ from tovio.core import lines
 from tovio.core.changes import Conflict
 from tovio.core.content import is_binary
 from tovio.core.lane import View
+from tovio.core.merging import merged_mode
 from tovio.core.paging import Json
 from tovio.core.permit import AgentPermit
 from tovio.core.sealing import Content
@@ -52,11 +53,14 @@ def is_unblended(view: View, path: str) -> bool:
     return path in view.conflicts and view.conflicts[path].kind == "text" and path not in view.edits
 
 
-def blend(permit: AgentPermit, view: View, path: str, text: Content, notes: Json) -> Content:
-    """What to stage for a text that an agent wrote or moved. What to tell the agent goes into `notes`."""
+def blend(permit: AgentPermit, view: View, path: str, mode: str, text: Content, notes: Json) -> tuple[str, Content]:
+    """The mode and text to stage for a file that an agent wrote or moved. What to tell the agent goes into `notes`."""
     if not is_unblended(view, path):
-        return text
-    texts = Texts(permit, view, view.conflicts[path])
+        return mode, text
+    conflict = view.conflicts[path]
+    if conflict.ours and conflict.theirs:
+        mode = merged_mode(conflict.base, conflict.ours, conflict.theirs)
+    texts = Texts(permit, view, conflict)
     pieces = lines.merge(texts.whole.ours, text, texts.merged(repeat("ours")))
     replaced = [region.ours for region in lines.regions_of(pieces)]
     blended = lines.join(pieces, replaced)
@@ -67,4 +71,4 @@ def blend(permit: AgentPermit, view: View, path: str, text: Content, notes: Json
         said.append(f"Your text replaces {len(replaced)} of the base's edits outside the regions.")
     if said:
         notes["note"] = " ".join(said)
-    return blended
+    return mode, blended

@@ -89,7 +89,7 @@ def move_file(permit: AgentPermit, source: str, destination: str) -> Json:
         if policy or is_unblended(view, old):
             (content,) = permit.reveal(view, old, entry)
             if entry.kind == "file":
-                moved = holding(permit, new, entry.mode, blend(permit, view, old, content, notes))
+                moved = holding(permit, new, *blend(permit, view, old, entry.mode, content, notes))
         return _resolving(permit, view, Plan({old: None}).and_then([moved]))
 
     permit.stage(plan)
@@ -135,7 +135,7 @@ def _from_base64(text: str) -> bytes:
 
 
 def _rewriting(permit: AgentPermit, view: View, path: str, mode: str, text: Content, notes: Json) -> Plan:
-    return _resolving(permit, view, holding(permit, path, mode, blend(permit, view, path, text, notes)))
+    return _resolving(permit, view, holding(permit, path, *blend(permit, view, path, mode, text, notes)))
 
 
 def _resolving(permit: AgentPermit, view: View, plan: Plan) -> Plan:
