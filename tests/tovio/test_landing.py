@@ -24,6 +24,8 @@ def test_the_persons_index_work_tree_and_head_are_untouched_until_land(project):
         hook.parent.mkdir(exist_ok=True)
         hook.write_text(f"#!/bin/sh\ntouch '{project.path}/hook-ran'\n")
         hook.chmod(0o755)
+        project.git("config", f"hook.my-{name}.event", name)  # which only a recent git heeds
+        project.git("config", f"hook.my-{name}.command", str(hook))
 
     def state():
         files = (path for path in project.path.rglob("*") if path.is_file())

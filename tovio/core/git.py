@@ -9,10 +9,18 @@ from subprocess import DEVNULL, PIPE
 
 from tovio.errors import TovioError
 
+_HOOKS = (
+    "reference-transaction",
+    "post-index-change",
+    "post-checkout",
+    "post-merge",
+    "pre-push",
+)  # that we could set off
 _SETTINGS = (
     "core.fsync=all",  # by default git syncs neither loose objects nor refs
     "core.fsyncMethod=fsync",
     f"core.hooksPath={os.devnull}",
+    *(f"hook.{name}.enabled=false" for name in _HOOKS),  # a recent git also finds hooks in its configuration
     "core.fsmonitor=false",
     "core.warnAmbiguousRefs=false",  # so that a full ref name is looked up once, not under every prefix
     "core.filesRefLockTimeout=3000",  # `git pack-refs` holds each ref's lock for a moment
