@@ -38,6 +38,9 @@ CATALOGUE = {
     "policies-overlap": ("TVO-PERM-004", FAILED, "Policies may not overlap",
         "A path could fall under both `{policy}` and `{other}`."),
     "audit-broken": ("TVO-PERM-005", FAILED, "The audit log has been tampered with", "Entry {entry} {problem}."),
+    "still-protected": ("TVO-PERM-006", FAILED, "Policies are in force",
+        "Without the filter, files under {policies} would be committed in clear. If they may be, run "
+        "`tovio policy remove` first."),
 
     "bad-path": ("TVO-PATH-001", USAGE, "The path cannot be used", "{problem}"),
     "path-not-found": ("TVO-PATH-002", FAILED, "No such file", "`{path}` {problem}."),

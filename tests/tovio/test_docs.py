@@ -58,6 +58,8 @@ def test_the_walk_through_ends_in_a_landed_commit(project, tmp_path):
     assert (
         (project.path / "docs/guide.md").read_text() == (tmp_path / "preview/docs/guide.md").read_text() == "# Guide\n"
     )
+    assert "tovio" not in project.git("branch") + project.git("config", "--local", "--list").replace(str(tmp_path), "")
+    assert not [*project.path.glob(".git/tovio*"), *project.path.glob(".git/hooks/*")]
 
 
 def test_the_printed_configuration_is_as_shown_and_serves(project, tmp_path):

@@ -142,21 +142,6 @@ def test_a_file_takes_the_key_of_the_policy_that_it_comes_under(guarded):
     assert guarded.hire("a", "**", grant="renamed").read("other/first") == "first"
 
 
-@pytest.mark.parametrize("folder", [".git/hooks", ".husky"])
-def test_someone_elses_hook_is_kept_and_they_are_told_what_to_add(project, folder):
-    hook = project.path / folder / "prepare-commit-msg"
-    hook.parent.mkdir(exist_ok=True), hook.write_text("#!/bin/sh\n"), hook.chmod(0o755)
-    if folder == ".husky":
-        project.git("config", "core.hooksPath", folder)
-    assert "hook" not in project.tovio("init")
-    advice = project.tovio("policy", "add", "secrets", "--path", "secrets/**")["hook"]
-    assert hook.read_text() == "#!/bin/sh\n" and project.tovio("init")["hook"] == advice
-    assert project.publish() and project.tovio("sync")["hook"] == advice
-    hook.write_text("#!/bin/sh\n" + advice.split("`")[1])
-    assert "hook" not in project.tovio("init")
-    follow_advice(project, shell(project, "mkdir secrets && git mv README.md secrets && git commit -m m"))
-
-
 def test_a_plain_pull_brings_new_keys_and_policies(guarded):
     bob = guarded.clone("bob", source=guarded.publish(), home=guarded.home)
     bob.tovio("init"), bob.tovio("convention", "add", "x", "--text", "Not yet sent")

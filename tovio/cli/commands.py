@@ -10,7 +10,7 @@ from contextlib import nullcontext
 
 from tovio.cli.printing import as_text, client_config
 from tovio.cli.progress import showing_progress
-from tovio.core import agents, audit, checkout, governance, landing, obliteration, syncing
+from tovio.core import agents, audit, checkout, governance, installation, landing, obliteration, syncing
 from tovio.core.human import Human
 from tovio.core.operations import USUAL
 from tovio.core.paging import Json
@@ -25,8 +25,12 @@ def _terms(o: Namespace) -> Terms:
     )
 
 
-# These two work before the repository has a trust branch.
-_FIRST: dict[str, Callable[[Repository], Json]] = {"init": syncing.init, "human show": governance.show_human}
+# These take no `Human`, who needs a trust branch and keeps the filter set up.
+_FIRST: dict[str, Callable[[Repository], Json]] = {
+    "init": installation.init,
+    "uninstall": installation.uninstall,
+    "human show": governance.show_human,
+}
 _LATER: dict[str, Callable[[Human, Namespace], Json]] = {
     "agent new": lambda human, o: agents.new_agent(human, _terms(o), o.base),
     "agent show": lambda human, o: agents.show_agent(human, o.name),

@@ -56,6 +56,7 @@ GROUPS = {
 # command: (what it does, an example's arguments, its arguments)
 COMMANDS: dict[str, tuple[str, str, list[Argument]]] = {
     "init": ("Set TOVIO up in this git repository, or adopt the remote's trust branch", "", []),
+    "uninstall": ("Take TOVIO's hooks and filter out of this clone; branches and keys stay", "", []),
     "agent new": (
         "Issue a token, and start the agent's lane",
         "docs --scope 'docs/**' README.md --task 'Fix broken links'",

@@ -7,7 +7,7 @@ From the bottom up:
     lanes          changes, lane, lines, merging, verification
     protection     sealing, rationale, audit, attributes, filtering, hooks, worktree
     an agent       session, permit, paging, content, blending, and a module for each group of tools
-    a human        human, agents, governance, syncing, landing, checkout, obliteration
+    a human        human, installation, agents, governance, syncing, landing, checkout, obliteration
 
 The modules behind the tools load when they are first used, so that a server starts without them.
 """

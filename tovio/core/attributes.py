@@ -13,6 +13,7 @@ import sys
 import unicodedata
 from collections.abc import Container, Iterable
 from functools import cache
+from pathlib import Path
 
 from mcpcore.enforcement import fold
 from tovio.core.git import encode
@@ -21,9 +22,10 @@ from tovio.core.repository import Repository
 from tovio.core.trust import Trust
 from tovio.errors import TovioError
 
-# Git runs it in the work tree, whose files must never be imported: -P keeps that off the module path.
-DRIVER = shlex.join([sys.executable.replace(os.sep, "/"), "-P", "-m", "tovio.drivers"])
-
+_GONE = "tovio: The Python that protected files need has gone. Install TOVIO, and run `tovio init` here again."
+# Git starts this for each side of each file, once the filter has opened it. Text without a NUL is not sealed, and
+# needs no Python to be shown.
+_SHOW_TEXT = r"""{ tr -d '\000' <"$1" | cmp -s - "$1"; } 2>/dev/null && exec cat <"$1"; """
 _BEGIN, _END = b"# BEGIN tovio", b"# END tovio\n"
 _ATTRIBUTES = b"filter=tovio diff=tovio merge=tovio -text -ident !eol !working-tree-encoding"
 _MAX_LINE = 2048  # git ignores a longer line
@@ -31,13 +33,19 @@ _SHORT_NAMES = b"*~[0-9]", b"*~[0-9].*", b"*~[0-9][ :]*"  # SECRET~1
 _ENDINGS = b":*", b"[. ]", b"[. ]*[. ]", b"[. ]*:*"  # what Windows drops from a name
 
 
+def driver(command: str) -> str:
+    """A shell command for git to run in the work tree, whose files must never be imported: -P sees to that."""
+    python = shlex.quote(sys.executable.replace(os.sep, "/"))
+    return f"test -x {python} || echo {shlex.quote(_GONE)} >&2; exec {python} -P -m tovio.drivers {command}"
+
+
 def configure(repo: Repository) -> None:
     """Define the filter and the two drivers."""
     settings = {
-        "filter.tovio.process": f"{DRIVER} filter",
+        "filter.tovio.process": driver("filter"),
         "filter.tovio.required": "true",
-        "diff.tovio.textconv": f"{DRIVER} diff",
-        "merge.tovio.driver": DRIVER.replace("%", "%%") + " merge %O %A %B %P",
+        "diff.tovio.textconv": _SHOW_TEXT + driver("diff"),
+        "merge.tovio.driver": driver("merge").replace("%", "%%") + " %O %A %B %P",
     }
     for name, value in settings.items():
         repo.git.run("config", "--local", name, value)
@@ -46,19 +54,34 @@ def configure(repo: Repository) -> None:
 def refresh(repo: Repository, trust: Trust) -> None:
     """Keep our block last in the file, and true to the policies."""
     globs, retired = trust.filtered, sorted(set(trust.filtered).difference(trust.protected))
-    path = os.path.join(repo.common_directory, "info", "attributes")
-    opening, text = b"%s %s\n" % (_BEGIN, digest(canonical([globs, retired]).encode()).encode()), b""
-    if os.path.exists(path):
-        with open(path, "rb") as file:
-            text = file.read()
-    if not globs or (opening in text and text.endswith(_END)):
-        return
-    configure(repo)
-    theirs = re.sub(rb"(?ms)^%s.*?^%s" % (_BEGIN, _END), b"", text)
-    os.makedirs(os.path.dirname(path), exist_ok=True)
+    opening = b"%s %s\n" % (_BEGIN, digest(canonical([globs, retired]).encode()).encode())
+    text = _read(repo)
+    if globs and not (opening in text and text.endswith(_END)):
+        configure(repo)
+        _replace_block(repo, text, [opening, *lines_for(globs, retired), _END])
+
+
+def remove(repo: Repository) -> None:
+    """Undo `refresh` and `configure`."""
+    if _BEGIN in (text := _read(repo)):
+        _replace_block(repo, text, [])
+    for section in "filter.tovio", "diff.tovio", "merge.tovio":
+        repo.git.succeeds("config", "--local", "--remove-section", section)
+
+
+def _file(repo: Repository) -> Path:
+    return Path(repo.common_directory, "info", "attributes")
+
+
+def _read(repo: Repository) -> bytes:
+    return _file(repo).read_bytes() if _file(repo).exists() else b""
+
+
+def _replace_block(repo: Repository, text: bytes, block: list[bytes]) -> None:
+    path, theirs = _file(repo), re.sub(rb"(?ms)^%s.*?^%s" % (_BEGIN, _END), b"", text)
+    path.parent.mkdir(exist_ok=True)
     with open(draft := f"{path}.{random_id()}", "wb") as file:
-        file.write(theirs.removesuffix(b"\n") + b"\n" * bool(theirs))
-        file.writelines([opening, *lines_for(globs, retired), _END])
+        file.writelines([theirs.removesuffix(b"\n") + b"\n" * bool(theirs), *block])
         file.flush()
         os.fsync(file.fileno())
     os.replace(draft, path)

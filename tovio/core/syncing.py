@@ -1,12 +1,11 @@
-"""Starting a trust branch or adopting a remote's, and keeping the two in step."""
+"""Keeping this clone's trust branch and a remote's in step."""
 
 from __future__ import annotations
 
-import re
 from itertools import pairwise
 
-from tovio.core import attributes, hooks
-from tovio.core.governance import first_state, overlapping, own_identity
+from tovio.core import hooks
+from tovio.core.governance import overlapping
 from tovio.core.human import Human, share_keys
 from tovio.core.paging import Json
 from tovio.core.repository import Repository
@@ -14,39 +13,7 @@ from tovio.core.trust import BRANCH, SECTIONS, State, Trust, check_line, fingerp
 from tovio.core.worktree import open_work_tree, tracked_in_clear
 from tovio.errors import TovioError
 
-OLDEST_GIT = 2, 36
 _GOVERNING = "humans", "policies", "rationale"
-
-
-def init(repo: Repository) -> Json:
-    """Safe to run again. It touches neither HEAD nor the index, except to open files that were checked out sealed."""
-    version = repo.git.run("version")
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
-        raise TovioError("git", command="version", problem=f"this is {version}, and TOVIO needs 2.36 or later")
-    identity, notes = own_identity(repo), {}
-    is_new = not repo.tip(BRANCH)
-    for remote in repo.remotes()[:1] if is_new else ():
-        try:
-            _remember(repo, remote, _fetch(repo, remote))
-        except TovioError as error:
-            notes["warning"] = f"`{remote}` could not be asked whether it has a trust branch. {error}"
-    human = Human(repo)
-    with repo.db.transaction():
-        is_founder = not repo.tip_anywhere(BRANCH) and not repo.db.setting("trust")
-        founding = is_founder and write_state(repo, identity, None, first_state(identity), "Start the trust branch")
-        human.adopt(founding or human.trust.tip)
-    attributes.configure(repo)
-    unhooked = hooks.install(repo)
-    open_work_tree(human)
-    return {
-        "trust": "created" if is_founder else "adopted" if is_new else "kept",
-        "fingerprint": fingerprint(repo, human.trust.tip),
-        "human": identity.did,
-        "name": identity.name,
-        "is_trusted": human.trust.is_human(identity.did),
-        **notes,
-        **(unhooked if human.trust.policies else {}),
-    }
 
 
 def sync(human: Human, remote: str | None, drop_clashes: bool) -> Json:
@@ -57,12 +24,12 @@ def sync(human: Human, remote: str | None, drop_clashes: bool) -> Json:
     remote = remote or next(iter(remotes), "origin")
     if remote not in remotes:
         raise TovioError("not-found", what="remote", name=remote)
-    theirs = _fetch(repo, remote)
+    theirs = fetch_trust(repo, remote)
     taken = _take_in(human, remote, theirs, drop_clashes)
     tip = human.trust.tip
     if tip != theirs:
         repo.git.run("push", "--quiet", "--", remote, f"{tip}:refs/heads/{BRANCH}")
-    _remember(repo, remote, tip)
+    remember_synced(repo, remote, tip)
     result = {"remote": remote, **taken, "sent": len(line_of(repo, tip, theirs)), "opened": len(open_work_tree(human))}
     if paths := tracked_in_clear(human):
         result |= {"in_clear": paths, "warning": "Unless a pull seals these, repeat their `tovio policy add`."}
@@ -96,7 +63,7 @@ def _take_in(human: Human, remote: str, theirs: str | None, drop_clashes: bool) 
             else:
                 _check_abandonable(human, remote, received[-1], drop_clashes)
                 tip, dropped = received[-1], local
-            _remember(repo, remote, theirs)
+            remember_synced(repo, remote, theirs)
         human.adopt(tip)
     result: Json = {"received": len(received)}
     if dropped:
@@ -120,7 +87,7 @@ def _check_abandonable(human: Human, remote: str, theirs: str, drop_clashes: boo
         raise TovioError("trust-clash", what=what)
 
 
-def _fetch(repo: Repository, remote: str) -> str | None:
+def fetch_trust(repo: Repository, remote: str) -> str | None:
     ref, copy = f"refs/heads/{BRANCH}", f"refs/remotes/{remote}/{BRANCH}"
     if ref not in repo.git.run("ls-remote", "--", remote, ref).split():
         return None
@@ -131,7 +98,7 @@ def _fetch(repo: Repository, remote: str) -> str | None:
     return repo.resolve(copy)
 
 
-def _remember(repo: Repository, remote: str, tip: str | None) -> None:
+def remember_synced(repo: Repository, remote: str, tip: str | None) -> None:
     if tip:
         repo.db.set(f"synced {remote}", tip)
 
@@ -155,9 +122,8 @@ def _replay(human: Human, fork: str, local: list[str], tip: str, drop_clashes: b
         if clash and any(before[section] != after[section] for section in _GOVERNING):
             dropped.append(oid)
             for name in _changed(before, after, "policies") & after["policies"].keys():
-                state["retired"] |= dict.fromkeys(
-                    after["policies"][name]["globs"], name
-                )  # its files must stay readable
+                # Its files must stay readable.
+                state["retired"] |= dict.fromkeys(after["policies"][name]["globs"], name)
         share_keys(human.signer, state)
         tip = write_state(repo, human.signer, tip, state, _subject(repo, oid))
     return tip, dropped

@@ -85,6 +85,15 @@ def open_work_tree(human: Human) -> list[str]:
     return opened
 
 
+def show_as_changed(repo: Repository, globs: list[str]) -> list[str]:
+    """Without the filter, an opened file differs from its sealed blob. Git sees so only once the file is touched."""
+    paths = [path for path, entry in _tracked(repo, globs) if is_sealed(repo.read(entry.oid))]
+    for path in paths:
+        with suppress(FileNotFoundError):
+            os.utime(os.path.join(repo.root, path))
+    return list(map(printable, paths))
+
+
 def _tracked(repo: Repository, globs: list[str]) -> Iterator[tuple[str, Entry]]:
     paths, index = Covered(globs), repo.index() if repo.has_work_tree and globs else {}
     return ((path, entry) for path, entry in index.items() if entry.kind == "file" and paths.match(path))
