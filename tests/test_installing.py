@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -37,7 +38,7 @@ def assert_valid(reply):
 
 
 def test_the_readmes_first_command_runs_the_main_job(checkout):
-    assert_valid(run("sh", "-c", MAIN_JOB.replace("python3", sys.executable, 1), cwd=checkout).stdout)
+    assert_valid(run("sh", "-c", MAIN_JOB.replace("python3", shlex.quote(sys.executable), 1), cwd=checkout).stdout)
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
