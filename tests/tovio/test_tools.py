@@ -503,3 +503,11 @@ def test_a_cursor_into_a_diff_that_has_changed_is_refused(project):
     cursor = agent.call("diff")["next_cursor"]
     agent.write("another", "")
     assert agent.code("diff", cursor=cursor) == "TVO-MCP-004"
+
+
+def test_the_semantic_tools_take_a_path_in_either_unicode_form(project):
+    project.commit({"cafe\u0301/a.py": "def f(): pass\ndef g(): f()\n", "cafe\u0301/AGENTS.md": "Be brief"})
+    agent = project.hire("a", "**")
+    assert agent.call("symbol_relations", moniker="caf\u00e9/a.py#f", relation="callers")["symbols"][0]["name"] == "g"
+    context = agent.call("project_context", paths=["caf\u00e9"])
+    assert (len(context["symbols"]), context["conventions"][0]["text"]) == (2, "Be brief")

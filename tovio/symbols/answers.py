@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Iterator
 from itertools import chain, filterfalse, groupby, islice
 from operator import itemgetter
-from posixpath import basename, dirname, split
+from posixpath import basename, split
 
 from mcpcore.enforcement import Scope
 from tovio.core import surroundings
 from tovio.core.paging import Json, fill, position_of
 from tovio.core.permit import AgentPermit
+from tovio.core.tree import lies_in
 from tovio.errors import TovioError
 from tovio.symbols import impact
 from tovio.symbols.callers import Callers
@@ -50,7 +51,7 @@ def symbol_context(
 ) -> Json:
     graph = workspace.graph
     named = _find(permit, graph, monikers or [])
-    files = _sources(graph, paths) if paths or not monikers else []
+    files = _sources(permit, graph, paths) if paths or not monikers else []
     if paths and not files and "" not in paths:
         raise TovioError("path-not-found", path=paths[0], problem="is no readable source file, nor a directory of any")
     members = [member for symbol in named for member in graph.members(symbol)]
@@ -101,7 +102,7 @@ def project_context(
     }
     groups = chain(
         [("", ((name, entry) for name in lists for entry in lists[name]))],
-        ((path, _top_level(graph, path)) for path in _sources(graph, paths)),
+        ((path, _top_level(graph, path)) for path in _sources(permit, graph, paths)),
     )
     return _page(workspace, ["symbols", *lists], groups, cursor)
 
@@ -130,7 +131,7 @@ def _find(permit: AgentPermit, graph: Graph, monikers: list[str]) -> list[Symbol
         # Both a path and a name can hold a "#".
         ends = (at for at, character in enumerate(moniker[:4096] + "#") if character == "#")
         end = next((at for at in ends if language_of(moniker[:at])), None)
-        path = "" if end is None else permit.check(moniker[:end], "read")
+        path = "" if end is None else permit.view.tree.spelling(permit.check(moniker[:end], "read"))
         in_file = graph.symbols(path) if path in graph.index.languages else ()
         if not (found := [symbol for symbol in in_file if graph.scope(symbol).qualified == moniker[end:][1:]]):
             raise TovioError("symbol-not-found", moniker=moniker)
@@ -138,8 +139,8 @@ def _find(permit: AgentPermit, graph: Graph, monikers: list[str]) -> list[Symbol
     return symbols
 
 
-def _sources(graph: Graph, places: list[str] | None) -> list[str]:
-    prefixes = tuple(f"{place}/".lstrip("/") for place in places or [""])
+def _sources(permit: AgentPermit, graph: Graph, places: list[str] | None) -> list[str]:
+    prefixes = tuple(f"{permit.view.tree.spelling(place)}/".lstrip("/") for place in places or [""])
     return sorted(path for path in graph.index.languages if f"{path}/".startswith(prefixes))
 
 
@@ -196,13 +197,8 @@ def _conventions(permit: AgentPermit, places: list[str]) -> Iterator[Json]:
             yield {"glob": glob, "text": text}
     files = surroundings.clear_files(permit).files
     for path in sorted((path for path in files if path.endswith(CONVENTION_FILES)), key=split):
-        if basename(path) in CONVENTION_FILES and any(_in_line(dirname(path), place) for place in places):
+        folder, name = split(path)
+        if name in CONVENTION_FILES and any(lies_in(folder, place) or lies_in(place, folder) for place in places):
             text = permit.view.read(files[path]).decode("utf-8-sig", "replace")
             more = {"more": "Call read_file for the rest."} if len(text) > MAX_CONVENTION_LENGTH else {}
             yield {"path": path, "text": text[:MAX_CONVENTION_LENGTH], **more}
-
-
-def _in_line(one: str, other: str) -> bool:
-    """Whether one of two paths is, or lies under, the other."""
-    shorter, longer = sorted((one, other), key=len)
-    return not shorter or f"{longer}/".startswith(f"{shorter}/")
