@@ -2,6 +2,7 @@
 
 import json
 import time
+from unittest.mock import Mock
 
 import pytest
 
@@ -129,6 +130,7 @@ def test_a_token_that_may_not_delegate_cannot_sign_a_child_by_itself(project, pa
 def test_a_child_expires_with_its_parent(project, parent, monkeypatch):
     child = project.connect(parent.call("issue_sub_token", name="c", scope=["src/**"])["token"])
     project.tovio("agent", "renew", "p", "--ttl", "10s")
+    assert child.call("effective_scope")["expires_at"] == project.tovio("agent", "show", "p")["expires_at"]
     assert project.code("agent", "renew", "p+c") == "TVO-MCP-003"
     later = time.time() + 12
     monkeypatch.setattr("time.time", lambda: later)
@@ -161,6 +163,12 @@ def test_a_damaged_token_stops_its_own_agent_and_no_other(project, damage):
     assert broken.code("status") == "TVO-TOKEN-005"
     assert project.serve(sound).hello["_meta"]["tovio/session"]["overlapping_agents"] == []
     assert [agent["name"] for agent in project.tovio("agent", "list")["agents"]] == ["b"]
+
+
+def test_a_database_that_fails_is_not_taken_for_a_damaged_token(project, monkeypatch):
+    project.agent("a", "**")
+    monkeypatch.setattr("tovio.core.registry.load_chain", Mock(side_effect=TovioError("storage", problem="locked")))
+    assert project.code("agent", "new", "a", "--scope", "**") == "TVO-STORE-002"
 
 
 def test_a_chain_without_its_root_does_not_land(project, parent):
