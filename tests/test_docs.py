@@ -25,8 +25,11 @@ def shell(command, cwd):
 def test_every_example_runs(page, tmp_path, monkeypatch):
     module = types.ModuleType("example")
     monkeypatch.setitem(sys.modules, "example", module)
+    monkeypatch.syspath_prepend(tmp_path)
     blocks = [
-        block for block in BLOCK.finditer((ROOT / page).read_text()) if block["language"] in ("python", "console")
+        block
+        for block in BLOCK.finditer((ROOT / page).read_text("utf-8"))
+        if block["language"] in ("python", "console")
     ]
     assert blocks
     for block in blocks:
@@ -43,7 +46,7 @@ def test_every_example_runs(page, tmp_path, monkeypatch):
 def test_the_command_for_claude_code_names_a_server_that_answers(tmp_path):
     blocks = {
         block["language"]: block["code"]
-        for block in reversed([*BLOCK.finditer((ROOT / "docs/quickstart.md").read_text())])
+        for block in reversed([*BLOCK.finditer((ROOT / "docs/quickstart.md").read_text("utf-8"))])
     }
     (tmp_path / "calc.py").write_text(blocks["python"])
     request = '{"jsonrpc":"2.0","id":1,"method":"tools/list"}'
@@ -52,9 +55,9 @@ def test_the_command_for_claude_code_names_a_server_that_answers(tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]

@@ -7,7 +7,6 @@ import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
 
@@ -44,6 +43,10 @@ class Application:
                 await self._serve(scope, receive, send)
             finally:
                 self._in_flight -= 1
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close"})  # the host answers 403
+        else:
+            raise ValueError(f"MCP is not served over {scope['type']!r}")
 
     async def _serve(self, scope: Event, receive: Receive, send: Send) -> None:
         loop = self._endpoint.runner.loop = asyncio.get_running_loop()
@@ -60,9 +63,7 @@ class Application:
             exchange.disconnected()
             if not isinstance(error, OSError):  # that is, other than a client that has gone or has stalled
                 raise
-            if not channel.responding:
-                with suppress(OSError):
-                    await channel.write(refusal(408, "The body did not arrive whole", {"connection": "close"}).part)
+            await channel.give_up()
         finally:
             channel.close()
 
@@ -106,5 +107,13 @@ def _head(scope: Event) -> Head:
     headers = header_table((name.decode("latin-1"), value.decode("latin-1")) for name, value in scope["headers"])
     address, port = scope.get("server") or ("", None)
     on_loopback = port is None or is_loopback(address)  # no port: a Unix socket, or no network at all
-    path = scope["path"]
-    return Head(scope["method"], path.removeprefix(scope.get("root_path", "")), path, headers, on_loopback)
+    return Head(scope["method"], _below_mount(scope), scope["path"], headers, on_loopback)
+
+
+def _below_mount(scope: Event) -> str:
+    path: str = scope["path"]
+    root = scope.get("root_path", "")
+    # `root_path` begins with a proxy's prefix, Starlette's `app_root_path`. Only some hosts put that back in `path`.
+    if not f"{path}/".startswith(f"{root}/"):
+        root = root.removeprefix(scope.get("app_root_path", root))
+    return path.removeprefix(root)

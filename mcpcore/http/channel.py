@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, MutableMapping
+from contextlib import suppress
 from typing import Any
 
-from .messages import KEEP_ALIVE, KEEP_ALIVE_SECONDS, Part
+from .messages import KEEP_ALIVE, KEEP_ALIVE_SECONDS, Part, refusal
 
 Event = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Event]]
@@ -26,7 +27,7 @@ class Channel:
 
     def __init__(self, loop: asyncio.AbstractEventLoop, receive: Receive, send: Send, stall_seconds: float) -> None:
         self.patience = asyncio.Timeout(None)
-        self.responding = False
+        self._responding = self._left = False
         self._loop = loop
         self._receive = receive
         self._send = send
@@ -58,17 +59,27 @@ class Channel:
 
     async def relay(self) -> None:
         """Sends the response as it comes."""
-        self.responding = True
+        self._responding = True
         while True:
             self._deadline = _NEVER
             part = await self._parts.get()
             self._written_at = time.monotonic()
             self._deadline = self._written_at + self._stall_seconds
-            await self.write(part)
+            await self._write(part)
             if not part.more:
                 return
 
-    async def write(self, part: Part) -> None:
+    async def give_up(self) -> None:
+        """Responds if we have not begun to: hosts and middleware take silence for a crash, client or no client."""
+        self.close()
+        if self._written_at == _NEVER:
+            # 499 is what nginx logs for a client that left.
+            status, reason = (499, "The client left") if self._responding else (408, "The body did not arrive whole")
+            with suppress(OSError):
+                async with asyncio.timeout(self._stall_seconds):
+                    await self._write(refusal(status, reason, {"connection": "close"}).part)
+
+    async def _write(self, part: Part) -> None:
         if part.status:
             headers = [(name.encode(), value.encode()) for name, value in part.headers.items()]
             if not part.more:
@@ -78,15 +89,17 @@ class Channel:
 
     def _tick(self) -> None:
         now = time.monotonic()
-        if now > self._deadline or (self._watcher and self._watcher.done()):
+        if self._left or now > self._deadline:
             return self.patience.reschedule(self._loop.time())
-        if self.responding and self._watcher is None:
-            self._watcher = self._loop.create_task(self._until_disconnected())
+        if self._responding and self._watcher is None:
+            self._watcher = self._loop.create_task(self._watch())
         if now - self._written_at > KEEP_ALIVE_SECONDS and self._parts.empty():
             self._parts.put_nowait(KEEP_ALIVE)
         self._timer = self._loop.call_later(_TICK_SECONDS, self._tick)
         return None
 
-    async def _until_disconnected(self) -> None:
-        while (await self._receive())["type"] != "http.disconnect":
-            pass
+    async def _watch(self) -> None:
+        """Only a disconnect may follow the body. Middleware that has read the body may repeat it for ever, or raise."""
+        with suppress(Exception):
+            if (await self._receive())["type"] == "http.disconnect":
+                self._left = True

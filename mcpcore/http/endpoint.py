@@ -41,8 +41,9 @@ class Endpoint:
         """The caller's principal. Raises `Answered` if the body need not be read."""
         settings = self.settings
         check_host_and_origin(head, settings)
-        if settings.oauth and head.method == "GET" and head.full_path in (settings.oauth.metadata_path, WELL_KNOWN):
-            raise Answered(Part(200, encode(settings.oauth.metadata()).encode(), {"content-type": JSON}))
+        oauth = settings.oauth
+        if oauth and head.method == "GET" and head.full_path.endswith((oauth.metadata_path, WELL_KNOWN)):
+            raise Answered(Part(200, encode(oauth.metadata()).encode(), {"content-type": JSON}))
         if head.path.rstrip("/") != settings.path.rstrip("/"):
             raise refusal(404, f"MCP is served at {head.full_path.removesuffix(head.path)}{settings.path}")
         if head.method == "OPTIONS":  # a browser's preflight carries no token

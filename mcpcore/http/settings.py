@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import TypedDict
@@ -40,5 +41,13 @@ class Settings:
             raise ValueError("`oauth` only tells clients where to get a token: `authenticate` has to verify it")
         if isinstance(self.allowed_hosts, str) or isinstance(self.allowed_origins, str):
             raise TypeError("allowed_hosts and allowed_origins are lists")
+        for host in self.allowed_hosts:
+            if not re.fullmatch(r"[^/*]+", host):
+                raise ValueError(f"no Host is {host!r}: name each one, as in 'desk.example'")
+        for origin in self.allowed_origins:
+            if not re.fullmatch(r"[^/*]+://[^/*]+|null", origin):
+                raise ValueError(f"no Origin is {origin!r}: name each one, as in 'https://app.example'")
+        if self.authenticate is not None and not callable(self.authenticate):
+            raise TypeError("`authenticate` is a function from a token to its principal")
         if not self.path.startswith("/"):
             raise ValueError(f"the path {self.path!r} does not start with '/'")

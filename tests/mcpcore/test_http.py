@@ -285,6 +285,10 @@ def test_oauth_metadata_and_challenge(start):
         ({"host": ""}, "pass `authenticate`"),
         ({"oauth": OAuth("https://a.example", [])}, "has to verify"),
         ({"allowed_origins": "https://a.example"}, "are lists"),
+        ({"allowed_origins": ["*"]}, "no Origin is"),
+        ({"allowed_origins": ["https://a.example/"]}, "no Origin is"),
+        ({"allowed_hosts": ["https://a.example"]}, "no Host is"),
+        ({"authenticate": "a-token"}, "is a function"),
         ({"path": "mcp"}, "does not start"),
     ],
 )
