@@ -27,7 +27,7 @@ def normalize(path: object, *roots: str | os.PathLike[str]) -> str:
     """
     text = _as_text(path)
     names = _resolve(text)
-    if text.startswith(("/", "\\")) or _DRIVE.match(text):
+    if _is_absolute(text):
         names = _below(names, roots)
     # "./C:x" must not come out as a path that Windows would join to another drive.
     if names and (names[0] in ("..", "/") or _DRIVE.match(names[0])):
@@ -44,6 +44,12 @@ def is_normal(path: str) -> bool:
         return normalize(path) == path
     except Denied:
         return False
+
+
+def relative_readings(globs: tuple[str, ...], *roots: str | os.PathLike[str]) -> list[str]:
+    """What follows the root, for each glob that spells it out. Anchored at the root, such a glob would miss."""
+    resolved = [_resolve(glob) for glob in globs if _is_absolute(glob)]
+    return ["/".join(rest) for names in resolved if (rest := _below(names, roots)) and rest != names]
 
 
 def compose(text: str) -> str:
@@ -76,6 +82,10 @@ def _as_text(path: object) -> str:
     if CONTROL_CHARACTER.search(text):
         raise Denied("malformed-path")
     return text
+
+
+def _is_absolute(text: str) -> bool:
+    return text.startswith(("/", "\\")) or _DRIVE.match(text) is not None
 
 
 def _resolve(text: str) -> list[str]:

@@ -7,7 +7,7 @@ from os import PathLike
 from mcpcore.enforcement.denial import Denied
 from mcpcore.enforcement.globs import Prohibition, as_tuple
 from mcpcore.enforcement.grant import Grant
-from mcpcore.enforcement.paths import is_normal, normalize
+from mcpcore.enforcement.paths import is_normal, normalize, relative_readings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Permit:
         chain: The caller's grant and each one that it derives from.
         now: The time, in seconds. Needed if any grant expires.
         roots: The absolute spellings of the root, so that an absolute path inside it is understood.
-        protected: Globs of locations that no grant opens.
+        protected: Globs of locations that no grant opens. They may begin with one of the `roots`.
     """
 
     def __init__(
@@ -64,7 +64,8 @@ class Permit:
         self.operations = frozenset.intersection(*[grant.operations for grant in chain])
         self.privileges = frozenset.intersection(*[grant.privileges for grant in chain])
         self._roots = (roots,) if isinstance(roots, str | PathLike) else roots
-        self._protected = Prohibition(protected)
+        globs = as_tuple(protected)
+        self._protected = Prohibition([*globs, *relative_readings(globs, *self._roots)])
 
     def authorize(self, needs: Access, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Steps 2 to 4 for a tool's arguments. Returns them with the normalised paths that were checked."""

@@ -159,3 +159,10 @@ def test_a_chain_allows_exactly_what_all_its_grants_do(chain):
         for word in ["read", "write"]:
             assert permit.allows(path, word) == all(Permit(grant).allows(path, word) for grant in chain)
             assert (word in permit.privileges) == all(word in grant.privileges for grant in chain)
+
+
+@pytest.mark.parametrize(("root", "glob"), [("/srv/shop", "/srv/shop/keys/*.pem"), ("C:\\shop", "c:\\shop\\keys")])
+def test_a_protected_glob_may_spell_out_the_root(root, glob):
+    permit = Permit(Grant("**", allow="read"), roots=[root], protected=[glob, "/vault"])
+
+    assert [permit.allows(path, "read") for path in ("keys/tls.pem", "vault/a", "README.md")] == [False, False, True]
