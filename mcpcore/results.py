@@ -58,7 +58,7 @@ class Text(Block):
         self.text = text
 
     def _fields(self, revision: Revision) -> dict[str, Any]:
-        return {"type": "text", "text": self.text}
+        return block_json(self.text, revision)
 
 
 class Result:

@@ -59,6 +59,7 @@ def test_blocks_and_whole_results():
         "structuredContent": {"n": 1},
         "_meta": {"m": 2},
     }
+    assert returning(Text(3))["content"] == texts("3")
     assert returning(Result(structured={"n": 1}, is_error=True)) == {"content": texts('{"n":1}'), "isError": True}
 
 
