@@ -158,6 +158,7 @@ def _try_wire(session: Session) -> None:
     session.write(line[20:])
     session.catch_up("a message split across writes")
 
+    session.await_stragglers()  # a server may stop at a bad line, and take the replies that it owes along
     session.provoke("a request whose method is 1", b'{"jsonrpc":"2.0","id":"bad","method":1}', INVALID_REQUEST, "bad")
     session.provoke("a line that is not JSON", b"{not json}", PARSE_ERROR)
 

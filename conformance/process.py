@@ -76,18 +76,17 @@ class Process:
             if self._child.poll() is None:
                 subprocess.run(["taskkill", "/F", "/T", "/PID", str(self._child.pid)], capture_output=True)
         else:
+            gone = contextlib.suppress(ProcessLookupError, PermissionError)  # the latter on macOS, for a zombie
             try:
-                self._signal_group(signal.SIGTERM)
+                with gone:
+                    os.killpg(self._child.pid, signal.SIGTERM)
                 self.wait(grace)
             finally:  # even on a second Ctrl-C
-                self._signal_group(signal.SIGKILL)
+                with gone:
+                    os.killpg(self._child.pid, signal.SIGKILL)
         self.wait(grace)
         for thread in self._threads:
             thread.join(grace)
-
-    def _signal_group(self, number: int) -> None:
-        with contextlib.suppress(ProcessLookupError, PermissionError):  # the latter on macOS, for a zombie
-            os.killpg(self._child.pid, number)
 
     def _feed(self, stdin: IO[bytes]) -> None:
         with contextlib.suppress(OSError), stdin:  # a server that has gone shows as the end of its output

@@ -85,7 +85,10 @@ def _log_threshold(record: Record) -> Faults:
 
 @checks.add("log-opt-in", "MUST", "MCP schema, RequestMetaObject", "Nothing is logged without a logLevel", since=MODERN)
 def _log_opt_in(record: Record) -> Faults:
-    return (f"logged {quote(message.get('params'))}" for _, message in record.notifications(LOG))
+    opted_in = record.labelled("unknown level")  # to take that level is only to break `bad-log-level`
+    for at, message in record.notifications(LOG):
+        if not any(each.sent_at <= at and each.open_at(at) for each in opted_in):
+            yield f"logged {quote(message.get('params'))}"
 
 
 checks.add_refusal(

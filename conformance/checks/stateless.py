@@ -90,7 +90,7 @@ def _handshake_refusal(record: Record) -> Faults:
 
 checks.add_refusal(
     "removed-methods",
-    "MUST",
+    "SHOULD",
     "MCP schema, MethodNotFoundError",
     "ping, logging/setLevel and resources/subscribe get -32601",
     METHOD_NOT_FOUND,

@@ -317,6 +317,12 @@ LIBERTIES = {
 MISHAPS = {
     "crashes on initialize": Altered(on("initialize", crash)),
     "a huge resource": Altered(on("resources/read", lambda request, _: give(contents=["x" * 2**25])(request, _))),
+    "logs at any level": Altered(
+        on("server/discover", each_of(give(supportedVersions=[MODERN], capabilities={}), first(LOG)), "loud")
+    ),
+    "concurrent, and stops at a bad line": Altered(
+        each_of(on("ping", overtaken, "caf"), on(1, lambda request, messages: os._exit(1))), versions=LEGACY
+    ),
     "hangs before a call": Altered(read=lines_until_completion, versions=LEGACY),
 }
 

@@ -58,6 +58,13 @@ def test_what_the_specification_allows_passes(name):
     assert verdict.exit_status == 0
 
 
+@pytest.mark.parametrize("name", ["logs at any level", "concurrent, and stops at a bad line"])
+def test_a_broken_should_does_not_drag_a_must_down(name):
+    verdict = verdict_on(name)
+
+    assert {LEVELS[each] for each in broken(verdict)} == {"SHOULD"}, broken(verdict)
+
+
 def test_every_check_can_pass():
     servers = ["nothing altered", "fewer capabilities", "modern only"]
     assert set().union(*map(passed, map(verdict_on, servers))) == set(LEVELS)

@@ -1,11 +1,13 @@
 """Our own servers break no rule, not even a SHOULD, in either era."""
 
 import sys
+from contextlib import ExitStack
 
 import pytest
 
 from conformance.verdict import judge
 from tests.support import ROOT
+from tests.tovio.project import Project
 
 FIXTURE_TOOLS = [
     "test_audio_content",
@@ -27,7 +29,20 @@ SERVERS = {
 @pytest.mark.parametrize("server", SERVERS)
 def test_the_runner_passes_our_server(server, monkeypatch):
     monkeypatch.chdir(ROOT)
-    verdict = judge([sys.executable, "-m", *server.split()], SERVERS[server], timeout=30)
+    assert_passes(server, SERVERS[server])
+
+
+def test_the_runner_passes_tovio(tmp_path, monkeypatch):
+    with ExitStack() as closing:
+        project = Project(tmp_path / "shop", tmp_path / "home", closing).create()
+        for name, value in (project.env | {"TOVIO_TOKEN": project.agent("reader", "**")}).items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.chdir(project.path)
+        assert_passes("tovio mcp serve", [("read_file", {"path": "README.md"}), ("read_file", {})])
+
+
+def assert_passes(server, calls):
+    verdict = judge([sys.executable, "-m", *server.split()], calls, timeout=30)
 
     assert [each for each in verdict.findings if each.status in ("fail", "warn")] == []
     assert [each.status for each in verdict.findings if each.check.name == "tool-result"] == ["pass", "pass"]
