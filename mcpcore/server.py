@@ -57,6 +57,10 @@ class Server:
         page_size: int = 1000,
         secret: str | bytes | None = None,
     ) -> None:
+        if not (isinstance(name, str) and isinstance(version, str)):
+            raise TypeError('a name and a version are strings, as in Server("calc", version="1.0")')
+        if any(isinstance(table, list | tuple | set) for table in (tools, resources, prompts)):
+            raise TypeError('a table is a dict, as in tools={"add": add}')
         if secret is not None and len(secret) < 32:
             raise ValueError("a secret has at least 32 characters")
         if page_size < 1:

@@ -122,4 +122,4 @@ def test_nonsense_in_any_place_is_reported(seed):
     verdict = verdict_on(str(seed))
 
     assert json.loads(report.as_json(verdict))["exit_status"] == 1
-    assert report.as_text(verdict).isascii()
+    assert report.as_text(verdict).partition("\n")[2].isascii()  # the first line is the command

@@ -138,6 +138,15 @@ def test_an_async_visible_shows_the_tool_to_nobody():
         Client(Server("test", tools={"wipe": Tool(lambda: "wiped", visible=is_admin)})).call("wipe")
 
 
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [({"version": 1.0}, "are strings"), ({"tools": [len]}, "is a dict"), ({"page_size": 0}, "at least 1")],
+)
+def test_a_mistaken_option_is_refused_at_once(options, complaint):
+    with pytest.raises((TypeError, ValueError), match=complaint):
+        Server("test", **options)
+
+
 def test_lists_come_in_pages():
     client = Client(Server("test", tools={f"t{n}": lambda: 0 for n in range(6)}, page_size=2))
     assert len(client.request("tools/list")["tools"]) == 2

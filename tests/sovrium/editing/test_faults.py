@@ -15,6 +15,9 @@ from sovrium.errors import Refusal
 from sovrium.project import Project
 from tests.sovrium.editing.workbench import ITEMS, ITEMS_FILE, PRICE, ROOT_FILE, Session, sha
 
+# The forked child only runs the editor, and needs nothing that the test runner's threads could hold.
+pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+
 STEPS = {"open", "write", "flush", "replace", "link", "unlink", "mkdir", "rmdir", "chmod"}
 # Root may write anywhere. This gives that right up (CAP_DAC_OVERRIDE) and then runs the command.
 WITHOUT_PRIVILEGE = (
