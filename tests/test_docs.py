@@ -1,5 +1,6 @@
 """Runs the examples of the library's pages. A page's Python blocks share a namespace, as they do for a reader."""
 
+import importlib
 import os
 import re
 import subprocess
@@ -61,3 +62,9 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_benchmark_command_knows_a_benchmark_for_each_table_of_its_page():
+    names = re.findall(r"<!-- (?!end)(\w+) -->", (ROOT / "docs/performance.md").read_text())
+    assert ", ".join(names) in " ".join(shell("python -m tests.benchmarks --help", ROOT).split())
+    assert all(callable(importlib.import_module(f"tests.benchmarks.{name}").main) for name in names)
