@@ -4,7 +4,9 @@ import contextlib
 import io
 import json
 import os
+import shlex
 import subprocess
+import sys
 from pathlib import Path
 from unittest import mock
 
@@ -18,6 +20,12 @@ from tovio.server import build_server
 FILES = {"README.md": "# Shop\n", "src/app/main.py": "print('hello')\n", "src/db/schema.sql": "create table t (a);\n"}
 # No setting of whoever runs the tests reaches git.
 ISOLATION = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+
+
+def write_program(path, source):
+    """A `#!` line cannot name a Python whose path has a space."""
+    path.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-P", "-c", source])} "$@"\n')
+    path.chmod(0o755)
 
 
 class Agent:

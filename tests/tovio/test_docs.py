@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from tests.support import ROOT, Pipe
-from tests.tovio.project import Agent
+from tests.tovio.project import Agent, write_program
 from tovio.cli.parser import COMMANDS
 from tovio.errors import CATALOGUE, TovioError
 from tovio.tools import TOOLS
@@ -31,9 +31,7 @@ def follow(name, project, tmp_path):
     """Run each shell block of a page in the project, and return all that they printed."""
     (tmp_path / "bin").mkdir()
     for program, function in PROGRAMS.items():
-        script = tmp_path / "bin" / program
-        script.write_text(f"#!{sys.executable}\nfrom tovio.cli import {function}\nraise SystemExit({function}())\n")
-        script.chmod(0o755)
+        write_program(tmp_path / "bin" / program, f"from tovio.cli import {function}\nraise SystemExit({function}())")
     env = os.environ | project.env | {"PATH": f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}"}
     printed = ""
     for block in blocks(name, "sh"):

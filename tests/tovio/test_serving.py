@@ -13,7 +13,7 @@ import pytest
 from blake3 import blake3
 
 from tests.support import ENVELOPE, Pipe, eventually, free_port
-from tests.tovio.project import ISOLATION, Agent
+from tests.tovio.project import ISOLATION, Agent, write_program
 from tovio.errors import TovioError
 
 SPECIFIED = """effective_scope status log diff read_file list_conflicts symbol_context search_symbols symbol_relations
@@ -96,11 +96,9 @@ def test_the_server_runs_directly_from_its_environment_in_the_modern_era_too(pro
 
 def test_another_program_is_launched_when_one_is_named(project, tmp_path):
     program = tmp_path / "server"
-    program.write_text(
-        f"#!{sys.executable}\n"
-        "import os, sys\nprint(os.environ['TOVIO_REPO'], os.environ['TOVIO_TOKEN'], sys.argv[1:])\nsys.exit(7)"
+    write_program(
+        program, "import os, sys\nprint(os.environ['TOVIO_REPO'], os.environ['TOVIO_TOKEN'], sys.argv[1:])\nsys.exit(7)"
     )
-    program.chmod(0o755)
     pipe = project.start("--token", "cap_x", "--port", "1", TOVIO_MCP_SERVER_BIN=program)
     assert pipe.process.stdout.read().decode() == f"{project.path} cap_x ['--port=1']\n"
     assert pipe.process.wait() == 7
