@@ -46,9 +46,11 @@ class Pipe(Outlet):
         if encoded:
             try:
                 with self._lock:
-                    data = to_bytes(encoded) + b"\n"
-                    while (written := self._write(data)) != len(data):
-                        data = data[written:]
+                    data = to_bytes(encoded)
+                    # A second write costs less than a copy of a long line.
+                    for part in (data + b"\n",) if len(data) < _BUFFER_BYTES else (data, b"\n"):
+                        while (written := self._write(part)) != len(part):
+                            part = part[written:]
             except (OSError, ValueError):
                 self.broken = True
 
