@@ -129,6 +129,14 @@ def test_a_hidden_tool_is_an_unknown_tool():
         Client(server, principal="guest").call("wipe")
 
 
+def test_a_visible_that_is_itself_false_still_hides_the_tool():
+    class Admins(set):
+        __call__ = set.__contains__
+
+    with pytest.raises(RpcError, match="Unknown tool: wipe"):
+        Client(Server("test", tools={"wipe": Tool(lambda: "wiped", visible=Admins())})).call("wipe")
+
+
 @pytest.mark.filterwarnings("ignore:coroutine")
 def test_an_async_visible_shows_the_tool_to_nobody():
     async def is_admin(who):
