@@ -28,7 +28,7 @@ def decode(data: bytes) -> Any:
     try:
         text = data.decode().lstrip(BLANK)
         value, end = _decode_prefix(text)
-        if (rest := text[end:]) != "\n" and rest.strip(BLANK):
+        if (rest := text[end:]) != "\n" and rest.strip(BLANK):  # the usual ending is spared the call
             raise json.JSONDecodeError("Extra data", text, end)
     except ValueError as error:
         raise RpcError(PARSE_ERROR, f"Parse error: {error}") from None

@@ -20,7 +20,7 @@ from tovio.core.repository import Repository
 from tovio.core.sealing import Content
 from tovio.core.syncing import catch_up
 from tovio.core.worktree import staged_in_clear
-from tovio.errors import TovioError
+from tovio.errors import TovioError, from_system
 
 _MAX_PAYLOAD = 65516
 _FLUSH = b"0000"
@@ -101,7 +101,7 @@ def main(command: str, *arguments: str) -> int:
     except KeyboardInterrupt:
         return 130
     except OSError as error:
-        _complain(subject, TovioError("storage", problem=str(error)))
+        _complain(subject, from_system(error))
     except TovioError as error:
         _complain(subject, error)
     return 1

@@ -8,7 +8,7 @@ import re
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from mcpcore.enforcement import InvalidGlob, Prohibition, Scope
+from mcpcore.enforcement import MAX_GLOBS, InvalidGlob, Prohibition, Scope
 from tovio.core.identity import Identity
 from tovio.core.keys import digest
 from tovio.core.objects import FILE, Entry, format_tree
@@ -34,7 +34,6 @@ SECTIONS: dict[str, object] = {
 }
 _PERMANENT = "keys", "revocations", "tombstones"
 _FILE_NAME = "trust.json"
-_GROUP = 256  # the most globs that one `Prohibition` takes
 
 State = dict[str, dict[str, Any]]
 
@@ -50,7 +49,7 @@ class Covered:
     """The paths that any number of globs cover, in every spelling."""
 
     def __init__(self, globs: list[str]) -> None:
-        self._groups = [Prohibition(globs[start : start + _GROUP]) for start in range(0, len(globs), _GROUP)]
+        self._groups = [Prohibition(globs[start : start + MAX_GLOBS]) for start in range(0, len(globs), MAX_GLOBS)]
 
     def match(self, path: str) -> str | None:
         for group in self._groups:
