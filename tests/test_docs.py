@@ -13,7 +13,7 @@ import pytest
 from tests.support import ROOT
 
 BLOCK = re.compile(r"(?P<lead>[^\n]*)\n\n```(?P<language>\w+)\n(?P<code>.*?)^```", re.DOTALL | re.MULTILINE)
-PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+PAGES = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
 
 
 def shell(command, cwd):
@@ -22,7 +22,9 @@ def shell(command, cwd):
     return subprocess.run(command, shell=True, cwd=cwd, env=env, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/quickstart.md", "docs/library.md", "docs/http.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/library/quickstart.md", "docs/library/reference.md", "docs/library/http.md"]
+)
 def test_every_example_runs(page, tmp_path, monkeypatch):
     module = types.ModuleType("example")
     monkeypatch.setitem(sys.modules, "example", module)
@@ -47,14 +49,14 @@ def test_every_example_runs(page, tmp_path, monkeypatch):
 def test_the_command_for_claude_code_names_a_server_that_answers(tmp_path):
     blocks = {
         block["language"]: block["code"]
-        for block in reversed([*BLOCK.finditer((ROOT / "docs/quickstart.md").read_text("utf-8"))])
+        for block in reversed([*BLOCK.finditer((ROOT / "docs/library/quickstart.md").read_text("utf-8"))])
     }
     (tmp_path / "calc.py").write_text(blocks["python"])
     request = '{"jsonrpc":"2.0","id":1,"method":"tools/list"}'
     assert '"divide"' in shell(f"echo '{request}' | {blocks['sh'].partition(' -- ')[2]}", tmp_path)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         linked = page.parent / target if target else page

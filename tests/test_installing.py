@@ -75,7 +75,7 @@ def test_an_installation_works_with_pyyaml_alone_and_tovio_with_its_extra(checko
 
 
 def test_a_users_server_passes_strict_type_checking_and_a_wrong_one_does_not(tmp_path):
-    page = (ROOT / "docs/quickstart.md").read_text()
+    page = (ROOT / "docs/library/quickstart.md").read_text()
     server = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
     (tmp_path / "right.py").write_text(server)
     (tmp_path / "wrong.py").write_text(server + "divide('seven')\nserver.serve_http(8000, pth='/')\n")

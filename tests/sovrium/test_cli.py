@@ -13,7 +13,7 @@ from mcpcore import __version__
 from tests.sovrium.assistant import SAMPLE, Assistant, files_of, fill
 from tests.support import ROOT
 
-PAGE = (ROOT / "docs/sovrium.md").read_text("utf-8")
+PAGE = (ROOT / "docs/sovrium/README.md").read_text("utf-8")
 COMMAND = [sys.executable, "-m", "sovrium"]
 
 

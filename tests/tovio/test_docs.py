@@ -20,7 +20,7 @@ BLANKS = {"cap_...": r"cap_\w{32}", "tovio-human-v1:...": r"tovio-human-v1:\S+"}
 
 
 def page(name):
-    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+    return (ROOT / "docs/tovio" / name).read_text(encoding="utf-8")
 
 
 def blocks(name, language):
@@ -50,7 +50,7 @@ def test_the_walk_through_ends_in_a_landed_commit(project, tmp_path):
     project.git("push", "-q", "origin", ":tovio/trust"), project.git("branch", "-D", "tovio/trust")
     for made_by_init in project.path / ".git/tovio", project.home:
         made_by_init.rename(tmp_path / f"old-{made_by_init.name}")
-    printed = follow("tovio.md", project, tmp_path)
+    printed = follow("README.md", project, tmp_path)
     for expected in "trust: created", "TVO-TOKEN-001", "+# Guide", "Newcomers had nowhere", "docs: Add a guide":
         assert expected in printed
     assert (
@@ -63,7 +63,7 @@ def test_the_walk_through_ends_in_a_landed_commit(project, tmp_path):
 def test_the_printed_configuration_is_as_shown_and_serves(project, tmp_path):
     out = project.run("agent", "new", "docs", "--scope", "README.md")[1]
     printed, shown = (
-        json.loads(text)["mcpServers"]["tovio-docs"] for text in (out[out.index("{") :], *blocks("tovio.md", "json"))
+        json.loads(text)["mcpServers"]["tovio-docs"] for text in (out[out.index("{") :], *blocks("README.md", "json"))
     )
     assert (printed["command"], printed["args"], list(printed["env"])) == (
         sys.executable,
@@ -76,7 +76,7 @@ def test_the_printed_configuration_is_as_shown_and_serves(project, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("tovio-protected.md", "tovio-sealed-v1 secrets"), ("tovio-reference.md", "Every function has a test.")],
+    [("protected.md", "tovio-sealed-v1 secrets"), ("reference.md", "Every function has a test.")],
 )
 def test_every_command_of_the_other_pages_runs(project, tmp_path, name, expected):
     project.publish()
@@ -84,7 +84,7 @@ def test_every_command_of_the_other_pages_runs(project, tmp_path, name, expected
 
 
 def test_the_reference_has_every_command_and_each_tools_needs_and_arguments():
-    reference = page("tovio-reference.md")
+    reference = page("reference.md")
     assert [name for name in (*COMMANDS, *TOOLS) if f"`{name}`" not in reference] == []
     rows = re.findall(r"^\| `(\w+)` \| ([a-z:, -]+) \|([^|]*)\|[^|]*\|$", reference, re.MULTILINE)
     assert len(rows) == 17
@@ -97,10 +97,10 @@ def test_the_reference_has_every_command_and_each_tools_needs_and_arguments():
 
 
 def test_the_page_of_errors_is_the_catalogue():
-    rows = re.findall(r"^\| `(TVO-\S+)` \| (\d+) \| ([^|]+) \|", page("tovio-errors.md"), re.MULTILINE)
+    rows = re.findall(r"^\| `(TVO-\S+)` \| (\d+) \| ([^|]+) \|", page("errors.md"), re.MULTILINE)
     assert rows == [(code, str(exit_code), title) for code, exit_code, title, _ in CATALOGUE.values()]
     assert len({code for code, _, _ in rows}) == len(rows)
-    assert json.loads(*blocks("tovio-errors.md", "json")) == TovioError("out-of-scope", path="setup.py").envelope
+    assert json.loads(*blocks("errors.md", "json")) == TovioError("out-of-scope", path="setup.py").envelope
 
 
 def test_a_database_that_is_moved_aside_leaves_the_work_and_the_keys(project, tmp_path):

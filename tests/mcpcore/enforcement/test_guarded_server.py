@@ -87,7 +87,9 @@ def test_it_loads_no_heavy_module():
     assert {"typing", "dataclasses", "pathlib", "inspect"}.isdisjoint(loaded.stdout.split())
 
 
-EXAMPLES = re.findall(r"```(python|pycon)\n(.*?)```", (ROOT / "docs/enforcement.md").read_text("utf-8"), re.DOTALL)
+EXAMPLES = re.findall(
+    r"```(python|pycon)\n(.*?)```", (ROOT / "docs/library/enforcement.md").read_text("utf-8"), re.DOTALL
+)
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 from sovrium.editing.checks import CHECKS
 from tests.support import ROOT, Pipe, eventually
 
-EDITING, INSTANCE = ((ROOT / f"docs/sovrium-{page}.md").read_text(encoding="utf-8") for page in ("editing", "instance"))
+EDITING, INSTANCE = ((ROOT / f"docs/sovrium/{page}.md").read_text(encoding="utf-8") for page in ("editing", "instance"))
 
 
 @pytest.fixture

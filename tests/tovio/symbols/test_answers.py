@@ -44,7 +44,7 @@ def shop(project):
 
 
 def test_the_examples_in_the_docs(code):
-    page = (ROOT / "docs/tovio-symbols.md").read_text("utf-8")
+    page = (ROOT / "docs/tovio/symbols.md").read_text("utf-8")
     examples = re.findall(r"^→ (\w+) (.*)\n← ((?:.+\n)+?)(?=```|\n)", page, re.MULTILINE)
     assert len(examples) == 5
     for tool, arguments, answer in examples:
