@@ -7,10 +7,11 @@ import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
-from tests.support import ROOT
+from tests.support import NO_SHARED, ROOT, SHARED
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
-settings.load_profile("seeded")
+settings.register_profile("long", settings.get_profile("seeded"), derandomize=False, max_examples=2000)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 # A shell has background jobs ignore SIGINT. The servers that we start would inherit that, but they inherit no handler.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -29,9 +30,17 @@ def node_bin(tmp_path_factory):
     return folder
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "node_bin" in item.fixturenames:
+            item.add_marker("installs")
+
+
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and os.environ.get("CI"):
+    lacks_data = not SHARED.is_dir() and any(mark.kwargs["reason"] == NO_SHARED for mark in item.iter_markers("skipif"))
+    if report.skipped and os.environ.get("CI") and not lacks_data:
         report.outcome, report.longrepr = "failed", f"CI skips nothing: {report.longrepr}"
     return report

@@ -37,10 +37,12 @@ def assert_valid(reply):
     assert json.loads(reply)["result"]["structuredContent"] == {"valid": True, "findings": [], "notices": []}
 
 
+@pytest.mark.installs
 def test_the_readmes_first_command_runs_the_main_job(checkout):
     assert_valid(run("sh", "-c", MAIN_JOB.replace("python3", shlex.quote(sys.executable), 1), cwd=checkout).stdout)
 
 
+@pytest.mark.installs
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installation_works_with_pyyaml_alone_and_tovio_with_its_extra(checkout, tmp_path, source):
     home = tmp_path / "home"
@@ -74,6 +76,7 @@ def test_an_installation_works_with_pyyaml_alone_and_tovio_with_its_extra(checko
     assert "mcpcore/server.py#Server.serve_stdio" in run("tovio-mcp-server", cwd=home, env=env, input=request).stdout
 
 
+@pytest.mark.slow
 def test_a_users_server_passes_strict_type_checking_and_a_wrong_one_does_not(tmp_path):
     page = (ROOT / "docs/library/quickstart.md").read_text()
     server = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
