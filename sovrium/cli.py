@@ -16,7 +16,7 @@ from sovrium.project import Project
 
 def _mcp(project: Project, _: argparse.Namespace) -> int:
     with _Lasting():
-        from sovrium.tools import banner, build_server
+        from sovrium.server import banner, build_server
 
         for line in banner(project):
             _log(f"[mcp] {line}")
@@ -47,16 +47,18 @@ def _schema(_: Project, options: argparse.Namespace) -> int:
 def _migrate(project: Project, options: argparse.Namespace) -> int:
     from sovrium.database.location import locate
     from sovrium.instance.migration import load_valid, migrate
+    from sovrium.workspace import Workspace
 
-    report = migrate(load_valid(project), locate(project), options.dry_run)
+    report = migrate(load_valid(Workspace(project)), locate(project), options.dry_run)
     print(json.dumps(report.as_json(), indent=2) if options.json else report)
     return 0 if report.ok else 1
 
 
 def _start(project: Project, options: argparse.Namespace) -> int:
     from sovrium.instance.lifecycle import start
+    from sovrium.server import build_instance_server
 
-    start(project, options.watch, options.port, options.bind, _log)
+    start(project, build_instance_server, options.watch, options.port, options.bind, _log)
     return 0
 
 

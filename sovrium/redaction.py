@@ -12,11 +12,11 @@ from sovrium.findings import HIDDEN, is_word
 from sovrium.loading.tree import members
 from sovrium.model.app import APP
 from sovrium.model.services import VARIABLE_NAME
-from sovrium.survey import Node, survey
+from sovrium.walk import Node, walk
 
 if TYPE_CHECKING:
     from sovrium.findings import Path
-    from sovrium.survey import Marks
+    from sovrium.walk import Marks
 
 # A shorter value turns up in other text by chance, and hiding it there would only give it away.
 _SHORTEST_TRACED = 4
@@ -56,7 +56,7 @@ _COVER_BY_MARK = {
 
 def redact(document: Any, environ: Mapping[str, str]) -> Any:
     """A copy that is safe to show, and is JSON. `environ` has the values of the variables that it declares."""
-    return _Redaction(survey(APP, Node(document)), environ).copy(document, (), _Cover.NOTHING)
+    return _Redaction(walk(APP, Node(document)), environ).copy(document, (), _Cover.NOTHING)
 
 
 def secrets(document: Any, environ: Mapping[str, str]) -> dict[Path, Any]:

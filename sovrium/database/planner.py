@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from sovrium.database import flaws, probes
+from sovrium.database import row_checks, static_checks
 from sovrium.database.dialect import RECORD_TABLE, Database, DatabaseError
 from sovrium.database.identity import trace
 from sovrium.database.layout import SYSTEM_COLUMNS, Declaration, lay_out
@@ -40,9 +40,9 @@ def plan(database: Database, declarations: Sequence[Declaration]) -> Plan:
         else:
             step = Step(table)
         steps.append(step)
-    obstacles += flaws.find(steps, views - holders.keys())
+    obstacles += static_checks.find(steps, views - holders.keys())
     if not obstacles:  # otherwise it is not known which rows to ask about
-        obstacles += probes.find(database, steps)
+        obstacles += row_checks.find(database, steps)
 
     # With no record, every table is taken for the config's, but for the engine's own.
     known = old.keys() if recorded is not None else {name for name in holders if not name.startswith(_ENGINE_TABLES)}
@@ -112,4 +112,4 @@ def _lost_tables(
                 else "To rename it, keep its `id` and write it out. To delete the rows, first set"
                 " `allowDestructive: true` on the table and let that be applied, then remove the table."
             )
-            yield Obstacle(name, f"removing it would delete {probes.rows_text(rows)}. {advice}", rows=rows)
+            yield Obstacle(name, f"removing it would delete {row_checks.rows_text(rows)}. {advice}", rows=rows)

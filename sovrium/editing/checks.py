@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from hashlib import sha256
 from typing import Any
 
-from sovrium.editing import consent, disk, renumbering
+from sovrium import disk
+from sovrium.editing import consent, renumbering
 from sovrium.editing.target import PATH_CHECKS, Objection
 from sovrium.editing.write import Write
 from sovrium.findings import HIDDEN, dotted, quoted

@@ -5,10 +5,10 @@ import os
 from collections.abc import Collection
 from typing import Any
 
-from sovrium.editing import disk
+from sovrium import disk
+from sovrium.disk import VERSION, read_versioned
 from sovrium.loading import Config
 from sovrium.project import Project
-from sovrium.stored import VERSION, read_versioned
 
 
 def destructible(config: Config) -> set[str]:

@@ -15,11 +15,11 @@ from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from sovrium.editing import disk
+from sovrium import disk
+from sovrium.disk import VERSION, read_versioned
 from sovrium.editing.target import is_writable
 from sovrium.loading import SUFFIXES, Config
 from sovrium.project import Project
-from sovrium.stored import VERSION, read_versioned
 
 KEPT = 20
 WAIT_SECONDS = 30

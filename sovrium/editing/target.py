@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from mcpcore.enforcement import Denied
-from sovrium.editing import disk
+from sovrium import disk
 from sovrium.errors import Refusal
 from sovrium.findings import Finding
 from sovrium.loading import MAX_FILE_BYTES, SUFFIXES

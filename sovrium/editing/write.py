@@ -3,31 +3,33 @@
 from functools import cached_property
 from typing import Any
 
-from sovrium.editing.running import running_instance
 from sovrium.editing.target import Target
 from sovrium.loading import Config, load
 from sovrium.project import Project
-from sovrium.validation import Report, validate
+from sovrium.runstate import running_instance
+from sovrium.validation import Report
+from sovrium.workspace import Workspace
 
 
 class Write(Target):
-    def __init__(self, project: Project, path: str, content: str, expected_sha: str, acknowledged: bool) -> None:
-        super().__init__(project, path)
+    def __init__(self, workspace: Workspace, path: str, content: str, expected_sha: str, acknowledged: bool) -> None:
+        super().__init__(workspace.project, path)
+        self.workspace = workspace
         self.content = content.encode(errors="surrogatepass")  # half a pair then fails as any bad encoding does
         self.expected_sha = expected_sha.strip().lower()
         self.acknowledged = acknowledged
 
     @cached_property
     def before(self) -> Config:
-        return load(self.project)
+        return self.workspace.load()
 
     @cached_property
     def after(self) -> Config:
-        return load(self.project, {self.name: self.content})
+        return self.workspace.load({self.name: self.content})
 
     @cached_property
     def report(self) -> Report:
-        return validate(self.after)
+        return self.workspace.validate(self.after)
 
     @cached_property
     def instance(self) -> dict[str, Any] | None:

@@ -1,15 +1,14 @@
 """MCP over HTTP: whether the environment asks for it, who may use it, and which configs it cannot serve."""
 
 import hmac
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from mcpcore import Server, __version__
+from mcpcore import Server
 from sovrium.errors import SovriumError
 from sovrium.findings import Finding
 from sovrium.loading import Config
-from sovrium.reading import read_tools
 
 ROLES = ("admin", "member", "viewer")
 MIN_TOKEN_LENGTH = 32
@@ -28,10 +27,8 @@ class Endpoint:
         return next((role for role, known in self.tokens.items() if hmac.compare_digest(given, known)), None)
 
     @contextmanager
-    def serve(self, served: Callable[[], Config]) -> Iterator[tuple[int, str]]:
-        """Listen, and give the port and the URL. There are only the read tools, and only for an admin."""
-        tools = read_tools(served().project, served, visible=lambda role: role == "admin")
-        server = Server("sovrium", version=__version__, tools=tools)
+    def serve(self, server: Server) -> Iterator[tuple[int, str]]:
+        """Listen, and give the port and the URL."""
         try:
             listener = server.listen(port=self.port, host=self.host, path=self.path, authenticate=self.role_of)
         except OSError as error:
@@ -67,7 +64,7 @@ def _tokens(environ: Mapping[str, str]) -> dict[str, bytes]:
     return {role: token.encode() for role, token in tokens.items()}
 
 
-def objections(config: Config) -> list[Finding]:
+def unservable(config: Config) -> list[Finding]:
     """Why a valid config cannot be served over HTTP."""
     findings = [
         Finding(("tables", position, "name"), "A table named 'config' would shadow the MCP config tools. Rename it.")

@@ -5,23 +5,29 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 
+from mcpcore import Server
+from sovrium import disk
 from sovrium.database.location import locate
 from sovrium.database.plan import Obstacle
-from sovrium.editing import consent, disk
+from sovrium.editing import consent
 from sovrium.editing.history import History
 from sovrium.errors import SovriumError, explain
 from sovrium.findings import Finding
 from sovrium.instance import endpoint, watcher
 from sovrium.instance.migration import Report, load_valid, migrate
-from sovrium.instance.presence import Presence, now
 from sovrium.loading import Config
 from sovrium.project import Project
-from sovrium.validation import validate
+from sovrium.runstate import StatusWriter, now
+from sovrium.workspace import Workspace
 
 RETRY_SECONDS = 2
 
+BuildServer = Callable[[Workspace, Callable[[], Config]], Server]
 
-def start(project: Project, watch: bool, port: int | None, bind: str, log: Callable[[str], None]) -> None:
+
+def start(
+    project: Project, build_server: BuildServer, watch: bool, port: int | None, bind: str, log: Callable[[str], None]
+) -> None:
     """Run until SIGTERM or SIGINT."""
     for number in (signal.SIGTERM, signal.SIGINT):  # as an exception, either rolls back and unwinds all that is open
         signal.signal(number, signal.default_int_handler)
@@ -30,7 +36,7 @@ def start(project: Project, watch: bool, port: int | None, bind: str, log: Calla
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         instance = Instance(project, endpoint.configure(project.environ, port, bind), watch, log)
         try:
-            instance.boot(stack)
+            instance.boot(stack, build_server)
         except OSError as error:
             raise SovriumError(f"Cannot start: {explain(error)}.") from None
         if watch:
@@ -41,35 +47,38 @@ def start(project: Project, watch: bool, port: int | None, bind: str, log: Calla
 
 class Instance:
     def __init__(self, project: Project, http: endpoint.Endpoint | None, watch: bool, log: Callable[[str], None]):
-        self._served = load_valid(project)
+        self._workspace = Workspace(project)
+        self._served = load_valid(self._workspace)
         self._migrated: object = None  # the tables as the database last took them
         self._http = http
         self._write_log = log
         self._location = locate(project)
         self._history = History(project)
-        self._presence = Presence(project, self._location.address, watch)
+        self._status = StatusWriter(project, self._location.address, watch)
 
-    def boot(self, stack: ExitStack) -> None:
+    def boot(self, stack: ExitStack, build_server: BuildServer) -> None:
         """What must be given up again goes on the stack. The database changes only when all else has worked."""
         config, where = self._served, "MCP over HTTP is off"
-        if self._http and (findings := endpoint.objections(config)):
+        if self._http and (findings := endpoint.unservable(config)):
             raise SovriumError("\n".join(map(str, findings)))
-        stack.enter_context(self._presence.claim())
+        stack.enter_context(self._status.claim())
         if self._http:
-            self._presence.port, url = stack.enter_context(self._http.serve(lambda: self._served))
+            self._status.port, url = stack.enter_context(
+                self._http.serve(build_server(self._workspace, lambda: self._served))
+            )
             where = f"MCP is at {url}"
         with self._history.lock():
             if refusal := self._migrate(config):
                 raise SovriumError(str(refusal))
-            self._presence.write_lock(config)
+            self._status.serve(config.hash, config.files[0].path)
             self._snapshot(config)
-        self._presence.publish(config, "serving")
+        self._status.publish("serving")
         self._log(f"Serving {config.files[0].name} ({config.hash}). {where}.")
 
     def follow(self) -> None:
         """Reload on every save. One that the disk or the database got in the way of is tried again, unasked."""
         pending, due, in_step = None, 0.0, True
-        for saved in watcher.saves(self._served):
+        for saved in watcher.saves(self._workspace, self._served):
             if saved and not (in_step and _is_same(saved, self._served)):
                 pending, due = saved, 0.0
             if pending and time.monotonic() >= due:
@@ -90,7 +99,7 @@ class Instance:
             self._log("\n  ".join([f"Kept {self._served.hash}:", *map(str, findings)]))
             return False
 
-        if findings := validate(config).findings or (endpoint.objections(config) if self._http else []):
+        if findings := self._workspace.validate(config).findings or (endpoint.unservable(config) if self._http else []):
             return reject("load", findings)
         try:
             with self._history.lock():
@@ -99,7 +108,7 @@ class Instance:
                 if refusal := self._migrate(config):
                     return reject("preflight", refusal.plan.obstacles)
                 self._served = config
-                self._presence.write_lock(config)
+                self._status.serve(config.hash, config.files[0].path)
                 self._snapshot(config)
         except (OSError, SovriumError) as error:
             if self._served is not config:
@@ -119,7 +128,7 @@ class Instance:
 
     def _publish(self, began: float, state: str, **outcome: object) -> None:
         duration = round((time.monotonic() - began) * 1000)
-        self._presence.publish(self._served, state, {"at": now(), "kind": "hot", "durationMs": duration, **outcome})
+        self._status.publish(state, {"at": now(), "kind": "hot", "durationMs": duration, **outcome})
 
     def _log(self, text: str) -> None:
         with suppress(OSError):  # the log may be on the disk that is full

@@ -8,9 +8,8 @@ from sovrium.database.location import Location
 from sovrium.database.plan import Obstacle, Plan
 from sovrium.editing import consent
 from sovrium.errors import SovriumError
-from sovrium.loading import Config, load
-from sovrium.project import Project
-from sovrium.validation import validate
+from sovrium.loading import Config
+from sovrium.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -56,9 +55,9 @@ def migrate(config: Config, location: Location, dry_run: bool = False) -> Report
     return Report(plan, dry_run)
 
 
-def load_valid(project: Project) -> Config:
-    config = load(project)
-    if findings := validate(config).findings:
+def load_valid(workspace: Workspace) -> Config:
+    config = workspace.load()
+    if findings := workspace.validate(config).findings:
         raise SovriumError(_listed("The config is not valid:", findings))
     return config
 

@@ -4,8 +4,9 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 
-from sovrium.loading import Config, load
+from sovrium.loading import Config
 from sovrium.project import CONFIG_FILES
+from sovrium.workspace import Workspace
 
 POLL_SECONDS = 0.05
 SECONDS_PER_FILE = 0.0007  # a large project is polled less often, so that the cost stays the same
@@ -14,7 +15,7 @@ RECHECK_SECONDS = 2  # the coarsest file times, FAT's
 Marks = dict[str, tuple[int, ...] | None]
 
 
-def saves(config: Config) -> Iterator[Config | None]:
+def saves(workspace: Workspace, config: Config) -> Iterator[Config | None]:
     """Never ends. Gives the config each time that its files have changed and come to rest, and None in between."""
     paths = _paths(config)
     seen, loaded, recheck_at = _marks(paths), None, None
@@ -25,7 +26,7 @@ def saves(config: Config) -> Iterator[Config | None]:
         if seen != previous or not (saved or (recheck_at and time.monotonic() > recheck_at)):
             yield None
             continue
-        latest = load(config.project)
+        latest = workspace.load()
         paths = _paths(latest)
         if paths <= seen.keys():
             # A second save within one tick of a coarse clock leaves the marks as they are, so look once more.

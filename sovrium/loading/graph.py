@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from sovrium.findings import Path
     from sovrium.project import Project
 
+LoadCache = dict[str, Part]  # by path, from the load before this one
+
 MAX_FILES = 5000
 NO_CONFIG = (
     "No config file found. `sovrium mcp` reads app.yaml, app.yml or app.ts from the project directory — "
@@ -26,16 +28,16 @@ NO_CONFIG = (
 )
 
 
-def load(project: Project, overlay: Mapping[str, bytes | None] | None = None) -> Config:
+def load(project: Project, overlay: Mapping[str, bytes | None] | None = None, cache: LoadCache | None = None) -> Config:
     """The config on disk, or as it would be if some files held other bytes or, for None, were gone. Never raises."""
-    return _Load(project, overlay or {}, follow=True).config()
+    return _Load(project, overlay or {}, cache, follow=True).config()
 
 
-def load_name(project: Project) -> object:
+def load_name(project: Project, cache: LoadCache | None = None) -> object:
     """The app's `name`, from the root file alone where it stands there."""
-    config = _Load(project, {}, follow=False).config()
+    config = _Load(project, {}, cache, follow=False).config()
     if isinstance(config.document, dict) and not isinstance(config.document.get("name"), str):
-        config = load(project)
+        config = load(project, None, cache)
     return config.document.get("name") if isinstance(config.document, dict) else None
 
 
@@ -57,14 +59,14 @@ class _Escapes(_Refused):
     """It leaves the project, or names a protected location."""
 
 
-_latest: dict[str, Part] = {}  # by path, from the load before this one
-
-
 class _Load:
-    def __init__(self, project: Project, overlay: Mapping[str, bytes | None], *, follow: bool) -> None:
+    def __init__(
+        self, project: Project, overlay: Mapping[str, bytes | None], cache: LoadCache | None, *, follow: bool
+    ) -> None:
         self._project = project
         self._overlay = overlay
         self._overlaid = set(map(fold, overlay))
+        self._cache = {} if cache is None else cache
         self._follow = follow
         self._size = 0
         self._files: dict[str, File] = {}
@@ -76,9 +78,9 @@ class _Load:
         self._real_directories: dict[str, str] = {}
 
     def config(self) -> Config:
-        global _latest
         root = self._root()
-        _latest = {path: part for path, part in self._parts.items() if part}
+        self._cache.clear()
+        self._cache.update({path: part for path, part in self._parts.items() if part})
         files, imports = list(self._files.values()), list(self._imports.values())
         return Config(self._project, root, files, self._findings, self._missing, imports)
 
@@ -99,7 +101,7 @@ class _Load:
 
     def _part(self, path: str, file: File, at: Path) -> Part | None:
         """`path` is the file's as it was referred to, since its own references start from there."""
-        part = _latest.get(path)
+        part = self._cache.get(path)
         try:
             if not self._chain and path.lower().endswith(".ts"):
                 from .typescript import evaluate

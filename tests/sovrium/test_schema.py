@@ -7,8 +7,8 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from mcpcore.jsonschema import Validator
-from sovrium.reading import SCHEMA_SIZE
 from sovrium.schema import UnknownPath, publish
+from sovrium.tools import SCHEMA_SIZE
 from tests.sovrium.assistant import EVERYTHING, SAMPLE, Desk, changed, files_of
 
 

@@ -13,6 +13,7 @@ import pytest
 from sovrium.editing import editor, history
 from sovrium.errors import Refusal
 from sovrium.project import Project
+from sovrium.workspace import Workspace
 from tests.sovrium.editing.workbench import ITEMS, ITEMS_FILE, PRICE, ROOT_FILE, Session, sha
 
 # The forked child only runs the editor, and needs nothing that the test runner's threads could hold.
@@ -57,7 +58,7 @@ def test_a_kill_at_any_step_of_a_write_leaves_every_file_whole_and_nothing_lost(
     versions = [f"{ITEMS_FILE}# {number}\n" for number in range(3)]
 
     def write(content):
-        editor.write_file(project, ITEMS, content, sha(folder.text(ITEMS)), False)
+        editor.write_file(Workspace(project), ITEMS, content, sha(folder.text(ITEMS)), False)
 
     for step in itertools.count():
         folder.reset()
@@ -66,7 +67,7 @@ def test_a_kill_at_any_step_of_a_write_leaves_every_file_whole_and_nothing_lost(
         killed = is_killed_at(step, lambda: write(versions[2]))
         outcomes.add(landed := versions.index(folder.text(ITEMS)))
         assert config_files(folder) == {"app.yaml": ROOT_FILE.encode(), ITEMS: versions[landed].encode()}
-        editor.undo(project)
+        editor.undo(Workspace(project))
         assert folder.text(ITEMS) == versions[landed - 1]
         write(ITEMS_FILE)
         assert folder.files() == config_files(folder)
@@ -80,22 +81,24 @@ def test_a_kill_at_any_step_of_an_undo_loses_nothing_and_the_next_undo_completes
     for step in itertools.count():
         folder.reset()
         original = folder.files()
-        editor.write_file(project, "new.yaml", "a: 1", "", False)
+        editor.write_file(Workspace(project), "new.yaml", "a: 1", "", False)
         folder.save("app.yaml", ROOT_FILE + "# by hand")
         folder.save(ITEMS, ITEMS_FILE + "# by hand")
-        editor.write_file(project, ITEMS, folder.text(ITEMS), sha(folder.text(ITEMS)), False)  # a snapshot to pass
+        editor.write_file(
+            Workspace(project), ITEMS, folder.text(ITEMS), sha(folder.text(ITEMS)), False
+        )  # a snapshot to pass
         edited = folder.files()
-        killed = is_killed_at(step, lambda: editor.undo(project))
+        killed = is_killed_at(step, lambda: editor.undo(Workspace(project)))
         left = config_files(folder)
         assert all(left.get(name) in (data, original.get(name)) for name, data in edited.items())
         partial += left not in (original, edited)
         if left != original:
-            editor.undo(project)
+            editor.undo(Workspace(project))
         assert folder.files() == original
         kept = {path.read_bytes() for path in folder.data.glob("history/undone/*/overwritten/**/*.yaml")}
         assert kept == set(edited.values())
         with pytest.raises(Refusal, match="nothing-to-undo"):
-            editor.undo(project)
+            editor.undo(Workspace(project))
         if not killed:
             break
     assert partial
@@ -129,7 +132,7 @@ def test_a_save_in_an_editor_while_a_write_is_being_checked_is_not_overwritten(f
     sys.setprofile(save_meanwhile)
     try:
         with pytest.raises(Refusal, match="stale-sha"):
-            editor.write_file(Project(folder.path), ITEMS, ITEMS_FILE + PRICE, sha(ITEMS_FILE), False)
+            editor.write_file(Workspace(Project(folder.path)), ITEMS, ITEMS_FILE + PRICE, sha(ITEMS_FILE), False)
     finally:
         sys.setprofile(None)
     assert folder.text(ITEMS) == ITEMS_FILE + "# by hand"
@@ -170,4 +173,4 @@ def test_a_lock_that_is_never_given_up_ends_in_a_refusal(folder, monkeypatch):
     monkeypatch.setattr(history, "WAIT_SECONDS", 0.02)
     project = Project(folder.path)
     with history.History(project).lock(), pytest.raises(Refusal, match="another sovrium process"):
-        editor.undo(project)
+        editor.undo(Workspace(project))

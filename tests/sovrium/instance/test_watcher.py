@@ -11,6 +11,7 @@ import pytest
 from sovrium.instance import lifecycle, watcher
 from sovrium.loading import load
 from sovrium.project import Project
+from sovrium.workspace import Workspace
 from tests.sovrium.editing.workbench import ITEMS, ITEMS_FILE, PRICE
 
 
@@ -21,7 +22,7 @@ def poll(folder, monkeypatch):
         now=0.0, monotonic=lambda: clock.now, sleep=lambda _: setattr(clock, "now", clock.now + 0.1)
     )
     monkeypatch.setattr(watcher, "time", clock)
-    saves = watcher.saves(load(Project(folder.path)))
+    saves = watcher.saves(Workspace(Project(folder.path)), load(Project(folder.path)))
     return lambda times: [config.files[1].data.decode() for config in itertools.islice(saves, times) if config]
 
 
@@ -49,10 +50,10 @@ def test_a_second_save_within_one_tick_of_a_coarse_file_clock_is_not_missed(fold
 def test_a_config_that_an_undo_has_overtaken_is_not_served(folder, monkeypatch):
     project = Project(folder.path, {})
     overtaken = load(project, {ITEMS: (ITEMS_FILE + PRICE).encode()})
-    monkeypatch.setattr(watcher, "saves", lambda _: [overtaken])
+    monkeypatch.setattr(watcher, "saves", lambda *_: [overtaken])
     with ExitStack() as stack:
         instance = lifecycle.Instance(project, None, True, print)
-        instance.boot(stack)
+        instance.boot(stack, None)
         instance.follow()
         assert json.loads((folder.data / "status.json").read_text())["configHash"] == load(project).hash
     assert folder.columns() == ["title", "note"]

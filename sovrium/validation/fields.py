@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from sovrium.findings import quoted
-from sovrium.survey import Node
+from sovrium.walk import Node
 
 from .index import Names, cycle, duplicates, fault
 from .tables import comparisons

@@ -9,7 +9,7 @@ from itertools import pairwise
 from sovrium.findings import Finding, dotted, is_name, quoted
 from sovrium.model.fields import FIELD_TYPES
 from sovrium.model.names import BUILT_IN_ROLES, SYSTEM_COLUMNS
-from sovrium.survey import Node
+from sovrium.walk import Node
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from sovrium.findings import Path
     from sovrium.project import Project
-    from sovrium.survey import Marks
+    from sovrium.walk import Marks
 
     Findings = Iterator[Finding]
 

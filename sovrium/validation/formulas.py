@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from sovrium.survey import Node
+from sovrium.walk import Node
 
 from .index import cycle, fault
 

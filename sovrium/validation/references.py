@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sovrium.findings import Finding, is_word, nearest, quoted
-from sovrium.survey import Node
+from sovrium.walk import Node
 
 from .index import Names, duplicates, fault
 

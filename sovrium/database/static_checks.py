@@ -26,11 +26,11 @@ def find(steps: Sequence[Step], views: Collection[str]) -> Iterator[Obstacle]:
             if _is_unstorable(column.default):
                 yield Obstacle(table.name, "its default has a NUL or half a surrogate pair in it.", (column.name,))
         for rule in (table.key, *table.rules):
-            if not step.has_held(rule) and (flaw := _flaw(rule, table, tables)):
-                yield Obstacle(table.name, flaw)
+            if not step.has_held(rule) and (problem := _problem(rule, table, tables)):
+                yield Obstacle(table.name, problem)
 
 
-def _flaw(rule: Rule, table: Table, tables: Mapping[str, Table]) -> str | None:
+def _problem(rule: Rule, table: Table, tables: Mapping[str, Table]) -> str | None:
     if not table.columns.keys() >= set(rule.columns):
         return "its `primaryKey`, `unique` or `foreignKeys` names a field that has no column."
     if rule.sql and not is_plain_condition(rule.sql, table.columns):

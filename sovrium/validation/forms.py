@@ -11,7 +11,7 @@ from .tables import comparisons
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from sovrium.survey import Node
+    from sovrium.walk import Node
 
     from .index import Findings, Index, Table
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sovrium.findings import Finding, is_word, nearest, quoted
 from sovrium.model.notation import resolved
-from sovrium.survey import JSON_TYPES
+from sovrium.walk import JSON_TYPES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from mcpcore.jsonschema import Violation
     from sovrium.findings import Path
     from sovrium.model.notation import Schema
-    from sovrium.survey import Node
+    from sovrium.walk import Node
 
 _TYPE_NAMES = {
     "object": "a mapping (object)",

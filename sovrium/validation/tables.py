@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sovrium.findings import quoted
 from sovrium.model.names import ENGINE_PREFIXES, RESERVED_WORDS, sql_name
-from sovrium.survey import Node
+from sovrium.walk import Node
 
 from .index import cycle, duplicates, fault
 

@@ -72,7 +72,7 @@ class Node:
         return self.value if type(self.value) in (int, float) else None
 
 
-def survey(schema: Schema, node: Node) -> Marks:
+def walk(schema: Schema, node: Node) -> Marks:
     marks: Marks = defaultdict(list)
     _visit(schema, node, marks)
     return marks

@@ -1,6 +1,7 @@
 """Files that survive a crash whole, and a lock that does not outlive its process."""
 
 import errno
+import json
 import os
 import stat
 import sys
@@ -8,6 +9,12 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
+
+from sovrium.errors import NewerFormat
+
+VERSION = 1  # upstream's files have none
+MAX_BYTES = 16 << 20
 
 
 def read(path: str) -> bytes | None:
@@ -17,6 +24,22 @@ def read(path: str) -> bytes | None:
             return stream.read()
     except FileNotFoundError:
         return None
+
+
+def read_versioned(path: str) -> dict[str, Any] | None:
+    """The JSON object in a file, or None if there is anything else there. Raises `NewerFormat`."""
+    if not os.path.isfile(path):  # opening a FIFO would block
+        return None
+    try:
+        with open(path, "rb") as stream:
+            found = json.loads(stream.read(MAX_BYTES), parse_constant=lambda _: None)
+    except (OSError, ValueError, RecursionError):
+        return None
+    if not isinstance(found, dict):
+        return None
+    if type(found.get("version")) is int and found["version"] > VERSION:
+        raise NewerFormat(f"{path} has format version {found['version']}: it needs a newer sovrium.")
+    return found
 
 
 def holds(path: str, data: bytes | None) -> bool:

@@ -26,7 +26,7 @@ _BROKEN_CHECKS = {
 }
 
 
-class Probe(NamedTuple):
+class RowCheck(NamedTuple):
     columns: tuple[str, ...]
     query: str  # counts the rows in the way
     complaint: str
@@ -46,8 +46,8 @@ def find(database: Database, steps: Sequence[Step]) -> Iterator[Obstacle]:
         yield from misfits or _ask(database, step, _rules(database, step, by_name))
 
 
-def _ask(database: Database, step: Step, probes: Iterator[Probe]) -> Iterator[Obstacle]:
-    for columns, query, complaint, name in probes:
+def _ask(database: Database, step: Step, checks: Iterator[RowCheck]) -> Iterator[Obstacle]:
+    for columns, query, complaint, name in checks:
         try:
             if rows := database.count(query):
                 yield Obstacle(step.table.name, complaint.format(rows=rows_text(rows), name=name), columns, rows)
@@ -67,31 +67,33 @@ def _lost_columns(database: Database, step: Step) -> Iterator[Obstacle]:
         yield Obstacle(step.table.name, message, (column,), rows)
 
 
-def _conversions(database: Database, step: Step) -> Iterator[Probe]:
+def _conversions(database: Database, step: Step) -> Iterator[RowCheck]:
     for name, source in step.sources.items():
         was, kind, value = step.old_kind(name), step.table.columns[name].kind, quote(source)
         if step.holder and was != kind and (fits := database.fits(value, was, kind)):
             query = f"SELECT count(*) FROM {quote(step.holder)} WHERE {value} IS NOT NULL AND NOT ({fits})"
             complaint = f"the value cannot become {kind} in {{rows}}. Keep the type, or change those rows first."
-            yield Probe((name,), query, complaint, f"a conversion to {kind}")
+            yield RowCheck((name,), query, complaint, f"a conversion to {kind}")
 
 
-def _rules(database: Database, step: Step, steps: Mapping[str, Step]) -> Iterator[Probe]:
+def _rules(database: Database, step: Step, steps: Mapping[str, Step]) -> Iterator[RowCheck]:
     for name, column in step.table.columns.items():
         if not column.required or step.holder is None or ((was := step.was(name)) and was.required):
             continue
         every_row = f"SELECT count(*) FROM {quote(step.holder)}"
         if name in step.sources:
             complaint = "it would be required, but is empty in {rows}. Fill those in first, or leave it optional."
-            yield Probe((name,), f"{every_row} WHERE {quote(step.sources[name])} IS NULL", complaint)
+            yield RowCheck((name,), f"{every_row} WHERE {quote(step.sources[name])} IS NULL", complaint)
         elif step.is_blank(name):
-            yield Probe((name,), every_row, "it would be required, but {rows} would have no value. Give it a default.")
+            yield RowCheck(
+                (name,), every_row, "it would be required, but {rows} would have no value. Give it a default."
+            )
     for rule in (step.table.key, *step.table.rules):
-        if not step.has_held(rule) and (probe := _rule(database, step, rule, steps)):
-            yield probe
+        if not step.has_held(rule) and (check := _rule(database, step, rule, steps)):
+            yield check
 
 
-def _rule(database: Database, step: Step, rule: Rule, steps: Mapping[str, Step]) -> Probe | None:
+def _rule(database: Database, step: Step, rule: Rule, steps: Mapping[str, Step]) -> RowCheck | None:
     def rows(*more: str) -> str:
         return f"({step.select(database, dict.fromkeys([*rule.columns, *more]))}) AS candidate"
 
@@ -102,18 +104,20 @@ def _rule(database: Database, step: Step, rule: Rule, steps: Mapping[str, Step])
     match rule:
         case Check() if condition := database.condition(rule):
             query = f"SELECT count(*) FROM {rows()} WHERE NOT ({condition})"
-            return Probe(rule.columns, query, _BROKEN_CHECKS[rule.form], rule.name)
+            return RowCheck(rule.columns, query, _BROKEN_CHECKS[rule.form], rule.name)
         case Index(unique=unique, sql=where) if unique or where:
             source = f"{rows(*columns_named(where or '', step.table.columns))} WHERE {filled} AND ({where or '1 = 1'})"
             groups = f"SELECT count(*) AS n FROM {source} GROUP BY {quote_all(rule.columns)} HAVING count(*) > 1"
             query = f"SELECT coalesce(sum(n), 0) FROM ({groups}) AS duplicates"
             complaint = "it would be unique, but {rows} share a value. Remove the duplicates first."
-            return Probe(rule.columns, query if unique else f"SELECT 0 * count(*) FROM {source}", complaint, rule.name)
+            return RowCheck(
+                rule.columns, query if unique else f"SELECT 0 * count(*) FROM {source}", complaint, rule.name
+            )
         case Reference():
             pairs = zip(rule.targets, rule.columns, strict=True)
             same = " AND ".join(f"target.{quote(far)} = candidate.{quote(near)}" for far, near in pairs)
             found = f"SELECT 1 FROM ({steps[rule.table].select(database, rule.targets)}) AS target WHERE {same}"
             complaint = f"the value is no row of {quote(rule.table)} in {{rows}}. Change those rows first."
             query = f"SELECT count(*) FROM {rows()} WHERE {filled} AND NOT EXISTS ({found})"
-            return Probe(rule.columns, query, complaint, "a foreign key")
+            return RowCheck(rule.columns, query, complaint, "a foreign key")
     return None

@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections import defaultdict
 
 from mcpcore.jsonschema import Validator
-from sovrium.checks import access, automations, fields, forms, formulas, pages, references, schedules, tables
-from sovrium.checks.index import Index
-from sovrium.checks.structure import explain
 from sovrium.findings import Finding
 from sovrium.model.app import APP
 from sovrium.model.notation import ANY, DEFINITIONS
-from sovrium.survey import Node, survey
+from sovrium.walk import Node, walk
+
+from . import access, automations, fields, forms, formulas, pages, references, schedules, tables
+from .index import Index
+from .structure import explain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from sovrium.findings import Path
     from sovrium.loading import Config
-    from sovrium.survey import Marks
+    from sovrium.walk import Marks
 
 MAX_FINDINGS = 100
 
@@ -59,18 +59,18 @@ class _Piece:
             violation.path = violation.path[1:]
         self.value = node.value
         self.findings = list(explain(violations, node))
-        self.marks = survey(_PIECES[kind], node)
+        self.marks = walk(_PIECES[kind], node)
 
 
-_latest: dict[Path, _Piece] = {}  # from the validation before this one
+ValidationCache = dict[tuple[str | int, ...], _Piece]  # by path, from the validation before this one
 
 
-def validate(config: Config) -> Report:
+def validate(config: Config, cache: ValidationCache | None = None) -> Report:
     root = Node(config.document)
     faults = list(config.findings)
     unloaded = config.unloaded()
     marks: Marks = defaultdict(list)
-    for piece in _pieces(root):
+    for piece in _pieces(root, {} if cache is None else cache):
         faults += [finding for finding in piece.findings if finding.path not in unloaded]
         for mark, nodes in piece.marks.items():
             marks[mark] += nodes
@@ -87,13 +87,13 @@ def validate(config: Config) -> Report:
     return Report([], [str(notice) for notice in _shown(config, notices)])
 
 
-def _pieces(root: Node) -> list[_Piece]:
-    global _latest
+def _pieces(root: Node, cache: ValidationCache) -> list[_Piece]:
     pieces = {}
     for node in (root, *(Node(item.value, item.path) for key in _ITEMS for item in root[key])):
-        known = _latest.get(node.path)
+        known = cache.get(node.path)
         pieces[node.path] = known if known and known.value is node.value else _Piece(node)
-    _latest = pieces
+    cache.clear()
+    cache.update(pieces)
     return list(pieces.values())
 
 

@@ -1,0 +1,36 @@
+"""A project together with what has been worked out about its files, so that an edit costs only what it touched."""
+
+from __future__ import annotations
+
+from sovrium.loading import load, load_name
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from sovrium.loading import Config, LoadCache
+    from sovrium.project import Project
+    from sovrium.validation import Report, ValidationCache
+
+
+class Workspace:
+    """Loads and validates one project, and owns the caches of both. Each server and each instance has one.
+
+    Any thread may use it. A cached entry is checked before it is used, so a race costs only time.
+    """
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._parts: LoadCache = {}
+        self._pieces: ValidationCache = {}
+
+    def load(self, overlay: Mapping[str, bytes | None] | None = None) -> Config:
+        return load(self.project, overlay, self._parts)
+
+    def load_name(self) -> object:
+        return load_name(self.project, self._parts)
+
+    def validate(self, config: Config) -> Report:
+        from sovrium.validation import validate
+
+        return validate(config, self._pieces)
