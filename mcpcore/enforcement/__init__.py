@@ -1,12 +1,13 @@
-"""Decides who may touch what, and does nothing else: no I/O, no clock, no cryptography.
+"""Decides who may touch what, and does nothing else.
 
-Facts go in; a `Permit` or a `Denied` comes out.
+Facts go in, and a `Permit` or a `Denied` comes out. This package does no I/O and no cryptography, and it knows nothing
+of MCP. The time, and the function that follows symbolic links, are facts that its caller passes in.
 """
 
 from mcpcore.enforcement.denial import Denied
-from mcpcore.enforcement.globs import MAX_GLOBS, InvalidGlob, Prohibition, Scope
+from mcpcore.enforcement.globs import MAX_GLOBS, InvalidGlob, Prohibition, Scope, split_glob
 from mcpcore.enforcement.grant import Grant
-from mcpcore.enforcement.paths import fold, normalize
+from mcpcore.enforcement.paths import fold, fold_case, fold_name, normalize
 from mcpcore.enforcement.permit import Access, Permit, admit
 
 __all__ = [
@@ -20,5 +21,8 @@ __all__ = [
     "Scope",
     "admit",
     "fold",
+    "fold_case",
+    "fold_name",
     "normalize",
+    "split_glob",
 ]

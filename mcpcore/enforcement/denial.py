@@ -10,6 +10,7 @@ REASONS = {
     "expired": (1, "The grant, or one that it derives from, has expired."),
     "malformed-path": (2, "A path must be text of ordinary length, with no control character or name of dots alone."),
     "outside-root": (2, "The path leads outside the root."),
+    "broken-link": (2, "The path cannot be followed to its end."),
     "out-of-scope": (2, "The path is outside the granted scope."),
     "operation": (3, "The operation is not granted."),
     "protected": (4, "The path is in a protected location."),

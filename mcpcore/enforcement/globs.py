@@ -8,9 +8,9 @@ re-entered: matching costs at most the glob's length times the path's.
 from __future__ import annotations
 
 import re
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
-from mcpcore.enforcement.paths import CONTROL_CHARACTER, compose, fold, fold_case
+from mcpcore.enforcement.paths import CONTROL_CHARACTER, compose, fold, fold_case, fold_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,19 +36,19 @@ def as_tuple(names: str | Iterable[str]) -> tuple[str, ...]:
 class _Globs:
     def __init__(self, globs: str | Iterable[str]) -> None:
         self.globs = as_tuple(globs)
-        if len(self.globs) > MAX_GLOBS:
-            raise InvalidGlob(f"There are more than {MAX_GLOBS} globs.")
-        self._parsed = tuple(map(_parse, self.globs))
+        self._parsed = tuple(map(split_glob, self.globs))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({list(self.globs)})"
 
 
 class Scope(_Globs):
-    """Paths that are granted: compared as NFC text, with exact case."""
+    """The paths that at most `MAX_GLOBS` globs grant. They are compared as NFC text, with exact case."""
 
     def __init__(self, globs: str | Iterable[str]) -> None:
         super().__init__(globs)
+        if len(self.globs) > MAX_GLOBS:
+            raise InvalidGlob(f"There are more than {MAX_GLOBS} globs.")
         self._match = _compile(self._parsed, _exactly).match
 
     def matches(self, path: str) -> bool:
@@ -70,7 +70,7 @@ class Scope(_Globs):
 
 
 class Prohibition(_Globs):
-    """Paths that are prohibited: in any spelling that macOS or Windows would take for the same name."""
+    """The paths that any number of globs prohibit, in every spelling that macOS or Windows takes for the same name."""
 
     def __init__(self, globs: str | Iterable[str]) -> None:
         super().__init__(globs)
@@ -79,15 +79,20 @@ class Prohibition(_Globs):
             raise InvalidGlob(
                 f"In {misleading!r}, write each of `{{a,b}}` as a glob of its own, and `**.x` as `**/*.x`."
             )
-        self._folded = tuple(tuple(fold_case(name).rstrip(". ") for name in names) for names in self._parsed)
+        self._folded = tuple(tuple(map(fold_name, names)) for names in self._parsed)
+
+    @cached_property
+    def _patterns(self) -> tuple[re.Pattern[str], re.Pattern[str]]:
+        return _compile(self._folded, _widely), _compile(self._parsed, _exactly)
 
     def match(self, path: str) -> str | None:
         """A glob that covers a normalised path, as it was written, or None."""
+        wide, exact = self._patterns
         # Folding changes lengths and cuts names short, so the spellings before it are tried as well.
         found = (
-            _compile(self._folded, _widely).match(_subject(fold(path)))
-            or _compile(self._folded, _widely).match(_subject(fold_case(path)))
-            or _compile(self._parsed, _exactly).match(_subject(compose(path)))
+            wide.match(_subject(fold(path)))
+            or wide.match(_subject(fold_case(path)))
+            or exact.match(_subject(compose(path)))
         )
         return self.globs[found.lastindex - 1] if found and found.lastindex else None
 
@@ -101,7 +106,8 @@ class Prohibition(_Globs):
 
 
 @lru_cache(maxsize=1024)
-def _parse(glob: str) -> Names:
+def split_glob(glob: str) -> Names:
+    """The names of a glob as it is matched: in NFC, with no empty name or `.`, and with `a**b` read as `a*b`."""
     if len(glob) > MAX_GLOB_LENGTH:
         raise InvalidGlob(f"A glob is longer than {MAX_GLOB_LENGTH} characters.")
     names = [name for name in compose(glob).replace("\\", "/").split("/") if name not in ("", ".")]

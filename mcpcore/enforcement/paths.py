@@ -65,6 +65,11 @@ def fold_case(text: str) -> str:
     return compose(unicodedata.normalize("NFD", text.translate(_IGNORABLE)).casefold().upper().casefold())
 
 
+def fold_name(name: str) -> str:
+    """One name as `fold_case` gives it, and without the trailing dots and spaces that Windows drops."""
+    return fold_case(name).rstrip(". ")
+
+
 def fold(path: str) -> str:
     """A key that is equal for paths that macOS or Windows would take for the same file."""
     # On NTFS, "name:stream" is a part of the file "name".

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import os
 from os import PathLike
 
 from mcpcore.enforcement.denial import Denied
-from mcpcore.enforcement.globs import Prohibition, as_tuple
+from mcpcore.enforcement.globs import Prohibition, Scope, as_tuple
 from mcpcore.enforcement.grant import Grant
 from mcpcore.enforcement.paths import is_normal, normalize, relative_readings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping, Sequence
+    from collections.abc import Callable, Iterable, Mapping, Sequence
     from typing import Any
 
 
@@ -41,6 +42,9 @@ class Permit:
         now: The time, in seconds. Needed if any grant expires.
         roots: The absolute spellings of the root, so that an absolute path inside it is understood.
         protected: Globs of locations that no grant opens. They may begin with one of the `roots`.
+        sensitive: Globs of locations that a `read_scope` does not open, so that only `scope` does.
+        resolve: A function like `os.path.realpath`. With it, the place to which a path really leads must pass every
+            step too. Paths are taken to lie under the first root, or else under ".". A server passes this in for you.
     """
 
     def __init__(
@@ -49,6 +53,8 @@ class Permit:
         now: float | None = None,
         roots: Sequence[str | PathLike[str]] | PathLike[str] = (),
         protected: str | Iterable[str] = (),
+        sensitive: str | Iterable[str] = (),
+        resolve: Callable[[str], str] | None = None,
     ) -> None:
         if not chain:
             raise Denied("invalid")
@@ -64,8 +70,13 @@ class Permit:
         self.operations = frozenset.intersection(*[grant.operations for grant in chain])
         self.privileges = frozenset.intersection(*[grant.privileges for grant in chain])
         self._roots = (roots,) if isinstance(roots, str | PathLike) else roots
-        globs = as_tuple(protected)
-        self._protected = Prohibition([*globs, *relative_readings(globs, *self._roots)])
+        self._protected = self._prohibition(protected)
+        self._sensitive = self._prohibition(sensitive)
+        self._resolve = resolve
+
+    def _prohibition(self, globs: str | Iterable[str]) -> Prohibition:
+        globs = as_tuple(globs)
+        return Prohibition([*globs, *relative_readings(globs, *self._roots)])
 
     def authorize(self, needs: Access, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Steps 2 to 4 for a tool's arguments. Returns them with the normalised paths that were checked."""
@@ -102,38 +113,100 @@ class Permit:
             return False
         return True
 
-    def in_scope(self, path: str) -> bool:
-        """Step 2 alone, for a path that the tool found."""
-        return all(grant.scope.matches(path) for grant in self.chain) and is_normal(path)
+    def in_scope(self, path: str, *operations: str) -> bool:
+        """Step 2 alone, for a path that the tool found. A `read_scope` counts only if you name operations that read."""
+        try:
+            return bool(self._locate(path, operations))
+        except Denied:
+            return False
 
-    def reaches(self, directory: str) -> bool:
-        """Whether anything at or under the directory could be in scope. If not, a walk can skip it."""
-        return all(grant.scope.reaches(directory) for grant in self.chain) and is_normal(directory)
+    def reaches(self, directory: str, *operations: str) -> bool:
+        """Whether anything at or under the directory could be in scope. If not, a walk can skip it.
+
+        A `read_scope` counts only if you name operations that read.
+        """
+        try:
+            return bool(self._locate_directory(directory, operations))
+        except Denied:
+            return False
+
+    def is_sensitive(self, path: str) -> bool:
+        """Whether a `read_scope` is not enough for the path. A subclass may judge by more than `sensitive`."""
+        return self._sensitive.matches(path)
 
     def check_policy(self, path: str, operations: Sequence[str]) -> None:
         """Step 4, for subclasses: raise `Denied("policy", path=path)`. Called only once steps 1 to 3 have passed."""
 
     def _decide(self, operations: Sequence[str], paths: Sequence[str], places: Sequence[str] = ()) -> None:
-        for path in paths:
-            if not self.in_scope(path):
-                raise Denied("out-of-scope", path=path)
-        for place in places:
-            if not self.reaches(place):
-                raise Denied("out-of-scope", path=place)
+        files: list[tuple[str, str]] = []
+        directories: list[tuple[str, str]] = []
+        for given, locate, found in (paths, self._locate, files), (places, self._locate_directory, directories):
+            for path in given:
+                if not (reals := locate(path, operations)):
+                    raise Denied("out-of-scope", path=path)  # never the link's target, which the caller may not know
+                found += [(path, real) for real in reals]
         for operation in operations:
             if operation not in self.operations:
                 raise Denied("operation", operation=operation)
-        for path in (*paths, *places):
-            if location := self._protected.match(path):
+        for path, real in files + directories:
+            if location := self._protected.match(real):
                 raise Denied("protected", path=path, location=location)
-        for path in paths:
-            self.check_policy(path, operations)
+        for _, real in files:
+            self.check_policy(real, operations)
+
+    def _locate(self, path: str, operations: Sequence[str]) -> list[str]:
+        """The path and the places that it leads to, if all are in scope. Otherwise nothing."""
+        if not self._passes(Scope.matches, path, operations):
+            return []
+        targets = self._targets(path)
+        return [path, *targets] if all(self._passes(Scope.matches, each, operations) for each in targets) else []
+
+    def _locate_directory(self, directory: str, operations: Sequence[str]) -> list[str]:
+        """The same for a place to look under. A link in scope must not lead to a place that is only on the way."""
+        if not self._passes(Scope.reaches, directory, operations):
+            return []
+        targets = self._targets(directory)
+        test = Scope.matches if targets and self._passes(Scope.matches, directory, operations) else Scope.reaches
+        return [directory, *targets] if all(self._passes(test, each, operations) for each in targets) else []
+
+    def _passes(self, test: Callable[[Scope, str], bool], path: str, operations: Sequence[str]) -> bool:
+        for grant in self.chain:
+            if not test(grant.scope, path):
+                wider = grant.scope_for(operations)
+                if wider is grant.scope or not test(wider, path) or self.is_sensitive(path):
+                    return False
+        return is_normal(path)
+
+    def _targets(self, path: str) -> list[str]:
+        """Where symbolic links lead the path, if elsewhere.
+
+        Opening a path follows a link at its end, and deleting or renaming it does not, so both places count.
+        """
+        if self._resolve is None or not path:
+            return []
+        folder, _, name = path.rpartition("/")
+        try:
+            root = self._resolve(os.fspath(self._roots[0]) if self._roots else ".")
+            entry = os.path.join(self._resolve(os.path.join(root, folder)), name)
+            reals = dict.fromkeys([entry, self._resolve(entry)])
+        except OSError:
+            raise Denied("broken-link", path=path) from None
+        prefix = os.path.join(root, "")
+        if not all(os.path.join(real, "").startswith(prefix) for real in reals):
+            raise Denied("outside-root", path=path)
+        return [target for real in reals if (target := real[len(prefix) :].replace(os.sep, "/")) != path]
 
 
-def admit(facts: Grant | Permit | None, now: float | None = None) -> Permit:
-    """Step 1, on what a guard returned. Anything but a grant or a permit is a denial."""
+def admit(
+    facts: Grant | Permit | None, now: float | None = None, resolve: Callable[[str], str] | None = None
+) -> Permit:
+    """Step 1, on what a guard returned. Anything but a grant or a permit is a denial.
+
+    A permit that has no `resolve` of its own is given this one.
+    """
     if isinstance(facts, Permit):
+        facts._resolve = facts._resolve or resolve
         return facts
     if isinstance(facts, Grant):
-        return Permit(facts, now=now)
+        return Permit(facts, now=now, resolve=resolve)
     raise Denied("invalid")

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcpcore.enforcement import InvalidGlob, Prohibition, Scope
+from mcpcore.enforcement import InvalidGlob, Prohibition, Scope, split_glob
 from mcpcore.enforcement.globs import MAX_GLOB_LENGTH, MAX_GLOBS
 
 NFC, NFD = "caf\u00e9", "cafe\u0301"
@@ -172,3 +172,12 @@ def test_names_overlap_exactly_when_one_name_matches_both():
     matched = {Scope(glob): {name for name in ALL_NAMES if fnmatchcase(name, glob)} for glob in patterns}
     for one, other in itertools.product(matched, repeat=2):
         assert one.overlaps(other) == bool(matched[one] & matched[other]), (one, other)
+
+
+def test_a_prohibition_holds_more_globs_than_a_scope():
+    globs = [f"vault{number}/*.key" for number in range(MAX_GLOBS + 1)]
+    assert Prohibition(globs).match(f"VAULT{MAX_GLOBS}/a.key") == globs[-1]
+
+
+def test_a_glob_splits_into_the_names_that_are_matched():
+    assert split_glob("/a\\./b**c//**/cafe\u0301/") == ("a", "b*c", "**", "caf\xe9")

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcpcore.enforcement import Denied, fold, normalize
+from mcpcore.enforcement import Denied, fold, fold_case, fold_name, normalize
 from mcpcore.enforcement.paths import MAX_PATH_LENGTH
 
 NFC, NFD = "caf\u00e9", "cafe\u0301"
@@ -113,3 +113,7 @@ def test_names_that_a_file_system_confuses_fold_alike(one, other):
 
 def test_other_names_fold_apart():
     assert len({fold(name) for name in ["cafe", NFC, ".cafe", " cafe", "ca/fe"]}) == 5
+
+
+def test_the_three_foldings_cut_off_more_and_more():
+    assert [folding("A:Straße. ") for folding in (fold_case, fold_name, fold)] == ["a:strasse. ", "a:strasse", "a"]
