@@ -1,5 +1,6 @@
-"""Judges any stdio MCP server from outside: `python -m conformance -- COMMAND...`.
+"""A checker that judges any stdio MCP server from outside: `python -m conformance -- COMMAND...`.
 
-An interview talks to the server and judges nothing; the checks then read its record and do no I/O. The runner imports
-the standard library alone, so that it cannot share a mistake with the servers that it judges.
+`driver` talks to the server and records a transcript, and `checks` judges that transcript. The checker imports only the
+standard library, so that it cannot share a mistake with the servers that it judges. `everything` and
+`everything_client` are the exception: they are the server and the client on `mcpcore` that the official suite tests.
 """

@@ -8,8 +8,8 @@ import signal
 import sys
 
 from conformance import report
-from conformance.process import CannotStart
-from conformance.tour import Call
+from conformance.driver.features import Call
+from conformance.driver.process import CannotStart
 from conformance.verdict import DEFAULT_TIMEOUT, judge
 
 MAX_TIMEOUT = 3600

@@ -1,4 +1,4 @@
-"""The names and numbers of MCP that the interview and the checks share."""
+"""The names and numbers of MCP that the driver and the checks share."""
 
 MODERN = "2026-07-28"
 LEGACY = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")

@@ -1,4 +1,4 @@
-"""What an interview learned about one era, and the questions that the checks ask of it."""
+"""The transcripts of one era, with the queries that the driver and the checks run on them."""
 
 from dataclasses import dataclass, field
 from typing import Any

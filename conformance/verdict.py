@@ -1,15 +1,15 @@
-"""Interviews a server, and applies every check to the records."""
+"""Runs the driver on a server, and applies every check to the records."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from conformance.check import Check, Skip
 from conformance.checks import CHECKS
-from conformance.interview import Interview
+from conformance.checks.check import Check, Skip
+from conformance.driver.features import Call
+from conformance.driver.scenarios import Driver
 from conformance.protocol import LEGACY, MODERN
 from conformance.record import Record
-from conformance.tour import Call
 from conformance.values import dig
 
 Status = Literal["pass", "fail", "warn", "skip"]
@@ -44,7 +44,7 @@ class Verdict:
 
 def judge(command: Sequence[str], calls: Sequence[Call] = (), timeout: float = DEFAULT_TIMEOUT) -> Verdict:
     """Raises CannotStart if the command does not run."""
-    records = Interview(command, calls, timeout).run()
+    records = Driver(command, calls, timeout).run()
     speaks = not all(record.absent for record in records)
     findings = [
         _apply(check, record, speaks)

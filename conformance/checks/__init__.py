@@ -1,4 +1,4 @@
-"""Every check, by topic.
+"""The checks, by topic. Each one reads the record of an era; none does I/O or knows the driver.
 
 A rule is a MUST only where the specification says so, in words or in its schema. What it describes without such a word
 is a SHOULD, and so is whatever follows a line that a client must not send.

@@ -1,6 +1,6 @@
 """Capabilities against methods, pagination, resources, prompts and completion."""
 
-from conformance.check import Checks, Faults, not_refused, some
+from conformance.checks.check import Checks, Violations, evidence, not_refused
 from conformance.protocol import INVALID_PARAMS, LEGACY, LISTS, METHOD_NOT_FOUND, MODERN, RESOURCE_NOT_FOUND
 from conformance.record import Record
 from conformance.values import dig, quote
@@ -25,14 +25,14 @@ checks = Checks()
 
 
 @checks.add("declared-served", "MUST", CAPABILITIES, "The methods of a declared capability exist")
-def _declared_served(record: Record) -> Faults:
-    exchanges = some(record.labelled(*PROMISED), "the server declares nothing")
+def _declared_served(record: Record) -> Violations:
+    exchanges = evidence(record.labelled(*PROMISED), "the server declares nothing")
     return (str(exchange) for exchange in exchanges if exchange.code == METHOD_NOT_FOUND)
 
 
 @checks.add("served-declared", "MUST", CAPABILITIES, "A feature that is offered is declared")
-def _served_declared(record: Record) -> Faults:
-    for exchange in some(record.labelled("undeclared"), "the server declares everything"):
+def _served_declared(record: Record) -> Violations:
+    for exchange in evidence(record.labelled("undeclared"), "the server declares everything"):
         if exchange.method in LISTS:
             offered = exchange.result.get(LISTS[exchange.method])
         else:  # the first revision has completion, but no capability for it
@@ -53,8 +53,8 @@ checks.add_refusal(
 
 
 @checks.add("pages-advance", "SHOULD", PAGINATION, "A cursor leads on, never back to itself")
-def _pages_advance(record: Record) -> Faults:
-    for pages in some((pages for pages in map(record.labelled, LISTS) if len(pages) > 1), "no list has two pages"):
+def _pages_advance(record: Record) -> Violations:
+    for pages in evidence((pages for pages in map(record.labelled, LISTS) if len(pages) > 1), "no list has two pages"):
         cursor = pages[-1].result.get("nextCursor")
         if not pages[-1].succeeded:
             yield f"with the server's own cursor, {pages[-1]}"
@@ -63,24 +63,24 @@ def _pages_advance(record: Record) -> Faults:
 
 
 checks.add_refusal("bad-cursor", "SHOULD", PAGINATION, "An invalid cursor gets -32602", INVALID_PARAMS, ["bad cursor"])
-checks.add_shape("resources-list", "ListResourcesResult", "resources/list")
-checks.add_shape("templates-list", "ListResourceTemplatesResult", "resources/templates/list")
-checks.add_shape("resource-contents", "ReadResourceResult", "resources/read")
+checks.add_schema("resources-list", "ListResourcesResult", "resources/list")
+checks.add_schema("templates-list", "ListResourceTemplatesResult", "resources/templates/list")
+checks.add_schema("resource-contents", "ReadResourceResult", "resources/read")
 
 
 @checks.add("unknown-resource", "SHOULD", RESOURCE_ERRORS, "An unknown resource gets -32002 (modern: -32602)")
-def _unknown_resource(record: Record) -> Faults:
+def _unknown_resource(record: Record) -> Violations:
     code = INVALID_PARAMS if record.main.revision == MODERN else RESOURCE_NOT_FOUND
     return not_refused(record.labelled("unknown resource"), code)
 
 
 @checks.add("no-empty-contents", "MUST", RESOURCE_ERRORS, "An unknown resource is never empty contents", since=MODERN)
-def _no_empty_contents(record: Record) -> Faults:
-    return (str(each) for each in some(record.labelled("unknown resource")) if each.result.get("contents") == [])
+def _no_empty_contents(record: Record) -> Violations:
+    return (str(each) for each in evidence(record.labelled("unknown resource")) if each.result.get("contents") == [])
 
 
-checks.add_shape("prompts-list", "ListPromptsResult", "prompts/list")
-checks.add_shape("prompt-messages", "GetPromptResult", "prompts/get")
+checks.add_schema("prompts-list", "ListPromptsResult", "prompts/list")
+checks.add_schema("prompt-messages", "GetPromptResult", "prompts/get")
 checks.add_refusal(
     "bad-prompt",
     "SHOULD",
@@ -89,7 +89,7 @@ checks.add_refusal(
     INVALID_PARAMS,
     ["unknown prompt", "missing argument"],
 )
-checks.add_shape("completion", "CompleteResult", "completion/complete")
+checks.add_schema("completion", "CompleteResult", "completion/complete")
 checks.add_refusal(
     "bad-completion",
     "SHOULD",

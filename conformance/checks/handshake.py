@@ -2,11 +2,11 @@
 
 import re
 
-from conformance.check import Checks, Faults, some
+from conformance.checks.check import Checks, Violations, evidence
+from conformance.checks.schemas import schemas
+from conformance.checks.validator import mismatch
 from conformance.protocol import BATCHING, INVALID_REQUEST, LEGACY, UNPUBLISHED
 from conformance.record import Record
-from conformance.schema import mismatch
-from conformance.shapes import shapes
 from conformance.values import dig, quote
 
 NEGOTIATION = "MCP lifecycle, version negotiation"
@@ -15,24 +15,26 @@ checks = Checks(until=LEGACY[-1])
 
 
 @checks.add("initialize-result", "MUST", "MCP schema, InitializeResult", "initialize gives a well-formed result")
-def _initialize_result(record: Record) -> Faults:
+def _initialize_result(record: Record) -> Violations:
     for transcript in record.transcripts:
         for exchange in transcript.exchanges:
             if exchange.method == "initialize" and exchange.succeeded:
-                yield mismatch(exchange.result, shapes(transcript.revision)["initialize"], "initialize: result")
+                yield mismatch(exchange.result, schemas(transcript.revision)["initialize"], "initialize: result")
 
 
 @checks.add("version-echo", "MUST", NEGOTIATION, "A version that the server supports is echoed")
-def _version_echo(record: Record) -> Faults:
+def _version_echo(record: Record) -> Violations:
     offered = [each.result.get("protocolVersion") for each in record.completed("initialize", "unknown version")]
-    for exchange in some(each for each in record.labelled("initialize") if each.param("protocolVersion") in offered):
+    for exchange in evidence(
+        each for each in record.labelled("initialize") if each.param("protocolVersion") in offered
+    ):
         if exchange.result.get("protocolVersion") != (asked := exchange.param("protocolVersion")):
             yield f"the server offers {asked}, but asked for that, {exchange}"
 
 
 @checks.add("counter-offer", "MUST", NEGOTIATION, "An unknown version gets a supported one in return")
-def _counter_offer(record: Record) -> Faults:
-    for exchange in some(record.labelled("unknown version")):
+def _counter_offer(record: Record) -> Violations:
+    for exchange in evidence(record.labelled("unknown version")):
         offered = str(exchange.result.get("protocolVersion"))
         real = offered != UNPUBLISHED and re.fullmatch(r"\d{4}-\d\d-\d\d", offered)
         # The same page shows an error that lists the supported versions, so that is allowed too.
@@ -41,17 +43,17 @@ def _counter_offer(record: Record) -> Faults:
 
 
 @checks.add("newest-offer", "SHOULD", NEGOTIATION, "The version offered in return is the server's newest")
-def _newest_offer(record: Record) -> Faults:
+def _newest_offer(record: Record) -> Violations:
     offers = (exchange.result.get("protocolVersion") for exchange in record.completed("unknown version"))
-    for offered in some((offer for offer in offers if offer in LEGACY), "the server made no counter-offer"):
+    for offered in evidence((offer for offer in offers if offer in LEGACY), "the server made no counter-offer"):
         agreed = record.main.exchanges[0].result.get("protocolVersion")
         if agreed in LEGACY and offered < agreed:
             yield f"offered {quote(offered)}, though it also speaks {quote(agreed)}"
 
 
 @checks.add("ping", "MUST", "MCP ping", "ping gets an empty result, also before the handshake")
-def _ping(record: Record) -> Faults:
-    for exchange in some(record.labelled("ping", "before the handshake")):
+def _ping(record: Record) -> Violations:
+    for exchange in evidence(record.labelled("ping", "before the handshake")):
         if not exchange.succeeded or exchange.result.keys() - {"_meta", "resultType"}:
             yield str(exchange)
 
@@ -59,8 +61,8 @@ def _ping(record: Record) -> Faults:
 @checks.add(
     "batch", "MUST", f"MCP {BATCHING} base protocol, batching", f"At {BATCHING}, each request of a batch is answered"
 )
-def _batch(record: Record) -> Faults:
-    members = some(record.labelled("in a batch", "after a batch"), f"the server does not speak {BATCHING}")
+def _batch(record: Record) -> Violations:
+    members = evidence(record.labelled("in a batch", "after a batch"), f"the server does not speak {BATCHING}")
     return (f"at {BATCHING}, {member}" for member in members if member.reply is None)
 
 

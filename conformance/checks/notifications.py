@@ -1,6 +1,8 @@
 """What a server sends of its own accord: logs, progress, changes and requests."""
 
-from conformance.check import Checks, Faults, some
+from conformance.checks.check import Checks, Violations, evidence
+from conformance.checks.schemas import schemas
+from conformance.checks.validator import TYPES, mismatch
 from conformance.protocol import (
     ACKNOWLEDGED,
     INVALID_PARAMS,
@@ -11,8 +13,6 @@ from conformance.protocol import (
     SUBSCRIPTION_KEY,
 )
 from conformance.record import Record
-from conformance.schema import TYPES, mismatch
-from conformance.shapes import shapes
 from conformance.transcript import Exchange
 from conformance.values import Object, as_object, dig, quote
 
@@ -32,7 +32,7 @@ checks = Checks()
 
 
 def _listens(record: Record) -> list[Exchange]:
-    return some(record.labelled("cancelled listen", "open listen"), "the server declares no listChanged")
+    return evidence(record.labelled("cancelled listen", "open listen"), "the server declares no listChanged")
 
 
 def _subscription(message: Object) -> object:
@@ -40,14 +40,14 @@ def _subscription(message: Object) -> object:
 
 
 def _progress(record: Record) -> list[tuple[int, Object]]:
-    return some(record.notifications(PROGRESS), "the server sent no progress")
+    return evidence(record.notifications(PROGRESS), "the server sent no progress")
 
 
 @checks.add("notification-shape", "MUST", "MCP schema, ServerNotification", "A notification has well-formed params")
-def _notification_shape(record: Record) -> Faults:
-    for _, message in some(record.notifications(LOG, PROGRESS, UPDATED, ACKNOWLEDGED), "the server sent none"):
+def _notification_shape(record: Record) -> Violations:
+    for _, message in evidence(record.notifications(LOG, PROGRESS, UPDATED, ACKNOWLEDGED), "the server sent none"):
         method = message["method"]
-        yield mismatch(message.get("params"), shapes(record.main.revision)[method], f"{method}: params")
+        yield mismatch(message.get("params"), schemas(record.main.revision)[method], f"{method}: params")
 
 
 @checks.add(
@@ -58,7 +58,7 @@ def _notification_shape(record: Record) -> Faults:
     since="2025-06-18",
     until=LEGACY[-1],
 )
-def _negotiated_only(record: Record) -> Faults:
+def _negotiated_only(record: Record) -> Violations:
     for _, message in record.notifications(*CLIENT_FEATURES):
         yield f"sent {message['method']} to a client that declared nothing"
     for _, message in record.notifications(*CHANGES):
@@ -68,15 +68,15 @@ def _negotiated_only(record: Record) -> Faults:
 
 
 @checks.add("logging-declared", "MUST", LOGGING, "A server that logs declares the capability")
-def _logging_declared(record: Record) -> Faults:
-    _, first = some(record.notifications(LOG), "the server sent no logs")[0]
+def _logging_declared(record: Record) -> Violations:
+    _, first = evidence(record.notifications(LOG), "the server sent no logs")[0]
     if not record.declares("logging"):
         yield f"logged {quote(first.get('params'))}"
 
 
 @checks.add("log-threshold", "SHOULD", LOGGING, "Nothing below the level that was set is logged", until=LEGACY[-1])
-def _log_threshold(record: Record) -> Faults:
-    for setting in some(record.completed("logging/setLevel")):
+def _log_threshold(record: Record) -> Violations:
+    for setting in evidence(record.completed("logging/setLevel")):
         quieter = LOG_LEVELS[: LOG_LEVELS.index(setting.param("level"))]
         for at, message in record.notifications(LOG):
             if not setting.open_at(at) and dig(message, "params", "level") in quieter:
@@ -84,7 +84,7 @@ def _log_threshold(record: Record) -> Faults:
 
 
 @checks.add("log-opt-in", "MUST", "MCP schema, RequestMetaObject", "Nothing is logged without a logLevel", since=MODERN)
-def _log_opt_in(record: Record) -> Faults:
+def _log_opt_in(record: Record) -> Violations:
     opted_in = record.labelled("unknown level")  # to take that level is only to break `bad-log-level`
     for at, message in record.notifications(LOG):
         if not any(each.sent_at <= at and each.open_at(at) for each in opted_in):
@@ -97,7 +97,7 @@ checks.add_refusal(
 
 
 @checks.add("progress-token", "MUST", PROGRESSING, "Progress names the token of a request that is still running")
-def _progress_token(record: Record) -> Faults:
+def _progress_token(record: Record) -> Violations:
     owners = {quote(token): each for each in record.main.exchanges if (token := each.param("_meta", "progressToken"))}
     for at, message in _progress(record):
         token = quote(dig(message, "params", "progressToken"))
@@ -108,7 +108,7 @@ def _progress_token(record: Record) -> Faults:
 
 
 @checks.add("progress-rises", "MUST", PROGRESSING, "Progress rises with each notification")
-def _progress_rises(record: Record) -> Faults:
+def _progress_rises(record: Record) -> Violations:
     latest: dict[str, float] = {}
     for _, message in _progress(record):
         token, value = quote(dig(message, "params", "progressToken")), dig(message, "params", "progress")
@@ -119,7 +119,7 @@ def _progress_rises(record: Record) -> Faults:
 
 
 @checks.add("listen-served", "SHOULD", "MCP schema, ServerCapabilities", "listChanged can be listened to", since=MODERN)
-def _listen_served(record: Record) -> Faults:
+def _listen_served(record: Record) -> Violations:
     return (str(listen) for listen in _listens(record) if listen.code == METHOD_NOT_FOUND)
 
 
@@ -130,8 +130,8 @@ def _listen_served(record: Record) -> Faults:
     "A listen is first acknowledged, with no more than it asked for",
     since=MODERN,
 )
-def _listen_acknowledged(record: Record) -> Faults:
-    for listen in some((each for each in _listens(record) if each.code is None), "the server refused to listen"):
+def _listen_acknowledged(record: Record) -> Violations:
+    for listen in evidence((each for each in _listens(record) if each.code is None), "the server refused to listen"):
         first = next((each for each in record.main.messages if _subscription(each) == listen.request["id"]), None)
         granted = as_object(dig(first, "params", "notifications"))
         if first is None:
@@ -149,15 +149,15 @@ def _listen_acknowledged(record: Record) -> Faults:
     "A change carries the id of a listen that asked for it",
     since=MODERN,
 )
-def _listen_filter(record: Record) -> Faults:
+def _listen_filter(record: Record) -> Violations:
     listens = record.labelled("cancelled listen", "open listen")
-    for _, message in some(record.notifications(*CHANGES), "the server announced no change"):
+    for _, message in evidence(record.notifications(*CHANGES), "the server announced no change"):
         *_, kind = CHANGES[message["method"]]
         if _subscription(message) not in [each.request["id"] for each in listens if each.param("notifications", kind)]:
             yield f"sent {quote(message)}"
 
 
 @checks.add("listen-cancelled", "SHOULD", "MCP cancellation", "A cancelled listen gets no reply", MODERN)
-def _listen_cancelled(record: Record) -> Faults:
+def _listen_cancelled(record: Record) -> Violations:
     # Only a SHOULD: from outside, a reply that crossed the cancellation looks like one that ignored it.
-    return (str(listen) for listen in some(each for each in _listens(record) if each.cancelled) if listen.reply)
+    return (str(listen) for listen in evidence(each for each in _listens(record) if each.cancelled) if listen.reply)

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from conformance.check import Checks, Faults, some
+from conformance.checks.check import Checks, Violations, evidence
+from conformance.checks.schemas import JSON_SCHEMA
+from conformance.checks.validator import mismatch
 from conformance.protocol import INVALID_PARAMS, LEGACY, MODERN
 from conformance.record import Record
-from conformance.schema import mismatch
-from conformance.shapes import JSON_SCHEMA
 from conformance.transcript import Exchange
 from conformance.values import Object, as_list, as_object, dig, quote
 
@@ -21,7 +21,7 @@ checks = Checks()
 
 
 def _tools(record: Record) -> list[Any]:
-    return some(record.listed("tools/list"), "the server lists no tools")
+    return evidence(record.listed("tools/list"), "the server lists no tools")
 
 
 def _definition(record: Record, call: Exchange) -> Any:
@@ -35,7 +35,7 @@ def _header_marks(schema: Any) -> Iterator[Object]:
         yield from _header_marks(member)
 
 
-checks.add_shape("tools-list", "ListToolsResult", "tools/list")
+checks.add_schema("tools-list", "ListToolsResult", "tools/list")
 
 
 @checks.add(
@@ -45,20 +45,20 @@ checks.add_shape("tools-list", "ListToolsResult", "tools/list")
     "tools/list is served without params",
     until=LEGACY[-1],
 )
-def _list_without_params(record: Record) -> Faults:
-    some(record.completed("listed again"))
+def _list_without_params(record: Record) -> Violations:
+    evidence(record.completed("listed again"))
     return (str(exchange) for exchange in record.labelled("tools/list")[:1] if not exchange.succeeded)
 
 
 @checks.add("tool-schemas", "MUST", "MCP tools, tool", "inputSchema and outputSchema are valid JSON Schema")
-def _tool_schemas(record: Record) -> Faults:
+def _tool_schemas(record: Record) -> Violations:
     for tool in _tools(record):
         for key in ("inputSchema", "outputSchema"):
             yield mismatch(as_object(dig(tool, key)), JSON_SCHEMA, f"{quote(dig(tool, 'name'))}: {key}")
 
 
 @checks.add("tool-names", "SHOULD", "MCP tools, tool names", "Tool names are unique and plain", since="2025-11-25")
-def _tool_names(record: Record) -> Faults:
+def _tool_names(record: Record) -> Violations:
     for name, count in collections.Counter(str(dig(tool, "name")) for tool in _tools(record)).items():
         if count > 1:
             yield f"{quote(name)} is listed {count} times"
@@ -67,9 +67,9 @@ def _tool_names(record: Record) -> Faults:
 
 
 @checks.add("tool-order", "SHOULD", "MCP tools, capabilities", "Tools are listed in a stable order", since=MODERN)
-def _tool_order(record: Record) -> Faults:
+def _tool_order(record: Record) -> Violations:
     first = [str(dig(tool, "name")) for tool in _tools(record)]
-    second = [str(dig(tool, "name")) for tool in some(record.listed("tools/list", "listed again"))]
+    second = [str(dig(tool, "name")) for tool in evidence(record.listed("tools/list", "listed again"))]
     if first != second and sorted(first) == sorted(second):  # the tools themselves may change
         yield f"{quote(first)}, then {quote(second)}"
 
@@ -81,9 +81,9 @@ def _tool_order(record: Record) -> Faults:
     "x-mcp-header is a unique token on a string, integer or boolean",
     since=MODERN,
 )
-def _header_marks_valid(record: Record) -> Faults:
+def _header_marks_valid(record: Record) -> Violations:
     by_tool = (list(_header_marks(dig(tool, "inputSchema"))) for tool in _tools(record))
-    for marks in some(filter(None, by_tool), "no tool uses x-mcp-header"):
+    for marks in evidence(filter(None, by_tool), "no tool uses x-mcp-header"):
         uses = collections.Counter(str(mark["x-mcp-header"]).lower() for mark in marks)
         for mark in marks:
             name = mark["x-mcp-header"]
@@ -101,17 +101,17 @@ checks.add_refusal(
     INVALID_PARAMS,
     ["unknown tool", "no tool name"],
 )
-checks.add_shape("tool-result", "CallToolResult", "tools/call")
+checks.add_schema("tool-result", "CallToolResult", "tools/call")
 
 
 @checks.add("input-validation", "MUST", "MCP tools, security considerations", "Invalid arguments are refused")
-def _input_validation(record: Record) -> Faults:
+def _input_validation(record: Record) -> Violations:
     # Only a missing argument is certain to be invalid: a server may read "5" as 5.
     def lacks_argument(call: Exchange) -> bool:
         required = as_list(dig(_definition(record, call), "inputSchema", "required"))
         return any(str(name) not in call.param("arguments") for name in required)
 
-    for call in some(filter(lacks_argument, record.labelled("tools/call")), "no --call omits a required argument"):
+    for call in evidence(filter(lacks_argument, record.labelled("tools/call")), "no --call omits a required argument"):
         if call.completed and call.result.get("isError") is not True:
             yield f"without a required argument, {call}"
 
@@ -123,10 +123,10 @@ def _input_validation(record: Record) -> Faults:
     "A tool with an outputSchema gives structuredContent that fits it",
     since="2025-06-18",
 )
-def _output_schema(record: Record) -> Faults:
+def _output_schema(record: Record) -> Violations:
     calls = [call for call in record.completed("tools/call") if not call.result.get("isError")]
     promised = ((call, schema) for call in calls if (schema := dig(_definition(record, call), "outputSchema")))
-    for call, schema in some(promised, "no --call got a result from a tool with an outputSchema"):
+    for call, schema in evidence(promised, "no --call got a result from a tool with an outputSchema"):
         name = f"{quote(call.param('name'))}: structuredContent"
         if "structuredContent" in call.result:
             yield mismatch(call.result["structuredContent"], schema, name)
@@ -141,8 +141,8 @@ def _output_schema(record: Record) -> Faults:
     "structuredContent comes with a text block",
     since="2025-06-18",
 )
-def _structured_as_text(record: Record) -> Faults:
+def _structured_as_text(record: Record) -> Violations:
     structured = (call for call in record.completed("tools/call") if "structuredContent" in call.result)
-    for call in some(structured, "no --call got structuredContent"):
+    for call in evidence(structured, "no --call got structuredContent"):
         if not any(dig(block, "type") == "text" for block in as_list(call.result.get("content"))):
             yield f"{quote(call.param('name'))} gave no text"

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
+from conformance.checks.schemas import schemas
+from conformance.checks.validator import mismatch
 from conformance.protocol import LEGACY, MODERN
 from conformance.record import Record
-from conformance.schema import mismatch
-from conformance.shapes import shapes
 from conformance.transcript import Exchange
 
 T = TypeVar("T")
 Level = Literal["MUST", "SHOULD"]
-Faults = Iterator[str | None]  # None stands for something that was looked at and found right
-Judge = Callable[[Record], Faults]
+Violations = Iterator[str | None]  # None stands for something that was looked at and found right
+Judge = Callable[[Record], Violations]
 
 
 class Skip(Exception):
@@ -50,21 +50,21 @@ class Checks(list[Check]):
         """The rule that the requests with these labels get that error."""
         self.add(name, level, source, rule, since)(lambda record: not_refused(record.labelled(*labels), code))
 
-    def add_shape(self, name: str, definition: str, method: str) -> None:
+    def add_schema(self, name: str, definition: str, method: str) -> None:
         """The rule that a method's result fits its definition in the revision's schema."""
 
         @self.add(name, "MUST", f"MCP schema, {definition}", f"{method} gives a well-formed result")
-        def judge(record: Record) -> Faults:
-            for exchange in some(record.completed(method), f"there was no result of {method}"):
-                yield mismatch(exchange.result, shapes(record.main.revision)[method], "result")
+        def judge(record: Record) -> Violations:
+            for exchange in evidence(record.completed(method), f"there was no result of {method}"):
+                yield mismatch(exchange.result, schemas(record.main.revision)[method], "result")
 
 
-def some(evidence: Iterable[T], otherwise: str = "the server offers nothing to try it on") -> list[T]:
-    """The evidence; a check that has none is skipped, never passed."""
-    if found := list(evidence):
+def evidence(items: Iterable[T], otherwise: str = "the server offers nothing to try it on") -> list[T]:
+    """Returns the items as a list. A check that has none is skipped, never passed."""
+    if found := list(items):
         return found
     raise Skip(otherwise)
 
 
-def not_refused(exchanges: Iterable[Exchange], code: int) -> Faults:
-    return (str(exchange) for exchange in some(exchanges) if exchange.code != code)
+def not_refused(exchanges: Iterable[Exchange], code: int) -> Violations:
+    return (str(exchange) for exchange in evidence(exchanges) if exchange.code != code)

@@ -1,9 +1,9 @@
-"""The shape of what a server sends, by revision. As in the official schemas, unknown members are allowed."""
+"""The JSON Schemas of what a server sends, by revision. As in the official schemas, unknown members are allowed."""
 
 import functools
 
+from conformance.checks.validator import TYPES
 from conformance.protocol import ACKNOWLEDGED, LOG_LEVELS, MODERN
-from conformance.schema import TYPES
 from conformance.values import Object
 
 
@@ -58,7 +58,7 @@ JSON_SCHEMA = {
 
 
 @functools.cache
-def shapes(revision: str) -> dict[str, Object]:
+def schemas(revision: str) -> dict[str, Object]:
     """The result of each method, the params of each notification, and `serverInfo`."""
 
     def since(first: str, **members: Object) -> Object:

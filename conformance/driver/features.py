@@ -1,12 +1,12 @@
-"""The part of an interview that uses what the server offers. It only reads, but for the calls that the user gave."""
+"""The scenario that uses what the server offers. It only reads, except for the calls that the user named."""
 
 import re
 from collections.abc import Sequence
 from typing import Any
 
+from conformance.driver.session import ENVELOPE, Session
 from conformance.protocol import ACKNOWLEDGED, LISTS, LOG_LEVEL_KEY
 from conformance.record import Record
-from conformance.session import ENVELOPE, Session
 from conformance.values import Object, as_list, dig
 
 Call = tuple[str, Object]
@@ -19,25 +19,25 @@ MISSING_URI = "conformance://no-such-resource"
 CHANGE_FILTERS = {"tools": "toolsListChanged", "prompts": "promptsListChanged", "resources": "resourcesListChanged"}
 
 
-def use_features(session: Session, record: Record, calls: Sequence[Call]) -> None:
+def feature_scenario(session: Session, record: Record, calls: Sequence[Call]) -> None:
     _list_everything(session, record)
     if session.modern:
         _open_listens(session, record)
     elif record.declares("logging"):
-        session.ask("logging/setLevel", {"level": LOG_THRESHOLD})
+        session.request("logging/setLevel", {"level": LOG_THRESHOLD})
 
     uris = _strings(record.listed("resources/list"), "uri")[:SAMPLE_SIZE]
     for uri in uris:
-        _ask_with_progress(session, "resources/read", {"uri": uri})
+        _request_with_progress(session, "resources/read", {"uri": uri})
     if uris and not session.modern and dig(record.capabilities, "resources", "subscribe"):
-        session.ask("resources/subscribe", {"uri": uris[0]})
-        session.ask("resources/unsubscribe", {"uri": uris[0]})
+        session.request("resources/subscribe", {"uri": uris[0]})
+        session.request("resources/unsubscribe", {"uri": uris[0]})
     plain_prompts = [prompt for prompt in record.listed("prompts/list") if not _needs_arguments(prompt)]
     for name in _strings(plain_prompts, "name")[:SAMPLE_SIZE]:
-        _ask_with_progress(session, "prompts/get", {"name": name})
+        _request_with_progress(session, "prompts/get", {"name": name})
     _complete(session, record)
     for name, arguments in calls:
-        _ask_with_progress(session, "tools/call", {"name": name, "arguments": arguments})
+        _request_with_progress(session, "tools/call", {"name": name, "arguments": arguments})
 
     for listen in record.labelled("cancelled listen"):
         session.catch_up("subscriptions/listen")
@@ -46,22 +46,22 @@ def use_features(session: Session, record: Record, calls: Sequence[Call]) -> Non
             session.notify("notifications/cancelled", requestId=listen.request["id"])
 
 
-def ask_amiss(session: Session, record: Record) -> None:
-    """Well-formed requests that the server should refuse."""
+def send_invalid_requests(session: Session, record: Record) -> None:
+    """Send well-formed requests that the server should refuse."""
     for method in LISTS:
         if record.completed(method):
-            session.ask(method, {"cursor": "conformance: no such cursor"}, "bad cursor")
+            session.request(method, {"cursor": "conformance: no such cursor"}, "bad cursor")
     if record.declares("tools"):
-        session.ask("tools/call", {"name": MISSING_NAME, "arguments": {}}, "unknown tool")
+        session.request("tools/call", {"name": MISSING_NAME, "arguments": {}}, "unknown tool")
         session.probe("tools/call", {"arguments": {}}, "no tool name")
     if record.declares("resources"):
-        session.ask("resources/read", {"uri": MISSING_URI}, "unknown resource")
+        session.request("resources/read", {"uri": MISSING_URI}, "unknown resource")
     if record.declares("prompts"):
-        session.ask("prompts/get", {"name": MISSING_NAME}, "unknown prompt")
+        session.request("prompts/get", {"name": MISSING_NAME}, "unknown prompt")
         for name in _strings(list(filter(_needs_arguments, record.listed("prompts/list"))), "name")[:1]:
-            session.ask("prompts/get", {"name": name, "arguments": {}}, "missing argument")
+            session.request("prompts/get", {"name": name, "arguments": {}}, "missing argument")
     if record.declares("prompts") and record.declares("completions"):
-        _ask_completion(session, {"type": "ref/prompt", "name": MISSING_NAME}, "any", "unknown reference")
+        _request_completion(session, {"type": "ref/prompt", "name": MISSING_NAME}, "any", "unknown reference")
     if record.declares("logging") and session.modern:
         session.probe("server/discover", {"_meta": ENVELOPE | {LOG_LEVEL_KEY: "loud"}}, "unknown level")
     elif record.declares("logging"):
@@ -81,7 +81,7 @@ def _list_everything(session: Session, record: Record) -> None:
 def _walk_pages(session: Session, method: str, params: Object | None, label: str = "") -> None:
     seen = set()
     for _ in range(MAX_PAGES):
-        cursor = session.ask(method, params, label).result.get("nextCursor")
+        cursor = session.request(method, params, label).result.get("nextCursor")
         if not isinstance(cursor, str) or cursor in seen:
             return
         seen.add(cursor)
@@ -112,22 +112,22 @@ def _complete(session: Session, record: Record) -> None:
     label = "" if record.declares("completions") else "undeclared"
     for prompt in record.listed("prompts/list"):
         if names := _strings(as_list(dig(prompt, "arguments")), "name"):
-            _ask_completion(session, {"type": "ref/prompt", "name": dig(prompt, "name")}, names[0], label)
+            _request_completion(session, {"type": "ref/prompt", "name": dig(prompt, "name")}, names[0], label)
             break
     for template in _strings(record.listed("resources/templates/list"), "uriTemplate"):
         if variable := re.search(r"\{[+#./;?&]?(\w+)", template):
-            _ask_completion(session, {"type": "ref/resource", "uri": template}, variable[1], label)
+            _request_completion(session, {"type": "ref/resource", "uri": template}, variable[1], label)
             break
 
 
-def _ask_completion(session: Session, reference: Object, argument: str, label: str) -> None:
-    ask = session.probe if label == "undeclared" else session.ask
-    ask("completion/complete", {"ref": reference, "argument": {"name": argument, "value": ""}}, label)
+def _request_completion(session: Session, reference: Object, argument: str, label: str) -> None:
+    send = session.probe if label == "undeclared" else session.request
+    send("completion/complete", {"ref": reference, "argument": {"name": argument, "value": ""}}, label)
 
 
-def _ask_with_progress(session: Session, method: str, params: Object) -> None:
+def _request_with_progress(session: Session, method: str, params: Object) -> None:
     token = {"progressToken": f"progress-{len(session.transcript.exchanges)}"}
-    session.ask(method, params | {"_meta": ENVELOPE | token if session.modern else token})
+    session.request(method, params | {"_meta": ENVELOPE | token if session.modern else token})
 
 
 def _needs_arguments(prompt: Any) -> bool:

@@ -1,4 +1,4 @@
-"""What the runner says to a server in each era: how it opens, and how it tries the wire.
+"""The scenarios that the driver runs in each era: the opening, version negotiation, framing and batches.
 
 Ordinary requests go first and bad lines last, so that a crash hides as little as possible.
 """
@@ -7,7 +7,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from conformance import tour
+from conformance.driver import features
+from conformance.driver.session import CLIENT, ENVELOPE, Session, encode, notification
 from conformance.protocol import (
     BATCHING,
     CAPABILITIES_KEY,
@@ -21,7 +22,6 @@ from conformance.protocol import (
     VERSION_KEY,
 )
 from conformance.record import Record
-from conformance.session import CLIENT, ENVELOPE, Session, encode, notification
 from conformance.transcript import Exchange, Transcript
 from conformance.values import Object, as_list, as_object, dig
 
@@ -29,15 +29,17 @@ UNUSUAL_IDS = (0, -1, 2**53 - 1, "", "1000000")
 SPLIT_PAUSE = 0.005  # lets a waiting server read the first part of a message on its own
 REMOVED: dict[str, Object] = {
     "logging/setLevel": {"level": "error"},
-    "resources/subscribe": {"uri": tour.MISSING_URI},
-    "resources/unsubscribe": {"uri": tour.MISSING_URI},
+    "resources/subscribe": {"uri": features.MISSING_URI},
+    "resources/unsubscribe": {"uri": features.MISSING_URI},
 }
 
 
 @dataclass(frozen=True)
-class Interview:
+class Driver:
+    """Runs every scenario on the server that a command starts."""
+
     command: Sequence[str]
-    calls: Sequence[tour.Call]
+    calls: Sequence[features.Call]
     timeout: float
 
     def run(self) -> tuple[Record, Record]:
@@ -46,7 +48,7 @@ class Interview:
         modern = Record("modern", refused_handshake=legacy.exchanges[0] if legacy.absent else None)
         with self._start(modern, MODERN) as session:
             if _discover(session, modern):
-                self._converse(session, modern)
+                self._full_scenario(session, modern)
         if not _shows_modern(modern):
             modern.absent = _why_absent(modern.labelled("server/discover")[0], modern.main)
         return legacy, modern
@@ -61,7 +63,7 @@ class Interview:
         with self._start(record, revision) as session:
             if (handshake := _initialize(session, revision)).succeeded:
                 record.capabilities = as_object(handshake.result.get("capabilities"))
-                self._converse(session, record)
+                self._full_scenario(session, record)
         handshake = record.exchanges[0]
         if handshake.succeeded:
             self._negotiate(record)
@@ -77,7 +79,7 @@ class Interview:
         with self._start(record, LEGACY[-1]) as session:
             session.send("ping", label="before the handshake")
             _initialize(session, UNPUBLISHED, label="unknown version")
-            session.await_stragglers()
+            session.await_late_replies()
         with self._start(record, BATCHING) as session:
             if _initialize(session, BATCHING).result.get("protocolVersion") == BATCHING:
                 _try_batches(session)
@@ -86,18 +88,20 @@ class Interview:
             with self._start(record, offered) as session:
                 _initialize(session, offered)
 
-    def _converse(self, session: Session, record: Record) -> None:
-        session.ask(session.cheap_method)
-        tour.use_features(session, record, self.calls)
-        tour.ask_amiss(session, record)
+    def _full_scenario(self, session: Session, record: Record) -> None:
+        session.request(session.cheap_method)
+        features.feature_scenario(session, record, self.calls)
+        features.send_invalid_requests(session, record)
         if session.modern:
             _try_envelopes(session, record)
         _try_wire(session)
-        session.hang_up()
+        session.end_input()
 
 
 def _initialize(session: Session, version: str, label: str = "") -> Exchange:
-    handshake = session.ask("initialize", {"protocolVersion": version, "capabilities": {}, "clientInfo": CLIENT}, label)
+    handshake = session.request(
+        "initialize", {"protocolVersion": version, "capabilities": {}, "clientInfo": CLIENT}, label
+    )
     if handshake.result.get("protocolVersion") in LEGACY:
         session.transcript.revision = handshake.result["protocolVersion"]
     if handshake.succeeded:
@@ -113,7 +117,7 @@ def _discover(session: Session, record: Record) -> bool:
     ping = session.send("ping", label="removed")
     # A legacy server may ignore all but the ping, and its answer to that saves waiting for the rest.
     session.wait(lambda: discovery.reply is not None or ping.succeeded, "the reply to server/discover")
-    session.listen(lambda: discovery.reply is not None and version.reply is not None, session.grace)
+    session.read_until(lambda: discovery.reply is not None and version.reply is not None, session.grace)
     record.capabilities = as_object(discovery.result.get("capabilities"))
     return _shows_modern(record)
 
@@ -158,9 +162,11 @@ def _try_wire(session: Session) -> None:
     session.write(line[20:])
     session.catch_up("a message split across writes")
 
-    session.await_stragglers()  # a server may stop at a bad line, and take the replies that it owes along
-    session.provoke("a request whose method is 1", b'{"jsonrpc":"2.0","id":"bad","method":1}', INVALID_REQUEST, "bad")
-    session.provoke("a line that is not JSON", b"{not json}", PARSE_ERROR)
+    session.await_late_replies()  # a server may stop at a bad line, and take the replies that it owes along
+    session.send_malformed(
+        "a request whose method is 1", b'{"jsonrpc":"2.0","id":"bad","method":1}', INVALID_REQUEST, "bad"
+    )
+    session.send_malformed("a line that is not JSON", b"{not json}", PARSE_ERROR)
 
 
 def _try_batches(session: Session) -> None:
@@ -172,6 +178,6 @@ def _try_batches(session: Session) -> None:
     ignorable = notification("notifications/cancelled", requestId="never sent")
     session.write(encode([members[0].request, ignorable, members[1].request]) + encode([ignorable]))
     session.catch_up("a batch", label="after a batch", optional=True)
-    if session.listen(lambda: all(member.reply for member in members), session.grace):
-        session.provoke("an empty batch", b"[]", INVALID_REQUEST)
-        session.await_stragglers()
+    if session.read_until(lambda: all(member.reply for member in members), session.grace):
+        session.send_malformed("an empty batch", b"[]", INVALID_REQUEST)
+        session.await_late_replies()

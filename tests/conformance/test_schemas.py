@@ -5,9 +5,9 @@ import json
 import jsonschema
 import pytest
 
+from conformance.checks.schemas import JSON_SCHEMA, schemas
+from conformance.checks.validator import mismatch
 from conformance.protocol import LEGACY, MODERN
-from conformance.schema import mismatch
-from conformance.shapes import JSON_SCHEMA, shapes
 from tests.support import SHARED, needs_shared
 
 URI = "test://a"
@@ -65,7 +65,7 @@ def test_shapes_agree_with_the_official_schema(revision):
     for method, definition, sample in samples:
         validator = jsonschema.validators.validator_for(official)(official | {"$ref": f"#/{section}/{definition}"})
         for result in [sample, *(each for each in mutations(sample) if isinstance(each, dict))]:
-            fault = mismatch(result, shapes(revision)[method], method)
+            fault = mismatch(result, schemas(revision)[method], method)
             assert (fault is None) == validator.is_valid(result | judged_apart), (fault, result)
 
 
@@ -91,10 +91,10 @@ def test_no_valid_value_or_schema_of_the_json_schema_suite_is_refused():
         ("abc", {"allOf": [{"maxLength": 2}]}, 'it is "abc", not within the maxLength of 2'),
         (
             {"contents": [{"uri": "a.txt", "text": ""}]},
-            shapes(MODERN)["resources/read"],
+            schemas(MODERN)["resources/read"],
             'it.contents[0].uri is "a.txt", not a URI',
         ),
-        ({"content": [{"type": "image", "data": ""}]}, shapes(MODERN)["tools/call"], 'it.content[0] lacks "mimeType"'),
+        ({"content": [{"type": "image", "data": ""}]}, schemas(MODERN)["tools/call"], 'it.content[0] lacks "mimeType"'),
     ],
 )
 def test_a_mismatch_says_where_and_why(value, schema, fault):
@@ -102,7 +102,7 @@ def test_a_mismatch_says_where_and_why(value, schema, fault):
 
 
 def test_a_schema_without_end_is_given_up_on(monkeypatch):
-    monkeypatch.setattr("conformance.schema.MAX_STEPS", 10_000)
+    monkeypatch.setattr("conformance.checks.validator.MAX_STEPS", 10_000)
     doubling = {str(level): {"allOf": [{"$ref": f"#/$defs/{level + 1}"}] * 2} for level in range(60)}
 
     assert mismatch(1, {"$ref": "#"}, "it") is None

@@ -5,7 +5,7 @@ import json
 import time
 from collections.abc import Callable, Sequence
 
-from conformance.process import MAX_OUTPUT_BYTES, MAX_OUTPUT_LINES, Process
+from conformance.driver.process import MAX_OUTPUT_BYTES, MAX_OUTPUT_LINES, Process
 from conformance.protocol import CAPABILITIES_KEY, CLIENT_KEY, METHOD_NOT_FOUND, MODERN, VERSION_KEY
 from conformance.transcript import MAX_DEPTH, Exchange, Transcript
 from conformance.values import Object
@@ -49,7 +49,7 @@ class Session:
             self._process.wait(self.grace)
         finally:
             self._process.stop(self.grace)
-        self.listen(lambda: False, self.grace)
+        self.read_until(lambda: False, self.grace)
         self.transcript.flooded |= self._process.flooded
         self.transcript.stderr = self._process.stderr
         if isinstance(error, _Breakdown):
@@ -78,7 +78,7 @@ class Session:
         self.write(encode(exchange.request))
         return exchange
 
-    def ask(self, method: str, params: Object | None = None, label: str = "") -> Exchange:
+    def request(self, method: str, params: Object | None = None, label: str = "") -> Exchange:
         """Send a request, and wait for its reply."""
         exchange = self.send(method, params, label)
         self.wait(lambda: exchange.reply is not None, f"the reply to {method}")
@@ -89,7 +89,7 @@ class Session:
         self.send(method, params, label, request_id)
         self.catch_up(label or method)
 
-    def provoke(self, label: str, line: bytes, deserves: int, request_id: str | None = None) -> None:
+    def send_malformed(self, label: str, line: bytes, deserves: int, request_id: str | None = None) -> None:
         """Send a malformed line, and see whether the server lives."""
         self.begin_unusual()
         request = {"id": request_id} if request_id else {}
@@ -109,10 +109,10 @@ class Session:
         self.wait(lambda: exchange.reply is not None, f"any reply after {after}")
 
     def wait(self, done: Callable[[], bool], awaited: str) -> None:
-        if not self.listen(done, self._timeout):
+        if not self.read_until(done, self._timeout):
             raise _Breakdown(f"{self._diagnose()} while the runner waited for {awaited}")
 
-    def listen(self, done: Callable[[], bool], seconds: float) -> bool:
+    def read_until(self, done: Callable[[], bool], seconds: float) -> bool:
         """Record output until the condition holds or the time is up, and say whether it holds."""
         deadline = time.monotonic() + seconds
         while not done():
@@ -127,14 +127,14 @@ class Session:
                     self._answer(message)
         return True
 
-    def await_stragglers(self) -> None:
+    def await_late_replies(self) -> None:
         """Replies may come in any order, so give those that were overtaken a moment more."""
         due = [each for each in self.transcript.exchanges if each.method != "subscriptions/listen"]
-        self.listen(lambda: all(each.reply is not None for each in due), self.grace)
+        self.read_until(lambda: all(each.reply is not None for each in due), self.grace)
 
-    def hang_up(self) -> None:
+    def end_input(self) -> None:
         """Close the server's input, and note whether it exits."""
-        self.await_stragglers()
+        self.await_late_replies()
         self._process.close_input()
         self.transcript.outlived_input = self._process.wait(self._timeout / 2) is None
 
