@@ -4,6 +4,7 @@ import argparse
 import importlib.metadata
 import io
 import json
+import os
 import signal
 import sys
 
@@ -28,18 +29,22 @@ def main() -> int:
     options = parser.parse_args()
     if not 0 < options.timeout <= MAX_TIMEOUT:
         parser.error(f"--timeout must be above 0 and at most {MAX_TIMEOUT}")
-    calls = [_call(parser, name, text) for name, text in options.call]
+    calls = [_call(parser, "--call", *words) for words in options.call]
+    cancelled_calls = [_call(parser, "--cancel", *words) for words in options.cancel]
     # The server has a process group of its own, so the runner must unwind, not just die, to take it along.
     for number in signal.Signals:
         if number.name in ("SIGINT", "SIGTERM", "SIGHUP"):
             signal.signal(number, lambda number, _: sys.exit(128 + number))
     try:
-        verdict = judge(options.command, calls, options.timeout)
+        verdict = judge(options.command, calls, options.timeout, cancelled_calls)
     except CannotStart as error:
         parser.exit(2, f"{parser.prog}: {error}\n")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    print(report.as_json(verdict) if options.json else report.as_text(verdict))
+    try:
+        print(report.as_json(verdict) if options.json else report.as_text(verdict, options.verbose), flush=True)
+    except BrokenPipeError:  # the reader has seen enough; Python would flush again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return verdict.exit_status
 
 
@@ -52,14 +57,11 @@ def _parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("command", nargs="+", metavar="COMMAND", help="what starts the server")
-    parser.add_argument(
-        "--call",
-        nargs=2,
-        action="append",
-        default=[],
-        metavar=("NAME", "JSON"),
-        help="really call this tool, once in each era; may be repeated (default: call none)",
-    )
+    for option, text in (
+        ("--call", "really call this tool in each era; may be repeated (default: call none)"),
+        ("--cancel", "call this slow tool in each era, and cancel the call; may be repeated"),
+    ):
+        parser.add_argument(option, nargs=2, action="append", default=[], metavar=("NAME", "JSON"), help=text)
     parser.add_argument(
         "--timeout",
         type=float,
@@ -67,19 +69,20 @@ def _parser() -> argparse.ArgumentParser:
         metavar="SECONDS",
         help="the longest wait for one reply, start-up included (default: %(default)g)",
     )
+    parser.add_argument("--verbose", action="store_true", help="print a row for every check")
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     parser.add_argument("--version", action="version", version=f"conformance {_version()}")
     return parser
 
 
-def _call(parser: argparse.ArgumentParser, name: str, text: str) -> Call:
+def _call(parser: argparse.ArgumentParser, option: str, name: str, text: str) -> Call:
     try:
         arguments = json.loads(text)
         json.dumps(arguments, allow_nan=False)
     except (ValueError, RecursionError) as error:
-        parser.error(f"--call {name}: the arguments are not JSON: {error}")
+        parser.error(f"{option} {name}: the arguments are not JSON: {error}")
     if not isinstance(arguments, dict):
-        parser.error(f"--call {name}: the arguments must be a JSON object")
+        parser.error(f"{option} {name}: the arguments must be a JSON object")
     return name, arguments
 
 

@@ -1,9 +1,10 @@
 """A verdict as a table for people, or as JSON for programs."""
 
 import collections
+import itertools
 import json
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from conformance.checks import CHECKS
 from conformance.record import Record
@@ -39,12 +40,12 @@ def as_json(verdict: Verdict) -> str:
     return json.dumps(report, indent=2)
 
 
-def as_text(verdict: Verdict) -> str:
-    """The table first and what went wrong last, where a terminal leaves it in view."""
+def as_text(verdict: Verdict, verbose: bool = False) -> str:
+    """Lists what failed or warned, and a summary. If `verbose`, a table of every check comes first."""
     total = "{pass} passed, {fail} failed (MUST), {warn} warned (SHOULD), {skip} skipped".format_map(_counts(verdict))
-    sections = [
+    sections: list[Iterable[str]] = [
         [shlex.join(verdict.command)],
-        _table(verdict),
+        _table(verdict) if verbose else [],
         _broken_rules(verdict),
         *map(_era_lines, verdict.records),
         [*(f"Not fully judged: {gap}" for gap in verdict.gaps), total],
@@ -69,23 +70,21 @@ def _era(record: Record) -> Object:
 
 def _table(verdict: Verdict) -> Iterator[str]:
     cells = {(finding.check.name, finding.era): SHOWN[finding.status] for finding in verdict.findings}
-    speaks = not all(record.absent for record in verdict.records)
     rows = [["check", "legacy", "modern", "level", "rule"]]
     for check in CHECKS:
         statuses = [cells.get((check.name, record.era), "-") for record in verdict.records]
-        if speaks or "FAIL" in statuses:
-            rows.append([check.name, *statuses, check.level, check.rule])
+        levels = dict.fromkeys(each.check.level for each in verdict.findings if each.check.name == check.name)
+        rows.append([check.name, *statuses, "/".join(levels), check.rule])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def _broken_rules(verdict: Verdict) -> Iterator[str]:
     for status in ("warn", "fail"):
-        for check in CHECKS:
-            broken = [finding for finding in verdict.findings if finding.check is check and finding.status == status]
-            if broken:
-                yield f"{SHOWN[status]} {check.name}: {check.rule} ({check.level}, {check.source})"
-                yield from (f"    {finding.era}: {detail}" for finding in broken for detail in finding.details)
+        broken = (finding for finding in verdict.findings if finding.status == status)
+        for check, findings in itertools.groupby(broken, lambda finding: finding.check):
+            yield f"{SHOWN[status]} {check.name}: {check.rule} ({check.level}, {check.source})"
+            yield from (f"    {finding.era}: {detail}" for finding in findings for detail in finding.details)
 
 
 def _era_lines(record: Record) -> Iterator[str]:

@@ -42,12 +42,17 @@ class Verdict:
         return 2 if self.gaps else 0
 
 
-def judge(command: Sequence[str], calls: Sequence[Call] = (), timeout: float = DEFAULT_TIMEOUT) -> Verdict:
+def judge(
+    command: Sequence[str],
+    calls: Sequence[Call] = (),
+    timeout: float = DEFAULT_TIMEOUT,
+    cancelled_calls: Sequence[Call] = (),
+) -> Verdict:
     """Raises CannotStart if the command does not run."""
-    records = Driver(command, calls, timeout).run()
+    records = Driver(command, calls, timeout, cancelled_calls).run()
     speaks = not all(record.absent for record in records)
     findings = [
-        _apply(check, record, speaks)
+        _apply(check.at(record.main.revision), record, speaks)
         for check in CHECKS
         for record in records
         if any(check.since <= revision <= check.until for revision in ERAS[record.era])
@@ -77,7 +82,12 @@ def _gaps(record: Record, speaks: bool) -> list[str]:
     if speaks and record.era == "legacy" and record.exchanges[0].reply is None:
         gaps.append("initialize got no reply, not even a refusal")
     listed = [dig(tool, "name") for tool in record.listed("tools/list")]
-    for call in record.labelled("tools/call"):
-        if call.param("name") not in listed and (not call.succeeded or call.result.get("isError")):
-            gaps.append(f"--call names {call.param('name')!r}, which the server does not list")
+    for call in record.labelled("tools/call", "cancelled call"):
+        if (
+            call.param("name") not in listed
+            and not call.cancelled
+            and (not call.succeeded or call.result.get("isError"))
+        ):
+            option = "--call" if call.label == "tools/call" else "--cancel"
+            gaps.append(f"{option} names {call.param('name')!r}, which the server does not list")
     return [f"{record.era}: {gap}" for gap in dict.fromkeys(gaps)]

@@ -1,6 +1,6 @@
 """Capabilities against methods, pagination, resources, prompts and completion."""
 
-from conformance.checks.check import Checks, Violations, evidence, not_refused
+from conformance.checks.check import ADVICE, Before, Checks, Violations, evidence, not_refused
 from conformance.protocol import INVALID_PARAMS, LEGACY, LISTS, METHOD_NOT_FOUND, MODERN, RESOURCE_NOT_FOUND
 from conformance.record import Record
 from conformance.values import dig, quote
@@ -68,7 +68,13 @@ checks.add_schema("templates-list", "ListResourceTemplatesResult", "resources/te
 checks.add_schema("resource-contents", "ReadResourceResult", "resources/read")
 
 
-@checks.add("unknown-resource", "SHOULD", RESOURCE_ERRORS, "An unknown resource gets -32002 (modern: -32602)")
+@checks.add(
+    "unknown-resource",
+    "MUST",
+    RESOURCE_ERRORS,
+    "An unknown resource gets -32602 (legacy: -32002)",
+    before=Before(MODERN, "SHOULD", RESOURCE_ERRORS),
+)
 def _unknown_resource(record: Record) -> Violations:
     code = INVALID_PARAMS if record.main.revision == MODERN else RESOURCE_NOT_FOUND
     return not_refused(record.labelled("unknown resource"), code)
@@ -97,4 +103,5 @@ checks.add_refusal(
     "Completing for an unknown prompt gets -32602",
     INVALID_PARAMS,
     ["unknown reference"],
+    before=Before(LEGACY[1], "advice", ADVICE),
 )

@@ -1,6 +1,6 @@
 """What a server sends of its own accord: logs, progress, changes and requests."""
 
-from conformance.checks.check import Checks, Violations, evidence
+from conformance.checks.check import ADVICE, Before, Checks, Violations, evidence
 from conformance.checks.schemas import schemas
 from conformance.checks.validator import TYPES, mismatch
 from conformance.protocol import (
@@ -27,6 +27,7 @@ CHANGES = {
 CLIENT_FEATURES = ("roots/list", "sampling/createMessage", "elicitation/create")
 LOGGING = "MCP logging"
 PROGRESSING = "MCP progress"
+CANCELLATION = "MCP cancellation"
 
 checks = Checks()
 
@@ -157,7 +158,45 @@ def _listen_filter(record: Record) -> Violations:
             yield f"sent {quote(message)}"
 
 
-@checks.add("listen-cancelled", "SHOULD", "MCP cancellation", "A cancelled listen gets no reply", MODERN)
+@checks.add("listen-cancelled", "SHOULD", CANCELLATION, "A cancelled listen gets no reply", MODERN)
 def _listen_cancelled(record: Record) -> Violations:
     # Only a SHOULD: from outside, a reply that crossed the cancellation looks like one that ignored it.
     return (str(listen) for listen in evidence(each for each in _listens(record) if each.cancelled) if listen.reply)
+
+
+@checks.add("server-cancellation", "MUST", CANCELLATION, "A server cancels only a listen (legacy: its own request)")
+def _server_cancellation(record: Record) -> Violations:
+    if record.main.revision == MODERN:
+        allowed = [each.request["id"] for each in record.exchanges if each.method == "subscriptions/listen"]
+    else:
+        allowed = [each["id"] for each in record.main.messages if "method" in each and "id" in each]
+    for _, message in record.notifications("notifications/cancelled"):
+        if dig(message, "params", "requestId") not in allowed:
+            yield f"sent {quote(message)}"
+
+
+def _cancelled_calls(record: Record) -> list[tuple[Exchange, Exchange]]:
+    """Each call that was cancelled while it ran, with the request that followed the cancellation."""
+    pairs = zip(record.labelled("cancelled call"), record.labelled("after a cancellation"), strict=False)
+    return evidence((pair for pair in pairs if pair[0].cancelled), "no --cancel names a call that takes long enough")
+
+
+@checks.add(
+    "call-cancelled",
+    "MUST",
+    CANCELLATION,
+    "Once a cancellation has been read, the call gets no reply",
+    before=Before(MODERN, "SHOULD", CANCELLATION),
+)
+def _call_cancelled(record: Record) -> Violations:
+    # The reply to the later request proves that the server had read the cancellation.
+    for call, later in _cancelled_calls(record):
+        if call.replied_at is not None and not later.open_at(call.replied_at):
+            yield str(call)
+
+
+@checks.add("cancellation-heard", "advice", ADVICE, "A cancellation is read while the call still runs")
+def _cancellation_heard(record: Record) -> Violations:
+    for call, later in _cancelled_calls(record):
+        if call.replied_at is not None and later.open_at(call.replied_at):
+            yield str(call)

@@ -6,6 +6,7 @@ from conformance.checks.check import Checks, Violations, evidence
 from conformance.checks.schemas import CACHE_HINTS, CAPABILITY_DATA, INPUT_REQUIRED, VERSION_DATA, schemas
 from conformance.checks.validator import mismatch
 from conformance.protocol import (
+    CAPABILITIES_KEY,
     HEADER_MISMATCH,
     INVALID_PARAMS,
     LISTS,
@@ -133,6 +134,14 @@ def _input_required(record: Record) -> Violations:
         yield mismatch(exchange.result, INPUT_REQUIRED, f"{exchange.method}: result")
 
 
+@checks.add("tampered-state", "SHOULD", "MCP multi round-trip requests", "An altered requestState is refused")
+def _tampered_state(record: Record) -> Violations:
+    # It is a MUST only if the state affects access or logic, which cannot be seen from outside.
+    for exchange in evidence(record.labelled("altered state"), "no --call got a requestState"):
+        if exchange.completed and not exchange.result.get("isError"):
+            yield str(exchange)
+
+
 @checks.add(
     "missing-capability",
     "MUST",
@@ -140,7 +149,8 @@ def _input_required(record: Record) -> Violations:
     "Needing what the client did not declare gives -32021, naming it",
 )
 def _missing_capability(record: Record) -> Violations:
-    needy = (each for each in record.exchanges if each.code == MISSING_CAPABILITY or each.result.get("inputRequests"))
+    undeclared = (each for each in record.exchanges if not each.param("_meta", CAPABILITIES_KEY))
+    needy = (each for each in undeclared if each.code == MISSING_CAPABILITY or each.result.get("inputRequests"))
     for exchange in evidence(needy, "the server needed nothing of the client"):
         if exchange.succeeded:
             yield f"with no capability declared, {exchange}"

@@ -15,6 +15,8 @@ from conformance.values import Object, as_list, as_object, dig, quote
 
 TOOL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 HTTP_TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+DATA_KEYWORDS = ("const", "default", "enum", "examples")  # their values are no schemas
+NAMING_KEYWORDS = ("properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions")
 ERRORS = "MCP tools, error handling"
 
 checks = Checks()
@@ -28,11 +30,14 @@ def _definition(record: Record, call: Exchange) -> Any:
     return next((tool for tool in record.listed("tools/list") if dig(tool, "name") == call.param("name")), None)
 
 
-def _header_marks(schema: Any) -> Iterator[Object]:
-    for member in as_object(dig(schema, "properties")).values():
-        if "x-mcp-header" in as_object(member):
-            yield member
-        yield from _header_marks(member)
+def _header_marks(schema: Any, *keywords: str) -> Iterator[tuple[Object, bool]]:
+    """Each subschema that has the mark, and whether `properties` alone leads to it."""
+    if "x-mcp-header" in as_object(schema):
+        yield schema, set(keywords) == {"properties"}
+    for keyword, value in as_object(schema).items():
+        if keyword not in DATA_KEYWORDS:
+            for member in as_object(value).values() if keyword in NAMING_KEYWORDS else as_list(value) or [value]:
+                yield from _header_marks(member, *keywords, keyword)
 
 
 checks.add_schema("tools-list", "ListToolsResult", "tools/list")
@@ -78,19 +83,22 @@ def _tool_order(record: Record) -> Violations:
     "header-marks",
     "MUST",
     "MCP tools, x-mcp-header",
-    "x-mcp-header is a unique token on a string, integer or boolean",
+    "x-mcp-header is a unique token on a string, integer or boolean property",
     since=MODERN,
 )
 def _header_marks_valid(record: Record) -> Violations:
     by_tool = (list(_header_marks(dig(tool, "inputSchema"))) for tool in _tools(record))
     for marks in evidence(filter(None, by_tool), "no tool uses x-mcp-header"):
-        uses = collections.Counter(str(mark["x-mcp-header"]).lower() for mark in marks)
-        for mark in marks:
+        uses = collections.Counter(str(mark["x-mcp-header"]).lower() for mark, _ in marks)
+        for mark, reachable in marks:
             name = mark["x-mcp-header"]
             if not (isinstance(name, str) and HTTP_TOKEN.fullmatch(name)) or uses[name.lower()] > 1:
                 yield f"{quote(name)} is not a unique token"
-            if mark.get("type") in ("number", "object", "array"):
-                yield f"{quote(name)} marks an argument of type {mark['type']}"
+            for kind in as_list(mark.get("type")) or [mark.get("type")]:
+                if kind in ("number", "object", "array"):
+                    yield f"{quote(name)} marks an argument of type {kind}"
+            if not reachable:
+                yield f"{quote(name)} is not reached through properties alone"
 
 
 checks.add_refusal(

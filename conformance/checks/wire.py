@@ -2,10 +2,10 @@
 
 import re
 
-from conformance.checks.check import Checks, Violations, evidence
+from conformance.checks.check import ADVICE, Before, Checks, Violations, evidence
 from conformance.checks.schemas import ERROR, REQUEST, RESPONSE
 from conformance.checks.validator import mismatch
-from conformance.protocol import INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR
+from conformance.protocol import INVALID_REQUEST, METHOD_NOT_FOUND, MODERN, PARSE_ERROR
 from conformance.record import Record
 from conformance.values import Object, as_object, dig, quote
 
@@ -21,7 +21,13 @@ def _messages(record: Record) -> list[Object]:
     return [message for transcript in record.transcripts for message in transcript.messages]
 
 
-@checks.add("speaks-mcp", "MUST", "MCP lifecycle", "The server answers initialize or server/discover")
+@checks.add(
+    "speaks-mcp",
+    "MUST",
+    "MCP versioning",
+    "The server answers initialize or server/discover",
+    before=Before(MODERN, "MUST", "MCP lifecycle"),
+)
 def _speaks_mcp(record: Record) -> Violations:
     yield record.absent
 
@@ -113,12 +119,18 @@ checks.add_refusal(
 )
 
 
-@checks.add("survives-bad-lines", "SHOULD", ERRORS, "The request after a bad line is served")
+@checks.add("survives-bad-lines", "advice", ADVICE, "The request after a bad line is served")
 def _survives_bad_lines(record: Record) -> Violations:
     return (str(exchange) for exchange in evidence(record.labelled("after a bad line")) if exchange.reply is None)
 
 
-@checks.add("exit-at-eof", "SHOULD", STDIO, "The server exits promptly when its input ends")
+@checks.add(
+    "exit-at-eof",
+    "SHOULD",
+    STDIO,
+    "The server exits promptly when its input ends",
+    before=Before(MODERN, "advice", ADVICE),
+)
 def _exit_at_eof(record: Record) -> Violations:
     for transcript in evidence(each for each in record.transcripts if each.outlived_input is not None):
         if transcript.outlived_input:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from conformance.driver.session import ENVELOPE, Session
-from conformance.protocol import ACKNOWLEDGED, LISTS, LOG_LEVEL_KEY
+from conformance.protocol import ACKNOWLEDGED, CAPABILITIES_KEY, LISTS, LOG_LEVEL_KEY, MISSING_CAPABILITY
 from conformance.record import Record
-from conformance.values import Object, as_list, dig
+from conformance.transcript import Exchange
+from conformance.values import Object, as_list, as_object, dig
 
 Call = tuple[str, Object]
 
@@ -17,6 +18,14 @@ LOG_THRESHOLD = "error"
 MISSING_NAME = "conformance-no-such-name"
 MISSING_URI = "conformance://no-such-resource"
 CHANGE_FILTERS = {"tools": "toolsListChanged", "prompts": "promptsListChanged", "resources": "resourcesListChanged"}
+
+# Answers that commit the user to nothing.
+ANSWERS: dict[str, Object] = {
+    "elicitation/create": {"action": "decline"},
+    "sampling/createMessage": {"role": "assistant", "content": {"type": "text", "text": "No."}, "model": "conformance"},
+    "roots/list": {"roots": []},
+}
+ANSWERING: Object = {"elicitation": {"form": {}, "url": {}}, "sampling": {}, "roots": {}}
 
 
 def feature_scenario(session: Session, record: Record, calls: Sequence[Call]) -> None:
@@ -37,13 +46,39 @@ def feature_scenario(session: Session, record: Record, calls: Sequence[Call]) ->
         _request_with_progress(session, "prompts/get", {"name": name})
     _complete(session, record)
     for name, arguments in calls:
-        _request_with_progress(session, "tools/call", {"name": name, "arguments": arguments})
+        call = _request_with_progress(session, "tools/call", {"name": name, "arguments": arguments})
+        if session.modern:
+            _retry_with_altered_state(session, call)
 
     for listen in record.labelled("cancelled listen"):
         session.catch_up("subscriptions/listen")
         if listen.reply is None:
             listen.cancelled = True
             session.notify("notifications/cancelled", requestId=listen.request["id"])
+
+
+def cancel_call(session: Session, name: str, arguments: Object) -> None:
+    """Start a call, cancel it, and give the server half of the timeout to answer it all the same."""
+    call = session.send("tools/call", {"name": name, "arguments": arguments}, "cancelled call")
+    call.optional = True
+    session.notify("notifications/cancelled", requestId=call.request["id"])
+    later = session.send(session.cheap_method, label="after a cancellation")
+    session.read_until(lambda: bool(call.reply or later.reply), session.grace)
+    call.cancelled = call.reply is None  # a prompt reply may have crossed the cancellation
+    session.wait(lambda: later.reply is not None, "any reply after a cancellation")
+    session.read_until(lambda: call.reply is not None, session.timeout / 2)
+
+
+def _retry_with_altered_state(session: Session, call: Exchange) -> None:
+    params = call.param() | {"_meta": ENVELOPE | {CAPABILITIES_KEY: ANSWERING}}
+    if call.code == MISSING_CAPABILITY:
+        call = session.request("tools/call", params, "able to answer")
+    if isinstance(state := call.result.get("requestState"), str):
+        questions = as_object(call.result.get("inputRequests"))
+        answers = {key: ANSWERS.get(str(dig(question, "method")), {}) for key, question in questions.items()}
+        # The last character of Base64 has unused bits, so the first one is changed.
+        altered = ("B" if state.startswith("A") else "A") + state[1:]
+        session.request("tools/call", params | {"inputResponses": answers, "requestState": altered}, "altered state")
 
 
 def send_invalid_requests(session: Session, record: Record) -> None:
@@ -125,9 +160,9 @@ def _request_completion(session: Session, reference: Object, argument: str, labe
     send("completion/complete", {"ref": reference, "argument": {"name": argument, "value": ""}}, label)
 
 
-def _request_with_progress(session: Session, method: str, params: Object) -> None:
+def _request_with_progress(session: Session, method: str, params: Object) -> Exchange:
     token = {"progressToken": f"progress-{len(session.transcript.exchanges)}"}
-    session.request(method, params | {"_meta": ENVELOPE | token if session.modern else token})
+    return session.request(method, params | {"_meta": ENVELOPE | token if session.modern else token})
 
 
 def _needs_arguments(prompt: Any) -> bool:

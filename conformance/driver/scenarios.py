@@ -41,6 +41,7 @@ class Driver:
     command: Sequence[str]
     calls: Sequence[features.Call]
     timeout: float
+    cancelled_calls: Sequence[features.Call]
 
     def run(self) -> tuple[Record, Record]:
         """One process at a time, since a server may hold a lock or a port."""
@@ -91,6 +92,8 @@ class Driver:
     def _full_scenario(self, session: Session, record: Record) -> None:
         session.request(session.cheap_method)
         features.feature_scenario(session, record, self.calls)
+        for name, arguments in self.cancelled_calls:
+            features.cancel_call(session, name, arguments)
         features.send_invalid_requests(session, record)
         if session.modern:
             _try_envelopes(session, record)

@@ -35,7 +35,7 @@ class Session:
         self.modern = revision == MODERN
         self.cheap_method = "server/discover" if self.modern else "ping"
         self.grace = timeout / 10  # how long a reply may lag behind the reply to a later request
-        self._timeout = timeout
+        self.timeout = timeout
         self._ids = itertools.count(1)
         self._output_ended = False
         self._process = Process(command)
@@ -109,7 +109,7 @@ class Session:
         self.wait(lambda: exchange.reply is not None, f"any reply after {after}")
 
     def wait(self, done: Callable[[], bool], awaited: str) -> None:
-        if not self.read_until(done, self._timeout):
+        if not self.read_until(done, self.timeout):
             raise _Breakdown(f"{self._diagnose()} while the runner waited for {awaited}")
 
     def read_until(self, done: Callable[[], bool], seconds: float) -> bool:
@@ -129,14 +129,16 @@ class Session:
 
     def await_late_replies(self) -> None:
         """Replies may come in any order, so give those that were overtaken a moment more."""
-        due = [each for each in self.transcript.exchanges if each.method != "subscriptions/listen"]
+        due = [
+            each for each in self.transcript.exchanges if each.method != "subscriptions/listen" and not each.cancelled
+        ]
         self.read_until(lambda: all(each.reply is not None for each in due), self.grace)
 
     def end_input(self) -> None:
         """Close the server's input, and note whether it exits."""
         self.await_late_replies()
         self._process.close_input()
-        self.transcript.outlived_input = self._process.wait(self._timeout / 2) is None
+        self.transcript.outlived_input = self._process.wait(self.timeout / 2) is None
 
     def _answer(self, request: Object) -> None:
         refusal = {"error": {"code": METHOD_NOT_FOUND, "message": "This client declared no capabilities."}}
@@ -150,5 +152,5 @@ class Session:
             return f"the server nested JSON over {MAX_DEPTH} deep"
         status = self._process.wait(self.grace if self._output_ended else 0)
         if status is None:
-            return "the server closed its output" if self._output_ended else f"{self._timeout:g} s passed"
+            return "the server closed its output" if self._output_ended else f"{self.timeout:g} s passed"
         return f"the server exited with status {status}" if status >= 0 else f"the server died of signal {-status}"

@@ -3,6 +3,7 @@
 An alteration sees each request and the messages that the correct server would send, and returns those to send instead.
 """
 
+import itertools
 import json
 import os
 import sys
@@ -182,6 +183,23 @@ def answer_cancelled(request, messages):
     return [failure({"id": request["params"]["requestId"]}, -32603)]
 
 
+def answer_after_the_cancellation():
+    owed = []
+
+    def alter(request, messages):
+        if "slow" in json.dumps(request):
+            owed.extend(give(content=[])(request, messages))
+            return []
+        return [*messages, owed.pop()] if owed and messages else messages
+
+    return alter
+
+
+def answer_slowly(request, messages):
+    time.sleep(0.6)
+    return give(content=[])(request, messages)
+
+
 def only_june(request, messages):
     wanted = request["params"]["protocolVersion"] == "2025-06-18"
     return messages if wanted else [failure(request, -32602, {"supported": ["2025-06-18"]})]
@@ -196,6 +214,7 @@ def call(change, having='"b": 2'):
 
 
 MISSING = "no-such"
+MARKED = {"type": "string", "x-mcp-header": "B"}
 LOG = notification("message", level="debug", data="Chatter")
 ROOTS = {"jsonrpc": "2.0", "id": "r", "method": "roots/list"}
 
@@ -236,6 +255,7 @@ FAULTS = {
     "cache-hints": Altered(on("resources/read", put("result ttlMs", -1))),
     "cache-scope": Altered(on("tools/list", put("result cacheScope", "public"), "cursor")),
     "input-required": Altered(call(put("result requestState", GONE), "wait")),
+    "tampered-state": Altered(call(give(content=[]), "requestState")),
     "missing-capability": Altered(call(put("result inputRequests", {"where": {"method": "roots/list"}}), "wait")),
     "no-server-requests": Altered(call(modern_only(first(ROOTS)))),
     "reserved-codes": Altered(call(refuse(-32042), "sample")),
@@ -282,6 +302,9 @@ FAULTS = {
     "listen-acknowledged": Altered(on("subscriptions/listen", put("params notifications promptsListChanged", True))),
     "listen-filter": Altered(call(put("params _meta ~subscriptionId", GONE))),
     "listen-cancelled": Altered(on("notifications/cancelled", answer_cancelled, "listen")),
+    "server-cancellation": Altered(call(first(notification("cancelled", requestId=1)))),
+    "call-cancelled": Altered(answer_after_the_cancellation()),
+    "cancellation-heard": Altered(call(answer_slowly, "slow")),
 }
 
 # What the specification allows, however unusual.
@@ -306,6 +329,12 @@ LIBERTIES = {
     "unknown members and notifications": Altered(
         on("tools/list", each_of(put("result extra", None), first(notification("acme/hello"))))
     ),
+    "ends a listen with a cancellation": Altered(
+        call(modern_only(first(notification("cancelled", requestId="open listen"))))
+    ),
+    "a mark in a default, and an argument named like one": Altered(
+        tool("inputSchema properties x-mcp-header", {"type": "object", "default": MARKED})
+    ),
     "no templates": Altered(on("resources/templates/list", refuse(-32601))),
     "a backend that is down": Altered(on("resources/read", refuse(-32603), "logo")),
     "CRLF and blank lines": Altered(
@@ -314,7 +343,18 @@ LIBERTIES = {
     "noisy stderr": Altered(on("tools/list", lambda request, messages: os.write(2, b"log " * 2**18) and messages)),
 }
 
-MISHAPS = {
+UNREACHABLE = {
+    "a mark on the root": Altered(tool("inputSchema x-mcp-header", "B")),
+    "a mark under items": Altered(tool("inputSchema properties c", {"items": MARKED})),
+    "a mark under anyOf": Altered(tool("inputSchema anyOf", [{"properties": {"c": MARKED}}])),
+    "a mark under $defs": Altered(tool("inputSchema $defs", {"default": MARKED})),
+}
+
+MISHAPS = UNREACHABLE | {
+    "the oldest revision completes anything": Altered(
+        on("completion/complete", give(completion={"values": []}), MISSING), versions=LEGACY[:1]
+    ),
+    "lingers": Altered(read=lambda: itertools.chain(sys.stdin.buffer, map(time.sleep, [600])), versions=LEGACY),
     "crashes on initialize": Altered(on("initialize", crash)),
     "a huge resource": Altered(on("resources/read", lambda request, _: give(contents=["x" * 2**25])(request, _))),
     "logs at any level": Altered(

@@ -75,6 +75,8 @@ class CorrectServer:
         if "id" not in request:
             self.listens.pop(request.get("params", {}).get("requestId"), None)
             return []
+        if request.get("params", {}).get("name") == "slow":  # it runs until it is cancelled
+            return []
         self.sent = []
         serve = self.serve_modern if is_modern(request) or self.versions == [MODERN] else self.serve_legacy
         try:
@@ -131,6 +133,8 @@ class CorrectServer:
                     "content": [{"type": "text", "text": f'{{"sum": {a + b}}}'}],
                     "structuredContent": {"sum": a + b},
                 }
+            case "tools/call", {"requestState": state} if state != "later":
+                raise Refusal(-32602)
             case "tools/call", {"name": "wait"} if is_modern(request):
                 return {"resultType": "input_required", "requestState": "later"}
             case "tools/call", {"name": "sample"} if is_modern(request):

@@ -8,7 +8,7 @@ import pytest
 from conformance import report
 from conformance.checks import CHECKS
 from conformance.verdict import judge
-from tests.conformance.altered_server import FAULTS, LIBERTIES
+from tests.conformance.altered_server import FAULTS, LIBERTIES, UNREACHABLE
 from tests.conformance.correct_server import CALLS
 from tests.support import ROOT
 
@@ -23,7 +23,8 @@ def quick_starts(monkeypatch, tmp_path_factory):
 
 
 def verdict_on(name, calls=CALLS):
-    return judge([sys.executable, "-S", "-m", "tests.conformance.altered_server", name], calls, timeout=3)
+    cancelled = [("slow", {})] if name in ("call-cancelled", "cancellation-heard", "fewer capabilities") else []
+    return judge([sys.executable, "-S", "-m", "tests.conformance.altered_server", name], calls, 3, cancelled)
 
 
 def broken(verdict):
@@ -43,9 +44,9 @@ def test_a_fault_breaks_its_own_check_and_no_other(name):
     fault, verdict = FAULTS[name], verdict_on(name)
 
     assert broken(verdict).keys() == {name, *fault.also}, broken(verdict)
-    statuses = {each.era: each.status for each in verdict.findings if each.check.name == name}
-    expected = "fail" if LEVELS[name] == "MUST" else "warn"
-    assert [era for era in statuses if statuses[era] == expected] == (fault.eras or list(statuses))
+    findings = [each for each in verdict.findings if each.check.name == name]
+    eras = [each.era for each in findings if each.status == ("fail" if each.check.level == "MUST" else "warn")]
+    assert eras == (fault.eras or [each.era for each in findings])
     assert verdict.exit_status == any(LEVELS[each] == "MUST" for each in broken(verdict))
 
 
@@ -62,7 +63,34 @@ def test_what_the_specification_allows_passes(name):
 def test_a_broken_should_does_not_drag_a_must_down(name):
     verdict = verdict_on(name)
 
-    assert {LEVELS[each] for each in broken(verdict)} == {"SHOULD"}, broken(verdict)
+    assert broken(verdict)
+    assert "MUST" not in {LEVELS[each] for each in broken(verdict)}, broken(verdict)
+
+
+@pytest.mark.parametrize("name", UNREACHABLE)
+def test_a_header_mark_must_be_reached_through_properties(name):
+    assert '"B" is not reached through properties alone' in broken(verdict_on(name))["header-marks"]
+
+
+@pytest.mark.parametrize(
+    ("server", "check", "era", "standing"),
+    [
+        ("unknown-resource", "unknown-resource", "legacy", ("warn", "SHOULD", "MCP resources, error handling")),
+        ("unknown-resource", "unknown-resource", "modern", ("fail", "MUST", "MCP resources, error handling")),
+        ("lingers", "exit-at-eof", "legacy", ("warn", "advice", "no rule of the specification")),
+        (
+            "the oldest revision completes anything",
+            "bad-completion",
+            "legacy",
+            ("warn", "advice", "no rule of the specification"),
+        ),
+        ("modern only", "speaks-mcp", "modern", ("pass", "MUST", "MCP versioning")),
+    ],
+)
+def test_a_finding_has_the_level_and_source_of_its_revision(server, check, era, standing):
+    [finding] = [each for each in verdict_on(server).findings if (each.check.name, each.era) == (check, era)]
+
+    assert (finding.status, finding.check.level, finding.check.source) == standing
 
 
 def test_every_check_can_pass():

@@ -31,8 +31,23 @@ def program(code):
     return ["--", sys.executable, "-S", "-c", code]
 
 
+def test_by_default_only_what_is_broken_is_printed():
+    lines = run(*altered("parse-error")).stdout.splitlines()
+
+    assert lines[2] == "WARN parse-error: A line that is not JSON gets -32700 (SHOULD, JSON-RPC 5.1)"
+    assert "0 failed (MUST), 2 warned (SHOULD)" in lines[-1]
+    assert len(lines) < 15
+
+
+def test_a_reader_that_leaves_early_causes_no_traceback():
+    command = [*RUNNER, "--verbose", *altered("nothing altered")]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as runner:
+        runner.stdout.close()
+        assert (runner.stderr.read(), runner.wait()) == (b"", 0)
+
+
 def test_a_correct_server_gets_a_table_and_exit_0():
-    done = run(*altered("nothing altered"))
+    done = run("--verbose", *altered("nothing altered"))
 
     assert (done.returncode, done.stderr) == (0, "")
     assert re.search(r"^unknown-method +pass +pass +MUST +An unknown method gets -32601$", done.stdout, re.MULTILINE)
@@ -176,7 +191,7 @@ def test_the_runner_imports_only_the_standard_library():
 def test_the_manual_lists_every_check():
     rows = [f"| `{check.name}` | {check.level} | {check.rule} | {check.source} |" for check in CHECKS]
 
-    assert re.findall(r"^\| `[\w-]+` \| (?:MUST|SHOULD) \|.*", MANUAL, re.MULTILINE) == rows
+    assert re.findall(r"^\| `[\w-]+` \| (?:MUST|SHOULD|advice) \|.*", MANUAL, re.MULTILINE) == rows
 
 
 @pytest.mark.parametrize("example", re.findall(r"^python -m conformance (.*)", MANUAL, re.MULTILINE))

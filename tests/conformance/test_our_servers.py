@@ -18,6 +18,7 @@ FIXTURE_TOOLS = [
     "test_missing_capability",
     "test_trigger_tool_change",
     "test_input_required_result_elicitation",
+    "test_input_required_result_multiple_inputs",
 ]
 SERVERS = {
     "tests.benchmarks.add_echo": [("add", {"a": 1, "b": 2}), ("add", {})],
