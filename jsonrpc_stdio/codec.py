@@ -1,18 +1,36 @@
-"""JSON text in and out. The only module that builds JSON from pieces that are already encoded."""
+"""JSON-RPC's messages and errors as text. It is the only module that builds JSON from pieces already encoded."""
 
 from __future__ import annotations
 
 import json
-
-from .errors import PARSE_ERROR, RpcError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+PARSE_ERROR = -32700
+INVALID_REQUEST = -32600
+METHOD_NOT_FOUND = -32601
+INVALID_PARAMS = -32602
+INTERNAL_ERROR = -32603
+
 HOLE = "\0hole\0"
 BLANK = "\ufeff \t\r\n"
+
+
+class RpcError(Exception):
+    """Raise it from a method to answer with this error."""
+
+    def __init__(self, code: int, message: str, data: object = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.data = data
+
+    def as_json(self) -> dict[str, object]:
+        error: dict[str, object] = {"code": self.code, "message": self.message}
+        return error if self.data is None else {**error, "data": self.data}
 
 
 def _refuse_constant(name: str) -> None:

@@ -6,8 +6,18 @@ import sys
 from _thread import allocate_lock
 from itertools import count
 
-from .codec import batch_message, decode, encode, message, result_message
-from .errors import INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, RpcError
+from .codec import (
+    INTERNAL_ERROR,
+    INVALID_PARAMS,
+    INVALID_REQUEST,
+    METHOD_NOT_FOUND,
+    RpcError,
+    batch_message,
+    decode,
+    encode,
+    message,
+    result_message,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

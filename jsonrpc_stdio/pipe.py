@@ -6,8 +6,7 @@ import os
 import sys
 from _thread import allocate_lock
 
-from .codec import BLANK, to_bytes
-from .errors import INVALID_REQUEST, RpcError
+from .codec import BLANK, INVALID_REQUEST, RpcError, to_bytes
 from .peer import Outlet, Peer
 
 TYPE_CHECKING = False

@@ -6,18 +6,18 @@ Only what a server with plain tools needs is loaded here; every other name loads
 from __future__ import annotations
 
 from .errors import InvalidArguments, MissingCapability, ResourceNotFound, ToolError
-from .results import Result, Text
+from .features.results import Result, Text
+from .features.tool import Tool
 from .server import Server
-from .tool import Tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .content import Audio, EmbeddedResource, Image, Message, ResourceLink
-    from .context import Context
+    from .engine.context import Context
+    from .engine.input_requests import Elicit, Elicited, Roots, Sample, Sampled
+    from .features.content import Audio, EmbeddedResource, Image, Message, ResourceLink
+    from .features.prompt import Prompt
+    from .features.resource import Resource
     from .http.bearer import OAuth
-    from .prompt import Prompt
-    from .questions import Elicit, Elicited, Roots, Sample, Sampled
-    from .resource import Resource
 else:
 
     def __getattr__(name):
@@ -26,14 +26,17 @@ else:
                 return getattr(__import__(f"{__name__}.{module}", fromlist=names), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
+    def __dir__():
+        return [*__all__, *(name for name in globals() if name.startswith("__"))]
+
 
 _LATER = {
-    "content": ("Audio", "EmbeddedResource", "Image", "Message", "ResourceLink"),
-    "context": ("Context",),
+    "features.content": ("Audio", "EmbeddedResource", "Image", "Message", "ResourceLink"),
+    "engine.context": ("Context",),
     "http.bearer": ("OAuth",),
-    "prompt": ("Prompt",),
-    "questions": ("Elicit", "Elicited", "Roots", "Sample", "Sampled"),
-    "resource": ("Resource",),
+    "features.prompt": ("Prompt",),
+    "engine.input_requests": ("Elicit", "Elicited", "Roots", "Sample", "Sampled"),
+    "features.resource": ("Resource",),
 }
 
 __version__ = "0.1.0"

@@ -1,6 +1,9 @@
-"""Failures whose text is meant for the model."""
+"""Failures whose text is meant for the model, and the report of any other failure to the operator."""
 
 from __future__ import annotations
+
+import os
+import sys
 
 
 class ToolError(Exception):
@@ -32,3 +35,11 @@ class ResourceNotFound(ToolError):
 
     def __init__(self) -> None:
         super().__init__("Resource not found")
+
+
+def report(error: BaseException) -> None:
+    """Prints the traceback from where the author's code begins."""
+    library, frames = os.path.dirname(__file__) + os.sep, error.__traceback__
+    while frames and frames.tb_next and frames.tb_frame.f_code.co_filename.startswith(library):
+        frames = frames.tb_next
+    sys.excepthook(type(error), error.with_traceback(frames), frames)

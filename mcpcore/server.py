@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import os
-
-import mcpcore
-
-from .table import Table
-from .tool import Tool
+from .engine.methods import METHODS
+from .features.catalog import Catalog
+from .protocol.request import ServerInfo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,13 +13,12 @@ if TYPE_CHECKING:
     from typing import Any, TypeVar, Unpack, overload
 
     from .enforcement import Grant, Permit
+    from .features.prompt import Prompt
+    from .features.resource import Resource
+    from .features.tool import Tool
     from .http.asgi import Application
     from .http.listener import Listener
     from .http.settings import Options
-    from .prompt import Prompt
-    from .resource import Resource
-    from .revisions import Revision
-    from .subscriptions import Subscription
 
     Function = Callable[..., Any]
     F = TypeVar("F", bound=Function)
@@ -39,6 +35,8 @@ class Server:
         notifies: Promises to tell clients of changes to the tables, and of `resource_updated`.
         secret: Signs what clients hand back to us. Workers that serve the same clients must share one.
     """
+
+    __slots__ = ("__weakref__", "_catalog", "prompts", "resources", "tools")
 
     def __init__(
         self,
@@ -61,29 +59,25 @@ class Server:
             raise TypeError('a name and a version are strings, as in Server("calc", version="1.0")')
         if any(isinstance(table, list | tuple | set) for table in (tools, resources, prompts)):
             raise TypeError('a table is a dict, as in tools={"add": add}')
-        if secret is not None and len(secret) < 32:
-            raise ValueError("a secret has at least 32 characters")
-        if page_size < 1:
-            raise ValueError("page_size is at least 1")
-        self.name = name
-        self.version = version
-        self.title = title
-        self.instructions = instructions
-        self.guard = guard
-        self.around = around
-        self.meta = meta
-        self.notifies = notifies
-        self.page_size = page_size
-        self.shares_secret = secret is not None
-        self.secret = secret.encode() if isinstance(secret, str) else secret or os.urandom(32)
-        self.subscriptions: set[Subscription] = set()
-        self.text_results: dict[Revision, Callable[[str], str]] = {}
-        self.tools: Table = Table(self, "tool", lambda: Tool)
-        self.resources: Table = Table(self, "resource", lambda: mcpcore.Resource)
-        self.prompts: Table = Table(self, "prompt", lambda: mcpcore.Prompt)
+        catalog = self._catalog = Catalog(
+            ServerInfo(name, version, title, meta),
+            METHODS,
+            instructions=instructions,
+            guard=guard,
+            around=around,
+            notifies=notifies,
+            page_size=page_size,
+            secret=secret,
+        )
+        self.tools, self.resources, self.prompts = catalog.tools, catalog.resources, catalog.prompts
         self.tools.update(tools or {})
         self.resources.update(resources or {})
         self.prompts.update(prompts or {})
+
+    @property
+    def name(self) -> str:
+        """The name that clients are told."""
+        return self._catalog.info.name
 
     if TYPE_CHECKING:
 
@@ -110,28 +104,14 @@ class Server:
 
     def resource_updated(self, uri: str) -> None:
         """Tells the clients that subscribed to a resource to read it again. Any thread may call it."""
-        for subscription in self.subscriptions.copy():
+        for subscription in self._catalog.subscriptions.copy():
             subscription.resource_updated(uri)
-
-    def describe(self, revision: Revision) -> dict[str, Any]:
-        return revision.trim({"name": self.name, "version": self.version, "title": self.title})
-
-    def capabilities(self) -> dict[str, Any]:
-        changes = {"listChanged": self.notifies}
-        offered: dict[str, Any] = {"tools": changes}
-        if self.resources or self.notifies:
-            offered |= {"resources": changes | {"subscribe": self.notifies}, "completions": {}}
-        if self.prompts or self.notifies:
-            offered |= {"prompts": changes, "completions": {}}
-        if self.notifies or self.tools.takes_context or self.resources.takes_context or self.prompts.takes_context:
-            offered["logging"] = {}
-        return offered
 
     def serve_stdio(self) -> None:
         """Serves the client on stdin and stdout until it closes the input."""
         from .stdio import serve
 
-        serve(self)
+        serve(self._catalog)
 
     def serve_http(self, port: int = 8000, host: str = "127.0.0.1", **options: Unpack[Options]) -> None:
         """Serves Streamable HTTP until SIGINT or SIGTERM."""
@@ -142,7 +122,7 @@ class Server:
         """Serves Streamable HTTP on background threads, until the listener is closed. Port 0 picks a free one."""
         from .http.listener import Listener
 
-        return Listener(self, port, host, options)
+        return Listener(self._catalog, port, host, options)
 
     def asgi(self, *, identify: Callable[[Any], object] | None = None, **options: Unpack[Options]) -> Application:
         """Streamable HTTP as an ASGI application.
@@ -151,4 +131,4 @@ class Server:
         """
         from .http.asgi import Application
 
-        return Application(self, options, identify)
+        return Application(self._catalog, options, identify)

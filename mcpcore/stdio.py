@@ -10,8 +10,8 @@ import time
 
 from jsonrpc_stdio import Stdio
 
-from .runner import MAX_CALLS, Runner
-from .session import Session
+from .engine.runner import MAX_CALLS, Runner
+from .engine.session import Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,22 +20,22 @@ if TYPE_CHECKING:
 
     from jsonrpc_stdio import Pipe
 
-    from .call import Call
-    from .server import Server
+    from .engine.runner import Job
+    from .features.catalog import Catalog
 
 
-def serve(server: Server) -> None:
+def serve(catalog: Catalog) -> None:
     with Stdio() as pipe:
-        MainThread(server, pipe).serve()
+        MainThread(catalog, pipe).serve()
 
 
 class MainThread(Runner):
-    def __init__(self, server: Server, pipe: Pipe) -> None:
+    def __init__(self, catalog: Catalog, pipe: Pipe) -> None:
         super().__init__()
         self._pipe = pipe
-        self._session = Session(server, self, pipe)
+        self._session = Session(catalog, self, pipe)
         self._jobs: SimpleQueue[Callable[[], None] | None] | None = None  # None only wakes the main thread
-        self._interactive: set[Call] = set()
+        self._interactive: set[Job] = set()
         self._standing_in = False
 
     def serve(self) -> None:
@@ -48,7 +48,7 @@ class MainThread(Runner):
         finally:
             self._session.abandon()
 
-    def begin(self, call: Call) -> None:
+    def begin(self, call: Job) -> None:
         # A pipe can simply be left unread, as long as some call can end without it.
         while (
             self._standing_in and len(self.calls) >= MAX_CALLS and not all(c.awaits_client for c in self.calls.copy())
@@ -56,10 +56,10 @@ class MainThread(Runner):
             time.sleep(0.001)
         super().begin(call)
         self._queue()
-        if not call.feature.is_plain:
+        if not call.is_plain:
             self._interactive.add(call)
 
-    def end(self, call: Call) -> None:
+    def end(self, call: Job) -> None:
         super().end(call)
         self._interactive.discard(call)
         if self._is_over() or not self._standing_in:

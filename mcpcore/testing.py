@@ -10,11 +10,11 @@ from typing import Any
 
 from jsonrpc_stdio import Outlet, RpcError
 
-from .results import as_plain_json
-from .revisions import CAPABILITIES_KEY, LEGACY, LOG_LEVEL_KEY, MODERN, VERSION_KEY
-from .runner import Runner
+from .engine.runner import Runner
+from .engine.session import Session
+from .features.results import as_plain_json
+from .protocol.revisions import CAPABILITIES_KEY, LEGACY, LOG_LEVEL_KEY, MODERN, VERSION_KEY
 from .server import Server
-from .session import Session
 
 __all__ = ["Client", "RpcError"]
 
@@ -47,7 +47,7 @@ class Client:
         self._capabilities = {name: modes[name] for name, responder in self._responders.items() if responder}
         self._ids = count(1)
         self._inbox = _Inbox(self.notifications)
-        self._session = Session(server, Runner(), self._inbox)
+        self._session = Session(server._catalog, Runner(), self._inbox)
         if version in LEGACY:
             info = {"name": "mcpcore.testing", "version": "0"}
             self.hello = self.request(
@@ -56,7 +56,7 @@ class Client:
             self._send(method="notifications/initialized")
         else:
             self.hello = self.request("server/discover")
-            if server.notifies:
+            if server._catalog.notifies:
                 self._listen({f"{name}ListChanged": True for name in ("tools", "prompts", "resources")})
 
     def subscribe(self, uri: str) -> None:

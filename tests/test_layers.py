@@ -28,7 +28,13 @@ def imports(path):
 @pytest.mark.parametrize("package", MAY_IMPORT)
 def test_imports_point_down_only(package):
     for path in (ROOT / package).rglob("*.py"):
-        allowed = {package, "_typeshed", *MAY_IMPORT[package], *(["mcpcore"] if path.name == "everything.py" else [])}
+        allowed = {
+            package,
+            "_typeshed",
+            "typing_extensions",
+            *MAY_IMPORT[package],
+            *(["mcpcore"] if path.name == "everything.py" else []),
+        }
         assert {module.partition(".")[0] for module, _ in imports(path)} - sys.stdlib_module_names <= allowed, path
 
 

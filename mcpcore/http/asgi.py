@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
 
-from ..server import Server
+from ..features.catalog import Catalog
 from .channel import Channel, Event, Receive, Send
 from .endpoint import Endpoint
 from .exchange import Exchange
@@ -20,9 +20,9 @@ from .settings import Options, Settings
 
 
 class Application:
-    def __init__(self, server: Server, options: Options, identify: Callable[[Event], object] | None) -> None:
+    def __init__(self, catalog: Catalog, options: Options, identify: Callable[[Event], object] | None) -> None:
         self._settings = Settings(**options)
-        self._endpoint = Endpoint(server, self._settings)
+        self._endpoint = Endpoint(catalog, self._settings)
         if identify and self._settings.authenticate:
             raise ValueError("give `authenticate` or `identify`, not both")
         self._identify = identify

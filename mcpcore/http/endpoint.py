@@ -9,10 +9,11 @@ from typing import Any
 
 from jsonrpc_stdio import INTERNAL_ERROR, METHOD_NOT_FOUND, RpcError, decode, encode, to_bytes
 
-from ..revisions import LEGACY, MODERN, VERSION_KEY, check_envelope, unsupported
-from ..runner import Runner
-from ..server import Server
-from ..session import Session
+from ..engine.runner import Runner
+from ..engine.session import Session
+from ..engine.subscriptions import Subscription, standing_subscription
+from ..features.catalog import Catalog
+from ..protocol.revisions import LEGACY, MODERN, VERSION_KEY, check_envelope, unsupported
 from .bearer import WELL_KNOWN, challenge, token_of
 from .exchange import Exchange
 from .messages import EVENT_STREAM, JSON, Answered, Emit, Head, Part, refusal
@@ -25,13 +26,13 @@ _ALLOW = {"allow": "GET, POST, DELETE"}
 
 
 class Endpoint:
-    def __init__(self, server: Server, settings: Settings) -> None:
-        for tool in server.tools.values():
+    def __init__(self, catalog: Catalog, settings: Settings) -> None:
+        for tool in catalog.tools.values():
             mirrored_arguments(tool)
-        self.server = server
+        self.catalog = catalog
         self.settings = settings
         self.runner = Runner()
-        self._sessions = Sessions(server, self.runner, settings)
+        self._sessions = Sessions(catalog, self.runner, settings)
         self._modern: set[Session] = set()  # one for each request in flight
 
     def exchange(self, head: Head, emit: Emit) -> Exchange:
@@ -89,8 +90,8 @@ class Endpoint:
 
     def end_streams(self) -> None:
         """Ends the responses that would otherwise stay open for ever."""
-        for subscription in self.server.subscriptions.copy():
-            if subscription.session.runner is self.runner:
+        for subscription in self.catalog.subscriptions.copy():
+            if isinstance(subscription, Subscription) and subscription.session.runner is self.runner:
                 subscription.end()
                 if isinstance(subscription.session, HttpSession):
                     subscription.session.close_stream()
@@ -139,7 +140,7 @@ class Endpoint:
                 session.dispatch(message, exchange, principal)
 
     def _post_modern(self, exchange: Exchange, message: Any, principal: object) -> None:
-        session = Session(self.server, self.runner)
+        session = Session(self.catalog, self.runner)
         exchange.modern = True
         match message:
             case {"id": int() | str() as request_id, "method": str()} if not isinstance(request_id, bool):
@@ -160,7 +161,7 @@ class Endpoint:
         params = message.get("params")
         meta: Any = params.get("_meta") if isinstance(params, dict) else None
         check_envelope(meta)
-        check_mirrors(head.headers, message, self.server, principal)
+        check_mirrors(head.headers, message, self.catalog, principal)
         if meta[VERSION_KEY] != MODERN.version:
             raise unsupported(meta[VERSION_KEY])
         if message["method"] == "initialize":
@@ -169,7 +170,7 @@ class Endpoint:
             raise refusal(406, f"Accept must allow {EVENT_STREAM}")
 
     def _initialize(self, exchange: Exchange, message: object, principal: object) -> None:
-        session = HttpSession(self.server, self.runner, principal)
+        session = HttpSession(self.catalog, self.runner, principal)
 
         def name_session() -> None:
             if session.revision:
@@ -189,7 +190,7 @@ class Endpoint:
             self._sessions.end(session)
 
     def _open_stream(self, exchange: Exchange, session: HttpSession) -> None:
-        if not self.server.notifies:
+        if not self.catalog.notifies:
             raise refusal(405, "This server has nothing to say outside a request", {"allow": "POST, DELETE"})
         if not exchange.head.accepts(EVENT_STREAM):
             raise refusal(406, f"Accept must allow {EVENT_STREAM}")
@@ -199,7 +200,7 @@ class Endpoint:
                 session.outlet = None
 
         session.close_stream()  # a message goes on one stream only, and the newest is the one that is alive
-        session.standing_subscription()
+        standing_subscription(session)
         session.outlet = exchange
         exchange.when_disconnected(forget)
         exchange.open_stream()

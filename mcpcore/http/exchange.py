@@ -8,7 +8,7 @@ from threading import Lock
 
 from jsonrpc_stdio import INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR, Outlet, RpcError, to_bytes
 
-from ..revisions import HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION
+from ..protocol.revisions import HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION
 from .messages import EVENT_STREAM, JSON, Emit, Head, Part
 
 # Other errors travel with 200. In a legacy session 404 would mean that the session is gone.

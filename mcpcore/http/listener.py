@@ -12,7 +12,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
-from ..server import Server
+from ..features.catalog import Catalog
 from .endpoint import Endpoint
 from .messages import KEEP_ALIVE, KEEP_ALIVE_SECONDS, Answered, Head, Part, refusal
 from .origins import is_loopback
@@ -27,8 +27,8 @@ _NEVER = float("inf")
 class Listener:
     """A bound port that is being served."""
 
-    def __init__(self, server: Server, port: int, host: str, options: Options) -> None:
-        self._endpoint = Endpoint(server, Settings(**options))
+    def __init__(self, catalog: Catalog, port: int, host: str, options: Options) -> None:
+        self._endpoint = Endpoint(catalog, Settings(**options))
         if not is_loopback(host) and self._endpoint.settings.authenticate is None:
             raise ValueError(f"anyone who can reach {host!r} could call every tool: pass `authenticate`")
         self._acceptor = _Acceptor(self._endpoint, host, port)

@@ -10,9 +10,9 @@ from typing import Any
 
 from jsonrpc_stdio import RpcError
 
-from ..revisions import HEADER_MISMATCH, VERSION_KEY
-from ..server import Server
-from ..tool import Tool
+from ..features.catalog import Catalog
+from ..features.tool import Tool
+from ..protocol.revisions import HEADER_MISMATCH, VERSION_KEY
 
 _NAME_PARAM = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -20,7 +20,7 @@ _LEGAL_VALUE = re.compile(r"[\t -~]*")
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)(?:\.0+)?")
 
 
-def check_mirrors(headers: dict[str, str], message: dict[str, Any], server: Server, principal: object) -> None:
+def check_mirrors(headers: dict[str, str], message: dict[str, Any], catalog: Catalog, principal: object) -> None:
     method, params = message["method"], message["params"]
     for header, value in (("mcp-protocol-version", params["_meta"][VERSION_KEY]), ("mcp-method", method)):
         if headers.get(header) != value:
@@ -29,7 +29,7 @@ def check_mirrors(headers: dict[str, str], message: dict[str, Any], server: Serv
     if not isinstance(name, str):
         return
     _compare(headers, "mcp-name", name)
-    tool = server.tools.get(name) if method == "tools/call" else None
+    tool = catalog.tools.get(name) if method == "tools/call" else None
     if tool is not None and tool.is_visible(principal):
         for header, path in mirrored_arguments(tool).items():
             value = params.get("arguments")

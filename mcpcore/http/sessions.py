@@ -1,6 +1,6 @@
 """Legacy sessions by id.
 
-An id is sealed and holds what the handshake settled, so a worker that shares the secret can serve a session that it
+An id is signed and holds what the handshake settled, so a worker that shares the secret can serve a session that it
 has never seen.
 """
 
@@ -12,11 +12,11 @@ from collections import Counter, OrderedDict
 from itertools import count
 from threading import RLock
 
-from ..revisions import LEGACY
-from ..runner import Runner
-from ..seal import seal, unseal
-from ..server import Server
-from ..session import Session
+from ..engine.runner import Runner
+from ..engine.session import Session
+from ..features.catalog import Catalog
+from ..protocol.revisions import LEGACY
+from ..protocol.signing import sign, verify
 from .messages import refusal
 from .settings import Settings
 
@@ -25,8 +25,8 @@ _QUESTION_MODES = {"elicitation": ("form", "url"), "sampling": ("tools",), "root
 
 
 class HttpSession(Session):
-    def __init__(self, server: Server, runner: Runner, principal: object) -> None:
-        super().__init__(server, runner)
+    def __init__(self, catalog: Catalog, runner: Runner, principal: object) -> None:
+        super().__init__(catalog, runner)
         self.id = ""
         self.owner = str(principal)
         self.used_at = time.monotonic()
@@ -43,8 +43,8 @@ class HttpSession(Session):
 
 
 class Sessions:
-    def __init__(self, server: Server, runner: Runner, settings: Settings) -> None:
-        self._server = server
+    def __init__(self, catalog: Catalog, runner: Runner, settings: Settings) -> None:
+        self._catalog = catalog
         self._runner = runner
         self._settings = settings
         self._live: OrderedDict[str, HttpSession] = OrderedDict()  # least recently used first
@@ -57,10 +57,10 @@ class Sessions:
         capabilities: dict[str, object] = {
             name: {mode: {} for mode in modes if mode in declared}
             for name, modes in _QUESTION_MODES.items()
-            if isinstance(declared := session.client_capabilities.get(name), dict)
+            if isinstance(declared := session.client.capabilities.get(name), dict)
         }
         facts = [os.urandom(12).hex(), session.revision.version, capabilities]
-        session.id = seal(self._server.secret, facts, ["session", session.owner], _TRAVELS_FOR_SECONDS)
+        session.id = sign(self._catalog.secret, facts, ["session", session.owner], _TRAVELS_FOR_SECONDS)
         with self._lock:
             self._keep(session)
 
@@ -88,13 +88,13 @@ class Sessions:
                 self._drop(session)
 
     def _adopt(self, session_id: str, principal: object) -> HttpSession | None:
-        if not self._server.shares_secret or session_id in self._ended:
+        if not self._catalog.shares_secret or session_id in self._ended:
             return None
-        facts = unseal(self._server.secret, session_id, ["session", str(principal)])
+        facts = verify(self._catalog.secret, session_id, ["session", str(principal)])
         if facts is None:
             return None
-        session = HttpSession(self._server, self._runner, principal)
-        session.id, session.revision, session.client_capabilities = session_id, LEGACY[facts[1]], facts[2]
+        session = HttpSession(self._catalog, self._runner, principal)
+        session.id, session.revision, session.client.capabilities = session_id, LEGACY[facts[1]], facts[2]
         return session
 
     def _keep(self, session: HttpSession) -> None:

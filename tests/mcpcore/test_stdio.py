@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -272,7 +273,10 @@ Server("small", tools={"loaded": loaded}).serve_stdio()
         modules = set(json.loads(text(server.call("loaded", count=1))))
     ours = {name for name in modules if name.startswith(("mcpcore.", "jsonrpc_stdio"))}
     assert modules - ours <= {"mcpcore", "__future__", "collections.abc", "contextvars", "_contextvars"}
-    assert {name.split(".")[1] for name in ours if name.startswith("mcpcore")} == {
-        *("errors", "feature", "jsonschema", "methods", "parameters", "request", "results", "revisions"),
-        *("runner", "server", "session", "shapes", "signature", "stdio", "table", "tool"),
+    assert {name.removeprefix("mcpcore.") for name in ours if not re.search("jsonschema|jsonrpc", name)} == {
+        *("errors", "server", "stdio"),
+        *("engine", "engine.methods", "engine.runner", "engine.session"),
+        *("features", "features.catalog", "features.feature", "features.results", "features.tool"),
+        *("schema", "schema.builder", "schema.parameters", "schema.signature"),
+        *("protocol", "protocol.request", "protocol.revisions"),
     }

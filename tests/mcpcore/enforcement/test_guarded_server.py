@@ -42,7 +42,7 @@ def test_a_default_or_a_stringified_list_is_checked_too(arguments):
 
 def test_a_guard_that_is_set_later_lets_no_undeclared_tool_run(capsys):
     server = Server("files", tools={"echo": echo})
-    server.guard = docs_only
+    server._catalog.guard = docs_only
     assert Client(server).call("echo")["isError"]
     assert "declares no `needs`" in capsys.readouterr().err
 

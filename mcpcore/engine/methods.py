@@ -1,0 +1,192 @@
+"""The requests that a client can make, and the function that answers each."""
+
+from __future__ import annotations
+
+from jsonrpc_stdio import INVALID_PARAMS, RpcError
+
+from ..features.feature import to_rpc_error
+from ..protocol.revisions import LEGACY, MODERN, NEWEST_LEGACY, check_log_level
+from .session import Method
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from jsonrpc_stdio.peer import Answer
+
+    from ..features.catalog import Table
+    from ..features.feature import Feature
+    from ..protocol.request import Request
+    from .session import Session
+
+
+def initialize(session: Session, request: Request) -> str:
+    # An unknown version gets a counter-offer, not an error.
+    revision = request.revision = LEGACY.get(request.param("protocolVersion", str), NEWEST_LEGACY)
+    session.client.capabilities = request.param("capabilities", dict, {})
+    session.revision = revision
+    info = request.server.describe(revision)
+    return request.encode_result(
+        {"protocolVersion": revision.version, **_introduction(session, request), "serverInfo": info}
+    )
+
+
+def discover(session: Session, request: Request) -> str:
+    return request.encode_cacheable({"supportedVersions": [MODERN.version], **_introduction(session, request)})
+
+
+def _introduction(session: Session, request: Request) -> dict[str, Any]:
+    catalog, trim = session.catalog, request.revision.trim
+    return trim({"capabilities": trim(catalog.capabilities()), "instructions": catalog.instructions})
+
+
+def set_log_level(session: Session, request: Request) -> str:
+    check_log_level(request.params.get("level"))
+    session.client.log_level = request.params["level"]
+    return request.encode_result({})
+
+
+def call_tool(session: Session, request: Request) -> Answer:
+    tool = session.catalog.tools.find(request.param("name", str), request)
+    return _run(session, request, tool, request.param("arguments", dict, {}))
+
+
+def get_prompt(session: Session, request: Request) -> Answer:
+    prompt = session.catalog.prompts.find(request.param("name", str), request)
+    return _run(session, request, prompt, request.param("arguments", dict, {}))
+
+
+def read_resource(session: Session, request: Request) -> Answer:
+    return _run(session, request, *session.catalog.find_resource(request.param("uri", str), request))
+
+
+def _run(session: Session, request: Request, feature: Feature, arguments: dict[str, Any]) -> Answer:
+    catalog = session.catalog
+
+    def work() -> str:
+        return feature.to_result(request, feature.function(**feature.bind_arguments(request, arguments, catalog.guard)))
+
+    if feature.is_plain:
+        return _in_turn(session, request, work, feature.fail)
+    from .call import InteractiveCall
+
+    return lambda reply: InteractiveCall(session, request, reply, feature, arguments).start()
+
+
+def _in_turn(
+    session: Session, request: Request, work: Callable[[], Answer], fail: Callable[[Request, BaseException], str]
+) -> Answer:
+    """Runs a plain function that calls the author's code: at once if the runner is free, or else in its turn."""
+    if session.runner.free:
+        try:
+            if session.catalog.around is None:
+                return work()
+            with session.catalog.around():
+                return work()
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # `sys.exit` in a tool must not end the server
+            session.close_if_asked(request, error)
+            return fail(request, error)
+    from .call import Call
+
+    return lambda reply: Call(session, request, reply, work, fail).start()
+
+
+def _refuse(request: Request, error: BaseException) -> str:
+    raise error if isinstance(error, RpcError) else to_rpc_error(request, error)
+
+
+def _list(session: Session, request: Request, key: str, table: Table, wanted: Callable[[str], bool] = bool) -> str:
+    features = table.visible_to(request.principal)
+    names = list(filter(wanted, features))
+    cursor = request.param("cursor", str, "0")
+    if not (cursor.isdecimal() and len(cursor) < 10 and int(cursor) <= len(names)):
+        raise RpcError(INVALID_PARAMS, "Unknown cursor")
+    start, end = int(cursor), int(cursor) + session.catalog.page_size
+    result: dict[str, Any] = {key: [features[name].describe(name, request.revision) for name in names[start:end]]}
+    if end < len(names):
+        result["nextCursor"] = str(end)
+    return request.encode_cacheable(result)
+
+
+def list_resources(session: Session, request: Request) -> str:
+    return _list(session, request, "resources", session.catalog.resources, lambda uri: "{" not in uri)
+
+
+def list_templates(session: Session, request: Request) -> str:
+    return _list(session, request, "resourceTemplates", session.catalog.resources, lambda uri: "{" in uri)
+
+
+def subscribe(session: Session, request: Request) -> Answer:
+    from . import subscriptions
+
+    return _in_turn(session, request, lambda: subscriptions.subscribe(session, request), _refuse)
+
+
+def unsubscribe(session: Session, request: Request) -> Answer:
+    from . import subscriptions
+
+    return _in_turn(session, request, lambda: subscriptions.unsubscribe(session, request), _refuse)
+
+
+def listen(session: Session, request: Request) -> Answer:
+    from . import subscriptions
+
+    return _in_turn(session, request, lambda: subscriptions.listen(session, request), _refuse)
+
+
+def complete(session: Session, request: Request) -> Answer:
+    from . import completion
+
+    return _in_turn(session, request, lambda: completion.complete(session, request), _refuse)
+
+
+def initialized(session: Session, request: Request) -> None:
+    if session.catalog.notifies and session.revision not in (None, MODERN):
+        from .subscriptions import standing_subscription
+
+        standing_subscription(session)
+
+
+def cancelled(session: Session, request: Request) -> None:
+    if isinstance(request_id := request.params.get("requestId"), int | str):
+        for call in session.calls():
+            if call.id == request_id:
+                call.cancel()
+        if subscription := session.subscriptions.get(request_id):
+            subscription.cancel()
+
+
+def ping(session: Session, request: Request) -> str:
+    return request.encode_result({})
+
+
+def list_tools(session: Session, request: Request) -> str:
+    return _list(session, request, "tools", session.catalog.tools)
+
+
+def list_prompts(session: Session, request: Request) -> str:
+    return _list(session, request, "prompts", session.catalog.prompts)
+
+
+METHODS = {
+    "initialize": Method(initialize, modern=False),
+    "server/discover": Method(discover, legacy=False),
+    "ping": Method(ping, modern=False),
+    "logging/setLevel": Method(set_log_level, modern=False, capability="logging"),
+    "tools/list": Method(list_tools),
+    "tools/call": Method(call_tool),
+    "prompts/list": Method(list_prompts, capability="prompts"),
+    "prompts/get": Method(get_prompt, capability="prompts"),
+    "resources/list": Method(list_resources, capability="resources"),
+    "resources/templates/list": Method(list_templates, capability="resources"),
+    "resources/read": Method(read_resource, capability="resources"),
+    "resources/subscribe": Method(subscribe, modern=False, capability="resources.subscribe"),
+    "resources/unsubscribe": Method(unsubscribe, modern=False, capability="resources.subscribe"),
+    "subscriptions/listen": Method(listen, legacy=False),
+    "completion/complete": Method(complete, capability="completions"),
+    "notifications/initialized": Method(initialized, notification=True),
+    "notifications/cancelled": Method(cancelled, notification=True),
+}

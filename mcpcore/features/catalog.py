@@ -1,0 +1,171 @@
+"""What a server is, apart from how it is served: its identity, its three tables of features, and its hooks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import MutableMapping
+
+from jsonrpc_stdio import INVALID_PARAMS, RpcError
+
+from .feature import Feature
+from .tool import Tool
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from contextlib import AbstractContextManager
+    from typing import Any, Protocol
+
+    from ..protocol.request import Request, ServerInfo
+    from .feature import Guard
+    from .resource import Resource
+
+    class Subscriber(Protocol):
+        """A client's standing wish to hear of changes."""
+
+        def list_changed(self, name: str) -> None: ...
+        def resource_updated(self, uri: str) -> None: ...
+        def end(self) -> None: ...
+        def cancel(self) -> None: ...
+
+
+class Catalog:
+    """What the engine and the transports know of a server. `Server` explains the options."""
+
+    def __init__(
+        self,
+        info: ServerInfo,
+        methods: dict[str, Any],
+        *,
+        instructions: str | None,
+        guard: Guard | None,
+        around: Callable[[], AbstractContextManager[Any]] | None,
+        notifies: bool,
+        page_size: int,
+        secret: str | bytes | None,
+    ) -> None:
+        if secret is not None and len(secret) < 32:
+            raise ValueError("a secret has at least 32 characters")
+        if page_size < 1:
+            raise ValueError("page_size is at least 1")
+        self.info = info
+        self.methods = methods  # by name, for each session of this server
+        self.instructions = instructions
+        self.guard = guard
+        self.around = around
+        self.notifies = notifies
+        self.page_size = page_size
+        self.shares_secret = secret is not None
+        self.secret = secret.encode() if isinstance(secret, str) else secret or os.urandom(32)
+        self.subscriptions: set[Subscriber] = set()
+        self.tools = Table(self, "tool", lambda: Tool)
+        self.resources = Table(self, "resource", _resource_class)
+        self.prompts = Table(self, "prompt", _prompt_class)
+
+    def capabilities(self) -> dict[str, Any]:
+        changes = {"listChanged": self.notifies}
+        offered: dict[str, Any] = {"tools": changes}
+        if self.resources or self.notifies:
+            offered |= {"resources": changes | {"subscribe": self.notifies}, "completions": {}}
+        if self.prompts or self.notifies:
+            offered |= {"prompts": changes, "completions": {}}
+        if self.notifies or self.tools.takes_context or self.resources.takes_context or self.prompts.takes_context:
+            offered["logging"] = {}
+        return offered
+
+    def find_resource(self, uri: str, request: Request) -> tuple[Resource, dict[str, Any]]:
+        """Gives the resource that a URI names, or else the first template that it fits, and its variables' values."""
+        from .resource import not_found
+        from .uri_template import UriTemplate
+
+        resources = self.resources
+        if "{" not in uri and uri in resources and resources[uri].is_visible(request.principal):
+            return resources[uri], {}
+        for key, resource in resources.visible_to(request.principal).items():
+            if "{" in key and (values := UriTemplate.of(key).match(uri)) is not None:
+                return resource, values
+        raise not_found(request, uri)
+
+
+def _resource_class() -> type[Feature]:
+    from .resource import Resource
+
+    return Resource
+
+
+def _prompt_class() -> type[Feature]:
+    from .prompt import Prompt
+
+    return Prompt
+
+
+class Table(MutableMapping[str, "Any"]):
+    """A dict that wraps the functions put into it, and tells listening clients when it changes."""
+
+    def __init__(self, catalog: Catalog, noun: str, kind: Callable[[], type[Feature]]) -> None:
+        self._catalog = catalog
+        self._noun = noun
+        self._kind = kind
+        self._features: dict[str, Feature] = {}
+        self.takes_context = False  # and so may log
+
+    def __setitem__(self, key: str, entry: Feature | Callable[..., Any]) -> None:
+        kind = self._kind()
+        feature = entry if isinstance(entry, Feature) else kind(entry)
+        label = f"{self._noun} {key!r}"
+        if not isinstance(feature, kind):
+            raise TypeError(f"{label} is a {type(feature).__name__}, not a {kind.__name__}")
+        if self._catalog.guard and feature.needs is None:
+            raise TypeError(f"{label} is on a guarded server, so it must declare `needs=Access(...)`")
+        if not self._catalog.guard and (feature.needs or feature.parameters.permit):
+            raise TypeError(f"{label} expects a permit, but the server has no `guard` to check it")
+        if self._catalog.around and feature.signature.may_await:
+            raise TypeError(f"{label} is async, and a lock that `around` held across an `await` would never be freed")
+        feature.check_key(key)
+        self._features[key] = feature
+        self.takes_context |= feature.parameters.context is not None
+        self._announce()
+
+    def __delitem__(self, key: str) -> None:
+        del self._features[key]
+        self._announce()
+
+    def __getitem__(self, key: str) -> Any:
+        return self._features[key]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._features
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._features)
+
+    def __len__(self) -> int:
+        return len(self._features)
+
+    def decorate(self, key: str | Callable[..., Any] | None, options: dict[str, Any]) -> Callable[..., Any]:
+        """The work of a decorator that can be written with arguments or without."""
+
+        def add(function: Callable[..., Any]) -> Callable[..., Any]:
+            feature = self._kind()(function, **options)
+            name = key if isinstance(key, str) else getattr(function, "__name__", feature.signature.name.split(".")[-1])
+            if name in self:
+                raise ValueError(f"there is already a {self._noun} {name!r}")
+            self[name] = feature
+            return function
+
+        return add(key) if callable(key) else add
+
+    def visible_to(self, principal: object) -> dict[str, Any]:
+        features = self._features.copy()  # another thread may change the table
+        return {key: each for key, each in features.items() if each.is_visible(principal)}
+
+    def find(self, name: str, request: Request) -> Any:
+        """What is hidden from a caller is as unknown as what does not exist."""
+        feature = self._features.get(name)
+        if feature is None or not feature.is_visible(request.principal):
+            raise RpcError(INVALID_PARAMS, f"Unknown {self._noun}: {name}")
+        return feature
+
+    def _announce(self) -> None:
+        for subscription in self._catalog.subscriptions.copy():
+            subscription.list_changed(f"{self._noun}s")

@@ -1,0 +1,115 @@
+"""A function that a model can call."""
+
+from __future__ import annotations
+
+import json
+
+from jsonrpc_stdio import extend
+
+from ..protocol.revisions import MISSING_CAPABILITY
+from ..schema.builder import SchemaBuilder, to_json
+from ..schema.signature import evaluate
+from .feature import Feature, to_rpc_error
+from .results import JSON_TYPES, Block, Result, block_json, json_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, Unpack
+
+    from ..jsonschema import Validator
+    from ..protocol.request import Request
+    from ..protocol.revisions import Revision
+    from ..schema.builder import Schema
+    from .feature import Options
+
+_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
+_STRUCTURED_MARKS = ("__dataclass_fields__", "__required_keys__", "model_json_schema")
+
+
+class Tool(Feature):
+    """A function with hints for the client, or with schemas written by hand. A bare function serves otherwise."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        read_only: bool | None = None,
+        destructive: bool | None = None,
+        idempotent: bool | None = None,
+        open_world: bool | None = None,
+        output_schema: Schema | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(function, **options)
+        self._hints = (read_only, destructive, idempotent, open_world)
+        if output_schema is not None and output_schema.get("type") != "object":
+            raise TypeError(f'{self.signature.name}: an output schema has "type": "object" at its root')
+        self.output_schema = output_schema or self._schema_of_return_type()
+        self._output_validator: Validator | None = None
+        if self.output_schema:  # compiled now: if we refuse the schema, say so before the tool has acted
+            from .. import jsonschema
+
+            self._output_validator = jsonschema.Validator(self.output_schema)
+
+    def _schema_of_return_type(self) -> Schema | None:
+        try:
+            hint = evaluate(self.signature.annotations.get("return"), self.signature.namespace)
+            if hint is str or not any(hasattr(hint, mark) for mark in _STRUCTURED_MARKS):
+                return None
+            builder = SchemaBuilder(self.signature.namespace, output=True)
+            schema, _ = builder.of(hint)
+        except (TypeError, NameError, AttributeError):  # a schema for the result is a courtesy, not a need
+            return None
+        return builder.rooted(schema) if schema.get("type") == "object" else None
+
+    def check_key(self, key: str) -> None:
+        if not 0 < len(key) <= 128 or key.strip(_NAME_CHARACTERS):
+            raise ValueError(f"{key!r} cannot name a tool: use 1 to 128 letters, digits, '_', '-' and '.'")
+
+    def _listing_fields(self, key: str, revision: Revision) -> dict[str, Any]:
+        fields = {"inputSchema": self.input_schema, "outputSchema": self.output_schema}
+        if self._hints != (None,) * len(_HINTS) and revision.has_tool_annotations:
+            fields["annotations"] = revision.trim(dict(zip(_HINTS, self._hints, strict=True)))
+        return fields
+
+    def to_result(self, request: Request, value: Any) -> str:
+        if type(value) is str and self.output_schema is None:
+            return request.encode_text(value)
+        if isinstance(value, Result):
+            return self._encode(request, value)
+        if isinstance(value, Block):
+            return self._encode(request, Result(value))
+        if not isinstance(value, JSON_TYPES):
+            return self.to_result(request, to_json(value))
+        if isinstance(value, dict):
+            return self._encode(request, Result(structured=value))
+        if isinstance(value, list | tuple) and any(issubclass(kind, Block) for kind in set(map(type, value))):
+            return self._encode(request, Result(*value))
+        if self.output_schema:
+            return self._encode(request, Result(value))
+        return request.encode_text(value if isinstance(value, str) else json_text(value))
+
+    def _encode(self, request: Request, result: Result) -> str:
+        revision = request.revision
+        structured = json_text(result.structured)
+        promised = None if result.is_error else self._output_validator
+        if promised and (violations := promised.violations(json.loads(structured))):
+            raise TypeError(f"{self.signature.name} broke its output schema: {violations[0]}")
+        content = result.content or (() if result.structured is None else (structured,))
+        fields: dict[str, Any] = {"content": [block_json(each, revision) for each in content]}
+        if result.is_error:
+            fields["isError"] = True
+        encoded = request.encode_result(fields, result.meta)
+        # The TypeScript clients hold structured content to the output schema even in an error.
+        if result.is_error or not structured.startswith("{") or not revision.has_structured_content:
+            return encoded
+        return extend(encoded, "structuredContent", structured)
+
+    def fail(self, request: Request, error: BaseException) -> str:
+        """A tool's failure is a result, so that the model reads it and can try again."""
+        refusal = to_rpc_error(request, error)
+        if refusal.code == MISSING_CAPABILITY:
+            raise refusal
+        return self._encode(request, Result(refusal.message, is_error=True))
