@@ -13,14 +13,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, NoReturn
 
-from tovio.core.filtering import Filter
-from tovio.core.git import Discovery, decode
-from tovio.core.human import Human
-from tovio.core.repository import Repository
-from tovio.core.sealing import Content
-from tovio.core.syncing import catch_up
-from tovio.core.worktree import staged_in_clear
 from tovio.errors import TovioError, from_system
+from tovio.git.content import Content
+from tovio.git.process import Discovery, decode
+from tovio.git.repository import Repository
+from tovio.gitfilter.filter import Filter
+from tovio.gitfilter.worktree import staged_in_clear
+from tovio.human.human import Human
+from tovio.human.sync import catch_up
 
 _MAX_PAYLOAD = 65516
 _FLUSH = b"0000"
@@ -78,7 +78,7 @@ def _not_git() -> TovioError:
 
 def check(human: Human) -> bool:
     """Whether what is staged may be committed."""
-    paths = list(staged_in_clear(human))
+    paths = list(staged_in_clear(human.repo, human.trust))
     if paths:
         remedy = shlex.join(["git", "add", "--renormalize", "--", *(f":(top,literal){path}" for path in paths)])
         print(
@@ -114,7 +114,7 @@ def _run(human: Human, command: str, *arguments: str) -> bool:
         _complain("the fetched trust branch", error)
     if command == "check":
         return check(human)
-    files = Filter(human)
+    files = Filter(human.repo, human.trust, human.keyring)
     if command == "filter":
         serve_filter(files, sys.stdin.buffer, sys.stdout.buffer)
     if command == "diff":

@@ -9,15 +9,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from mcpcore import InvalidArguments, Server, ToolError, __version__
-from tovio.core.keys import random_id
-from tovio.core.overview import effective_scope
-from tovio.core.paging import Json
-from tovio.core.repository import Repository
-from tovio.core.session import FINAL, Session
-from tovio.core.surroundings import peer_intents
-from tovio.core.tokens import seconds_of
+from tovio.agent.overview import effective_scope
+from tovio.agent.permit import AgentPermit
+from tovio.agent.project_context import peer_intents
+from tovio.agent.session import FINAL, Session
+from tovio.aliases import Json
 from tovio.errors import TovioError
+from tovio.git.repository import Repository
 from tovio.tools import PROTOCOL, TOOLS
+from tovio.trust.crypto import random_id
+from tovio.trust.tokens import seconds_of
 
 INSTRUCTIONS = (
     "You work on your own lane of a git repository, within the paths that `effective_scope` gives. Edits are staged "
@@ -49,14 +50,14 @@ def build_server(session: Session) -> Server:
         version=__version__,
         instructions=INSTRUCTIONS,
         tools=TOOLS,
-        guard=lambda _: session.permit(),
+        guard=lambda _: AgentPermit(session),
         around=around,
         meta=meta,
     )
 
 
 def _handshake(session: Session) -> Json:
-    permit = session.permit()
+    permit = AgentPermit(session)
     prompt = {"prompt_hash": session.prompt_hash} if session.prompt_hash else {}
     overlapping = {"overlapping_agents": peer_intents(permit)}
     return {"protocol": PROTOCOL, "session_id": session.id, **effective_scope(permit), **overlapping, **prompt}

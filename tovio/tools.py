@@ -1,5 +1,6 @@
-"""The tools: what each takes, says and needs. The engine checks what it needs, and the core does the work.
+"""The tools: what each takes, says and needs. The engine checks what it needs, and `tovio.agent` does the work.
 
+Each tool imports its module when it is first called, so that a server starts without them.
 There is no tool to obliterate, change a policy, manage keys, sync, amend, or issue a token that is not narrower.
 """
 
@@ -9,11 +10,10 @@ from typing import Annotated, Literal
 
 from mcpcore import Context, Result, Text, Tool
 from mcpcore.enforcement import Access
-from tovio import core
-from tovio.core.keys import canonical, digest
-from tovio.core.operations import Operation
-from tovio.core.paging import Json
-from tovio.core.permit import AgentPermit
+from tovio.agent.permit import AgentPermit
+from tovio.aliases import Json
+from tovio.trust.crypto import canonical, digest
+from tovio.trust.operations import Operation
 
 PROTOCOL = "tovio-mcp-v1.3"
 MANIFEST = "tovio-tool-manifest-v3"
@@ -28,17 +28,23 @@ NotEmpty = Annotated[str, {"minLength": 1}]
 
 def effective_scope(permit: AgentPermit) -> Json:
     """Show which paths, lane, operations and clearance this session has, and when it expires."""
-    return core.overview.effective_scope(permit)
+    from tovio.agent import overview
+
+    return overview.effective_scope(permit)
 
 
 def status(permit: AgentPermit, cursor: Cursor = None) -> Json:
     """Show the lane, its latest change in scope, the staged paths (`modified`) and the open conflicts."""
-    return core.overview.status(permit, cursor)
+    from tovio.agent import overview
+
+    return overview.status(permit, cursor)
 
 
 def log(permit: AgentPermit, limit: Positive = 20, cursor: Cursor = None) -> Json:
     """List the lane's changes, newest first: id, author, message, time and provenance."""
-    return core.overview.log(permit, limit, cursor)
+    from tovio.agent import overview
+
+    return overview.log(permit, limit, cursor)
 
 
 def diff(permit: AgentPermit, change: str | None = None, path: Place = "", cursor: Cursor = None) -> Json:
@@ -47,7 +53,9 @@ def diff(permit: AgentPermit, change: str | None = None, path: Place = "", curso
     Args:
         change: A change id or commit from `log`, to show instead.
     """
-    return core.diffing.diff(permit, change, path, cursor)
+    from tovio.agent import diff
+
+    return diff.diff(permit, change, path, cursor)
 
 
 def read_file(
@@ -65,7 +73,9 @@ def read_file(
         start_line: The first line to read, counted from 1.
         end_line: The last line to read.
     """
-    text, is_base64, notes = core.reading.read_file(permit, path, staged, start_line, end_line, cursor)
+    from tovio.agent import read
+
+    text, is_base64, notes = read.read_file(permit, path, staged, start_line, end_line, cursor)
     meta = {"tovio/encoding": "base64"} if is_base64 else None
     return Result(Text(text, meta=meta), *([notes] if notes else []), meta=meta)
 
@@ -76,7 +86,9 @@ def list_files(permit: AgentPermit, path: Place = "", glob: str | None = None, c
     Args:
         glob: `*.py` matches names at any depth; `src/**/*.py` matches paths from the root.
     """
-    return core.reading.list_files(permit, path, glob, cursor)
+    from tovio.agent import read
+
+    return read.list_files(permit, path, glob, cursor)
 
 
 def search_text(
@@ -88,12 +100,16 @@ def search_text(
         query: Exact text, with its case.
         regex: Take `query` as a Python regular expression; `(?i)` ignores case.
     """
-    return core.search.search_text(permit, query, regex, path, cursor)
+    from tovio.agent import search
+
+    return search.search_text(permit, query, regex, path, cursor)
 
 
 def write_file(permit: AgentPermit, path: Path, content: str, encoding: Literal["utf-8", "base64"] = "utf-8") -> Json:
     """Stage a file's whole content, creating the file if need be. Nothing is on the lane until `commit`."""
-    return core.editing.write_file(permit, path, content, encoding)
+    from tovio.agent import edit
+
+    return edit.write_file(permit, path, content, encoding)
 
 
 def edit_file(permit: AgentPermit, path: Path, old_text: NotEmpty, new_text: str, replace_all: bool = False) -> Json:
@@ -102,17 +118,23 @@ def edit_file(permit: AgentPermit, path: Path, old_text: NotEmpty, new_text: str
     Args:
         old_text: Must occur exactly once, unless `replace_all` is set.
     """
-    return core.editing.edit_file(permit, path, old_text, new_text, replace_all)
+    from tovio.agent import edit
+
+    return edit.edit_file(permit, path, old_text, new_text, replace_all)
 
 
 def delete_file(permit: AgentPermit, path: Path) -> Json:
     """Stage the deletion of a file."""
-    return core.editing.delete_file(permit, path)
+    from tovio.agent import edit
+
+    return edit.delete_file(permit, path)
 
 
 def move_file(permit: AgentPermit, source: Path, destination: Path) -> Json:
     """Stage a move. It never overwrites, and a protected file stays under its policy."""
-    return core.editing.move_file(permit, source, destination)
+    from tovio.agent import edit
+
+    return edit.move_file(permit, source, destination)
 
 
 def discard_changes(permit: AgentPermit, paths: list[str] | None = None) -> Json:
@@ -121,7 +143,9 @@ def discard_changes(permit: AgentPermit, paths: list[str] | None = None) -> Json
     Args:
         paths: Files or directories. Without it, everything staged is thrown away.
     """
-    return core.editing.discard_changes(permit, paths)
+    from tovio.agent import edit
+
+    return edit.discard_changes(permit, paths)
 
 
 def commit(
@@ -134,12 +158,16 @@ def commit(
         reasoning_summary: Why the change was made.
         seal_rationale: Let only you and the humans read the summary. The default if a protected file is changed.
     """
-    return core.committing.commit(permit, message, reasoning_summary, seal_rationale, manifest_hash())
+    from tovio.agent import commit
+
+    return commit.commit(permit, message, reasoning_summary, seal_rationale, manifest_hash())
 
 
 def list_conflicts(permit: AgentPermit, cursor: Cursor = None) -> Json:
     """List the conflicts left by merging the base into your lane, with each unresolved region's sides."""
-    return core.conflicts.list_conflicts(permit, cursor)
+    from tovio.agent import conflicts
+
+    return conflicts.list_conflicts(permit, cursor)
 
 
 def resolve_conflict(
@@ -155,7 +183,9 @@ def resolve_conflict(
         region: A region's number from `list_conflicts`; once all are decided, both sides' other edits are kept too.
             Without it, that side's whole file is kept, and none of the other side's edits to it.
     """
-    return core.conflicts.resolve_conflict(permit, path, keep, region)
+    from tovio.agent import conflicts
+
+    return conflicts.resolve_conflict(permit, path, keep, region)
 
 
 def issue_sub_token(
@@ -178,8 +208,10 @@ def issue_sub_token(
         ttl_seconds: By default it expires with yours.
         grants: Names of policies whose keys to pass on.
     """
-    terms = name, scope, ops, ttl_seconds, task, model, grants or [], secret_clearance, can_delegate
-    return core.delegation.issue_sub_token(permit, *terms)
+    from tovio.agent import delegation
+
+    spec = name, scope, ops, ttl_seconds, task, model, grants or [], secret_clearance, can_delegate
+    return delegation.issue_sub_token(permit, *spec)
 
 
 def provenance_graph(permit: AgentPermit, target: str, cursor: Cursor = None) -> Json:
@@ -188,7 +220,9 @@ def provenance_graph(permit: AgentPermit, target: str, cursor: Cursor = None) ->
     Args:
         target: A change id, a commit, or a path in scope.
     """
-    return core.provenance.provenance_graph(permit, target, cursor)
+    from tovio.agent import provenance
+
+    return provenance.provenance_graph(permit, target, cursor)
 
 
 def search_symbols(

@@ -2,11 +2,11 @@
 
 import json
 
-from tovio.core.changes import record
-from tovio.core.identity import Identity
-from tovio.core.objects import FILE, Entry
-from tovio.core.trailers import sign_commit
-from tovio.core.tree import Tree
+from tovio.git.objects import FILE, Entry, format_tree
+from tovio.git.tree import Tree
+from tovio.lanes.changes import record
+from tovio.trust.identity import Identity
+from tovio.trust.trailers import sign_commit
 
 
 def forge(agent, files, *, on=None, parents=None, tree=None, **fields):
@@ -48,3 +48,17 @@ def assert_does_not_land(project, lane, why):
         envelope = project.refusal(command, lane)
         assert envelope["code"] == "TVO-LANE-007" and why in envelope["cause"], envelope
     assert project.tip("main") == before
+
+
+def stored_trust(repo, commit):
+    return json.loads(repo.read(repo.tree(repo.tree_of(commit))["trust.json"].oid))
+
+
+def forge_trust(repo, human, parent, stored, message):
+    """A signed commit of the trust branch whose `trust.json` is any JSON at all."""
+    batch = repo.batch()
+    tree = batch.add("tree", format_tree({"trust.json": Entry(FILE, batch.add("blob", json.dumps(stored).encode()))}))
+    commit = sign_commit(human, human.name, human.did, tree, filter(None, [parent]), message, {"signer": human.did})
+    oid = batch.add("commit", commit)
+    repo.write(batch)
+    return oid

@@ -12,9 +12,9 @@ from unittest import mock
 
 from mcpcore.testing import Client
 from tests.support import Pipe
+from tovio.agent.session import Session
 from tovio.cli import main
-from tovio.core.repository import Repository
-from tovio.core.session import Session
+from tovio.git.repository import Repository
 from tovio.server import build_server
 
 FILES = {"README.md": "# Shop\n", "src/app/main.py": "print('hello')\n", "src/db/schema.sql": "create table t (a);\n"}

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support import ROOT, Pipe
 from tests.tovio.project import Agent, write_program
-from tovio.cli.parser import COMMANDS
+from tovio.cli.parser import GRAMMAR
 from tovio.errors import CATALOGUE, TovioError
 from tovio.tools import TOOLS
 
@@ -85,7 +85,7 @@ def test_every_command_of_the_other_pages_runs(project, tmp_path, name, expected
 
 def test_the_reference_has_every_command_and_each_tools_needs_and_arguments():
     reference = page("reference.md")
-    assert [name for name in (*COMMANDS, *TOOLS) if f"`{name}`" not in reference] == []
+    assert [name for name in (*GRAMMAR, *TOOLS) if f"`{name}`" not in reference] == []
     rows = re.findall(r"^\| `(\w+)` \| ([a-z:, -]+) \|([^|]*)\|[^|]*\|$", reference, re.MULTILINE)
     assert len(rows) == 17
     for name, needs, arguments in rows:

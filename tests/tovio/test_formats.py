@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.tovio.forgery import forge, identity_of
-from tovio.core import audit, trust
+from tests.tovio.forgery import forge, forge_trust, identity_of, stored_trust
+from tovio.trust import audit
 
 SAMPLES = Path(__file__).parent / "samples"
 TOKEN, WHEN = "cap_33vkwy4hfhqrm176ffcq6ym2wg15myv8", 1798917410
@@ -57,8 +57,8 @@ def test_a_newer_identity_or_database_is_refused(sample):
 
 def test_a_newer_trust_branch_is_refused(sample):
     repo, tip = sample.repository(), sample.tip("tovio/trust")
-    newer = trust.state_at(repo, tip) | {"version": "tovio-trust-v2"}
-    repo.move("tovio/trust", trust.write_state(repo, identity_of(sample), tip, newer, "Upgrade"), tip)
+    newer = stored_trust(repo, tip) | {"version": "tovio-trust-v2"}
+    repo.move("tovio/trust", forge_trust(repo, identity_of(sample), tip, newer, "Upgrade"), tip)
     assert_refused(sample.refusal("agent", "list"), "tovio-trust-v2")
 
 

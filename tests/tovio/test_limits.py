@@ -36,7 +36,7 @@ def test_the_number_of_replacements(project):
 
 
 def test_the_length_of_a_chain_and_the_number_of_live_sub_tokens(project, monkeypatch):
-    monkeypatch.setattr("tovio.core.delegation.MAX_SUB_TOKENS", 3)
+    monkeypatch.setattr("tovio.agent.delegation.MAX_SUB_TOKENS", 3)
     terms = {"scope": ["**"], "can_delegate": True}
     root = agent = project.hire("a" * 64, "**", can_delegate=True)
     for name in "b" * 64, "c" * 64:
@@ -50,7 +50,7 @@ def test_the_length_of_a_chain_and_the_number_of_live_sub_tokens(project, monkey
 
 
 def test_a_pattern_that_is_slow_to_compile_is_refused(project, monkeypatch):
-    monkeypatch.setattr("tovio.core.search.REGEX_SECONDS", 0.2)
+    monkeypatch.setattr("tovio.agent.search.REGEX_SECONDS", 0.2)
     pattern = "(?i)" + "[\x01-\uffff]" * 1900
     assert project.hire("a", "**").code("search_text", query=pattern, regex=True) == "TVO-MCP-005"
 

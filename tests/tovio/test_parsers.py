@@ -7,14 +7,15 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tovio.core.changes import Change
-from tovio.core.git import decode, encode
-from tovio.core.objects import EXECUTABLE, FILE, SUBMODULE, SYMLINK, TREE, Entry, format_tree, parse_commit, parse_tree
-from tovio.core.paging import position_of
-from tovio.core.sealing import seal_of
-from tovio.core.tokens import parse_presented
-from tovio.core.trailers import read_signed, sign_commit
+from tovio.agent.paging import position_of
+from tovio.agent.permit import AgentPermit
 from tovio.errors import TovioError
+from tovio.git.objects import EXECUTABLE, FILE, SUBMODULE, SYMLINK, TREE, Entry, format_tree, parse_commit, parse_tree
+from tovio.git.process import decode, encode
+from tovio.lanes.changes import Change
+from tovio.trust.sealing import seal_of
+from tovio.trust.tokens import parse_presented
+from tovio.trust.trailers import read_signed, sign_commit
 
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(max_size=8) | st.sampled_from(["\ud800", "9999-12-31", "**"]),
@@ -27,7 +28,7 @@ def test_a_signed_commit_with_any_trailers_or_claims_is_read_without_a_crash(pro
     agent = project.hire("a", "**", can_delegate=True)
     child = project.connect(agent.call("issue_sub_token", name="c", scope=["**"])["token"])
     session, oid = child.session, child.commit({"x": "x"}, reasoning_summary="Why")["git_commit"]
-    trust, honest = session.permit().trust, read_signed(session.repo.commit(oid)).fields
+    trust, honest = AgentPermit(session).trust, read_signed(session.repo.commit(oid)).fields
     root, leaf = session.tokens.tokens
     names = [*honest, "conflicts", "resolves", "sealed_rationale"]
 

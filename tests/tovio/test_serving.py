@@ -14,6 +14,7 @@ from blake3 import blake3
 
 from tests.support import ENVELOPE, Pipe, eventually, free_port
 from tests.tovio.project import ISOLATION, Agent, write_program
+from tovio.agent.permit import AgentPermit
 from tovio.errors import TovioError
 
 SPECIFIED = """effective_scope status log diff read_file list_conflicts symbol_context search_symbols symbol_relations
@@ -229,7 +230,7 @@ def test_expiry_has_a_warning_and_no_grace(project, monkeypatch):
     assert agent.code("status") == "TVO-TOKEN-002"
     project.tovio("agent", "renew", "a")
     with pytest.raises(TovioError, match="expired"):  # a session never comes back to life
-        agent.session.permit()
+        AgentPermit(agent.session)
 
 
 def test_the_handshake_names_live_agents_whose_scope_overlaps(project):
@@ -287,7 +288,7 @@ def test_a_server_loads_nothing_that_only_humans_or_symbols_need(project):
         "inspect",
         "tree_sitter",
         "tovio.symbols",
-        "tovio.core.human",
+        "tovio.human",
         "yaml",
     }
 

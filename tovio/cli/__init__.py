@@ -1,4 +1,7 @@
-"""The two commands. Each loads the rest only once it can report what is missing, and a server no more than it uses."""
+"""The programs `tovio` and `tovio-mcp-server`: their arguments, and what they print.
+
+The work is done in the layers below, which load only once a missing package can be reported in one line.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if options.command == "mcp serve":
             from tovio.cli.serving import serve_as_told as run
         else:
-            from tovio.cli.commands import run
+            from tovio.cli.runner import run
         return run(options)
 
     style = "server" if words[:2] == ["mcp", "serve"] else "json" if "--json" in words else "text"

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-PATIENCE_SECONDS = 0.5
+DELAY_SECONDS = 0.5
 _REFRESH_SECONDS = 0.1
 
 
@@ -15,7 +15,7 @@ def showing_progress(command: str, activity: Callable[[], str]) -> Iterator[None
     began, done = time.monotonic(), threading.Event()
 
     def tick() -> None:
-        width, pause = 0, PATIENCE_SECONDS
+        width, pause = 0, DELAY_SECONDS
         while not done.wait(pause):
             line = f"tovio {command}: {time.monotonic() - began:.0f} s, {activity() or 'working'}"
             width, pause = max(width, len(line)), _REFRESH_SECONDS

@@ -6,14 +6,14 @@ import gc
 import os
 import subprocess
 
-from tovio.core.git import Discovery
 from tovio.errors import TovioError
+from tovio.git.process import Discovery
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import Namespace
 
-    from tovio.core.repository import Repository
+    from tovio.git.repository import Repository
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 7744
 
@@ -62,6 +62,6 @@ def _token(given: str | None) -> str:
 
 def _repository() -> Repository:
     discovery = Discovery(os.path.expanduser(os.environ.get("TOVIO_REPO") or "."))
-    from tovio.core.repository import Repository  # git is looking meanwhile
+    from tovio.git.repository import Repository  # git is looking meanwhile
 
     return Repository(discovery)

@@ -8,11 +8,12 @@ from operator import itemgetter
 from posixpath import basename, split
 
 from mcpcore.enforcement import Scope
-from tovio.core import surroundings
-from tovio.core.paging import Json, fill, position_of
-from tovio.core.permit import AgentPermit
-from tovio.core.tree import lies_in
+from tovio.agent import project_context as surroundings
+from tovio.agent.paging import fill, position_of
+from tovio.agent.permit import AgentPermit
+from tovio.aliases import Json
 from tovio.errors import TovioError
+from tovio.git.tree import lies_in
 from tovio.symbols import impact
 from tovio.symbols.callers import Callers
 from tovio.symbols.facts import EXTENDS

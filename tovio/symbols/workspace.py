@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import Concatenate, ParamSpec
 from weakref import WeakKeyDictionary
 
-from tovio.core.paging import Json
-from tovio.core.permit import AgentPermit
-from tovio.core.surroundings import clear_files
+from tovio.agent.permit import AgentPermit
+from tovio.agent.project_context import clear_files
+from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.symbols.cache import FILE_NAME, Cache, discard
 from tovio.symbols.callers import Callers

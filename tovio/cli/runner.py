@@ -1,0 +1,25 @@
+"""Running one of a human's commands, and printing its result."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import Namespace
+from contextlib import nullcontext
+
+from tovio.cli.commands import COMMANDS
+from tovio.cli.printing import client_config
+from tovio.cli.progress import showing_progress
+from tovio.git.repository import Repository
+from tovio.human.human import Human
+
+
+def run(options: Namespace) -> int:
+    name, command = options.command, COMMANDS[options.command]
+    is_watched = sys.stderr.isatty() and not command.may_prompt
+    with Repository(".") as repo, showing_progress(name, lambda: repo.activity) if is_watched else nullcontext():
+        result = command.run(Human(repo, refresh=command.needs_trust), options)
+    print(json.dumps({"result": result}) if options.json else command.show(result), flush=True)
+    if name == "agent new" and not options.json:
+        print(client_config(options.name, repo.root, result["token"]), flush=True)
+    return 0

@@ -1,0 +1,32 @@
+"""What kind of thing some bytes are."""
+
+from __future__ import annotations
+
+from tovio.git.objects import Entry
+
+Content = bytes | bytearray  # plaintext is kept in a bytearray, so that it can be zeroed
+
+LFS_POINTER_SIZES = range(120, 1024)  # the specification keeps a pointer under 1,024 bytes
+_LFS_OPENING = b"version https://git-lfs.github.com/spec/v1\n"
+
+
+def kind_of(entry: Entry, content: Content) -> str:
+    """`file`, `symlink`, `submodule` or `lfs-pointer`."""
+    is_pointer = len(content) in LFS_POINTER_SIZES and content.startswith(_LFS_OPENING)
+    return "lfs-pointer" if is_pointer and entry.kind == "file" else entry.kind
+
+
+def is_binary(content: Content) -> bool:
+    return b"\0" in content[:8000]  # git's own test
+
+
+def is_utf8(content: Content) -> bool:
+    try:
+        return content.isascii() or bool(content.decode())
+    except UnicodeDecodeError:
+        return False
+
+
+def as_text(content: Content) -> str:
+    """Text to be shown, with `\\xe9` for each byte that is not UTF-8."""
+    return content.decode(errors="backslashreplace")

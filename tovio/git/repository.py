@@ -1,0 +1,268 @@
+"""One git repository: its objects, its refs, and the folder in it that is ours."""
+
+from __future__ import annotations
+
+import os
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import islice
+from typing import Self
+
+from tovio.database import Database
+from tovio.errors import TovioError
+from tovio.git.objects import Commit, Entry, parse_commit, parse_tree
+from tovio.git.process import Child, Discovery, Git, encode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tovio.git.loose import Batch
+
+Answer = tuple[str, int, bytes]  # an object's id, its size and, if that was asked for, its content
+
+CACHED_ENTRIES = 50_000  # of trees, at about 300 bytes each
+_CACHED_TREES = 16  # however wide: a commit needs two versions of each directory on its way
+_OID_SIZES = {"sha1": 20, "sha256": 32}
+_REQUESTS_AT_ONCE = 50  # they must fit in the smallest pipe, 4 KB, since git's answers are read only afterwards
+
+
+class Repository:
+    """The repository that a directory lies in. Only what is derived from an object id is cached."""
+
+    def __init__(self, place: str | Discovery) -> None:
+        found = Discovery(place) if isinstance(place, str) else place
+        self.common_directory, self._algorithm, up = found.result()
+        self.has_work_tree = up is not None
+        top = os.path.join(found.directory, up or "")
+        self.root, as_typed = os.path.realpath(top), os.path.normpath(top)  # which may go through a symbolic link
+        self.roots = (self.root, as_typed) if os.path.realpath(as_typed) == self.root else (self.root,)
+        self.git = Git(self.root, **found.variables)
+        self.db = Database(os.path.join(self.common_directory, "tovio", "tovio.sqlite3"))
+        self.cache_directory = os.path.join(self.common_directory, "tovio", "cache")
+        self._reader = Child(self.git, "cat-file", "--batch-command", stderr=None)
+        self._mover = Child(self.git, "update-ref", "-m", "tovio", "--no-deref", "-z", "--stdin")
+        self._reader.start()  # now, so that it gets ready while the caller does
+        self.commit = lru_cache(2048)(self._commit)
+        self._trees: OrderedDict[str, dict[str, Entry]] = OrderedDict()
+        self._entry_count = 0
+        self.activity = ""  # what a long command is doing, for whoever shows progress
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.release_objects()
+        self.db.close()
+
+    def release_objects(self) -> None:
+        """Let go of cached objects, and of the children that have packs open. The next use starts afresh."""
+        self._reader.stop()
+        self._mover.stop()
+        self.commit.cache_clear()
+        self._trees.clear()
+        self._entry_count = 0
+
+    # Objects
+
+    def resolve(self, name: str) -> str | None:
+        """The object that a full ref name or an object id stands for now, if any."""
+        found = self._ask("info", [name])[0]
+        return found[0] if found else None
+
+    def sizes(self, oids: Iterable[str]) -> Iterator[int]:
+        return (size for _, size, _ in self._ask_each("info", oids))
+
+    def read(self, oid: str) -> bytes:
+        return next(self.read_many([oid]))
+
+    def read_many(self, oids: Iterable[str], limit: int | None = None) -> Iterator[bytes]:
+        """An object of more than `limit` bytes is refused without being read."""
+        return (content for _, _, content in self._ask_each("contents", oids, limit))
+
+    def _commit(self, oid: str) -> Commit:
+        return parse_commit(oid, self.read(oid))
+
+    def tree(self, oid: str | None) -> dict[str, Entry]:
+        if not oid:
+            return {}
+        if oid not in self._trees:
+            self._trees[oid] = parse_tree(self.read(oid), _OID_SIZES[self._algorithm])
+            self._entry_count += len(self._trees[oid])
+            while self._entry_count > CACHED_ENTRIES and len(self._trees) > _CACHED_TREES:
+                self._entry_count -= len(self._trees.popitem(last=False)[1])
+        self._trees.move_to_end(oid)
+        return self._trees[oid]
+
+    def tree_of(self, commit: str | None) -> str | None:
+        return self.commit(commit).tree if commit else None
+
+    def first_parent(self, oid: str) -> str | None:
+        """None at the root of history, and at the edge of a shallow clone."""
+        parents = self.commit(oid).parents
+        try:
+            return self.commit(parents[0]).oid if parents else None
+        except TovioError as error:
+            if error.reason == "not-found":
+                return None
+            raise
+
+    def batch(self) -> Batch:
+        from tovio.git.loose import Batch  # only now, so that a server starts without hashlib and zlib
+
+        return Batch(self._algorithm)
+
+    def write(self, batch: Batch) -> None:
+        batch.store(os.path.join(self.common_directory, "objects"))
+
+    def fsck(self, batch: Batch) -> None:
+        """Have git refuse what `git fsck` would, in a scratch store, so that nothing of it stays."""
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory(dir=os.path.dirname(self.db.path)) as scratch:
+            batch.store(scratch)
+            os.mkdir(os.path.join(scratch, "info"))
+            with open(os.path.join(scratch, "info", "alternates"), "wb") as alternates:
+                alternates.write(b"../../objects\n")
+            git, pack = Git(self.root, GIT_OBJECT_DIRECTORY=scratch), os.path.join(scratch, "new")
+            name = git.run("pack-objects", "--quiet", pack, stdin="\n".join(batch.objects).encode())
+            git.run("index-pack", "--strict", "-o", f"{pack}.idx", f"{pack}-{name}.pack")
+
+    def _ask_each(self, command: str, oids: Iterable[str], limit: int | None = None) -> Iterator[Answer]:
+        remaining = iter(oids)
+        while some := list(islice(remaining, _REQUESTS_AT_ONCE)):
+            for oid, found in zip(some, self._ask(command, some, limit), strict=True):
+                if not found:
+                    raise TovioError("not-found", what="git object", name=oid)
+                yield found
+
+    def _ask(self, command: str, names: list[str], limit: int | None = None) -> list[Answer | None]:
+        try:
+            return self._exchange(command, names, limit)
+        except TovioError as error:
+            if error.reason != "git":
+                raise
+        return self._exchange(command, names, limit)  # a reader that was killed loses nothing, so a new one is asked
+
+    def _exchange(self, command: str, names: list[str], limit: int | None) -> list[Answer | None]:
+        answers: list[Answer | None] = []
+        try:
+            self._reader.send(encode("".join([f"{command} {name}\n" for name in names])))
+            for _ in names:
+                header = self._reader.line().split()
+                if not header[-1].isdigit():  # "NAME missing"
+                    answers.append(None)
+                    continue
+                size, content = int(header[-1]), b""
+                if limit and size > limit:
+                    raise TovioError("too-large", what="The file", limit=f"{limit >> 20} MB")
+                if command == "contents":
+                    content = self._reader.read(size)
+                    self._reader.line()
+                answers.append((header[0].decode(), size, content))
+        except BaseException:
+            self._reader.stop()  # answers left unread would be taken for those to the next request
+            raise
+        return answers
+
+    # Refs and history
+
+    def tip(self, branch: str) -> str | None:
+        return self.resolve(f"refs/heads/{branch}")
+
+    def tips(self, *branches: str) -> list[str | None]:
+        """As `tip`, for the price of one."""
+        return [found and found[0] for found in self._ask("info", [f"refs/heads/{branch}" for branch in branches])]
+
+    def tip_anywhere(self, branch: str) -> str | None:
+        """The branch's tip or, in a clone that has not made the branch, that of a remote's.
+
+        Where there is no such branch, `tip` could be answered by a tag named `refs/heads/...`. This cannot.
+        """
+        refs = self.refs(f"refs/heads/{branch}", f"refs/remotes/*/{branch}")
+        remote = (tip for ref, tip in refs.items() if ref.startswith("refs/remotes/"))
+        return refs.get(f"refs/heads/{branch}") or refs.get(f"refs/remotes/origin/{branch}") or next(remote, None)
+
+    def remotes(self) -> list[str]:
+        return sorted(self.git.run("remote").split(), key=lambda name: name != "origin")
+
+    def branches(self, prefix: str) -> dict[str, str]:
+        """The tip of each local branch under a prefix that ends in a slash."""
+        return {ref.removeprefix("refs/heads/"): tip for ref, tip in self.refs(f"refs/heads/{prefix}").items()}
+
+    def refs(self, *filters: str) -> dict[str, str]:
+        """What `git for-each-ref` finds, by full name."""
+        rows = self.git.lines("for-each-ref", "--format=%(refname) %(objectname)", *filters)
+        return dict(row.split(" ") for row in rows)
+
+    def current_branch(self) -> str | None:
+        return self.git.run("symbolic-ref", "--quiet", "HEAD", no=(1,)).removeprefix("refs/heads/") or None
+
+    def move(self, branch: str, new: str, old: str | None) -> None:
+        """Compare and swap, durably. An `old` of None says that the branch does not exist yet."""
+        try:
+            self._transact(f"update refs/heads/{branch}\0{new}\0{old or '0' * len(new)}\0")
+        except TovioError:
+            now = self.tip(branch)
+            if now == old:
+                raise
+            if now != new:  # else git died only after it had done the work
+                raise TovioError("lane-moved", branch=branch) from None
+
+    def await_move(self, branch: str) -> None:
+        """Let a move of the branch end that git is still making, for a process that has been killed."""
+        tip = self.tip(branch)
+        try:
+            self._transact(f"verify refs/heads/{branch}\0{tip or ''}\0")
+        except TovioError:
+            if self.tip(branch) == tip:
+                raise
+
+    def _transact(self, instruction: str) -> None:
+        """Git is told to commit only once it holds the ref's lock. So if we die, it gives up or can be waited for."""
+        self._mover.send(encode(f"start\0{instruction}prepare\0"))
+        self._mover.line()
+        self._mover.line()
+        self._mover.send(b"commit\0")
+        self._mover.line()
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        """False too if either is not a commit that this clone has."""
+        return older == newer or self.git.succeeds("merge-base", "--is-ancestor", older, newer)
+
+    def merge_bases(self, one: str, other: str) -> list[str]:
+        return self.git.run("merge-base", "--all", one, other, no=(1,)).split()
+
+    def index(self) -> dict[str, Entry]:
+        """The work tree's index, without paths that are in the middle of a merge."""
+        rows = (row.partition("\t") for row in self.git.run("ls-files", "--stage", "-z").split("\0"))
+        return {path: Entry(*facts.split()[:2]) for facts, _, path in rows if facts.endswith(" 0")}
+
+    def work_trees(self) -> list[dict[str, str]]:
+        """Each work tree's `worktree` (its directory), `HEAD` and, unless it is detached, `branch`."""
+        records = self.git.run("worktree", "list", "--porcelain", "-z").split("\0\0")
+        return [dict(line.partition(" ")[::2] for line in record.split("\0")) for record in records if record]
+
+    def checked_out_at(self, branch: str) -> str | None:
+        """The work tree that is on the branch. `update-ref` would move the branch regardless."""
+        ref = f"refs/heads/{branch}"
+        # Each commit asks this, so git is started only if a HEAD file could mean yes. Reftables leave a stub there.
+        if not any(head.endswith((encode(ref), b"/.invalid")) for head in self._in_each_work_tree("HEAD")):
+            return None
+        return next((tree["worktree"] for tree in self.work_trees() if tree.get("branch") == ref), None)
+
+    def is_in_use(self, branch: str) -> bool:
+        """Whether it is checked out, or being rebased: `git rebase --abort` would undo a move of it."""
+        rebased = self._in_each_work_tree("rebase-merge/head-name", "rebase-apply/head-name")
+        return encode(f"refs/heads/{branch}") in rebased or bool(self.checked_out_at(branch))
+
+    def _in_each_work_tree(self, *files: str) -> Iterator[bytes]:
+        linked = os.path.join(self.common_directory, "worktrees")
+        names = os.listdir(linked) if os.path.isdir(linked) else []
+        for folder in (self.common_directory, *(os.path.join(linked, name) for name in names)):
+            for name in files:
+                with suppress(FileNotFoundError, NotADirectoryError), open(os.path.join(folder, name), "rb") as file:
+                    yield file.read().strip()

@@ -1,0 +1,126 @@
+"""A human issuing, renewing and revoking agents' tokens."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from mcpcore.enforcement import Denied, Scope, normalize
+from tovio.aliases import Json
+from tovio.errors import TovioError
+from tovio.git.tree import Tree
+from tovio.human.human import Human
+from tovio.lanes.lane import Lane
+from tovio.lanes.register import register_token
+from tovio.trust.branch import BRANCH
+from tovio.trust.registry import Chain, TokenSpec, all_chains, grant_keys, load_chain, mint, store, withheld
+from tovio.trust.state import Revocation
+from tovio.trust.tokens import LANE_PREFIX, Token, is_within, lane_named, timestamp
+
+
+def new_agent(human: Human, spec: TokenSpec, base: str | None) -> Json:
+    repo = human.repo
+    spec = spec._replace(scope=[_from_root(glob, repo.roots) for glob in spec.scope])
+    with repo.db.transaction():
+        signer, trust = human.signer, human.trust
+        if base and base not in repo.branches(""):
+            raise TovioError("not-found", what="branch", name=base)
+        base = base or repo.current_branch()
+        if not base or base == BRANCH or base.startswith(LANE_PREFIX):
+            raise TovioError(
+                "bad-arguments", problem="Switch to the branch that the agent is to work from, or pass --base."
+            )
+        for name in set(spec.grants) - trust.policies.keys():
+            raise TovioError("not-found", what="policy", name=name)
+        secret, token = mint(spec, signer, human=signer.did, base=base)
+        register_token(repo, trust, token, repo.tip(base))
+        grant_keys(repo, trust, human.keyring, load_chain(repo, trust, token.signing_key))
+    result = {"token": secret, "agent": token.agent, "lane": token.lane, "expires_at": token.expires_at}
+    return result | ({"warning": warning} if (warning := "\n".join(_warnings(human, token))) else {})
+
+
+def _from_root(glob: str, roots: tuple[str, ...]) -> str:
+    """An absolute glob inside the repository, made relative. Any other leading slash stands for the root."""
+    with suppress(Denied):
+        return (normalize(glob, *roots) or "**") if os.path.isabs(glob) else glob
+    return glob
+
+
+def _warnings(human: Human, token: Token) -> Iterator[str]:
+    """What is allowed about a new token, but may well not have been meant."""
+    repo, trust = human.repo, human.trust
+    if gated := [name for name in token.grants if withheld(trust.policies[name], token.as_grant().privileges)]:
+        yield f"Without --secret-clearance it has no key for: {', '.join(gated)}."
+    lane = Lane(repo, token.lane, token.base)
+    view = lane.view(trust)
+    if view.tip and (idle := [f"`{glob}`" for glob in token.scope if not _covers_any(Scope(glob), view.committed)]):
+        yield f"No committed file matches {', '.join(idle)}. Globs start at the root, and only `*` and `?` are special."
+    inherited = {"unlanded commits": view.tip != lane.base_tip(), "staged edits": view.edits}
+    if any(inherited.values()):
+        yield f"It carries on the {' and '.join(filter(inherited.get, inherited))} that `{token.lane}` already has."
+
+
+def _covers_any(scope: Scope, tree: Tree) -> bool:
+    return any(scope.matches(path) for path, _ in tree.walk(scope.reaches))
+
+
+def show_agent(human: Human, name: str) -> Json:
+    chain = chains_of(human, name)[-1]
+    claims = {k: v for k, v in chain.leaf._asdict().items() if k not in ("signature", "exchange_key", "parent")}
+    view = Lane(human.repo, chain.leaf.lane, chain.leaf.base).view(human.trust)
+    work = {"tip": view.tip, "staged": sorted(view.edits), "conflicts": list(view.conflicts)}
+    return {"name": chain.leaf.name, "state": chain.state, **claims, "expires_at": chain.expires_at, **work}
+
+
+def list_agents(human: Human) -> Json:
+    latest = {chain.leaf.name: chain for chain in all_chains(human.repo, human.trust)}
+    return {
+        "agents": [
+            {"name": name, "state": c.state, "expires_at": c.expires_at, "scope": c.leaf.scope, "task": c.leaf.task}
+            for name, c in sorted(latest.items())
+        ]
+    }
+
+
+def renew_agent(human: Human, name: str, expires_at: str) -> Json:
+    """The same secret with a new expiry, so no client's configuration changes."""
+    repo = human.repo
+    with repo.db.transaction():
+        chain = chains_of(human, name)[-1]
+        if chain.state == "revoked":
+            raise TovioError("revoked")
+        if chain.leaf.parent or chain.leaf.authorized_by != human.signer.did:
+            raise TovioError("bad-arguments", problem="A token is renewed by its issuer; a sub-token is issued anew.")
+        token = chain.leaf._replace(issued_at=timestamp(time.time()), expires_at=expires_at).signed_by(human.signer)
+        store(repo, token)
+        grant_keys(repo, human.trust, human.keyring, load_chain(repo, human.trust, token.signing_key))
+    return {"agent": token.agent, "lane": token.lane, "expires_at": token.expires_at}
+
+
+def revoke_agent(human: Human, name: str) -> Json:
+    """Revoke every token that the name has had. What is on its lanes now can still land; nothing later can."""
+    repo, lane = human.repo, lane_named(name)
+    with human.editing_trust(f"Revoke {lane}") as state:
+        chains = chains_of(human, name)
+        # Its sub-agents' lanes, and those of its ancestors, on which its own commits may have landed.
+        tips = {
+            tip for other, tip in repo.branches(LANE_PREFIX).items() if is_within(other, lane) or is_within(lane, other)
+        }
+        revocation = Revocation(lane, timestamp(time.time()), sorted(tips))
+        for chain in chains:
+            state.revocations.setdefault(chain.leaf.signing_key, revocation)
+    fallen = [chain for chain in all_chains(repo, human.trust) if is_within(chain.leaf.lane, lane)]
+    with repo.db.transaction():
+        for chain in fallen:
+            repo.db.execute("DELETE FROM wraps WHERE holder = ?", chain.leaf.signing_key)
+    return {"revoked": sorted({chain.leaf.name for chain in fallen})}
+
+
+def chains_of(human: Human, name: str) -> list[Chain]:
+    """Each token that the agent has had, oldest first."""
+    lane = lane_named(name)
+    if chains := [chain for chain in all_chains(human.repo, human.trust, lane) if chain.leaf.lane == lane]:
+        return chains
+    raise TovioError("not-found", what="agent", name=name)

@@ -1,0 +1,66 @@
+"""The person who runs a command: their keys, and their way to change the trust branch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tovio.errors import TovioError
+from tovio.git.repository import Repository
+from tovio.gitfilter import attributes
+from tovio.trust.branch import BRANCH, Trust, accept, current_trust, state_at, write_state
+from tovio.trust.identity import Identity, load_identity
+from tovio.trust.policy_keys import share_keys
+from tovio.trust.registry import grant_keys, live_chains
+from tovio.trust.sealing import Keyring, human_keyring
+from tovio.trust.state import State
+
+
+class Human:
+    """They may have no keys at all, as in a pull request's check; only signing needs them."""
+
+    def __init__(self, repo: Repository, *, refresh: bool = True) -> None:
+        self.repo = repo
+        self.identity = load_identity()
+        if refresh and repo.tip(BRANCH):
+            attributes.refresh(repo, self.trust)  # the branch may have been fetched with plain git
+
+    @property
+    def trust(self) -> Trust:
+        return current_trust(self.repo)
+
+    @property
+    def keyring(self) -> Keyring:
+        return human_keyring(self.identity, self.trust.state)
+
+    @property
+    def signer(self) -> Identity:
+        trust = self.trust
+        if not self.repo.tip(BRANCH):  # a remote's branch serves for verifying, but not for changing
+            raise TovioError("not-initialised")
+        if not self.identity or not trust.is_human(self.identity.did):
+            raise TovioError("not-a-human")
+        return self.identity
+
+    @contextmanager
+    def editing_trust(self, message: str) -> Iterator[State]:
+        """Give a copy of the trust state to change, under the write lock, and commit it at the end.
+
+        Every token can read the message, so it names no path.
+        """
+        with self.repo.db.transaction():
+            signer, trust = self.signer, self.trust
+            state = state_at(self.repo, trust.tip)
+            yield state
+            if state != trust.state:
+                share_keys(signer, state)
+                self.adopt(write_state(self.repo, signer, trust.tip, state, message))
+
+    def adopt(self, tip: str) -> None:
+        """Make a checked tip current, with the filter's patterns and the live tokens' keys to match."""
+        with self.repo.db.transaction():
+            accept(self.repo, tip)
+            trust, keyring = self.trust, self.keyring
+            attributes.refresh(self.repo, trust)
+            for chain in live_chains(self.repo, trust):
+                grant_keys(self.repo, trust, keyring, chain)

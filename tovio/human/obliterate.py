@@ -1,0 +1,140 @@
+"""Taking an unlanded change, and those after it, out of the repository for good, and nothing else with them."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from tovio.aliases import Json
+from tovio.errors import TovioError
+from tovio.git.process import encode
+from tovio.git.repository import Repository
+from tovio.git.tree import changed_by, printable
+from tovio.human.human import Human
+from tovio.human.lanes import move_lanes
+from tovio.lanes.changes import find_change
+from tovio.lanes.lane import Lane
+from tovio.trust.state import Tombstone
+from tovio.trust.tokens import LANE_PREFIX, timestamp
+
+
+def obliterate(human: Human, name: str, confirmation: str | None) -> Json:
+    """Without a confirmation, only say what would go."""
+    repo, signer = human.repo, human.signer
+    if confirmation not in (None, f"obliterate {name}"):
+        raise TovioError("bad-arguments", problem=f'To go ahead, pass --confirm "obliterate {name}".')
+    with repo.db.transaction():  # no agent commits, or comes to rely on a blob, between the reckoning and the deletion
+        change = find_change(repo, human.trust, name, "--all", "--reflog")
+        target = change.commit.oid
+        _refuse_other_refs(repo, target)
+        doomed, kept = _descendants(repo, target)
+        lanes = {lane: tip for lane, tip in repo.branches(LANE_PREFIX).items() if tip in doomed}
+        objects = _reached(repo, doomed) - _reached(repo, kept, *_other_roots(repo, lanes)) - _staged(repo)
+        result = {"change_id": change.id, "commits": sorted(doomed), "lanes": list(lanes), "objects": len(objects)}
+        if surviving := [path for path, _, new in changed_by(repo, target) if new and new.oid not in objects]:
+            result["content_kept_elsewhere"] = list(map(printable, surviving))
+        if confirmation is None:
+            return result | {"obliterated": False, "note": f'To go ahead, add --confirm "obliterate {name}".'}
+
+        survivors = {oid: _survivor(repo, oid, doomed) for oid in doomed}
+        move_lanes(
+            human, [(Lane(repo, lane, lane), tip, new) for lane, tip in lanes.items() if (new := survivors[tip])]
+        )
+        for lane in (lane for lane, tip in lanes.items() if not survivors[tip]):  # it began in an empty repository
+            repo.git.run("branch", "--delete", "--force", lane)
+        _forget_in_reflogs(repo, doomed)
+        _delete(repo, objects)
+        shutil.rmtree(repo.cache_directory, ignore_errors=True)
+        with human.editing_trust(f"Obliterate {change.id}") as state:
+            state.tombstones[target] = Tombstone(change.id, timestamp(time.time()), by=signer.did)
+            for revocation in state.revocations.values():  # what a revoked agent did before must still land
+                revocation.tips[:] = [new for tip in revocation.tips if (new := survivors.get(tip, tip))]
+    repo.db.scrub()
+    return result | {"obliterated": True}
+
+
+def _refuse_other_refs(repo: Repository, target: str) -> None:
+    refs = repo.refs(f"--contains={target}")
+    others = [ref for ref in refs if not ref.startswith(f"refs/heads/{LANE_PREFIX}")]
+    others += [
+        f"HEAD in {t['worktree']}" for t in repo.work_trees() if "HEAD" in t and repo.is_ancestor(target, t["HEAD"])
+    ]
+    if repo.resolve("refs/stash"):
+        stashes = repo.git.run("rev-list", "--walk-reflogs", "refs/stash", "--").split()
+        others += [f"stash@{{{n}}}" for n, stash in enumerate(stashes) if n and repo.is_ancestor(target, stash)]
+    if others:
+        raise TovioError("still-reached", refs=others)
+
+
+def _descendants(repo: Repository, target: str) -> tuple[set[str], set[str]]:
+    """Every commit that is stored, reachable or not: those that descend from the target, and the rest."""
+    listing = repo.git.lines(
+        "cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objecttype) %(objectname)"
+    )
+    commits = {line.split()[1] for line in listing if line.startswith("commit ")}
+    children: dict[str, list[str]] = {}
+    for commit in commits:
+        for parent in repo.commit(commit).parents:
+            children.setdefault(parent, []).append(commit)
+    doomed, pending = set(), [target]
+    while pending:
+        doomed.add(pending[-1])
+        pending += children.pop(pending.pop(), ())
+    return doomed, commits - doomed
+
+
+def _other_roots(repo: Repository, lanes: dict[str, str]) -> list[str]:
+    """What else keeps objects: a ref may name a tree or a blob, and so does each work tree's index."""
+    return [*(f"--exclude=refs/heads/{lane}" for lane in lanes), "--all", "--indexed-objects"]
+
+
+def _reached(repo: Repository, commits: set[str], *roots: str) -> set[str]:
+    """The commits themselves, and their trees and blobs."""
+    flags = "--objects", "--no-object-names", "--no-walk", "--missing=allow-any"
+    return set(repo.git.run("rev-list", *flags, *roots, "--stdin", stdin="\n".join(commits).encode()).split())
+
+
+def _staged(repo: Repository) -> set[str]:
+    """A staged move names a blob without holding its bytes."""
+    return {new.split()[1] for (new,) in repo.db.execute("SELECT new FROM edits WHERE new NOTNULL AND content ISNULL")}
+
+
+def _survivor(repo: Repository, oid: str | None, doomed: set[str]) -> str | None:
+    while oid and oid in doomed:
+        oid = repo.first_parent(oid)
+    return oid
+
+
+def _forget_in_reflogs(repo: Repository, doomed: set[str]) -> None:
+    heads = [f"worktrees/{path.parent.name}/HEAD" for path in Path(repo.common_directory).glob("worktrees/*/HEAD")]
+    refs = [ref for ref in ("main-worktree/HEAD", *heads) if repo.resolve(ref)] + list(repo.refs())
+    flags = "--walk-reflogs", "--no-show-signature", "--format=%gD %H", "--stdin"
+    entries = repo.git.run("log", *flags, "--", stdin=encode("".join(f"{ref}\n" for ref in refs)))
+    # From the oldest, so that the numbers of those still to go do not change.
+    for entry, _, oid in (line.rpartition(" ") for line in reversed(entries.split("\n"))):
+        if oid in doomed:
+            repo.git.run("reflog", "delete", "--rewrite", entry)
+
+
+def _delete(repo: Repository, objects: set[str]) -> None:
+    """`git gc` would also take unrelated unreachable objects, so each pack that has one of these is rewritten."""
+    store = Path(repo.common_directory, "objects")
+    stale = [store / oid[:2] / oid[2:] for oid in objects]
+    for index in list(store.glob("pack/*.idx")):
+        held = {line.split()[1] for line in repo.git.run("show-index", stdin=index.read_bytes()).splitlines()}
+        if not objects.isdisjoint(held):
+            rest = "".join(f"{oid}\n" for oid in held - objects).encode()
+            name = rest and repo.git.run("pack-objects", "--quiet", str(store / "pack" / "pack"), stdin=rest)
+            for mark in (".keep", ".promisor") if name else ():
+                if index.with_suffix(mark).exists():
+                    shutil.copy(index.with_suffix(mark), store / "pack" / f"pack-{name}{mark}")
+            stale += [*store.glob("pack/multi-pack-index*"), index, *store.glob(f"pack/{index.stem}.*")]
+    repo.release_objects()
+    for path in [*stale, *store.glob("info/commit-graph"), *store.glob("info/commit-graphs/*")]:
+        with suppress(FileNotFoundError):
+            if os.name == "nt":
+                path.chmod(0o600)  # git makes them read-only
+            path.unlink()
