@@ -1,4 +1,4 @@
-"""The shell for ASGI servers. Async functions run on the host's event loop, and all others on threads."""
+"""The transport for ASGI servers. Async functions run on the host's event loop, and all others on threads."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..features.catalog import Catalog
 from .channel import Channel, Event, Receive, Send
 from .endpoint import Endpoint
 from .exchange import Exchange
-from .messages import Answered, Head, header_table, refusal
+from .messages import Head, HTTPException, header_table, refusal
 from .origins import is_loopback
 from .settings import Options, Settings
 
@@ -56,7 +56,7 @@ class Application:
         channel = Channel(loop, receive, send, self._settings.stall_seconds)
         exchange = self._endpoint.exchange(head, channel.put)
         try:
-            async with channel.patience:
+            async with channel.timeout:
                 await self._begin(exchange, channel, scope)
                 await channel.relay()
         except BaseException as error:
@@ -72,8 +72,8 @@ class Application:
             principal = await self._admit(exchange.head, scope)
             body = await channel.read_body(self._endpoint.check_size)
             self._threads.submit(copy_context().run, self._endpoint.handle, exchange, body, principal)
-        except Answered as answered:
-            exchange.put(answered.part)
+        except HTTPException as refused:
+            exchange.put(refused.part)
 
     def _end_streams_on_signals(self, loop: asyncio.AbstractEventLoop) -> None:
         """A host that is told to stop first waits for open responses, and tells us nothing. Some of ours never end."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from .messages import Answered, Head, refusal
+from .messages import Head, HTTPException, refusal
 
 WELL_KNOWN = "/.well-known/oauth-protected-resource"
 
@@ -43,7 +43,7 @@ def token_of(head: Head) -> str | None:
     return token if scheme.lower() == "bearer" and token and token.isascii() else None
 
 
-def challenge(oauth: OAuth | None, *, had_token: bool) -> Answered:
+def challenge(oauth: OAuth | None, *, had_token: bool) -> HTTPException:
     fields = {"realm": "mcp"}
     if had_token:
         fields["error"] = "invalid_token"

@@ -19,14 +19,14 @@ _NEVER = float("inf")
 
 
 class Channel:
-    """Use it inside `async with channel.patience`, which raises `TimeoutError` if the client stalls or leaves.
+    """Use it inside `async with channel.timeout`, which raises `TimeoutError` if the client stalls or leaves.
 
     A timer for each wait would cost more than the call. So one timer does all the watching, and most requests are over
     before it first ticks.
     """
 
     def __init__(self, loop: asyncio.AbstractEventLoop, receive: Receive, send: Send, stall_seconds: float) -> None:
-        self.patience = asyncio.Timeout(None)
+        self.timeout = asyncio.Timeout(None)
         self._responding = self._left = False
         self._loop = loop
         self._receive = receive
@@ -90,7 +90,7 @@ class Channel:
     def _tick(self) -> None:
         now = time.monotonic()
         if self._left or now > self._deadline:
-            return self.patience.reschedule(self._loop.time())
+            return self.timeout.reschedule(self._loop.time())
         if self._responding and self._watcher is None:
             self._watcher = self._loop.create_task(self._watch())
         if now - self._written_at > KEEP_ALIVE_SECONDS and self._parts.empty():

@@ -1,4 +1,4 @@
-"""From an HTTP request to the session that answers it. A shell calls `admit`, reads the body, and calls `handle`."""
+"""From an HTTP request to the session that answers it."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from ..features.catalog import Catalog
 from ..protocol.revisions import LEGACY, MODERN, VERSION_KEY, check_envelope, unsupported
 from .bearer import WELL_KNOWN, challenge, token_of
 from .exchange import Exchange
-from .messages import EVENT_STREAM, JSON, Answered, Emit, Head, Part, refusal
-from .mirrors import check_mirrors, mirrored_arguments
+from .mcp_headers import check_mcp_headers, header_arguments
+from .messages import EVENT_STREAM, JSON, Emit, Head, HTTPException, Part, refusal
 from .origins import check_host_and_origin, cors_headers
 from .sessions import HttpSession, Sessions
 from .settings import Settings
@@ -28,7 +28,7 @@ _ALLOW = {"allow": "GET, POST, DELETE"}
 class Endpoint:
     def __init__(self, catalog: Catalog, settings: Settings) -> None:
         for tool in catalog.tools.values():
-            mirrored_arguments(tool)
+            header_arguments(tool)
         self.catalog = catalog
         self.settings = settings
         self.runner = Runner()
@@ -39,16 +39,16 @@ class Endpoint:
         return Exchange(head, emit, cors_headers(head, self.settings))
 
     def admit(self, head: Head) -> object:
-        """The caller's principal. Raises `Answered` if the body need not be read."""
+        """The caller's principal. Raises `HTTPException` if the body need not be read."""
         settings = self.settings
         check_host_and_origin(head, settings)
         oauth = settings.oauth
         if oauth and head.method == "GET" and head.full_path.endswith((oauth.metadata_path, WELL_KNOWN)):
-            raise Answered(Part(200, encode(oauth.metadata()).encode(), {"content-type": JSON}))
+            raise HTTPException(Part(200, encode(oauth.metadata()).encode(), {"content-type": JSON}))
         if head.path.rstrip("/") != settings.path.rstrip("/"):
             raise refusal(404, f"MCP is served at {head.full_path.removesuffix(head.path)}{settings.path}")
         if head.method == "OPTIONS":  # a browser's preflight carries no token
-            raise Answered(Part(200, headers=_ALLOW))
+            raise HTTPException(Part(200, headers=_ALLOW))
         principal = self._authenticate(head)
         if head.method not in ("GET", "POST", "DELETE"):
             raise refusal(405, "Use GET, POST or DELETE", _ALLOW)
@@ -66,8 +66,8 @@ class Endpoint:
         """Runs a plain function here and now. Anything else answers through the exchange later, from any thread."""
         try:
             self._route(exchange, body, principal)
-        except Answered as answered:
-            exchange.put(answered.part)
+        except HTTPException as refused:
+            exchange.put(refused.part)
         except Exception as error:
             exchange.put(_fault(error).part)
 
@@ -149,7 +149,7 @@ class Endpoint:
                 except RpcError as error:
                     status = 404 if error.code == METHOD_NOT_FOUND else 400
                     body = to_bytes(session.error_message(request_id, error))
-                    raise Answered(Part(status, body, {"content-type": JSON})) from None
+                    raise HTTPException(Part(status, body, {"content-type": JSON})) from None
             case _ if exchange.head.headers.get("mcp-protocol-version", MODERN.version) != MODERN.version:
                 raise refusal(400, "Unsupported MCP-Protocol-Version")
         self._modern.add(session)
@@ -161,7 +161,7 @@ class Endpoint:
         params = message.get("params")
         meta: Any = params.get("_meta") if isinstance(params, dict) else None
         check_envelope(meta)
-        check_mirrors(head.headers, message, self.catalog, principal)
+        check_mcp_headers(head.headers, message, self.catalog, principal)
         if meta[VERSION_KEY] != MODERN.version:
             raise unsupported(meta[VERSION_KEY])
         if message["method"] == "initialize":
@@ -206,6 +206,6 @@ class Endpoint:
         exchange.open_stream()
 
 
-def _fault(error: Exception) -> Answered:
+def _fault(error: Exception) -> HTTPException:
     sys.excepthook(type(error), error, error.__traceback__)
     return refusal(500, f"Internal error: {type(error).__name__}", code=INTERNAL_ERROR)

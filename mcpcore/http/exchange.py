@@ -37,7 +37,7 @@ class Exchange(Outlet):
         self._lock = Lock()
 
     def disconnected(self) -> None:
-        """For the shell to call if the client leaves before the response is whole."""
+        """For the transport to call if the client leaves before the response is whole."""
         self._emit, self._left = None, True
         if self._on_disconnect:
             self._on_disconnect()

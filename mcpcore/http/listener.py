@@ -1,4 +1,4 @@
-"""The shell on the standard library: a thread for each connection."""
+"""The transport on the standard library: a thread for each connection."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from typing import Any, Self
 
 from ..features.catalog import Catalog
 from .endpoint import Endpoint
-from .messages import KEEP_ALIVE, KEEP_ALIVE_SECONDS, Answered, Head, Part, refusal
+from .http11 import CONTINUE, read_body, read_head, serialize
+from .messages import KEEP_ALIVE, KEEP_ALIVE_SECONDS, Head, HTTPException, Part, refusal
 from .origins import is_loopback
 from .settings import Options, Settings
-from .wire import CONTINUE, read_body, read_head, written
 
 _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 5
@@ -86,7 +86,7 @@ class _Acceptor(socketserver.ThreadingTCPServer):
             self.deadlines[request] = _NEVER
             return True
         with suppress(OSError):
-            request.sendall(written(refusal(503, "Too many connections").part, closing=True))
+            request.sendall(serialize(refusal(503, "Too many connections").part, closing=True))
         return False
 
     def service_actions(self) -> None:
@@ -111,8 +111,8 @@ class _Connection(socketserver.StreamRequestHandler):
                 while not self._closing:
                     self._allow(self.server.endpoint.settings.stall_seconds)
                     self._serve(read_head(self.rfile, self.server.on_loopback))
-            except Answered as answered:
-                self.connection.sendall(written(answered.part, closing=True))
+            except HTTPException as refused:
+                self.connection.sendall(serialize(refused.part, closing=True))
             self._discard_input()
 
     def _serve(self, head: Head) -> None:
@@ -128,8 +128,8 @@ class _Connection(socketserver.StreamRequestHandler):
             self._closing = "close" in head.headers.get("connection", "").lower()
             self._allow(_NEVER)
             endpoint.handle(exchange, body, principal)
-        except Answered as answered:
-            exchange.put(answered.part)
+        except HTTPException as refused:
+            exchange.put(refused.part)
         try:
             self._relay(parts)
         except OSError:
@@ -149,7 +149,7 @@ class _Connection(socketserver.StreamRequestHandler):
                     continue
                 part = KEEP_ALIVE
             self._allow(self.server.endpoint.settings.stall_seconds)
-            self.connection.sendall(written(part, closing=self._closing))
+            self.connection.sendall(serialize(part, closing=self._closing))
             if not part.more:
                 return
             self._allow(_NEVER)

@@ -1,4 +1,4 @@
-"""What passes between a shell and the endpoint."""
+"""What passes between a transport and the endpoint."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ EVENT_STREAM = "text/event-stream"
 
 @dataclass(slots=True)
 class Head:
-    """A request without its body. `path` is below the place where the shell is mounted, `full_path` is not."""
+    """A request without its body. `path` is below the place where the transport is mounted, `full_path` is not."""
 
     method: str
     path: str
@@ -56,13 +56,15 @@ KEEP_ALIVE = Part(None, b":\n\n", more=True)
 KEEP_ALIVE_SECONDS = 15
 
 
-class Answered(Exception):
+class HTTPException(Exception):
     """The request gets this response and goes no further."""
 
     def __init__(self, part: Part) -> None:
         self.part = part
 
 
-def refusal(status: int, reason: str, headers: dict[str, str] | None = None, code: int = INVALID_REQUEST) -> Answered:
+def refusal(
+    status: int, reason: str, headers: dict[str, str] | None = None, code: int = INVALID_REQUEST
+) -> HTTPException:
     body = encode({"jsonrpc": "2.0", "error": RpcError(code, reason).as_json()})
-    return Answered(Part(status, body.encode(), {"content-type": JSON, **(headers or {})}))
+    return HTTPException(Part(status, body.encode(), {"content-type": JSON, **(headers or {})}))

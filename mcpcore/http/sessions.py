@@ -103,9 +103,9 @@ class Sessions:
         self._live.move_to_end(session.id)
         # Few clients say goodbye, so room is made for a new one rather than turning it away.
         if len(self._live) > self._settings.max_sessions:
-            self._drop(self._most_dispensable())
+            self._drop(self._session_to_evict())
 
-    def _most_dispensable(self) -> HttpSession:
+    def _session_to_evict(self) -> HttpSession:
         """The least used, among the quiet sessions of the caller who has the most."""
         [(greediest, _)] = Counter(session.owner for session in self._live.values()).most_common(1)
         theirs = [session for session in self._live.values() if session.owner == greediest]

@@ -1,4 +1,4 @@
-"""What an operator can set on either shell."""
+"""What an operator can set on either transport."""
 
 from __future__ import annotations
 

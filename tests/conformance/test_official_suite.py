@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from conformance import everything
-from tests.mcpcore.web import SHELLS, serving
+from tests.mcpcore.web import TRANSPORTS, serving
 from tests.support import MODERN
 
 ALSO_REQUIRED = {
@@ -15,11 +15,11 @@ ALSO_REQUIRED = {
 }
 
 
-@pytest.mark.parametrize("shell", SHELLS)
+@pytest.mark.parametrize("transport", TRANSPORTS)
 @pytest.mark.parametrize(("revision", "required"), [("2025-11-25", 30), (MODERN, 37)])
-def test_the_official_suite_passes_in_full(node_bin, tmp_path, shell, revision, required):
+def test_the_official_suite_passes_in_full(node_bin, tmp_path, transport, revision, required):
     env = os.environ | {"PATH": f"{node_bin}{os.pathsep}{os.environ['PATH']}"}
-    with serving(shell, everything.server) as url:
+    with serving(transport, everything.server) as url:
         command = [node_bin / "conformance", "server", "--url", url, "--requirements", revision, "-o", tmp_path]
         run = subprocess.run(command, env=env, capture_output=True, text=True, timeout=300, check=False)
     assert run.returncode == 0, run.stdout

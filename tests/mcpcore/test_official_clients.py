@@ -8,7 +8,7 @@ from mcp import Client, StdioServerParameters, stdio_client
 from mcp.types import ElicitResult
 
 from tests.mcpcore import greeter
-from tests.mcpcore.web import SHELLS, serving
+from tests.mcpcore.web import TRANSPORTS, serving
 from tests.support import MODERN, ROOT
 
 ARGUMENTS = ["-m", "tests.mcpcore.greeter"]
@@ -18,7 +18,7 @@ in_each_mode = pytest.mark.parametrize(
 )
 
 
-@pytest.fixture(params=["stdio", *SHELLS])
+@pytest.fixture(params=["stdio", *TRANSPORTS])
 def url(request):
     if request.param == "stdio":
         yield None

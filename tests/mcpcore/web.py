@@ -1,4 +1,4 @@
-"""Both HTTP shells on real sockets, and a small client for them."""
+"""Both HTTP transports on real sockets, and a small client for them."""
 
 import http.client
 import json
@@ -11,7 +11,7 @@ import uvicorn
 
 from tests.support import ENVELOPE, MODERN, eventually
 
-SHELLS = ["serve_http", "asgi"]
+TRANSPORTS = ["serve_http", "asgi"]
 
 
 @contextmanager
@@ -29,9 +29,9 @@ def under_uvicorn(app):
 
 
 @contextmanager
-def serving(shell, server, **options):
+def serving(transport, server, **options):
     """The endpoint's URL."""
-    if shell == "asgi":
+    if transport == "asgi":
         with under_uvicorn(server.asgi(**options)) as origin:
             yield f"{origin}/mcp"
     else:

@@ -16,7 +16,7 @@ from starlette.routing import Mount, Route
 
 from conformance import everything
 from mcpcore import Context, OAuth, Server, Tool, ToolError
-from tests.mcpcore.web import SHELLS, Web, accepts_connections, events, outcome, serving, under_uvicorn
+from tests.mcpcore.web import TRANSPORTS, Web, accepts_connections, events, outcome, serving, under_uvicorn
 from tests.support import MODERN, Pipe, eventually, free_port
 
 CAN_ELICIT = {"io.modelcontextprotocol/clientCapabilities": {"elicitation": {}}}
@@ -61,7 +61,7 @@ def server(seen):
     return Server("test", tools=tools, notifies=True)
 
 
-@pytest.fixture(params=SHELLS)
+@pytest.fixture(params=TRANSPORTS)
 def start(request, server):
     with ExitStack() as stack:
         yield lambda **options: stack.enter_context(serving(request.param, server, **options))
@@ -191,8 +191,8 @@ def test_only_a_notification_cancels_a_legacy_call(start, seen):
 
 
 def test_a_quiet_stream_is_kept_alive_with_comments(start, monkeypatch):
-    for shell in ("listener", "channel"):
-        monkeypatch.setattr(f"mcpcore.http.{shell}.KEEP_ALIVE_SECONDS", 0.05)
+    for transport in ("listener", "channel"):
+        monkeypatch.setattr(f"mcpcore.http.{transport}.KEEP_ALIVE_SECONDS", 0.05)
     stream = Web(start()).initialize().send("GET")
     assert [stream.readline() for _ in range(6)] == [b":\n", b"\n"] * 3
     stream.leave()

@@ -25,7 +25,7 @@ CONTINUE = b"HTTP/1.1 100 Continue\r\n\r\n"
 
 
 def read_head(reader: BufferedIOBase, on_loopback: bool) -> Head:
-    """Raises `EOFError` if the client has left, and `Answered` if it does not speak HTTP."""
+    """Raises `EOFError` if the client has left, and `HTTPException` if it does not speak HTTP."""
     lines: list[str] = []
     room = MAX_HEAD_BYTES
     while (line := reader.readline(room)) != b"\r\n" or not lines:
@@ -73,7 +73,7 @@ def _exactly(reader: BufferedIOBase, size: int) -> bytes:
     return data
 
 
-def written(part: Part, *, closing: bool) -> bytes:
+def serialize(part: Part, *, closing: bool) -> bytes:
     """A stream is chunked, unless closing the connection will mark its end."""
     body, framing = part.body, "connection: close\r\n" if closing else ""
     if part.status and not part.more:

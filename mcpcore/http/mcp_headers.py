@@ -20,7 +20,7 @@ _LEGAL_VALUE = re.compile(r"[\t -~]*")
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)(?:\.0+)?")
 
 
-def check_mirrors(headers: dict[str, str], message: dict[str, Any], catalog: Catalog, principal: object) -> None:
+def check_mcp_headers(headers: dict[str, str], message: dict[str, Any], catalog: Catalog, principal: object) -> None:
     method, params = message["method"], message["params"]
     for header, value in (("mcp-protocol-version", params["_meta"][VERSION_KEY]), ("mcp-method", method)):
         if headers.get(header) != value:
@@ -31,7 +31,7 @@ def check_mirrors(headers: dict[str, str], message: dict[str, Any], catalog: Cat
     _compare(headers, "mcp-name", name)
     tool = catalog.tools.get(name) if method == "tools/call" else None
     if tool is not None and tool.is_visible(principal):
-        for header, path in mirrored_arguments(tool).items():
+        for header, path in header_arguments(tool).items():
             value = params.get("arguments")
             for key in path:
                 value = value.get(key) if isinstance(value, dict) else None
@@ -39,7 +39,7 @@ def check_mirrors(headers: dict[str, str], message: dict[str, Any], catalog: Cat
 
 
 @lru_cache(maxsize=4096)
-def mirrored_arguments(tool: Tool) -> dict[str, tuple[str, ...]]:
+def header_arguments(tool: Tool) -> dict[str, tuple[str, ...]]:
     """The header of each argument that has `x-mcp-header`. Raises on a use for which clients would drop the tool."""
     found: dict[str, tuple[str, ...]] = {}
     for path, schema in _properties(tool.input_schema, ()):
