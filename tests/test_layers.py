@@ -55,6 +55,23 @@ LAYERS = {
         findings
         __init__
     """,
+    "tovio": """
+        __main__
+        cli
+        server
+        tools drivers
+        human symbols
+        agent
+        checks
+        gitfilter
+        lanes
+        trust
+        git
+        database
+        errors
+        aliases
+        __init__
+    """,
     "conformance": """
         __main__ everything everything_client
         report
