@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .combinators import evaluated
-from .scalars import count, identity, require, size_checks
+from .scalars import count, identity, least_size, require
 from .violation import Violation, below
 
 TYPE_CHECKING = False
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def checks(node: Node) -> Iterator[Check]:
     schema = node.schema
-    yield from size_checks(node, "Items", "item")
+    yield from least_size(node, "array")
     if "items" in schema or "prefixItems" in schema:
         yield _items(node)
     if schema.get("uniqueItems"):

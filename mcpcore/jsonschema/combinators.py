@@ -9,13 +9,18 @@ from .violation import Violation, WrongType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from typing import Any
 
     from .validator import Node
     from .violation import Check
 
 _VERDICTS: ContextVar[dict[tuple[Check, int], list[Violation] | None]] = ContextVar("verdicts")
+# Keywords that look at a value, or at a part of it, that another keyword of the same schema may look at too.
+_REVISITING = {
+    *("$ref", "allOf", "anyOf", "oneOf", "not", "if", "dependentSchemas"),
+    *("contains", "unevaluatedItems", "patternProperties", "unevaluatedProperties"),
+}
 
 
 def checks(node: Node, python_type: type) -> Iterator[Check]:
@@ -32,20 +37,50 @@ def checks(node: Node, python_type: type) -> Iterator[Check]:
         yield lambda value: _outcome(node, value)[-1].violations(value)
 
 
+def combined(node: Node, checks: list[Check]) -> Check | None:
+    """One check that makes all of a node's checks."""
+    keywords = node.schema.keys()
+    if len(checks) < 2 and keywords.isdisjoint(("if", "dependentSchemas")):
+        return checks[0] if checks else None
+    if keywords.isdisjoint(_REVISITING):
+        return lambda value: [violation for check in checks for violation in check(value) or ()]
+
+    def each_once(value: Any) -> list[Violation]:
+        found = (violation for check in checks for violation in check(value) or ())
+        return list({(each.path, each.message, id(each.schema)): each for each in found}.values())
+
+    return _remembering(each_once)
+
+
+def always_applied(node: Node) -> Iterator[Node]:
+    """The node and every schema that applies to the same value whatever that is."""
+    return _reachable(node, _parts)
+
+
 def evaluated(node: Node, value: Any) -> Iterator[Node]:
     """The node and every schema that applies in its place, for `unevaluatedItems` and `unevaluatedProperties`."""
-    schema = node.schema
-    if isinstance(schema, bool):
-        return
-    yield node
-    branches = map(node.child, [*schema.get("anyOf", ()), *schema.get("oneOf", ())])
-    applied = _parts(node) + [branch for branch in branches if not branch.violations(value)]
-    if "if" in schema:
-        applied += _outcome(node, value)
-    if isinstance(value, dict):
-        applied += (node.child(then) for key, then in schema.get("dependentSchemas", {}).items() if key in value)
-    for each in applied:
-        yield from evaluated(each, value)
+
+    def applied_by(node: Node) -> list[Node]:
+        schema = node.schema
+        branches = map(node.child, [*schema.get("anyOf", ()), *schema.get("oneOf", ())])
+        applied = _parts(node) + [branch for branch in branches if not branch.violations(value)]
+        if "if" in schema:
+            applied += _outcome(node, value)
+        if isinstance(value, dict):
+            applied += (node.child(then) for key, then in schema.get("dependentSchemas", {}).items() if key in value)
+        return applied
+
+    return _reachable(node, applied_by)
+
+
+def _reachable(start: Node, following: Callable[[Node], list[Node]]) -> Iterator[Node]:
+    pending, seen = [start], set()
+    while pending:
+        node = pending.pop()
+        if id(node) not in seen and not isinstance(node.schema, bool):
+            seen.add(id(node))
+            yield node
+            pending += following(node)
 
 
 def missing(schema: Any, key: str) -> Violation:
@@ -91,11 +126,11 @@ def _union(node: Node, keyword: str, python_type: type) -> Check | None:
             failures.append([mistagged])
         return min(failures, key=_distance)
 
-    return _remembering(check) if issubclass(python_type, dict | list) else check
+    return _remembering(check)
 
 
 def _remembering(check: Check) -> Check:
-    """Each branch of a union walks the same value, so unions inside unions would take exponential time."""
+    """Keeps the verdicts of a check that walks a value more than once. Nested, such checks would be exponential."""
 
     def remembered(value: Any) -> list[Violation] | None:
         verdicts = _VERDICTS.get(None)
@@ -165,10 +200,12 @@ def _fixed_strings(node: Node) -> dict[str, list[str]]:
     """The properties that a schema confines to a list of strings."""
     if isinstance(node.schema, bool):
         return {}
+    if _fixed_strings in node.facts:
+        return dict(node.facts[_fixed_strings])
     fixed = {}
     if alternatives := [_fixed_strings(branch) for branch in _alternatives(node)]:
         shared = [key for key in alternatives[0] if all(key in each for each in alternatives)]
-        fixed = {key: [value for each in alternatives for value in each[key]] for key in shared}
+        fixed = {key: [*dict.fromkeys(value for each in alternatives for value in each[key])] for key in shared}
     for part in _parts(node):
         fixed |= _fixed_strings(part)
     for key, schema in node.schema.get("properties", {}).items():
@@ -176,13 +213,18 @@ def _fixed_strings(node: Node) -> dict[str, list[str]]:
             values = [schema["const"]] if "const" in schema else schema.get("enum")
             if values and all(isinstance(value, str) for value in values):
                 fixed[key] = values
+    node.facts[_fixed_strings] = fixed
     return fixed
 
 
 def _requires(node: Node, key: str) -> bool:
     if isinstance(node.schema, bool):
         return False
-    if key in node.schema.get("required", ()) or any(_requires(part, key) for part in _parts(node)):
-        return True
-    alternatives = _alternatives(node)
-    return bool(alternatives) and all(_requires(branch, key) for branch in alternatives)
+    if (_requires, key) not in node.facts:
+        alternatives = _alternatives(node)
+        node.facts[_requires, key] = (
+            key in node.schema.get("required", ())
+            or any(_requires(part, key) for part in _parts(node))
+            or (alternatives and all(_requires(branch, key) for branch in alternatives))
+        )
+    return bool(node.facts[_requires, key])

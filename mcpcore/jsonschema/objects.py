@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .combinators import evaluated, missing
 from .patterns import compile_pattern
-from .scalars import size_checks
+from .scalars import least_size
 from .violation import Violation, below
 
 TYPE_CHECKING = False
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def checks(node: Node) -> Iterator[Check]:
     schema = node.schema
-    yield from size_checks(node, "Properties", "key")
+    yield from least_size(node, "object")
     if "properties" in schema or "additionalProperties" in schema or "required" in schema:
         yield _properties(node)
     for pattern, subschema in schema.get("patternProperties", {}).items():

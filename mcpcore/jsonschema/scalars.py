@@ -10,7 +10,7 @@ from .violation import Violation, WrongType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Hashable, Iterator
+    from collections.abc import Callable, Hashable, Iterable, Iterator
     from typing import Any
 
     from .validator import Node
@@ -26,6 +26,7 @@ _JSON_TYPES = {
     list: "array",
     dict: "object",
 }
+_SIZES = {"string": ("Length", "character"), "array": ("Items", "item"), "object": ("Properties", "key")}
 _NUMERIC = {"integer", "number"}
 _BOUNDS = {
     "minimum": (operator.ge, "at least"),
@@ -43,12 +44,17 @@ def json_type(python_type: type) -> str | None:
 
 
 def identity(value: Any) -> Hashable:
-    """Equal for values that JSON holds equal: 1 and 1.0 are, 1 and true are not."""
+    """Equal for values that JSON holds equal: 1 and 1.0 are, 1 and true are not.
+
+    Numbers become text, whose hash is random. A sender could choose numbers that all have one hash.
+    """
     if isinstance(value, list):
         return (list, *map(identity, value))
     if isinstance(value, dict):
         return frozenset((key, identity(member)) for key, member in value.items())
-    return (bool, value) if isinstance(value, bool) else value
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return value
+    return float, value.hex() if isinstance(value, float) and not value.is_integer() else hex(int(value))
 
 
 def require(node: Node, keyword: str, holds: Callable[[Any], object], wanted: str, **details: Any) -> Check:
@@ -116,17 +122,29 @@ def _is_multiple(number: float, factor: float) -> bool:
 
 
 def string_checks(node: Node) -> Iterator[Check]:
-    yield from size_checks(node, "Length", "character")
+    yield from least_size(node, "string")
     if (pattern := node.schema.get("pattern")) is not None:
         yield require(node, "pattern", compile_pattern(pattern).search, f"a string matching {pattern}")
 
 
-def size_checks(node: Node, suffix: str, noun: str) -> Iterator[Check]:
-    """`minLength` and `maxLength`, and their like for arrays and objects."""
+def least_size(node: Node, kind: str) -> Iterator[Check]:
+    """`minLength`, `minItems` or `minProperties`."""
+    suffix, noun = _SIZES[kind]
     if least := node.schema.get(f"min{suffix}"):
         yield require(node, f"min{suffix}", lambda value: len(value) >= least, f"at least {count(least, noun)}")
-    if (most := node.schema.get(f"max{suffix}")) is not None:
-        yield require(node, f"max{suffix}", lambda value: len(value) <= most, f"at most {count(most, noun)}")
+
+
+def greatest_size(nodes: Iterable[Node], kind: str | None) -> Check | None:
+    """The tightest `maxLength`, `maxItems` or `maxProperties` among some schemas."""
+    if kind not in _SIZES:
+        return None
+    suffix, noun = _SIZES[kind]
+    keyword = f"max{suffix}"
+    node = min((each for each in nodes if keyword in each.schema), key=lambda each: each.schema[keyword], default=None)
+    if node is None:
+        return None
+    most = node.schema[keyword]
+    return require(node, keyword, lambda value: len(value) <= most, f"at most {count(most, noun)}")
 
 
 def count(number: float, noun: str) -> str:

@@ -26,7 +26,8 @@ _FAMILIES: dict[str | None, Callable[[Node], Iterable[Check]]] = {
 class Validator:
     """Judges JSON values against one schema. Raises `UnsupportedSchema` instead of ignoring what it lacks.
 
-    It reads no further in an array or an object once it has found `enough` violations there.
+    It reads no further in an array or an object once it has found `enough` violations there. A value that is larger
+    than its schema allows has only that violation, since looking into it could be costly.
     """
 
     def __init__(self, schema: dict[str, Any] | bool, enough: float = float("inf")) -> None:
@@ -47,13 +48,14 @@ class Node(dict[type, "Check | None"]):
     So `{"type": "string"}` costs one look-up and no call, and a recursive schema needs no special care.
     """
 
-    __slots__ = ("_base", "_document", "_nodes", "enough", "schema")
+    __slots__ = ("_base", "_document", "_nodes", "enough", "facts", "schema")
 
     def __init__(
         self, schema: Any, base: str, document: Document, nodes: dict[tuple[int, str], Node], enough: float
     ) -> None:
         self.schema = schema
         self.enough = enough
+        self.facts: dict[object, Any] = {}  # what has been worked out about the schema
         self._base = base
         self._document = document
         self._nodes = nodes
@@ -76,9 +78,11 @@ class Node(dict[type, "Check | None"]):
                 if isinstance(check, WrongType):
                     return check
                 checks.append(check)
-        if len(checks) > 1:
-            return lambda value: [violation for check in checks for violation in check(value) or ()]
-        return checks[0] if checks else None
+        rest = combinators.combined(self, checks)
+        too_large = scalars.greatest_size(combinators.always_applied(self), kind)
+        if too_large and rest:
+            return lambda value: too_large(value) or rest(value)
+        return too_large or rest
 
     def child(self, schema: Any) -> Node:
         return self._node(schema, base_inside(schema, self._base))
