@@ -47,6 +47,8 @@ class Permit:
             step too. Paths are taken to lie under the first root, or else under ".". A server passes this in for you.
     """
 
+    _injected_as = "permit"  # how a function's parameter is known to want one, without an import of this class
+
     def __init__(
         self,
         *chain: Grant,

@@ -2,28 +2,34 @@
 
 from __future__ import annotations
 
+from ..schema.signature import is_async
 from .feature import Feature
 from .results import json_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping
-    from typing import Any, Unpack
+    from typing import Any
 
     from .feature import Options
 
     # Fixed choices, or a function of the text so far and the other arguments.
     Completers = Mapping[str, Iterable[str] | Callable[[str, dict[str, str]], Iterable[str]]]
 
+    class CompletableOptions(Options, total=False):
+        complete: Completers | None
+
 
 class Completable(Feature):
     """A `Literal` or an enum completes by itself; `complete` covers other arguments."""
 
-    def __init__(
-        self, function: Callable[..., Any], *, complete: Completers | None = None, **options: Unpack[Options]
-    ) -> None:
-        super().__init__(function, **options)
-        self._completers = complete or {}
+    _OPTIONS = Feature._OPTIONS | {"complete"}
+
+    def __init__(self, function: Callable[..., Any], options: CompletableOptions) -> None:
+        super().__init__(function, options)
+        self._completers = options.get("complete") or {}
+        if any(map(is_async, self._completers.values())):
+            raise TypeError(f"{self.signature.name}: a function in `complete` cannot be async")
         if unknown := set(self._completers).difference(self.parameters.names):
             raise TypeError(f"{self.signature.name}: `complete` names {unknown.pop()!r}, which is not a parameter")
 

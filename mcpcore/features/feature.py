@@ -9,13 +9,13 @@ from jsonrpc_stdio import INTERNAL_ERROR, INVALID_PARAMS, RpcError
 from ..errors import MissingCapability, ToolError, report
 from ..protocol.revisions import MISSING_CAPABILITY
 from ..schema.parameters import Parameters
-from ..schema.signature import Signature
+from ..schema.signature import Signature, is_async
 from .results import as_plain_json, json_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any, TypedDict, Unpack
+    from collections.abc import Callable, Sequence
+    from typing import Any, TypedDict
 
     from ..enforcement import Access, Grant, Permit
     from ..protocol.request import Request
@@ -25,27 +25,35 @@ if TYPE_CHECKING:
     Guard = Callable[[Any], Grant | Permit | None]
 
     class Options(TypedDict, total=False):
+        """The options that tools, resources and prompts share. `Tool` explains them."""
+
         title: str | None
-        description: str | None  # in place of the docstring
-        input_schema: Schema | None  # in place of the one that the annotations give
-        needs: Access | None  # what a guarded server checks before each call
-        visible: Callable[[Any], bool] | None  # for whom, by principal, it exists at all
-        icons: list[dict[str, Any]] | None
+        description: str | None
+        input_schema: Schema | None
+        needs: Access | None
+        visible: Callable[[Any], bool] | None
+        icons: Sequence[object] | None
         meta: dict[str, Any] | None
 
 
-_OPTIONS = {"title", "description", "input_schema", "needs", "visible", "icons", "meta"}
-
-
 class Feature:
-    def __init__(self, function: Callable[..., Any], **options: Unpack[Options]) -> None:
-        if options and (unknown := options.keys() - _OPTIONS):
+    """A function, with what is needed to list it, to bind a call's arguments and to encode what it returns."""
+
+    _OPTIONS = frozenset(("title", "description", "input_schema", "needs", "visible", "icons", "meta"))
+    concurrent: bool | None = None
+    timeout: float | None = None
+
+    def __init__(self, function: Callable[..., Any], options: Options | None = None) -> None:
+        options = options or {}
+        if options and (unknown := options.keys() - self._OPTIONS):
             raise TypeError(f"{type(self).__name__}() has no option {unknown.pop()!r}")
         self.function = function
         self.options = options
         self.needs = options.get("needs")
         self.visible = options.get("visible")
         self.signature = Signature(function)
+        if self.visible is not None and is_async(self.visible):
+            raise TypeError(f"{self.signature.name}: `visible` cannot be async")
         self.parameters = Parameters(self.signature, options.get("input_schema"))
         # Nothing can be heard from, or said to, a plain function while it runs.
         self.is_plain = not (self.signature.may_await or self.parameters.context)

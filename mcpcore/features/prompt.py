@@ -7,14 +7,35 @@ from .content import as_messages
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable
+    from typing import Any, Unpack
 
     from ..protocol.request import Request
     from ..protocol.revisions import Revision
+    from .completion import CompletableOptions
+
+    class PromptOptions(CompletableOptions, total=False):
+        """The options of a prompt. `Prompt` explains them."""
 
 
 class Prompt(Completable):
-    """The function returns a string, a block or a `Message`, or a list of them."""
+    """A function that gives the user a ready-made conversation.
+
+    Args:
+        function: It returns a string, a block of content or a `Message`, or a list of them.
+        title: The name that a client shows to people.
+        description: What the client is told about the prompt. The default is the docstring.
+        complete: Suggestions, by the name of a parameter. Each is a list of choices, or a plain function of the text
+            so far and a dict of the other arguments. A `Literal` or an enum completes by itself.
+        input_schema: A JSON Schema for the arguments, in place of the one that the annotations give.
+        needs: The `Access` that a guarded server checks before each call.
+        visible: A plain function that takes a principal and says whether the prompt exists for it.
+        icons: The prompt's icons, each a dict with a `src` and perhaps a `mimeType`, `sizes` and a `theme`.
+        meta: The `_meta` of the prompt's entry in a listing.
+    """
+
+    def __init__(self, function: Callable[..., Any], **options: Unpack[PromptOptions]) -> None:
+        super().__init__(function, options)
 
     def _listing_fields(self, key: str, revision: Revision) -> dict[str, Any]:
         required = self.input_schema.get("required", ())

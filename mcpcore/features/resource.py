@@ -16,25 +16,39 @@ if TYPE_CHECKING:
 
     from ..protocol.request import Request
     from ..protocol.revisions import Revision
-    from .completion import Completers
-    from .feature import Options
+    from .completion import CompletableOptions
+
+    class ResourceOptions(CompletableOptions, total=False):
+        """The options of a resource. `Resource` explains them."""
+
+        name: str | None
+        mime_type: str | None
 
 
 class Resource(Completable):
-    """The function takes the template's variables, and returns text, bytes, a JSON value or `EmbeddedResource`s."""
+    """A function that gives the contents of a URI, or of every URI that fits a template.
 
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        *,
-        name: str | None = None,
-        mime_type: str | None = None,
-        complete: Completers | None = None,
-        **options: Unpack[Options],
-    ) -> None:
-        super().__init__(function, complete=complete, **options)
-        self.name = name or getattr(function, "__name__", "").strip("<>")
-        self.mime_type = mime_type
+    Args:
+        function: It takes the template's variables. It returns text, bytes, a JSON value or `EmbeddedResource`s.
+        name: The resource's name in a listing. The default is the function's.
+        mime_type: The type of the contents. The default follows from what the function returns.
+        title: The name that a client shows to people.
+        description: What the client is told about the resource. The default is the docstring.
+        complete: Suggestions, by the name of a parameter. Each is a list of choices, or a plain function of the text
+            so far and a dict of the other arguments. A `Literal` or an enum completes by itself.
+        input_schema: A JSON Schema for the arguments, in place of the one that the annotations give.
+        needs: The `Access` that a guarded server checks before each call.
+        visible: A plain function that takes a principal and says whether the resource exists for it.
+        icons: The resource's icons, each a dict with a `src` and perhaps a `mimeType`, `sizes` and a `theme`.
+        meta: The `_meta` of the resource's entry in a listing.
+    """
+
+    _OPTIONS = Completable._OPTIONS | {"name", "mime_type"}
+
+    def __init__(self, function: Callable[..., Any], **options: Unpack[ResourceOptions]) -> None:
+        super().__init__(function, options)
+        self.name = options.get("name") or getattr(function, "__name__", "").strip("<>")
+        self.mime_type = options.get("mime_type")
 
     def check_key(self, key: str) -> None:
         variables = set(UriTemplate.of(key).variables)

@@ -23,27 +23,60 @@ if TYPE_CHECKING:
     from ..schema.builder import Schema
     from .feature import Options
 
+    class ToolOptions(Options, total=False):
+        """The options of a tool. `Tool` explains them."""
+
+        read_only: bool | None
+        destructive: bool | None
+        idempotent: bool | None
+        open_world: bool | None
+        concurrent: bool | None
+        timeout: float | None
+        output_schema: Schema | None
+
+
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
-_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
+_HINTS = {
+    "read_only": "readOnlyHint",
+    "destructive": "destructiveHint",
+    "idempotent": "idempotentHint",
+    "open_world": "openWorldHint",
+}
 _STRUCTURED_MARKS = ("__dataclass_fields__", "__required_keys__", "model_json_schema")
 
 
 class Tool(Feature):
-    """A function with hints for the client, or with schemas written by hand. A bare function serves otherwise."""
+    """A function that a model can call, with options. A bare function is a tool with none.
 
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        *,
-        read_only: bool | None = None,
-        destructive: bool | None = None,
-        idempotent: bool | None = None,
-        open_world: bool | None = None,
-        output_schema: Schema | None = None,
-        **options: Unpack[Options],
-    ) -> None:
-        super().__init__(function, **options)
-        self._hints = (read_only, destructive, idempotent, open_world)
+    Args:
+        function: A function, method, partial or callable object, plain or async.
+        title: The name that a client shows to people.
+        description: What the model is told about the tool. The default is the docstring.
+        read_only: Tells the client that the tool changes nothing.
+        destructive: Tells the client whether a change may destroy something. Clients assume that it may.
+        idempotent: Tells the client that a second call with the same arguments changes nothing more.
+        open_world: Tells the client whether the tool reaches outside its own data, as a web search does.
+        concurrent: Whether calls of a plain function run side by side, on a pool of threads. The default is the
+            server's.
+        timeout: The seconds after which a call of an async or concurrent tool fails.
+        input_schema: A JSON Schema for the arguments, in place of the one that the annotations give.
+        output_schema: A JSON Schema for the result, in place of the one that the return annotation gives.
+        needs: The `Access` that a guarded server checks before each call.
+        visible: A plain function that takes a principal and says whether the tool exists for it.
+        icons: The tool's icons, each a dict with a `src` and perhaps a `mimeType`, `sizes` and a `theme`.
+        meta: The `_meta` of the tool's entry in a listing.
+    """
+
+    _OPTIONS = Feature._OPTIONS.union(_HINTS, ("output_schema", "concurrent", "timeout"))
+
+    def __init__(self, function: Callable[..., Any], **options: Unpack[ToolOptions]) -> None:
+        super().__init__(function, options)
+        self.concurrent = options.get("concurrent")
+        self.timeout = options.get("timeout")
+        if self.timeout is not None and not self.timeout > 0:
+            raise ValueError(f"{self.signature.name}: a timeout is a number of seconds above 0")
+        self._hints = {_HINTS[name]: hint for name, hint in options.items() if name in _HINTS and hint is not None}
+        output_schema = options.get("output_schema")
         if output_schema is not None and output_schema.get("type") != "object":
             raise TypeError(f'{self.signature.name}: an output schema has "type": "object" at its root')
         self.output_schema = output_schema or self._schema_of_return_type()
@@ -70,8 +103,8 @@ class Tool(Feature):
 
     def _listing_fields(self, key: str, revision: Revision) -> dict[str, Any]:
         fields = {"inputSchema": self.input_schema, "outputSchema": self.output_schema}
-        if self._hints != (None,) * len(_HINTS) and revision.has_tool_annotations:
-            fields["annotations"] = revision.trim(dict(zip(_HINTS, self._hints, strict=True)))
+        if self._hints and revision.has_tool_annotations:
+            fields["annotations"] = self._hints
         return fields
 
     def to_result(self, request: Request, value: Any) -> str:

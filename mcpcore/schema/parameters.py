@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..errors import InvalidArguments
-from .builder import SchemaBuilder, qualified_name, union_members, with_default
+from .builder import SchemaBuilder, union_members, with_default
 from .signature import evaluate
 
 TYPE_CHECKING = False
@@ -84,11 +84,11 @@ class Parameters:
         """Takes a parameter for the engine, if its type is one that the engine supplies."""
         bare = hint.__origin__ if hasattr(hint, "__metadata__") else hint
         for member in union_members(bare) or (bare,):
-            if getattr(member, "_injected_as", None) == "context":
+            role = getattr(member, "_injected_as", None)
+            if role == "context":
                 self.context = name
-            for base in map(qualified_name, member.__mro__ if isinstance(member, type) else ()):
-                if base.startswith("mcpcore.enforcement.") and base.endswith(".Permit"):
-                    self.permit = name
+            elif role == "permit":
+                self.permit = name
         return name in (self.context, self.permit)
 
     @property

@@ -21,7 +21,7 @@ _OTHER_SECTIONS = {"Returns:", "Raises:", "Yields:", "Example:", "Examples:", "N
 class Signature:
     """The parameters that a caller can still pass by name, through any methods, partials and decorators."""
 
-    def __init__(self, function: Any) -> None:
+    def __init__(self, function: Any, *, strict: bool = True) -> None:
         self.bound: set[str] = set()  # named by a partial: the author's to set, never the client's
         self._doc = None
         given, offered, layers = 0, None, []
@@ -62,7 +62,7 @@ class Signature:
         self.defaults.update(function.__kwdefaults__ or ())
         has_varargs = bool(code.co_flags & _VARARGS)
         self.rest = code.co_varnames[len(declared) + has_varargs] if code.co_flags & _VARKEYWORDS else None
-        if given < code.co_posonlyargcount or has_varargs:
+        if strict and (given < code.co_posonlyargcount or has_varargs):
             name = code.co_varnames[len(declared) if has_varargs else given]
             raise TypeError(f"{self.name}: parameter {name!r} cannot be passed by name")
 
@@ -92,6 +92,14 @@ class Signature:
             else:
                 described[name] = f"{described[name]} {text}".strip()
         return "\n".join(prose).strip(), described
+
+
+def is_async(function: object) -> bool:
+    """Whether a callable of any kind is known to return a coroutine."""
+    try:
+        return Signature(function, strict=False).is_async
+    except TypeError:
+        return False
 
 
 def evaluate(annotation: Any, namespace: dict[str, Any]) -> Any:

@@ -142,8 +142,10 @@ def test_an_async_visible_shows_the_tool_to_nobody():
     async def is_admin(who):
         return who == "admin"
 
+    with pytest.raises(TypeError, match="cannot be async"):
+        Tool(lambda: "wiped", visible=is_admin)
     with pytest.raises(RpcError):
-        Client(Server("test", tools={"wipe": Tool(lambda: "wiped", visible=is_admin)})).call("wipe")
+        Client(Server("test", tools={"wipe": Tool(lambda: "wiped", visible=lambda who: is_admin(who))})).call("wipe")
 
 
 @pytest.mark.parametrize(
