@@ -27,11 +27,11 @@ def _mcp(project: Project, _: argparse.Namespace) -> int:
 
 def _validate(project: Project, options: argparse.Namespace) -> int:
     with _Lasting():
-        from sovrium.loading import load
-        from sovrium.validation import validate
+        from sovrium.workspace import Workspace
 
-        config = load(project)
-        report = validate(config)
+        workspace = Workspace(project)
+        config = workspace.load()
+        report = workspace.validate(config)
     files = [file.path for file in config.files]
     print(json.dumps({**report.to_json(), "files": files}, indent=2) if options.json else report)
     return 0 if report.valid else 1
@@ -45,11 +45,9 @@ def _schema(_: Project, options: argparse.Namespace) -> int:
 
 
 def _migrate(project: Project, options: argparse.Namespace) -> int:
-    from sovrium.database.location import locate
-    from sovrium.instance.migration import load_valid, migrate
-    from sovrium.workspace import Workspace
+    from sovrium.instance.migration import migrate_project
 
-    report = migrate(load_valid(Workspace(project)), locate(project), options.dry_run)
+    report = migrate_project(project, options.dry_run, options.acknowledge_data_loss)
     print(json.dumps(report.as_json(), indent=2) if options.json else report)
     return 0 if report.ok else 1
 
@@ -99,6 +97,9 @@ def _parser() -> argparse.ArgumentParser:
     commands["mcp"].description = "Serve the config over MCP. With MCP_CONFIG_WRITE=1 and --project, it can be edited."
     commands["schema"].add_argument("path", nargs="?", default="", metavar="PATH", help="a dotted config path")
     commands["migrate"].add_argument("--dry-run", action="store_true", help="show the plan, and change nothing")
+    commands["migrate"].add_argument(
+        "--acknowledge-data-loss", action="store_true", help="agree to the drops that an assistant's edit left waiting"
+    )
     for name in ("validate", "migrate"):
         commands[name].add_argument("--json", action="store_true", help="print JSON")
     commands["start"].add_argument("--watch", action="store_true", help="reload when a config file changes")

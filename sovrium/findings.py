@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 HIDDEN = "***"
 # Narrow on purpose: `{token:abc}`, `KEY=abc` and `token abc` are slips that make a credential part of a key or name.
 _WORD = re.compile(r"[\w$@/.-]{1,64}")
+_SHORTEST_CREDENTIAL = 12  # that its looks can give away
+# Words, in any of the ways of joining them. Passwords have digits or odd capitals, so these have next to none.
+_PLAIN = r"""(?x) \$? (?: (?: [A-Z]?[a-z]{1,20}+ (?:[A-Z][a-z]{2,20}+)*+ [A-Z]{0,4} | [A-Z]{1,20}+ | [a-z]?\d{1,2} )
+                          (?: [-_./ ] | $ ) )++"""
 
 
 class Finding:
@@ -21,10 +25,8 @@ class Finding:
 
     `written` is the name that is not among the `accepted`. `key` is the offending key, where the fault is one key of
     the mapping at `path`. A finding with a `notice` code leaves the config valid. `escapes` marks a `$ref` that
-    leaves the project or names a protected location.
+    leaves the project or names a protected location. `fragment` is a key that may be the tail of a value.
     """
-
-    __slots__ = ("_complaint", "_written", "accepted", "column", "escapes", "file", "key", "line", "notice", "path")
 
     def __init__(
         self,
@@ -44,8 +46,14 @@ class Finding:
         self.key = key
         self.notice = notice
         self.escapes = escapes
+        self.fragment: str | None = None
         self.file = ""
         self.line = self.column = 0
+
+    def copy(self) -> Finding:
+        twin = Finding((), "")
+        vars(twin).update(vars(self))
+        return twin
 
     def at(self, file: str, line: int = 0, column: int = 0) -> Finding:
         self.file, self.line, self.column = file, line, column
@@ -55,7 +63,20 @@ class Finding:
     def message(self) -> str:
         """The search for a near miss is slow, so it waits until a finding is shown."""
         meant = self._written and nearest(self._written, self.accepted or ())
-        return f"{self._complaint} Did you mean {quoted(meant)}?" if meant else self._complaint
+        if meant:
+            return f"{self._complaint} Did you mean {quoted(meant)}?"
+        doubtful = self.fragment or (self._written and not _is_plain(self._written) and self._written)
+        return self._complaint.replace(f"'{doubtful}'", f"'{HIDDEN}'") if doubtful else self._complaint
+
+    @property
+    def identity(self) -> object:
+        """What stays the same about a fault when lines or list items around it come and go."""
+        keys = tuple(step for step in self.path if isinstance(step, str))
+        return keys, self.key, self._written, re.sub(r"\[\d+\]|\b(?:line|column) \d+", "", self._complaint)
+
+    @property
+    def dotted_path(self) -> str:
+        return dotted(tuple(HIDDEN if step == self.fragment else step for step in self.path))
 
     @property
     def place(self) -> str:
@@ -63,19 +84,32 @@ class Finding:
 
     def to_json(self) -> dict[str, Any]:
         known = {"accepted": self.accepted, "sourceFile": self.file, "line": self.line, "column": self.column}
-        always = {"path": dotted(self.path), "message": self.message, "severity": "error"}
+        always = {"path": self.dotted_path, "message": self.message, "severity": "error"}
         return always | {key: value for key, value in known.items() if value}
 
     def __str__(self) -> str:
         if self.notice:
             return f"{self.notice}: {self.message} ({self.place})"
-        message = f"{self.message} (at {dotted(self.path)})" if self.path else self.message
+        message = f"{self.message} (at {self.dotted_path})" if self.path else self.message
         return f"{self.place}: {message}" if self.file else message
 
 
 def is_word(text: str) -> bool:
-    """Whether text could be a key, or a value from a closed list."""
-    return _WORD.fullmatch(text) is not None
+    """Whether text could be a key, or a value from a closed list, and does not look like a credential."""
+    if _WORD.fullmatch(text) is None:
+        return False
+    if len(text) < _SHORTEST_CREDENTIAL:
+        return True
+    from sovrium.credentials import hide
+
+    return hide(text) == text
+
+
+def _is_plain(text: str) -> bool:
+    """Whether an unknown name is plainly not a secret, and so may be repeated although it is no near miss."""
+    from sovrium.credentials import hide
+
+    return re.fullmatch(_PLAIN, text) is not None and hide(text, strict=True) == text
 
 
 def is_name(text: str) -> bool:

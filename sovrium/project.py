@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 
 CONFIG_FILES = ("app.yaml", "app.yml", "app.ts")
 DATA_DIRECTORY = ".sovrium"
+NOT_RUN = (
+    "A TypeScript config is code, and `sovrium mcp` runs it only in a project that was named on purpose. "
+    "Pass --project <dir> or set SOVRIUM_PROJECT_DIR."
+)
 
 _PROTECTED = {
     "**/.env*": ".env",
@@ -37,6 +41,7 @@ class Project:
         chosen = directory or environ.get("SOVRIUM_PROJECT_DIR")
         self.environ = environ
         self.explicit = bool(chosen)
+        self.may_run_code = True  # whether a TypeScript root is evaluated
         # Clients start a server without a shell, so nothing has expanded `~` yet.
         self._as_given = os.path.abspath(os.path.expanduser(chosen or os.curdir))
         self.directory = os.path.realpath(self._as_given)

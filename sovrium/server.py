@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from mcpcore import Server, __version__
+from sovrium.project import NOT_RUN
 from sovrium.tools import read_tools, tool_prefix, write_tools
 from sovrium.workspace import Workspace
 
@@ -13,8 +14,12 @@ if TYPE_CHECKING:
     from sovrium.loading import Config
     from sovrium.project import Project
 
+_ON = ("1", "true", "yes", "on")
+_OFF = ("", "0", "false", "no", "off")
+
 
 def build_server(project: Project) -> Server:
+    project.may_run_code = project.explicit  # a client may have started us in a stranger's folder
     workspace = Workspace(project)
     prefix = tool_prefix(workspace)
     tools = read_tools(workspace, prefix=prefix)
@@ -36,12 +41,20 @@ def banner(project: Project) -> Iterator[str]:
         yield f"Using {project.name_of(path) or path} ({how})"
     else:
         yield f"No config file found in {project.directory}"
+    if path and path.lower().endswith(".ts") and not project.explicit:
+        yield NOT_RUN
     if _asks_to_write(project) and not project.explicit:
         yield (
             "MCP_CONFIG_WRITE is ignored, since the project directory was not named. "
             "Pass --project <dir> or set SOVRIUM_PROJECT_DIR to get the write tools."
         )
+    elif _write_setting(project) not in _ON + _OFF:
+        yield f"MCP_CONFIG_WRITE is ignored, since it is none of {', '.join(_ON)}. Set it to 1 to get the write tools."
+
+
+def _write_setting(project: Project) -> str:
+    return project.environ.get("MCP_CONFIG_WRITE", "").strip().lower()
 
 
 def _asks_to_write(project: Project) -> bool:
-    return project.environ.get("MCP_CONFIG_WRITE") in ("1", "true", "TRUE")
+    return _write_setting(project) in _ON

@@ -53,6 +53,7 @@ LAYERS = {
         project
         errors
         findings
+        credentials
         __init__
     """,
     "tovio": """

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sovrium.database import migration, planner
-from sovrium.database.location import Location
+from sovrium.database.location import Location, locate
 from sovrium.database.plan import Obstacle, Plan
 from sovrium.editing import consent
 from sovrium.errors import SovriumError
 from sovrium.loading import Config
+from sovrium.project import Project
 from sovrium.workspace import Workspace
 
 
@@ -35,6 +36,10 @@ class Report:
         if changes := self.plan.changes():
             return _listed("Would apply:" if self.dry_run else "Applied:", changes)
         return "The database is up to date."
+
+
+def migrate_project(project: Project, dry_run: bool, acknowledged: bool) -> Report:
+    return migrate(load_valid(Workspace(project)), locate(project), dry_run)
 
 
 def migrate(config: Config, location: Location, dry_run: bool = False) -> Report:

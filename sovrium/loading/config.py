@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from sovrium.findings import Finding, is_word, quoted
 
@@ -82,7 +83,8 @@ class Config:
         return _digest(files[0].data if len(files) == 1 else os.fsencode(listing))[:12]
 
     def locate(self, finding: Finding) -> Finding:
-        """Give a finding the file, line and column to which its path leads."""
+        """A copy of a finding, with the file, line and column to which its path leads. The original may be cached."""
+        finding = finding.copy()
         if self._root is None:
             return finding
         part = self._root
@@ -95,6 +97,8 @@ class Config:
             if step is None or step not in positions:
                 break
             value, position, inside = value[step], positions[step], (*inside, step)
+        if value is None and inside and _follows_a_comma(str(inside[-1]), part.file):
+            finding.fragment = str(inside[-1])
         return finding.at(part.file.name, *position)
 
     def unloaded(self) -> set[Path]:
@@ -113,6 +117,14 @@ class Config:
                     parts.add(inner)
                     pending.append(inner)
         return notices
+
+
+def _follows_a_comma(key: str, file: File) -> bool:
+    """Whether a key stands as `cd` does in `{password: ab,cd}`, where YAML has cut an unquoted value in two."""
+    import json
+
+    text = file.data.decode(json.detect_encoding(file.data), "replace")
+    return re.search(rf",\s*+{re.escape(key)}\s*+[,}}]", text) is not None
 
 
 def _holes(part: Part | None, at: Path) -> Iterator[Path]:

@@ -7,6 +7,7 @@ import stat
 
 from mcpcore.enforcement import fold
 from sovrium.findings import Finding
+from sovrium.project import NOT_RUN
 
 from .config import Config, File, Part
 from .syntax import SUFFIXES, parse
@@ -104,6 +105,8 @@ class _Load:
         part = self._cache.get(path)
         try:
             if not self._chain and path.lower().endswith(".ts"):
+                if not self._project.may_run_code:
+                    raise Unreadable(NOT_RUN)
                 from .typescript import evaluate
 
                 self._note_imports(file)
