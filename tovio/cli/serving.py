@@ -61,7 +61,8 @@ def _token(given: str | None) -> str:
 
 
 def _repository() -> Repository:
-    discovery = Discovery(os.path.expanduser(os.environ.get("TOVIO_REPO") or "."))
+    named = os.environ.get("TOVIO_REPO")
+    discovery = Discovery(os.path.expanduser(named or "."), bool(named))
     from tovio.git.repository import Repository  # git is looking meanwhile
 
     return Repository(discovery)

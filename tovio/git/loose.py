@@ -16,12 +16,12 @@ _FILES_AT_ONCE = 64
 
 class Batch:
     def __init__(self, algorithm: str) -> None:
-        self._algorithm = algorithm
+        self.algorithm = algorithm
         self.objects: dict[str, bytes] = {}
 
     def add(self, kind: str, data: bytes) -> str:
         whole = b"%s %d\0%s" % (kind.encode(), len(data), data)
-        oid = hashlib.new(self._algorithm, whole).hexdigest()
+        oid = hashlib.new(self.algorithm, whole).hexdigest()
         self.objects[oid] = whole
         return oid
 
@@ -45,6 +45,9 @@ class Batch:
                 for draft in filter(os.path.exists, drafts.values()):
                     os.unlink(draft)
                 raise
+
+    def is_stored(self, directory: str) -> bool:
+        return all(os.path.exists(os.path.join(directory, oid[:2], oid[2:])) for oid in self.objects)
 
     def _write(self, drafts: dict[str, str]) -> None:
         with ExitStack() as closing:

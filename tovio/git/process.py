@@ -28,9 +28,10 @@ _SETTINGS = (
     "maintenance.auto=false",
 )
 _COMMAND = ("git", "--no-replace-objects", *(word for s in _SETTINGS for word in ("-c", s)))
-# These say where git's own files are and how to reach a remote. Any other could point it at another repository.
-_INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH", "GIT_SSH", "GIT_SSL_",
-              "GIT_ASKPASS", "GIT_TERMINAL_PROMPT", "GIT_CEILING_DIRECTORIES")  # fmt: skip
+# These give git its settings, its user and the way to a remote. Any other could point it at another repository.
+_INHERITED = ("GIT_CONFIG_", "GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_EXEC_PATH", "GIT_SSH", "GIT_SSL_", "GIT_ASKPASS",
+              "GIT_TERMINAL_PROMPT", "GIT_CEILING_DIRECTORIES", "GIT_DISCOVERY_ACROSS_FILESYSTEM", "GIT_HTTP_",
+              "GIT_PROXY_", "GIT_ALLOW_PROTOCOL", "GIT_ATTR_NOSYSTEM")  # fmt: skip
 _WITHHELD = ("GIT_", "TOVIO_TOKEN", "TOVIO_MCP_BEARER")
 
 
@@ -47,9 +48,12 @@ class Git:
     """Git in one directory. `variables` are added to its environment."""
 
     def __init__(self, directory: str, **variables: str) -> None:
-        self.directory = directory
+        self.directory, self._variables = directory, variables
         inherited = {k: v for k, v in os.environ.items() if k.startswith(_INHERITED) or not k.startswith(_WITHHELD)}
         self._environment = inherited | {"GIT_LITERAL_PATHSPECS": "1"} | variables
+
+    def with_variables(self, **variables: str) -> Git:
+        return Git(self.directory, **self._variables | variables)
 
     def start(self, *arguments: str, stderr: int | None = PIPE, detach: bool = False) -> subprocess.Popen[bytes]:
         try:
@@ -92,6 +96,7 @@ class Child:
     def __init__(self, git: Git, *arguments: str, stderr: int | None = PIPE) -> None:
         self._git, self._arguments, self._stderr = git, arguments, stderr
         self._process: subprocess.Popen[bytes] | None = None
+        self.was_killed = False  # whether the last process to end did so by a signal
 
     def start(self) -> None:
         if self._process is None or self._process.poll() is not None:
@@ -132,21 +137,37 @@ class Child:
         assert self._process
         process, self._process = self._process, None
         _, complaint = process.communicate()
+        self.was_killed = process.returncode < 0
         return _failure(self._arguments[0], complaint or b"", process.returncode)
 
 
 class Discovery:
-    """Git's search for the repository that a directory lies in. It runs while its maker does something else."""
+    """Git's search for the repository that a directory lies in. It runs while its maker does something else.
 
-    def __init__(self, directory: str, **variables: str) -> None:
+    A directory that `is_named`, as one in GIT_DIR is, may be a bare repository under `safe.bareRepository=explicit`.
+    """
+
+    def __init__(self, directory: str, is_named: bool = False, /, **variables: str) -> None:
         self.directory, self.variables = os.path.abspath(directory), variables
-        questions = "--git-common-dir", "--show-object-format", "--is-bare-repository", "--show-cdup"
-        self._child = Git(self.directory, **variables).start("rev-parse", "--path-format=absolute", *questions)
+        named = os.environ.get("GIT_DIR")
+        self._named = self.directory if is_named else named and os.path.abspath(named)
+        self._child = self._start()
 
     def result(self) -> tuple[str, str, str | None]:
         """The common directory, the hash function, and the way up to the top of the work tree if there is one."""
-        common_directory, algorithm, is_bare, *up = _output("rev-parse", self._child).split("\n")
+        try:
+            answers = _output("rev-parse", self._child)
+        except TovioError as error:
+            if not self._named or "safe.bareRepository" not in str(error):
+                raise
+            self.variables = self.variables | {"GIT_DIR": self._named}
+            answers = _output("rev-parse", self._start())
+        common_directory, algorithm, is_bare, *up = answers.split("\n")
         return os.path.normpath(common_directory), algorithm, up[0] if up and is_bare == "false" else None
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        questions = "--git-common-dir", "--show-object-format", "--is-bare-repository", "--show-cdup"
+        return Git(self.directory, **self.variables).start("rev-parse", "--path-format=absolute", *questions)
 
 
 def _output(command: str, child: subprocess.Popen[bytes], stdin: bytes = b"", no: tuple[int, ...] = ()) -> str:

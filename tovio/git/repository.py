@@ -6,18 +6,20 @@ import os
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Self
 
 from tovio.database import Database
 from tovio.errors import TovioError
 from tovio.git.objects import Commit, Entry, parse_commit, parse_tree
-from tovio.git.process import Child, Discovery, Git, encode
+from tovio.git.process import Child, Discovery, Git, decode, encode
+from tovio.git.refs import RefMover
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tovio.git.loose import Batch
+    from tovio.git.store import ObjectStore
 
 Answer = tuple[str, int, bytes]  # an object's id, its size and, if that was asked for, its content
 
@@ -41,7 +43,10 @@ class Repository:
         self.db = Database(os.path.join(self.common_directory, "tovio", "tovio.sqlite3"))
         self.cache_directory = os.path.join(self.common_directory, "tovio", "cache")
         self._reader = Child(self.git, "cat-file", "--batch-command", stderr=None)
-        self._mover = Child(self.git, "update-ref", "-m", "tovio", "--no-deref", "-z", "--stdin")
+        self._mover = RefMover(self.git, self.common_directory)
+        self._packs = os.path.join(self.common_directory, "objects", "pack")
+        self._packs_changed = self._when_packs_changed()
+        self._last_move: tuple[str, str] | None = None
         self._reader.start()  # now, so that it gets ready while the caller does
         self.commit = lru_cache(2048)(self._commit)
         self._trees: OrderedDict[str, dict[str, Entry]] = OrderedDict()
@@ -55,13 +60,17 @@ class Repository:
         self.close()
 
     def close(self) -> None:
+        if "_store" in vars(self):
+            with suppress(TovioError, OSError):
+                self._restore()
+            self._store.release()
         self.release_objects()
         self.db.close()
 
     def release_objects(self) -> None:
         """Let go of cached objects, and of the children that have packs open. The next use starts afresh."""
         self._reader.stop()
-        self._mover.stop()
+        self._mover.child.stop()
         self.commit.cache_clear()
         self._trees.clear()
         self._entry_count = 0
@@ -116,7 +125,21 @@ class Repository:
         return Batch(self._algorithm)
 
     def write(self, batch: Batch) -> None:
-        batch.store(os.path.join(self.common_directory, "objects"))
+        self._restore()
+        self._store.write(batch)
+
+    @cached_property
+    def _store(self) -> ObjectStore:
+        from tovio.git.store import ObjectStore
+
+        return ObjectStore(self.common_directory)
+
+    def _restore(self) -> bool:
+        """Whether objects of our latest moves had been pruned, and are now back."""
+        if not self._last_move:
+            return False
+        branch, tip = self._last_move
+        return self._store.restore(self.resolve, lambda: self.named_by(branch) == tip)
 
     def fsck(self, batch: Batch) -> None:
         """Have git refuse what `git fsck` would, in a scratch store, so that nothing of it stays."""
@@ -127,7 +150,7 @@ class Repository:
             os.mkdir(os.path.join(scratch, "info"))
             with open(os.path.join(scratch, "info", "alternates"), "wb") as alternates:
                 alternates.write(b"../../objects\n")
-            git, pack = Git(self.root, GIT_OBJECT_DIRECTORY=scratch), os.path.join(scratch, "new")
+            git, pack = self.git.with_variables(GIT_OBJECT_DIRECTORY=scratch), os.path.join(scratch, "new")
             name = git.run("pack-objects", "--quiet", pack, stdin="\n".join(batch.objects).encode())
             git.run("index-pack", "--strict", "-o", f"{pack}.idx", f"{pack}-{name}.pack")
 
@@ -135,17 +158,27 @@ class Repository:
         remaining = iter(oids)
         while some := list(islice(remaining, _REQUESTS_AT_ONCE)):
             for oid, found in zip(some, self._ask(command, some, limit), strict=True):
-                if not found:
+                if not (found := found or (self._ask(command, [oid], limit)[0] if self._restore() else None)):
                     raise TovioError("not-found", what="git object", name=oid)
                 yield found
 
     def _ask(self, command: str, names: list[str], limit: int | None = None) -> list[Answer | None]:
+        if (changed := self._when_packs_changed()) != self._packs_changed:
+            self._packs_changed = changed  # a child keeps each pack that it has opened, and so its disk space
+            self._reader.stop()
+            self._mover.child.stop()
         try:
             return self._exchange(command, names, limit)
         except TovioError as error:
             if error.reason != "git":
                 raise
         return self._exchange(command, names, limit)  # a reader that was killed loses nothing, so a new one is asked
+
+    def _when_packs_changed(self) -> int:
+        try:
+            return os.stat(self._packs).st_mtime_ns
+        except OSError:
+            return 0
 
     def _exchange(self, command: str, names: list[str], limit: int | None) -> list[Answer | None]:
         answers: list[Answer | None] = []
@@ -177,6 +210,14 @@ class Repository:
         """As `tip`, for the price of one."""
         return [found and found[0] for found in self._ask("info", [f"refs/heads/{branch}" for branch in branches])]
 
+    def named_by(self, branch: str) -> str | None:
+        """The id that a branch holds, even if git has lost that commit, in which case `tip` is None."""
+        return self.git.run("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}", no=(1,)) or None
+
+    def is_broken(self, branch: str) -> bool:
+        """Whether the branch names a commit that is gone for good."""
+        return not self._restore() and not self.tip(branch) and bool(self.named_by(branch)) and not self.tip(branch)
+
     def tip_anywhere(self, branch: str) -> str | None:
         """The branch's tip or, in a clone that has not made the branch, that of a remote's.
 
@@ -204,30 +245,27 @@ class Repository:
     def move(self, branch: str, new: str, old: str | None) -> None:
         """Compare and swap, durably. An `old` of None says that the branch does not exist yet."""
         try:
-            self._transact(f"update refs/heads/{branch}\0{new}\0{old or '0' * len(new)}\0")
+            self._mover.transact(branch, f"update refs/heads/{branch}\0{new}\0{old or '0' * len(new)}\0")
         except TovioError:
             now = self.tip(branch)
-            if now == old:
+            if now == old and not self._store.guard():
                 raise
-            if now != new:  # else git died only after it had done the work
+            if now == old:
+                self.move(branch, new, old)
+            elif now != new:  # else git died only after it had done the work
                 raise TovioError("lane-moved", branch=branch) from None
+        if self._store.has_written(new):
+            self._store.settle()
+            self._last_move = branch, new
 
     def await_move(self, branch: str) -> None:
         """Let a move of the branch end that git is still making, for a process that has been killed."""
         tip = self.tip(branch)
         try:
-            self._transact(f"verify refs/heads/{branch}\0{tip or ''}\0")
+            self._mover.transact(branch, f"verify refs/heads/{branch}\0{tip or ''}\0")
         except TovioError:
             if self.tip(branch) == tip:
                 raise
-
-    def _transact(self, instruction: str) -> None:
-        """Git is told to commit only once it holds the ref's lock. So if we die, it gives up or can be waited for."""
-        self._mover.send(encode(f"start\0{instruction}prepare\0"))
-        self._mover.line()
-        self._mover.line()
-        self._mover.send(b"commit\0")
-        self._mover.line()
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         """False too if either is not a commit that this clone has."""
@@ -235,6 +273,12 @@ class Repository:
 
     def merge_bases(self, one: str, other: str) -> list[str]:
         return self.git.run("merge-base", "--all", one, other, no=(1,)).split()
+
+    def renames(self, old: str, new: str) -> dict[str, str]:
+        """The files that git takes to have been renamed between two trees or commits: each new path, by its old one."""
+        flags = "-r", "-z", "--name-status", "--find-renames", "-l7000", "--diff-filter=R"  # the limit of git's merges
+        fields = self.git.run("diff-tree", *flags, old, new).split("\0")
+        return dict(zip(fields[1::3], fields[2::3], strict=True))
 
     def index(self) -> dict[str, Entry]:
         """The work tree's index, without paths that are in the middle of a merge."""
@@ -245,6 +289,13 @@ class Repository:
         """Each work tree's `worktree` (its directory), `HEAD` and, unless it is detached, `branch`."""
         records = self.git.run("worktree", "list", "--porcelain", "-z").split("\0\0")
         return [dict(line.partition(" ")[::2] for line in record.split("\0")) for record in records if record]
+
+    def work_tree_folders(self) -> list[str]:
+        """The real path of each work tree, found without starting git."""
+        marks = [self.common_directory, *map(decode, self._in_each_work_tree("gitdir"))]
+        return [
+            os.path.realpath(os.path.dirname(m)) for m in marks if os.path.basename(m) == ".git" and os.path.isabs(m)
+        ]
 
     def checked_out_at(self, branch: str) -> str | None:
         """The work tree that is on the branch. `update-ref` would move the branch regardless."""

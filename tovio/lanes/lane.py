@@ -15,6 +15,7 @@ from tovio.git.process import decode, encode
 from tovio.git.repository import Repository
 from tovio.git.tree import Tree, deletions_first, differences, lineage, printable
 from tovio.lanes.changes import Conflict, read_change
+from tovio.lanes.forks import remember_base
 from tovio.trust.branch import Trust
 from tovio.trust.crypto import random_id
 from tovio.trust.tokens import LANE_PREFIX
@@ -127,7 +128,9 @@ class Lane:
 
     def tip(self) -> str | None:
         """A lane with no branch, in an empty repository or after a merged one was deleted, stands at its base."""
-        return self.repo.tip(self.name) or self.base_tip()
+        if not (tip := self.repo.tip(self.name)) and self.repo.is_broken(self.name):
+            raise TovioError("broken-lane", lane=self.name)
+        return tip or self.repo.tip(self.name) or self.base_tip()
 
     def base_tip(self) -> str | None:
         if not self.base.startswith(LANE_PREFIX):
@@ -175,11 +178,16 @@ class Lane:
         tip = start if not earlier or (is_idle and self.repo.is_ancestor(earlier, start)) else earlier
         if tip != local:
             self.repo.move(self.name, tip, local)
+        if tip == start:
+            remember_base(self.repo, self.name, start)
 
     def advance(self, trust: Trust, view: View, commit: str) -> None:
         """Move the branch from the view's tip. Call it in the transaction in which the view was taken."""
         self._check_not_checked_out()
-        self.repo.move(self.name, commit, view.tip if self.repo.tip(self.name) else None)
+        has_branch = self.repo.tip(self.name)
+        self.repo.move(self.name, commit, view.tip if has_branch else None)
+        if view.tip and not has_branch:
+            remember_base(self.repo, self.name, view.tip)
         if view.revision:
             self._settle(trust)
 

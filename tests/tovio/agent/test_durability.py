@@ -82,7 +82,7 @@ def test_a_kill_around_the_move_of_the_lane(project, when):
 
 
 def test_a_commit_whose_server_has_died_does_not_overtake_a_later_edit(project):
-    agent, orphan = project.hire("a", "**"), project.repository()._mover
+    agent, orphan = project.hire("a", "**"), project.repository()._mover.child
     commit = agent.commit({"README.md": "changed"})["git_commit"]
     project.git("branch", "-f", "agent/a", "main"), agent.write("README.md", "changed")
     orphan.send(f"start\0update refs/heads/agent/a\0{commit}\0\0prepare\0".encode()), orphan.line(), orphan.line()
@@ -95,11 +95,11 @@ def test_a_commit_whose_server_has_died_does_not_overtake_a_later_edit(project):
 def test_a_move_that_has_no_lock_yet_dies_with_its_server(project, monkeypatch):
     repo, lock = project.repository(), project.path / ".git/refs/heads/new.lock"
     lock.touch()
-    monkeypatch.setattr(repo._mover, "line", sys.exit)
+    monkeypatch.setattr(repo._mover.child, "line", sys.exit)
     with pytest.raises(SystemExit):
         repo.move("new", project.tip("main"), None)
-    lock.unlink(), repo._mover._process.stdin.close(), repo._mover._process.wait(30)
-    repo._mover._process.stdin = None
+    lock.unlink(), repo._mover.child._process.stdin.close(), repo._mover.child._process.wait(30)
+    repo._mover.child._process.stdin = None
     assert not repo.tip("new")
 
 
@@ -129,9 +129,9 @@ def test_gits_children_can_be_killed_and_its_housekeeping_run_under_a_live_serve
     repo = agent.session.repo
 
     def kill_children():
-        for child in repo._reader, repo._mover:
+        for child in repo._reader, repo._mover.child:
             child._process.kill()
-        repo._mover._process.wait()  # the reader is replaced even in the middle of a request
+        repo._mover.child._process.wait()  # the reader is replaced even in the middle of a request
 
     housekeeping = ["gc", "-q", "--prune=now"], ["pack-refs", "--all"], ["repack", "-adq"]
     for step, upset in enumerate([kill_children, *(lambda words=words: project.git(*words) for words in housekeeping)]):
@@ -251,8 +251,8 @@ def test_a_read_only_repository_refuses_clearly_and_loses_nothing(project):
 
 def test_a_server_that_is_stopped_while_git_holds_a_lanes_lock_leaves_no_lock(project):
     repo, tip = project.repository(), project.tip("main")
-    repo._mover.send(f"start\0create refs/heads/agent/a\0{tip}\0prepare\0".encode())
-    assert [repo._mover.line(), repo._mover.line()] == [b"start: ok\n", b"prepare: ok\n"]
+    repo._mover.child.send(f"start\0create refs/heads/agent/a\0{tip}\0prepare\0".encode())
+    assert [repo._mover.child.line(), repo._mover.child.line()] == [b"start: ok\n", b"prepare: ok\n"]
     repo.close()
     assert not list(project.path.glob(".git/refs/**/*.lock"))
 

@@ -1,0 +1,33 @@
+"""Where a lane left its base. The base's history cannot say, since it may have been rewritten.
+
+So this clone notes each commit that a lane takes from its base or lands on it, and also asks git's reflogs.
+"""
+
+from __future__ import annotations
+
+from tovio.git.repository import Repository
+
+
+def remember_base(repo: Repository, lane: str, commit: str) -> None:
+    """Note a commit of the base that the lane has begun on or taken in."""
+    repo.db.set(f"fork {lane}", commit)
+
+
+def remember_landing(repo: Repository, lane: str, base: str, tip: str) -> None:
+    """Note that the lane's commits up to this one are now the base's, to keep or to drop."""
+    repo.db.set(f"fork {lane} {base}", tip)
+
+
+def forget_forks(repo: Repository, lane: str) -> None:
+    repo.db.execute("DELETE FROM settings WHERE name = ?1 OR name GLOB ?1 || ' *'", f"fork {lane}")
+
+
+def noted_forks(repo: Repository, lane: str, base: str) -> list[str]:
+    rows = repo.db.execute("SELECT value FROM settings WHERE name IN (?, ?)", f"fork {lane}", f"fork {lane} {base}")
+    return [commit for (commit,) in rows]
+
+
+def former_tips(repo: Repository, base: str) -> list[str]:
+    """What the base and its copies from remotes have pointed at, as far as their reflogs go."""
+    refs = repo.refs(f"refs/heads/{base}", f"refs/remotes/*/{base}")
+    return repo.git.run("rev-list", "--walk-reflogs", *refs, "--").split() if refs else []
