@@ -41,6 +41,13 @@ CATALOGUE = {
     "still-protected": ("TVO-PERM-006", FAILED, "Policies are in force",
         "Without the filter, files under {policies} would be committed in clear. If they may be, run "
         "`tovio policy remove` first."),
+    "no-hook": ("TVO-PERM-007", FAILED, "No hook runs the check",
+        "Git would store a protected file unchecked. {remedy}"),
+    "unknown-policy": ("TVO-PERM-008", FAILED, "The policy is not known here",
+        ".gitattributes says that `{path}` is protected. Run `tovio sync`. If its policy was dropped, add it again, "
+        "or delete its lines there."),
+    "not-obliterated": ("TVO-PERM-009", FAILED, "Obliterated objects are still stored",
+        "The change is off its lanes and cannot land, but git can still read {objects}. {remedy}"),
 
     "bad-path": ("TVO-PATH-001", USAGE, "The path cannot be used", "{problem}"),
     "path-not-found": ("TVO-PATH-002", FAILED, "No such file", "`{path}` {problem}."),
@@ -73,6 +80,17 @@ CATALOGUE = {
         "It is also reached by {refs}. Only what has not left the lanes can be obliterated."),
     "not-found": ("TVO-LANE-010", FAILED, "Not found", "There is no {what} `{name}`."),
     "exists": ("TVO-LANE-011", FAILED, "It exists already", "There is already a {what} `{name}`."),
+    "broken-lane": ("TVO-LANE-012", FAILED, "The lane is broken",
+        "`{lane}` names a commit that git has lost. A human can put the branch back from its reflog or a remote, or "
+        "restart it with `tovio agent reset --force`."),
+
+    "no-check": ("TVO-CHECK-001", FAILED, "No such check",
+        "There is no check `{name}`. This clone has: {checks}. A human adds one with `tovio check add`."),
+    "no-sandbox": ("TVO-CHECK-002", FAILED, "The check cannot be confined",
+        "A check never runs unconfined, and its sandbox cannot start: {problem}. On Linux, install bubblewrap and "
+        "allow it user namespaces; elsewhere, add the check with --sandbox."),
+    "bad-mount": ("TVO-CHECK-003", FAILED, "The path cannot be mounted", "`{mount}` {problem}."),
+    "check-failed": ("TVO-CHECK-004", FAILED, "The check failed", "`{name}` {ending}."),
 
     "not-initialised": ("TVO-TRUST-001", FAILED, "TOVIO is not set up here", "Run `tovio init` in this repository."),
     "trust-rewound": ("TVO-TRUST-002", DENIED, "The trust branch has been rewound or replaced",

@@ -163,6 +163,17 @@ def commit(
     return commit.commit(permit, message, reasoning_summary, seal_rationale, manifest_hash())
 
 
+def run_check(permit: AgentPermit, context: Context, name: str, arguments: list[str] | None = None) -> Json:
+    """Run a check that `effective_scope` names, such as the tests, on your lane with its staged edits.
+
+    Args:
+        arguments: Added to the end of its command, such as a test file's path.
+    """
+    from tovio.agent import checks
+
+    return checks.run_check(permit, name, arguments or [], context.progress, lambda: context.cancelled)
+
+
 def list_conflicts(permit: AgentPermit, cursor: Cursor = None) -> Json:
     """List the conflicts left by merging the base into your lane, with each unresolved region's sides."""
     from tovio.agent import conflicts
@@ -299,6 +310,7 @@ _READING: dict[Callable[..., object], Access] = {
     symbol_relations: Access("read"),
     change_impact: Access("read"),
     project_context: Access("read", under="paths"),
+    run_check: Access("read", "check"),
     provenance_graph: Access(),  # its target may or may not be a path, so it asks the permit itself
 }
 _WRITING: dict[Callable[..., object], Access] = {

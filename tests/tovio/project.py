@@ -157,12 +157,12 @@ class Project:
         return code, out.getvalue(), err.getvalue()
 
     def tovio(self, *arguments):
-        code, out, err = self.run(*arguments, "--json")
+        code, out, err = self.run("--json", *arguments)
         assert code == 0, out + err
         return json.loads(out)["result"]
 
     def refusal(self, *arguments):
-        code, out, err = self.run(*arguments, "--json")
+        code, out, err = self.run("--json", *arguments)
         assert code != 0, out + err
         envelope = json.loads(out)["error"]
         assert envelope["exit_code"] == code

@@ -87,7 +87,7 @@ def test_the_reference_has_every_command_and_each_tools_needs_and_arguments():
     reference = page("reference.md")
     assert [name for name in (*GRAMMAR, *TOOLS) if f"`{name}`" not in reference] == []
     rows = re.findall(r"^\| `(\w+)` \| ([a-z:, -]+) \|([^|]*)\|[^|]*\|$", reference, re.MULTILINE)
-    assert len(rows) == 17
+    assert len(rows) == len(TOOLS) - 5  # the semantic tools have their own page
     for name, needs, arguments in rows:
         schema = TOOLS[name].input_schema
         assert needs == ", ".join(TOOLS[name].needs.operations or ["read"])

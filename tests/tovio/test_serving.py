@@ -20,7 +20,7 @@ from tovio.errors import TovioError
 SPECIFIED = """effective_scope status log diff read_file list_conflicts symbol_context search_symbols symbol_relations
 change_impact project_context provenance_graph write_file delete_file move_file resolve_conflict commit
 issue_sub_token"""
-OURS = "list_files search_text edit_file discard_changes"
+OURS = "list_files search_text edit_file discard_changes run_check"
 ENTRY_POINT = "import sys; from tovio.cli import serve_from_environment; sys.exit(serve_from_environment())"
 
 
@@ -133,7 +133,7 @@ def test_a_changed_token_is_not_valid(project, claim, value, cause):
     assert envelope["code"] == "TVO-TOKEN-005" and cause in envelope["cause"]
 
 
-def test_every_token_is_offered_the_same_22_tools_and_forbidden_ones_do_not_exist(project):
+def test_every_token_is_offered_the_same_tools_and_forbidden_ones_do_not_exist(project):
     pipe = project.serve(project.agent("a", "docs/**", allow="read")).client
     assert {tool["name"] for tool in pipe.request("tools/list")["result"]["tools"]} == {
         *SPECIFIED.split(),

@@ -9,8 +9,8 @@ from mcpcore.enforcement import split_glob
 from tovio.agent.paging import fill, page, position_of
 from tovio.agent.permit import AgentPermit
 from tovio.aliases import Json
+from tovio.checks.check import all_checks
 from tovio.errors import TovioError
-from tovio.git.process import Git
 from tovio.git.tree import changed_by, lies_in, printable
 from tovio.lanes.changes import Change, history, read_change
 from tovio.trust.operations import OPERATIONS
@@ -28,6 +28,7 @@ def effective_scope(permit: AgentPermit) -> Json:
         "secret_clearance": "clearance" in permit.privileges,
         "grants": leaf.grants,
         "expires_at": permit.tokens.expires_at,
+        "checks": list(all_checks(permit.repo)) if "check" in permit.operations else [],
     }
 
 
@@ -73,7 +74,7 @@ def _candidates(permit: AgentPermit, place: str) -> Iterator[str]:
     if tip := permit.view.tip:
         yield tip
         pathspecs = map(_covering_pathspec, [place.split("/")] if place else map(split_glob, permit.tokens.leaf.scope))
-        git = Git(permit.repo.root, GIT_LITERAL_PATHSPECS="0")
+        git = permit.repo.git.with_variables(GIT_LITERAL_PATHSPECS="0")
         yield from (oid for oid in git.lines("rev-list", "--first-parent", tip, "--", *pathspecs) if oid != tip)
 
 

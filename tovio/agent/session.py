@@ -73,6 +73,15 @@ class Session:
             finally:
                 self.keyring.wipe()
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Inside `call`, lets other calls go ahead while this one waits. It must not use the repository meanwhile."""
+        self._lock.release()
+        try:
+            yield
+        finally:
+            self._lock.acquire()
+
     def record(self, action: str, **facts: object) -> None:
         audit.append(self.repo, self.keys, action=action, lane=self.lane.name, session=self.id, **facts)
 

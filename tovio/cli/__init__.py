@@ -32,7 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             from tovio.cli.runner import run
         return run(options)
 
-    style = "server" if words[:2] == ["mcp", "serve"] else "json" if "--json" in words else "text"
+    own_words = words[: words.index("--")] if "--" in words else words
+    style = "server" if words[:2] == ["mcp", "serve"] else "json" if "--json" in own_words else "text"
     return _reporting(parse_and_run, style)
 
 
@@ -73,5 +74,7 @@ def _reporting(command: Callable[[], int], style: str) -> int:
     elif style == "server":
         print(json.dumps(error.envelope), file=sys.stderr)
     else:
-        print(f"tovio: {error.code} {error.title}. {error}", file=sys.stderr)
+        from tovio.cli.printing import error_text
+
+        print(error_text(error), file=sys.stderr)
     return error.exit_code

@@ -29,6 +29,7 @@ class Command(NamedTuple):
     show: Callable[[Json], str]
     may_prompt: bool  # git may ask for a remote's password, which a progress line would write over
     needs_trust: bool  # it reads the trust branch first, and brings the filter's patterns up to date
+    changes_trust: bool  # the change is then sent to the remote, unless `--local` is given
 
 
 class Commands(dict[str, Command]):
@@ -43,9 +44,11 @@ class Commands(dict[str, Command]):
         show: Callable[[Json], str] = as_text,
         may_prompt: bool = False,
         needs_trust: bool = True,
+        changes_trust: bool = False,
     ) -> Callable[[Run], None]:
         def register(run: Run) -> None:
-            self[name] = Command(summary, example, arguments, run, show, may_prompt, needs_trust)
+            local = (flag("--local", "do not send the change to the remote"),) * changes_trust
+            self[name] = Command(summary, example, arguments + local, run, show, may_prompt, needs_trust, changes_trust)
 
         return register
 
@@ -72,3 +75,8 @@ def many(name: str, metavar: str, help: str, **options: Any) -> Argument:
 
 def flag(name: str, help: str) -> Argument:
     return one(name, help, action="store_true")
+
+
+def after_dashes(metavar: str, help: str) -> Argument:
+    """The words after `--`, which the parser hands on untouched as `words`."""
+    return one("words", help, metavar=metavar, nargs="*", default=[])

@@ -15,6 +15,7 @@ GROUPS = {
     "policy": "Protect paths: their content is sealed, and only key holders read it",
     "human": "Manage the people who may issue tokens and read sealed content",
     "convention": "Publish guidance that agents get from project_context",
+    "check": "Manage the commands, such as tests, that agents may run in a sandbox",
     "mcp": "Serve an agent over MCP",
 }
 # The server is not a human's command, so only its grammar is here.
@@ -40,7 +41,8 @@ class _Parser(argparse.ArgumentParser):
 def parse(words: list[str]) -> argparse.Namespace:
     """The options, with `command` as the table names it."""
     # Building every command's parser would take longer than a server's own start.
-    named = [command for command in GRAMMAR if words[: len(command.split())] == command.split()]
+    first = words[1:] if words[:1] == ["--json"] else words
+    named = [command for command in GRAMMAR if first[: len(command.split())] == command.split()]
     root = _Parser(prog="tovio", **_texts("Agents work on your git repository under capability tokens", "agent new"))
     choices = {"": _with_common(root).add_subparsers(required=True, metavar="COMMAND")}
     for command in named or GRAMMAR:
@@ -53,7 +55,12 @@ def parse(words: list[str]) -> argparse.Namespace:
         parser.set_defaults(command=command)
         for flag, options in arguments:
             parser.add_argument(flag, **options)
-    return root.parse_args(words, argparse.Namespace(json=False))
+    hands_on = "--" in words and any(flag == "words" for command in named for flag, _ in GRAMMAR[command][2])
+    end = words.index("--") if hands_on else len(words)
+    parsed = root.parse_args(words[:end], argparse.Namespace(json=False))
+    if hands_on:
+        parsed.words = [*parsed.words, *words[end + 1 :]]
+    return parsed
 
 
 def _texts(summary: str, example: str) -> dict[str, Any]:

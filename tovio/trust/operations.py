@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-Operation = Literal["read", "write", "delete", "commit", "conflict:resolve", "sub-token:issue"]
+Operation = Literal["read", "write", "delete", "commit", "conflict:resolve", "check", "sub-token:issue"]
 
 OPERATIONS: tuple[str, ...] = get_args(Operation)
 DELEGATE = "sub-token:issue"

@@ -29,7 +29,7 @@ def test_a_sub_token_is_a_hex_leaf_that_serves_as_the_sub_agents_own_token(proje
     assert issued["expires_at"] == parent.call("effective_scope")["expires_at"]
 
     child = project.serve(issued["token"])
-    assert child.call("effective_scope")["allowed_ops"] == ["read", "write", "commit", "conflict:resolve"]
+    assert child.call("effective_scope")["allowed_ops"] == ["read", "write", "commit", "conflict:resolve", "check"]
     assert child.read("src/app/plan.md") == "plan"
     assert child.code("read_file", path="src/db/schema.sql") == "TVO-TOKEN-001"
     assert child.code("issue_sub_token", name="d", scope=["src/app/**"]) == "TVO-TOKEN-004"

@@ -22,7 +22,10 @@ def test_a_session_from_start_to_commit_through_a_pipe(project):
         ["src/app/**"],
         "agent/cgm-sync",
     )
-    assert (scope["allowed_ops"], scope["denied_ops"]) == (["read", "write", "delete", "commit"], ["conflict:resolve"])
+    assert (scope["allowed_ops"], scope["denied_ops"]) == (
+        ["read", "write", "delete", "commit", "check"],
+        ["conflict:resolve"],
+    )
     assert scope["secret_clearance"] is False
     assert agent.call("status")["change"]["message"] == "In scope"
     assert agent.call("diff")["files"] == []

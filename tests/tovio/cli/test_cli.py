@@ -73,7 +73,7 @@ def test_mistakes_in_starting_a_server_go_to_stderr(project):
 def test_an_agents_words_cannot_drive_the_terminal_or_pass_for_a_field(project):
     project.hire("a", "**").commit({"x": "x"}, "Subject \x1b[2J\n  author: someone else")
     out = project.run("log", "a", "--limit", 1)[1]
-    assert "  message: Subject \\x1b[2J\n    |   author: someone else\n" in out
+    assert "Subject \\x1b[2J" in out and "\x1b" not in out and "\n  author: someone" not in out
 
 
 def test_a_scope_that_matches_no_file_is_pointed_out_and_an_absolute_one_understood(project):
