@@ -6,29 +6,43 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from tovio.errors import TovioError, require_format
 
-VERSION = 1
 LOCK_WAIT_SECONDS = 10
 
-_TABLES = (
-    "settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    "tokens (key TEXT PRIMARY KEY, lane TEXT NOT NULL, expires_at TEXT NOT NULL, token TEXT NOT NULL)",
-    "wraps (holder TEXT, key_id TEXT, wrap TEXT NOT NULL, PRIMARY KEY (holder, key_id))",
-    "stages (lane TEXT PRIMARY KEY, tip TEXT, revision TEXT NOT NULL, choices TEXT NOT NULL)",
-    "edits (lane TEXT, path BLOB, old TEXT, new TEXT, content BLOB, PRIMARY KEY (lane, path))",
-    "audit (number INTEGER PRIMARY KEY, entry TEXT NOT NULL, signature TEXT NOT NULL)",
+
+class Schema(NamedTuple):
+    """What one kind of database holds, and how surely a commit reaches the disk."""
+
+    format: str
+    version: int
+    tables: tuple[str, ...]
+    pragmas: tuple[str, ...]
+
+
+MAIN = Schema(
+    "tovio-database",
+    1,
+    (
+        "settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+        "tokens (key TEXT PRIMARY KEY, lane TEXT NOT NULL, expires_at TEXT NOT NULL, token TEXT NOT NULL)",
+        "wraps (holder TEXT, key_id TEXT, wrap TEXT NOT NULL, PRIMARY KEY (holder, key_id))",
+        "stages (lane TEXT PRIMARY KEY, tip TEXT, revision TEXT NOT NULL, choices TEXT NOT NULL)",
+        "edits (lane TEXT, path BLOB, old TEXT, new TEXT, content BLOB, PRIMARY KEY (lane, path))",
+        "audit (number INTEGER PRIMARY KEY, entry TEXT NOT NULL, signature TEXT NOT NULL)",
+    ),
+    ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "secure_delete = ON"),
 )
-_PRAGMAS = "journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "secure_delete = ON"
 
 
 class Database:
-    """Opens on first need. Its write lock is also what orders the moves of lanes and of the trust branch."""
+    """Opens on first need. The main one's write lock is also what orders the moves of lanes and of the trust branch."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, schema: Schema = MAIN) -> None:
         self.path = path
+        self._schema = schema
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
 
@@ -82,18 +96,19 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         os.makedirs(os.path.dirname(self.path), exist_ok=True)
+        schema = self._schema
         # Calls come from several threads, but one at a time.
         connection = sqlite3.connect(
             self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
         )
         try:
             version = connection.execute("PRAGMA user_version").fetchone()[0]
-            require_format(f"tovio-database-v{version or VERSION}", f"tovio-database-v{VERSION}")
-            for pragma in _PRAGMAS:
+            require_format(f"{schema.format}-v{version or schema.version}", f"{schema.format}-v{schema.version}")
+            for pragma in schema.pragmas:
                 connection.execute(f"PRAGMA {pragma}")
             if not version:
-                tables = "".join(f"CREATE TABLE IF NOT EXISTS {table};" for table in _TABLES)
-                connection.executescript(f"BEGIN IMMEDIATE; {tables} PRAGMA user_version = {VERSION}; COMMIT")
+                tables = "".join(f"CREATE TABLE IF NOT EXISTS {table};" for table in schema.tables)
+                connection.executescript(f"BEGIN IMMEDIATE; {tables} PRAGMA user_version = {schema.version}; COMMIT")
         except BaseException:
             connection.close()
             raise

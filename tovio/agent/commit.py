@@ -96,7 +96,7 @@ def _write(
         sealed_rationale=seal and rationale and seal_rationale(permit.trust, session.keys, rationale),
         resolves=[path for path in view.conflicts if path in edits],
         conflicts=[conflict for path, conflict in view.conflicts.items() if path not in edits],
-        chain=[token._asdict() for token in permit.tokens.tokens],
+        chain=[token.as_json() for token in permit.tokens.tokens],
     )
     parents = [view.tip] if view.tip else []
     oid = batch.add("commit", sign_commit(session.keys, leaf.name, leaf.agent, tree, parents, message, fields))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from mcpcore.enforcement import Denied, Scope, normalize
@@ -12,17 +12,27 @@ from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git.tree import Tree
 from tovio.human.human import Human
-from tovio.lanes.lane import Lane
+from tovio.lanes.lane import Lane, View
 from tovio.lanes.register import register_token
 from tovio.trust.branch import BRANCH
-from tovio.trust.registry import Chain, TokenSpec, all_chains, grant_keys, load_chain, mint, store, withheld
+from tovio.trust.registry import (
+    Chain,
+    TokenSpec,
+    all_chains,
+    check_scope,
+    grant_keys,
+    load_chain,
+    mint,
+    store,
+    withheld,
+)
 from tovio.trust.state import Revocation
 from tovio.trust.tokens import LANE_PREFIX, Token, is_within, lane_named, timestamp
 
 
 def new_agent(human: Human, spec: TokenSpec, base: str | None) -> Json:
     repo = human.repo
-    spec = spec._replace(scope=[_from_root(glob, repo.roots) for glob in spec.scope])
+    spec = spec._replace(scope=_from_root(spec.scope, repo.roots), read_scope=_from_root(spec.read_scope, repo.roots))
     with repo.db.transaction():
         signer, trust = human.signer, human.trust
         if base and base not in repo.branches(""):
@@ -41,11 +51,15 @@ def new_agent(human: Human, spec: TokenSpec, base: str | None) -> Json:
     return result | ({"warning": warning} if (warning := "\n".join(_warnings(human, token))) else {})
 
 
-def _from_root(glob: str, roots: tuple[str, ...]) -> str:
-    """An absolute glob inside the repository, made relative. Any other leading slash stands for the root."""
-    with suppress(Denied):
-        return (normalize(glob, *roots) or "**") if os.path.isabs(glob) else glob
-    return glob
+def _from_root(globs: Sequence[str], roots: tuple[str, ...]) -> list[str]:
+    """Makes an absolute glob inside the repository relative. Any other leading slash stands for the root."""
+
+    def relative(glob: str) -> str:
+        with suppress(Denied):
+            return (normalize(glob, *roots) or "**") if os.path.isabs(glob) else glob
+        return glob
+
+    return list(map(relative, globs))
 
 
 def _warnings(human: Human, token: Token) -> Iterator[str]:
@@ -55,11 +69,15 @@ def _warnings(human: Human, token: Token) -> Iterator[str]:
         yield f"Without --secret-clearance it has no key for: {', '.join(gated)}."
     lane = Lane(repo, token.lane, token.base)
     view = lane.view(trust)
-    if view.tip and (idle := [f"`{glob}`" for glob in token.scope if not _covers_any(Scope(glob), view.committed)]):
-        yield f"No committed file matches {', '.join(idle)}. Globs start at the root, and only `*` and `?` are special."
+    yield from _idle_globs([*token.scope, *token.read_scope], view)
     inherited = {"unlanded commits": view.tip != lane.base_tip(), "staged edits": view.edits}
     if any(inherited.values()):
         yield f"It carries on the {' and '.join(filter(inherited.get, inherited))} that `{token.lane}` already has."
+
+
+def _idle_globs(globs: Sequence[str], view: View) -> Iterator[str]:
+    if view.tip and (idle := [f"`{glob}`" for glob in globs if not _covers_any(Scope(glob), view.committed)]):
+        yield f"No committed file matches {', '.join(idle)}. Globs start at the root, and only `*` and `?` are special."
 
 
 def _covers_any(scope: Scope, tree: Tree) -> bool:
@@ -86,17 +104,46 @@ def list_agents(human: Human) -> Json:
 
 def renew_agent(human: Human, name: str, expires_at: str) -> Json:
     """The same secret with a new expiry, so no client's configuration changes."""
-    repo = human.repo
-    with repo.db.transaction():
-        chain = chains_of(human, name)[-1]
-        if chain.state == "revoked":
-            raise TovioError("revoked")
-        if chain.leaf.parent or chain.leaf.authorized_by != human.signer.did:
-            raise TovioError("bad-arguments", problem="A token is renewed by its issuer; a sub-token is issued anew.")
-        token = chain.leaf._replace(issued_at=timestamp(time.time()), expires_at=expires_at).signed_by(human.signer)
-        store(repo, token)
-        grant_keys(repo, human.trust, human.keyring, load_chain(repo, human.trust, token.signing_key))
+    with human.repo.db.transaction():
+        token = _own_token(human, name)._replace(issued_at=timestamp(time.time()), expires_at=expires_at)
+        _sign_again(human, token)
     return {"agent": token.agent, "lane": token.lane, "expires_at": token.expires_at}
+
+
+def widen_agent(human: Human, name: str, scope: Sequence[str], read_scope: Sequence[str]) -> Json:
+    """The same secret with more globs. A running server has them from its next call."""
+    repo = human.repo
+    if not scope and not read_scope:
+        raise TovioError("bad-arguments", problem="Name the globs to add with --scope or --read.")
+    scope, read_scope = _from_root(scope, repo.roots), _from_root(read_scope, repo.roots)
+    with repo.db.transaction():
+        token = _own_token(human, name)
+        token = token._replace(
+            scope=list(dict.fromkeys([*token.scope, *scope])),
+            read_scope=list(dict.fromkeys([*token.read_scope, *read_scope])),
+        )
+        check_scope(token.scope, token.read_scope)
+        _sign_again(human, token)
+    result = {"agent": token.agent, "lane": token.lane, "scope": token.scope, "read_scope": token.read_scope}
+    view = Lane(repo, token.lane, token.base).view(human.trust)
+    return result | ({"warning": warning} if (warning := "".join(_idle_globs([*scope, *read_scope], view))) else {})
+
+
+def _own_token(human: Human, name: str) -> Token:
+    """The agent's latest token, if this human may sign it again."""
+    chain = chains_of(human, name)[-1]
+    if chain.state == "revoked":
+        raise TovioError("revoked")
+    if chain.leaf.parent or chain.leaf.authorized_by != human.signer.did:
+        raise TovioError(
+            "bad-arguments", problem="Only its issuer renews or widens a token. A sub-token is issued anew."
+        )
+    return chain.leaf
+
+
+def _sign_again(human: Human, token: Token) -> None:
+    store(human.repo, token.signed_by(human.signer))
+    grant_keys(human.repo, human.trust, human.keyring, load_chain(human.repo, human.trust, token.signing_key))
 
 
 def revoke_agent(human: Human, name: str) -> Json:

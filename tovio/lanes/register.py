@@ -18,5 +18,11 @@ def register_token(repo: Repository, trust: Trust, token: Token, start: str | No
             if chain.state == "live" or chain.leaf.lane != token.lane:
                 raise TovioError("exists", what="token for the agent", name=chain.leaf.name)
         store(repo, token)
+        repo.db.set(start_setting(token), start or "")
         if start:
             Lane(repo, token.lane, token.base).begin(trust, start)
+
+
+def start_setting(token: Token) -> str:
+    """The name of the setting that holds the commit from which a token's work began."""
+    return f"start {token.signing_key}"

@@ -17,6 +17,9 @@ class PolicyPermit(Permit):
         super().__init__(*grants, now=now, roots=roots, protected="**/.git")
         self.trust = trust
 
+    def is_sensitive(self, path: str) -> bool:
+        return self.trust.policy_for(path) is not None
+
     def check_policy(self, path: str, operations: Sequence[str]) -> None:
         policy = self.trust.policy_for(path)
         if policy and (missing := withheld(policy, self.privileges)):

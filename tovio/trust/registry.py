@@ -35,6 +35,7 @@ class TokenSpec(NamedTuple):
     secret_clearance: bool
     model: str | None
     task: str | None
+    read_scope: Sequence[str] = ()
 
 
 class Chain(NamedTuple):
@@ -139,6 +140,7 @@ def mint(spec: TokenSpec, issuer: KeyPair, *, human: str, base: str, parent: Tok
         issued_at=tokens.timestamp(time.time()),
         expires_at=spec.expires_at,
         signature="",
+        read_scope=list(spec.read_scope),
     )
     return secret, token.signed_by(issuer)
 
@@ -149,9 +151,14 @@ def _check_spec(spec: TokenSpec, lane: str) -> None:
         raise TovioError("too-large", what="The lane's name", limit=f"{tokens.MAX_LANE_LENGTH} characters")
     if max(len(spec.model or ""), len(spec.task or "")) > tokens.MAX_TEXT_LENGTH:
         raise TovioError("too-large", what="The task or model", limit=f"{tokens.MAX_TEXT_LENGTH} characters")
-    if sum(map(len, spec.scope)) > MAX_SCOPE_LENGTH:
+    check_scope(spec.scope, spec.read_scope)
+
+
+def check_scope(scope: Sequence[str], read_scope: Sequence[str]) -> None:
+    if sum(map(len, [*scope, *read_scope])) > MAX_SCOPE_LENGTH:
         raise TovioError("too-large", what="The scope", limit=f"{MAX_SCOPE_LENGTH} characters")
-    check_globs(spec.scope)
+    check_globs(scope)
+    check_globs([*scope, *read_scope])
 
 
 def check_name(name: str) -> None:
@@ -170,7 +177,7 @@ def check_globs(globs: Sequence[str]) -> None:
 
 
 def store(repo: Repository, token: Token) -> None:
-    row = token.signing_key, token.lane, token.expires_at, canonical(token._asdict())
+    row = token.signing_key, token.lane, token.expires_at, canonical(token.as_json())
     repo.db.execute("INSERT OR REPLACE INTO tokens VALUES (?, ?, ?, ?)", *row)
 
 

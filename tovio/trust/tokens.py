@@ -15,6 +15,7 @@ from tovio.trust.crypto import KeyPair, canonical, is_signed
 from tovio.trust.operations import DELEGATE
 
 FORMAT = "tovio-capability-v1"
+FORMAT_WITH_READ_SCOPE = "tovio-capability-v1.1"
 LANE_PREFIX = "agent/"
 MAX_LANE_LENGTH = 200
 MAX_TEXT_LENGTH = 4000
@@ -47,6 +48,7 @@ class Token(NamedTuple):
     issued_at: str
     expires_at: str
     signature: str
+    read_scope: list[str] = []  # noqa: RUF012 (a token is never changed in place)
 
     @property
     def name(self) -> str:
@@ -55,6 +57,7 @@ class Token(NamedTuple):
     def as_grant(self, *, revoked: bool = False) -> Grant:
         return Grant(
             self.scope,
+            read_scope=self.read_scope,
             allow=self.allowed_ops,
             deny=self.denied_ops + [DELEGATE] * (not self.can_issue_sub_tokens),
             privileges=[f"key:{policy}" for policy in self.grants] + ["clearance"] * self.secret_clearance,
@@ -63,18 +66,23 @@ class Token(NamedTuple):
         )
 
     def signed_by(self, issuer: KeyPair) -> Self:
-        return self._replace(signature=issuer.sign(FORMAT, self._claims()))
+        token = self._replace(version=FORMAT_WITH_READ_SCOPE if self.read_scope else FORMAT)
+        return token._replace(signature=issuer.sign(FORMAT, token._claims()))
 
     def is_signed_by(self, signing_key: str) -> bool:
         return is_signed(signing_key, FORMAT, self._claims(), self.signature)
 
+    def as_json(self) -> dict[str, Any]:
+        """The form in which the token is signed and stored. It has `read_scope` only if that is not empty."""
+        return {name: value for name, value in self._asdict().items() if value or name != "read_scope"}
+
     def _claims(self) -> bytes:
-        return canonical({**self._asdict(), "signature": None}).encode()
+        return canonical({**self.as_json(), "signature": None}).encode()
 
 
 def parse_token(value: Any) -> Token:
     """A token from JSON that anyone may have written."""
-    if isinstance(value, dict) and value.get("version") != FORMAT:
+    if isinstance(value, dict) and value.get("version") not in (FORMAT, FORMAT_WITH_READ_SCOPE):
         raise invalid(f"has the version `{str(value.get('version'))[:80]}`, not `{FORMAT}`")
     try:
         token = Token(**value)
@@ -142,7 +150,7 @@ def new_secret() -> str:
 
 def as_leaf(secret: str, token: Token) -> str:
     """What a sub-agent is given: its signed token and its secret, as hex."""
-    return canonical({"secret": secret, "token": token._asdict()}).encode().hex()
+    return canonical({"secret": secret, "token": token.as_json()}).encode().hex()
 
 
 def parse_presented(text: str) -> tuple[KeyPair, Token | None]:

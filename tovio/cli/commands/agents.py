@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 COMMANDS = Commands()
 _AGENT = one("name", "the agent's name")
+_READ = many("--read", "GLOB", "more paths, which it may only read; never protected ones", default=[])
 _TTL = one("--ttl", "how long it lasts: 90s, 30m, 8h, 7d (default: 24h)", type=duration, default="24h")
 
 
@@ -22,7 +23,8 @@ _TTL = one("--ttl", "how long it lasts: 90s, 30m, 8h, 7d (default: 24h)", type=d
     "Issue a token, and start the agent's lane",
     "docs --scope 'docs/**' README.md --task 'Fix broken links'",
     _AGENT,
-    many("--scope", "GLOB", "the paths that it may touch", required=True),
+    many("--scope", "GLOB", "the paths that it may read and change", required=True),
+    _READ,
     many("--allow", "OP", "only these of: %(choices)s (default: all but the last)", choices=OPERATIONS),
     many("--deny", "OP", "operations to refuse", choices=OPERATIONS, default=[]),
     _TTL,
@@ -48,6 +50,7 @@ def _agent_new(human: Human, options: Namespace) -> Json:
         options.secret_clearance,
         options.model,
         options.task,
+        options.read,
     )
     return new_agent(human, spec, options.base)
 
@@ -72,6 +75,20 @@ def _agent_renew(human: Human, options: Namespace) -> Json:
     from tovio.trust.registry import expiry_after
 
     return renew_agent(human, options.name, expiry_after(options.ttl))
+
+
+@COMMANDS.add(
+    "agent widen",
+    "Add paths to the same token (to narrow one, revoke it)",
+    "docs --scope CHANGELOG.md --read 'src/**'",
+    _AGENT,
+    many("--scope", "GLOB", "more paths that it may read and change", default=[]),
+    _READ,
+)
+def _agent_widen(human: Human, options: Namespace) -> Json:
+    from tovio.human.agents import widen_agent
+
+    return widen_agent(human, options.name, options.scope, options.read)
 
 
 @COMMANDS.add("agent revoke", "Revoke an agent's token, and every token that derives from it", "docs", _AGENT)
