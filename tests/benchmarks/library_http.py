@@ -18,11 +18,12 @@ from tests.support import ENVELOPE, MODERN, eventually, free_port
 CLIENTS, SECONDS = 16, 1.5
 # Each table's libraries, ours first, and uvicorn's parser for those that run under it.
 TABLES = {
-    "`serve_http`": (["mcpcore", "zeromcp", "Python SDK"], "h11"),
+    "`serve_http`": (["mcpcore", "TypeScript SDK", "zeromcp", "Python SDK"], "h11"),
     "Under `uvicorn`": (["mcpcore, ASGI", "floor, ASGI", "Python SDK"], "h11"),
     "Under `uvicorn[standard]`": (["mcpcore, ASGI", "floor, ASGI", "Python SDK"], "httptools"),
+    "Under `gunicorn --threads 8`": (["mcpcore, WSGI", "floor, WSGI"], ""),
 }
-ONE_ERA = {"zeromcp": ["2025-06-18"], "floor, ASGI": [MODERN]}
+ONE_ERA = {"zeromcp": ["2025-06-18"], "floor, ASGI": [MODERN], "floor, WSGI": [MODERN]}
 _WHOLE_REPLY = re.compile(rb'"text": ?"3".*\}\s*$', re.DOTALL)
 
 
@@ -43,7 +44,7 @@ def requests(port, modern):
     return (b"%b%d%b" % (before, request_id, after) for request_id in itertools.count(10**8))
 
 
-def rate(port, modern):
+def rate(port, modern, seconds=SECONDS):
     with ExitStack() as stack, selectors.DefaultSelector() as selector:
         for _ in range(CLIENTS):
             calls = requests(port, modern)
@@ -51,7 +52,7 @@ def rate(port, modern):
             selector.register(connection, selectors.EVENT_READ, (calls, bytearray()))
             connection.sendall(next(calls))
         done, began = 0, perf_counter()
-        while perf_counter() - began < SECONDS:
+        while perf_counter() - began < seconds:
             for key, _ in selector.select(1):
                 calls, reply = key.data
                 reply += key.fileobj.recv(2**16)
@@ -75,9 +76,12 @@ def measure(library, parser):
         try:
             eventually(lambda: accepts_connections(port))
             versions = ONE_ERA.get(library, ["2025-06-18", MODERN])
+            if library == "TypeScript SDK":  # until V8 has compiled it
+                for version in versions:
+                    rate(port, version == MODERN, seconds=3)
             return {f"{version}, calls/s": rate(port, version == MODERN) for version in versions}
         finally:
-            server.kill()
+            server.terminate()
 
 
 def main():

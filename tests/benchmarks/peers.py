@@ -12,13 +12,15 @@ from tests.support import ROOT
 
 HOME = Path(tempfile.gettempdir()) / "mcpcore-benchmarks"
 SERVERS = Path(__file__).parent / "servers"
-PYTHON_PEERS = ["mcp==2.4.1", "fastmcp==4.2.12", "zeromcp==1.10.3", "turbomcp==0.3.0", "uvicorn[standard]"]
-NODE_PEERS = ["@modelcontextprotocol/server@2.6.0", "zod@4", "node@24.24.0"]
+PYTHON_PEERS = ["mcp==2.4.1", "fastmcp==4.2.12", "zeromcp==1.10.3", "turbomcp==0.3.0", "uvicorn[standard]", "gunicorn"]
+NODE_PEERS = ["@modelcontextprotocol/server@2.6.0", "@modelcontextprotocol/node@2.1.3", "zod@4", "node@24.24.0"]
 SCRIPTS = {
     "floor": "with_nothing.py",
     "floor, ASGI": "with_nothing_asgi.py",
+    "floor, WSGI": "with_nothing_wsgi.py",
     "mcpcore": "with_mcpcore.py",
     "mcpcore, ASGI": "with_mcpcore_asgi.py",
+    "mcpcore, WSGI": "with_mcpcore_wsgi.py",
     "turbomcp": "with_turbomcp.py",
     "zeromcp": "with_zeromcp.py",
     "TypeScript SDK": "with_typescript_sdk.mjs",
@@ -50,7 +52,7 @@ def node():
 def command(library, workload, *rest):
     script = SERVERS / SCRIPTS[library]
     if script.suffix == ".mjs":
-        return [node(), shutil.copy(script, HOME / "node"), workload]
+        return [node(), shutil.copy(script, HOME / "node"), workload, *map(str, rest)]
     return [python(), script, workload, *map(str, rest)]
 
 

@@ -24,3 +24,18 @@ def under_uvicorn(app):
     uvicorn.run(
         app, port=port, log_level="error", http=sys.argv[3], loop="asyncio" if sys.argv[3] == "h11" else "uvloop"
     )
+
+
+def under_gunicorn(app):
+    """One worker with threads, as the manual advises."""
+    from gunicorn.app.base import BaseApplication
+
+    class Host(BaseApplication):
+        def load_config(self):
+            for name, value in {"bind": f"127.0.0.1:{port}", "threads": 8, "graceful_timeout": 1}.items():
+                self.cfg.set(name, value)
+
+        def load(self):
+            return app
+
+    Host().run()

@@ -1,5 +1,5 @@
 // The workloads of the Python modules beside this file, on the official TypeScript SDK.
-import { McpServer, ResourceTemplate } from "@modelcontextprotocol/server";
+import { createMcpHandler, McpServer, ResourceTemplate } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { z } from "zod";
 
@@ -46,4 +46,30 @@ function build() {
   return server;
 }
 
-serveStdio(build);
+const port = process.argv[3];
+if (!port) {
+  serveStdio(build);
+} else {
+  // Its fastest way in each era: plain JSON, and a server that is kept for the whole of a legacy session.
+  const { createServer } = await import("node:http");
+  const { randomUUID } = await import("node:crypto");
+  const { json } = await import("node:stream/consumers");
+  const { NodeStreamableHTTPServerTransport, toNodeHandler } = await import("@modelcontextprotocol/node");
+  const modern = toNodeHandler(createMcpHandler(build, { legacy: "reject", responseMode: "json" }));
+  const sessions = new Map();
+  async function newSession() {
+    const transport = new NodeStreamableHTTPServerTransport({
+      sessionIdGenerator: randomUUID,
+      enableJsonResponse: true,
+      onsessioninitialized: (id) => sessions.set(id, transport),
+    });
+    await build().connect(transport);
+    return transport;
+  }
+  createServer(async (request, response) => {
+    const body = await json(request);
+    if (request.headers["mcp-method"]) return modern(request, response, body);
+    const transport = sessions.get(request.headers["mcp-session-id"]) ?? (await newSession());
+    return transport.handleRequest(request, response, body);
+  }).listen(port, "127.0.0.1");
+}
