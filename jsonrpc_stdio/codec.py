@@ -28,6 +28,10 @@ class RpcError(Exception):
         self.message = message
         self.data = data
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles without calling `__init__`, so that a subclass with other parameters crosses a process pool too."""
+        return Exception.__new__, (type(self), *self.args), vars(self)
+
     def as_json(self) -> dict[str, object]:
         error: dict[str, object] = {"code": self.code, "message": self.message}
         return error if self.data is None else {**error, "data": self.data}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from _thread import allocate_lock
 from itertools import count
 
@@ -83,7 +82,7 @@ class Peer:
                     raise RpcError(INVALID_REQUEST, "Invalid request: an id is a string or an integer")
                 self._notice_quietly(method, params)
                 return outlet.finish(None)
-            answer = self.answer(method, params, sender)
+            answer = self.answer(method, params, sender, request_id)
             if not isinstance(answer, str):
                 return answer(Reply(self, request_id, outlet))
             answer = result_message(request_id, answer)  # in its place, so that a large one is not held twice
@@ -91,7 +90,7 @@ class Peer:
             return self.refuse(request_id, error, outlet)
         return outlet.finish(answer)
 
-    def answer(self, method: str, params: Any, sender: object) -> Answer:
+    def answer(self, method: str, params: Any, sender: Any, request_id: int | str) -> Answer:
         """The result as JSON text, or a function that will give it to a `Reply`."""
         if method not in self.methods:
             raise RpcError(METHOD_NOT_FOUND, f"Method not found: {method}")
@@ -99,22 +98,30 @@ class Peer:
         try:
             result = self.methods[method](*positional, **named)
         except TypeError as error:
-            if error.__traceback__ and error.__traceback__.tb_next:  # raised inside the method, not by calling it
+            if not _is_from_calling(self.methods[method], error):
                 raise
             raise RpcError(INVALID_PARAMS, f"Invalid params: {error}") from None
         return result if callable(result) else encode(result)
 
     def notice(self, method: str, params: Any) -> None:
         """Handles a notification."""
-        self.answer(method, params, None)
+        self.answer(method, params, None, "")
 
     def check_batch(self, batch: list[Any]) -> None:
         if not 0 < len(batch) <= MAX_BATCH:
             raise RpcError(INVALID_REQUEST, f"Invalid request: a batch holds 1 to {MAX_BATCH} messages")
 
     def refuse(self, request_id: int | str | None, error: Exception, outlet: Outlet) -> None:
-        error = _public(error)
+        if not isinstance(error, RpcError):  # it may quote anything, so the other side learns only its type
+            self.report(error)
+            error = RpcError(INTERNAL_ERROR, f"Internal error: {type(error).__name__}")
         outlet.finish(self.error_message(request_id, error), error)
+
+    def report(self, error: Exception) -> None:
+        """Tells the operator of an unforeseen exception."""
+        import logging
+
+        logging.getLogger("jsonrpc_stdio").error("A method failed", exc_info=error)
 
     def error_message(self, request_id: int | str | None, error: RpcError) -> str:
         return message(id=request_id, error=error.as_json())
@@ -125,6 +132,11 @@ class Peer:
         self._awaited[request_id] = then
         outlet.send(message(id=request_id, method=method, params=params))
         return request_id
+
+    @property
+    def awaited(self) -> int:
+        """How many calls of ours have no answer yet."""
+        return len(self._awaited)
 
     def forget(self, request_id: int) -> bool:
         """Stops waiting for the answer to a call, and says whether it was still awaited."""
@@ -139,8 +151,10 @@ class Peer:
     def _notice_quietly(self, method: str, params: Any) -> None:
         try:
             self.notice(method, params)
+        except RpcError:  # a notification is never answered, not even with an error
+            pass
         except Exception as error:
-            _public(error)  # a notification is never answered, not even with an error
+            self.report(error)
 
     def _settle(self, request_id: Any, response: dict[str, Any]) -> None:
         """What is not a request has to be the response to a call of ours."""
@@ -213,9 +227,16 @@ class _Batch(Outlet):
             self._outlet.finish(batch_message(self._replies) if self._replies else None)
 
 
-def _public(error: Exception) -> RpcError:
-    """An unforeseen exception may quote anything, so the other side learns only its type."""
-    if isinstance(error, RpcError):
-        return error
-    sys.excepthook(type(error), error, error.__traceback__)
-    return RpcError(INTERNAL_ERROR, f"Internal error: {type(error).__name__}")
+def _is_from_calling(method: Callable[..., Any], error: TypeError) -> bool:
+    """Says whether the params did not fit the method, through any decorators, rather than that the method failed."""
+    import inspect
+    import re
+    from traceback import walk_tb
+
+    _, *entered = (frame.f_code for frame, _ in walk_tb(error.__traceback__))
+    innermost = inspect.unwrap(method)
+    if getattr(innermost, "__code__", None) in entered and innermost is not method:
+        return False
+    passes_all = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+    only_decorators = innermost is not method or all(code.co_flags & passes_all == passes_all for code in entered)
+    return not entered or (only_decorators and bool(re.match(r"[\w.<>]+\(\) (missing|takes|got) ", str(error))))

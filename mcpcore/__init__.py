@@ -1,6 +1,8 @@
 """MCP servers from plain functions.
 
-Only what a server with plain tools needs is loaded here; every other name loads when it is first used.
+Make a `Server`, register functions with its decorators, and call one of its `serve_` methods. What is exported here,
+with `enforcement`, `jsonschema` and `testing`, is the whole public interface. The library imports only the standard
+library and `jsonrpc_stdio`, and a name that a server with plain tools does not need loads when it is first used.
 """
 
 from __future__ import annotations
@@ -12,12 +14,15 @@ from .server import Server
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .engine.around import CallInfo
     from .engine.context import Context
     from .engine.input_requests import Elicit, Elicited, Roots, Sample, Sampled
+    from .engine.request_info import ClientInfo
     from .features.content import Audio, EmbeddedResource, Image, Message, ResourceLink
     from .features.prompt import Prompt
     from .features.resource import Resource
     from .http.bearer import OAuth
+    from .protocol.caching import CacheHint
 else:
 
     def __getattr__(name):
@@ -32,6 +37,9 @@ else:
 
 _LATER = {
     "features.content": ("Audio", "EmbeddedResource", "Image", "Message", "ResourceLink"),
+    "engine.around": ("CallInfo",),
+    "engine.request_info": ("ClientInfo",),
+    "protocol.caching": ("CacheHint",),
     "engine.context": ("Context",),
     "http.bearer": ("OAuth",),
     "features.prompt": ("Prompt",),
@@ -42,6 +50,9 @@ _LATER = {
 __version__ = "0.1.0"
 __all__ = [
     "Audio",
+    "CacheHint",
+    "CallInfo",
+    "ClientInfo",
     "Context",
     "Elicit",
     "Elicited",

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 import os
-import sys
 
 
 class ToolError(Exception):
-    """Ends a call with an `isError` result. The payload is text, or a JSON value that is sent as text.
+    """Ends a call with an `isError` result. The payload is text, or an exception or a JSON value to send as text.
 
     With `close`, the session ends once the client has the answer.
     """
 
+    payload: object
+
     def __init__(self, payload: object, *, close: bool = False) -> None:
+        if isinstance(payload, BaseException):
+            payload = payload.payload if isinstance(payload, ToolError) else str(payload) or type(payload).__name__
         super().__init__(payload)
         self.payload = payload
         self.close = close
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickles without calling `__init__`, so that a subclass with other parameters crosses a process pool too."""
+        return Exception.__new__, (type(self), *self.args), vars(self)
 
 
 class InvalidArguments(ToolError):
@@ -37,9 +44,11 @@ class ResourceNotFound(ToolError):
         super().__init__("Resource not found")
 
 
-def report(error: BaseException) -> None:
-    """Prints the traceback from where the author's code begins."""
+def report(error: BaseException, what: str = "A request") -> None:
+    """Logs an unforeseen exception to the logger "mcpcore", with its traceback from where the author's code begins."""
+    import logging
+
     library, frames = os.path.dirname(__file__) + os.sep, error.__traceback__
     while frames and frames.tb_next and frames.tb_frame.f_code.co_filename.startswith(library):
         frames = frames.tb_next
-    sys.excepthook(type(error), error.with_traceback(frames), frames)
+    logging.getLogger("mcpcore").error("%s failed", what, exc_info=(type(error), error, frames))

@@ -8,32 +8,54 @@ from .protocol.request import ServerInfo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
-    from contextlib import AbstractContextManager
+    from collections.abc import Callable, Mapping, Sequence
+    from contextlib import AbstractAsyncContextManager, AbstractContextManager
     from typing import Any, TypeVar, Unpack, overload
 
     from .enforcement import Grant, Permit
-    from .features.prompt import Prompt
-    from .features.resource import Resource
-    from .features.tool import Tool
+    from .engine.around import CallInfo
+    from .features.prompt import Prompt, PromptOptions
+    from .features.resource import Resource, ResourceOptions
+    from .features.tool import Tool, ToolOptions
     from .http.asgi import Application
     from .http.listener import Listener
     from .http.settings import Options
+    from .protocol.caching import CacheHint
 
     Function = Callable[..., Any]
     F = TypeVar("F", bound=Function)
+    Manager = AbstractContextManager[Any] | AbstractAsyncContextManager[Any]
+    Hook = Callable[[], Manager] | Callable[[CallInfo], Manager]
 
 
 class Server:
-    """An MCP server. Each table maps a name, or a URI, to a function.
+    """An MCP server: three tables of functions, and the ways to serve them.
 
     Args:
+        name: The name that clients are told.
+        version: The server's version, for clients.
+        title: A name for people to read.
         instructions: What the model should know about the server as a whole.
+        icons: MCP's icon objects, each with a `src`.
+        website_url: A page about the server.
+        tools: The first tools, by name. An entry is a function or a `Tool`.
+        resources: The first resources, by URI or URI template. An entry is a function or a `Resource`.
+        prompts: The first prompts, by name. An entry is a function or a `Prompt`.
         guard: Gives a principal's grant, afresh for each call. Every function must then declare what it `needs`.
-        around: Gives a context manager to hold around each call, guard included. No function may then be async.
-        meta: Gives extra `_meta` for the result of a method.
+        around: Gives a context manager, plain or async, to hold around each call, guard included. It may take a
+            `CallInfo`, and it may be a list of such functions, outermost first. A plain one with no parameter is taken
+            to hold a lock, so no function may then be async.
+        lifespan: A context manager, plain or async, that is held for as long as the server serves, or a function that
+            gives one and may take the server. Its value is `context.state`.
+        concurrent: Whether plain functions run side by side on a pool of threads, unless a tool says otherwise.
+        meta: Gives extra `_meta` for the result of a method. Any thread may call it.
+        cache_hints: How clients may cache results, by method, as in `{"tools/list": CacheHint(ttl_ms=60_000)}`.
         notifies: Promises to tell clients of changes to the tables, and of `resource_updated`.
+        page_size: How many entries one page of a list holds.
         secret: Signs what clients hand back to us. Workers that serve the same clients must share one.
+
+    Attributes:
+        tools, resources, prompts: The tables. They work like dicts, and may change while the server serves.
     """
 
     __slots__ = ("__weakref__", "_catalog", "prompts", "resources", "tools")
@@ -45,12 +67,17 @@ class Server:
         version: str = "0",
         title: str | None = None,
         instructions: str | None = None,
+        icons: list[dict[str, Any]] | None = None,
+        website_url: str | None = None,
         tools: Mapping[str, Tool | Function] | None = None,
         resources: Mapping[str, Resource | Function] | None = None,
         prompts: Mapping[str, Prompt | Function] | None = None,
         guard: Callable[[Any], Grant | Permit | None] | None = None,
-        around: Callable[[], AbstractContextManager[Any]] | None = None,
+        around: Hook | Sequence[Hook] | None = None,
+        lifespan: Manager | Callable[[], Manager] | Callable[[Server], Manager] | None = None,
+        concurrent: bool = False,
         meta: Callable[[str], dict[str, Any] | None] | None = None,
+        cache_hints: Mapping[str, CacheHint] | None = None,
         notifies: bool = False,
         page_size: int = 1000,
         secret: str | bytes | None = None,
@@ -59,12 +86,23 @@ class Server:
             raise TypeError('a name and a version are strings, as in Server("calc", version="1.0")')
         if any(isinstance(table, list | tuple | set) for table in (tools, resources, prompts)):
             raise TypeError('a table is a dict, as in tools={"add": add}')
+        if icons is not None and not all(isinstance(icon, dict) and isinstance(icon.get("src"), str) for icon in icons):
+            raise TypeError('icons are a list of dicts, as in [{"src": "https://example.com/icon.png"}]')
+        if around:
+            from .engine.around import Around
+        if lifespan is not None:
+            from .engine.lifespan import Lifespan
+        if cache_hints:
+            from .protocol.caching import encode_hints
+        identity = {"name": name, "version": version, "title": title, "icons": icons, "websiteUrl": website_url}
         catalog = self._catalog = Catalog(
-            ServerInfo(name, version, title, meta),
+            ServerInfo(identity, meta, encode_hints(cache_hints) if cache_hints else {}),
             METHODS,
             instructions=instructions,
             guard=guard,
-            around=around,
+            around=Around(around) if around else None,
+            lifespan=None if lifespan is None else Lifespan(lifespan, self, lambda: self._catalog.has_async()),
+            concurrent=concurrent,
             notifies=notifies,
             page_size=page_size,
             secret=secret,
@@ -82,36 +120,49 @@ class Server:
     if TYPE_CHECKING:
 
         @overload
-        def tool(self, name: F, **options: Any) -> F: ...
+        def tool(self, name: F, **options: Unpack[ToolOptions]) -> F: ...
         @overload
-        def tool(self, name: str | None = None, **options: Any) -> Callable[[F], F]: ...
-        def tool(self, name: Any = None, **options: Any) -> Any: ...
+        def tool(self, name: str | None = None, **options: Unpack[ToolOptions]) -> Callable[[F], F]: ...
 
-        prompt = tool
-    else:
+    def tool(self, name: Any = None, **options: Any) -> Any:
+        """Registers a tool, as `@server.tool` or `@server.tool("name", read_only=True)`. `Tool` lists the options."""
+        return self.tools.decorate(name, options)
 
-        def tool(self, name=None, **options):
-            """`@server.tool`, or `@server.tool("name", read_only=True)` with the options of `Tool`."""
-            return self.tools.decorate(name, options)
+    if TYPE_CHECKING:
 
-        def prompt(self, name=None, **options):
-            """`@server.prompt`, or `@server.prompt("name")` with the options of `Prompt`."""
-            return self.prompts.decorate(name, options)
+        @overload
+        def prompt(self, name: F, **options: Unpack[PromptOptions]) -> F: ...
+        @overload
+        def prompt(self, name: str | None = None, **options: Unpack[PromptOptions]) -> Callable[[F], F]: ...
 
-    def resource(self, uri: str, **options: Any) -> Callable[[F], F]:
-        """`@server.resource("notes://{id}")`, with the options of `Resource`."""
-        return self.resources.decorate(uri, options)
+    def prompt(self, name: Any = None, **options: Any) -> Any:
+        """Registers a prompt, as `@server.prompt` or `@server.prompt("name")`. `Prompt` lists the options."""
+        return self.prompts.decorate(name, options)
+
+    def resource(self, uri: str, **options: Unpack[ResourceOptions]) -> Callable[[F], F]:
+        """Registers a resource or a template, as `@server.resource("notes://{id}")`. `Resource` lists the options."""
+        return self.resources.decorate(uri, dict(options))
 
     def resource_updated(self, uri: str) -> None:
         """Tells the clients that subscribed to a resource to read it again. Any thread may call it."""
         for subscription in self._catalog.subscriptions.copy():
             subscription.resource_updated(uri)
 
-    def serve_stdio(self) -> None:
-        """Serves the client on stdin and stdout until it closes the input."""
+    def serve_stdio(self, *, ordered: bool = False) -> None:
+        """Serves the client on stdin and stdout until it closes the input. Plain functions run on this thread.
+
+        Args:
+            ordered: Keeps lists and errors from overtaking a slow plain call. Pings are answered at once all the same.
+        """
         from .stdio import serve
 
-        serve(self._catalog)
+        serve(self._catalog, ordered)
+
+    async def serve_stdio_async(self, *, ordered: bool = False) -> None:
+        """Does what `serve_stdio` does, with async functions on the running event loop and plain ones on a thread."""
+        from .stdio import serve_async
+
+        await serve_async(self._catalog, ordered)
 
     def serve_http(self, port: int = 8000, host: str = "127.0.0.1", **options: Unpack[Options]) -> None:
         """Serves Streamable HTTP until SIGINT or SIGTERM."""

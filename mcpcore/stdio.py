@@ -1,104 +1,377 @@
 """MCP on the process's own stdin and stdout.
 
-The main thread reads, and runs every function that is not `async`, one at a time and in order of arrival. Only while
-a call is in flight that could be cancelled or overtaken does a second thread stand in as the reader.
+Two threads take turns at reading, so that the client is always heard, and yet a quick call never changes threads.
+
+The *serving thread* is the one that called `serve`. It runs every plain function, one at a time and in order of
+arrival. While nothing else is in flight it also reads: it takes all the lines that have arrived, answers each on the
+spot, and writes the replies at once.
+
+The *watchdog* starts with the first call. It takes over the reading when a function has run for a whole tick, or when
+the serving thread asks it to because a call is in flight. It then answers what needs no function, such as pings,
+lists and cancellations, and queues plain calls for the serving thread. It hands the reading back when all is quiet.
+
+| What | Belongs to |
+|---|---|
+| The pipe's input, `free`, `_interactive`, `_line_bytes`, `_stuck` | Whichever thread is reading |
+| `running`, `_relieved`, `_quick` | The serving thread; the watchdog only looks at `running` |
+| `_turns` | Any thread adds to it, and the serving thread takes from it |
+| `calls` | The reader adds a call, and whichever thread ends the call removes it |
+| `_sizes`, `_backlog_bytes` | Whoever holds `_backlog_lock` |
+| `_baton` | It is unlocked only while the serving thread, as reader, is inside a function. Whoever locks it reads |
 """
 
 from __future__ import annotations
 
-import time
+import os
+from _thread import allocate_lock, get_ident, start_new_thread
+from collections import deque
 
-from jsonrpc_stdio import Stdio
+from jsonrpc_stdio import INTERNAL_ERROR, Outlet, RpcError, Stdio, decode
 
-from .engine.runner import MAX_CALLS, Runner
+from .engine.runner import Runner, outcome_of
 from .engine.session import Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-    from queue import SimpleQueue
+    from collections.abc import Callable
+    from typing import Any
 
     from jsonrpc_stdio import Pipe
 
     from .engine.runner import Job
     from .features.catalog import Catalog
+    from .protocol.request import Request
+
+TICK_SECONDS = 0.001
+PATIENCE_TICKS = 20  # how long a run of quick calls may keep the serving thread from reading
+MAX_BACKLOG_BYTES = 256 * 2**20  # beyond this much in unanswered requests, the pipe is left unread until some end
+_CALL_BYTES = 4096  # roughly what a call in flight takes, besides its line
+_SHORT_BACKLOG = 32
 
 
-def serve(catalog: Catalog) -> None:
-    with Stdio() as pipe:
-        MainThread(catalog, pipe).serve()
+def serve(catalog: Catalog, ordered: bool) -> None:
+    """Serves on this thread until the input ends."""
+    with _Sigterm(catalog) as sigterm, Stdio() as pipe:
+        runner = StdioRunner(catalog, pipe, ordered)
+        try:
+            runner.start(catalog)
+            runner.serve()
+        finally:
+            sigterm.action = None
+            runner.stop()
 
 
-class MainThread(Runner):
-    def __init__(self, catalog: Catalog, pipe: Pipe) -> None:
+async def serve_async(catalog: Catalog, ordered: bool) -> None:
+    """Serves on a thread of its own, with coroutines on the running loop, until the input ends or this is cancelled."""
+    from asyncio import current_task
+
+    from .engine.loops import off_loop
+
+    task = current_task()
+    assert task
+    with _Sigterm(catalog) as sigterm, Stdio() as pipe:
+        sigterm.action = lambda: task.get_loop().call_soon_threadsafe(task.cancel)
+        runner = StdioRunner(catalog, pipe, ordered)
+        try:
+            await runner.start_async(catalog)
+            await off_loop(runner.serve)
+        finally:
+            sigterm.action = None
+            runner.abandon()
+            await runner.stop_async()
+
+
+class StdioRunner(Runner):
+    def __init__(self, catalog: Catalog, pipe: Pipe, ordered: bool) -> None:
         super().__init__()
         self._pipe = pipe
         self._session = Session(catalog, self, pipe)
-        self._jobs: SimpleQueue[Callable[[], None] | None] | None = None  # None only wakes the main thread
-        self._interactive: set[Job] = set()
-        self._standing_in = False
+        self._ordered = ordered
+        self._turns: deque[Callable[[], None]] = deque()
+        self._sizes: dict[Job, int] = {}
+        self._line_bytes = self._backlog_bytes = 0
+        self._backlog_lock = allocate_lock()
+        self._stuck = False  # the backlog is full, and only an answer from the client can shorten it
+        self._interactive = False  # whether the last lines began a call that is not plain, as the next may too
+        self._quick: set[object] = set()  # the functions that returned within a tick when they last ran here
+        self._baton = allocate_lock()
+        self._baton.acquire()
+        self._relieved = False  # the watchdog has the reading, as far as the serving thread knows
+        self._asked = False  # the watchdog is to take over at once
+        self._reads = 0
+        self._watchdog_started, self._watchdog_asleep = False, True
+        self._watchdog_bell, self._serving_bell = _Bell(), _Bell()
+        self._input_ended = self._abandoned = False
 
-    def serve(self) -> None:
-        lines = self._pipe.feed(self._session)
-        try:
-            for _ in lines:
-                if self.calls and not self._work(lines):
-                    break
-            self._session.hang_up()
-        finally:
-            self._session.abandon()
-
-    def begin(self, call: Job) -> None:
-        # A pipe can simply be left unread, as long as some call can end without it.
-        while (
-            self._standing_in and len(self.calls) >= MAX_CALLS and not all(c.awaits_client for c in self.calls.copy())
-        ):
-            time.sleep(0.001)
-        super().begin(call)
-        self._queue()
-        if not call.is_plain:
-            self._interactive.add(call)
-
-    def end(self, call: Job) -> None:
-        super().end(call)
-        self._interactive.discard(call)
-        if self._is_over() or not self._standing_in:
-            self._queue().put(None)
-
-    def submit(self, job: Callable[[], None]) -> None:
-        self._queue().put(job)
-
-    def _queue(self) -> SimpleQueue[Callable[[], None] | None]:
-        if self._jobs is None:
-            from queue import SimpleQueue
-
-            self._jobs = SimpleQueue()
-        return self._jobs
+    def abandon(self) -> None:
+        """Cancels every call and stops serving. Any thread may call it."""
+        self._abandoned = True
+        self._session.abandon()
+        self._pipe.flush()
+        self._serving_bell.ring()
+        self._watchdog_bell.ring()
 
     def _is_over(self) -> bool:
         session = self._session
-        return self._pipe.broken or (
-            session.closed and all(c.request is not session.last_request for c in self.calls.copy())
-        )
+        if session.closed:
+            return all(call.request is not session.last_request for call in self.calls.copy())
+        return self._abandoned or self._pipe.broken
 
-    def _work(self, lines: Iterator[None]) -> bool:
-        """Runs jobs until no call is left and reading is ours again. False if the session ended first."""
-        from threading import Thread
+    # The serving thread.
 
-        self.free, self._standing_in = False, True
-        Thread(target=self._stand_in, args=(lines,), name="mcp-reader", daemon=True).start()
-        while (self._standing_in or self.calls) and not self._is_over():
-            if job := self._queue().get():
-                job()
-        self.free = True
+    def serve(self) -> None:
+        pipe = self._pipe
+        self.free = self.loop is None  # a host may cancel us, so this thread must never be stuck in a read
+        try:
+            while True:
+                while self.free and not self._relieved:
+                    if self._session.closed or pipe.broken or not (pipe.lines or pipe.read()):
+                        return
+                    self._reads += 1
+                    self._answer_lines(serving=True)
+                if not self._take_turns():
+                    return
+        finally:
+            self.abandon()
+
+    def run_now(self, request: Request, work: Callable[[], object], function: object) -> Any:
+        if function not in self._quick:  # it might hold the interpreter's lock, and so keep the watchdog from flushing
+            self._pipe.flush()
+            self._quick.add(function)
+        self.running = request
+        if self._watchdog_asleep:
+            self._wake_watchdog()
+        self._baton.release()
+        outcome = outcome_of(work)
+        if not self._baton.acquire(False):
+            self._relieved = True
+            self._quick.discard(function)
+        self.running = None
+        return outcome
+
+    def _take_turns(self) -> bool:
+        """Runs queued functions until the reading is handed back. It gives `False` if the session ends first."""
+        if not self._relieved:
+            self._relieved = self._asked = True
+            self._wake_watchdog()
+        while self._relieved and not self._is_over():
+            if self._turns:
+                self._turns.popleft()()
+            elif self._input_ended and not (self.calls or self._turns):
+                return False
+            else:
+                self._serving_bell.wait()
         return not self._is_over()
 
-    def _stand_in(self, lines: Iterator[None]) -> None:
+    def _resume_reading(self) -> None:
+        self._relieved, self.free = False, True
+
+    def _wake_watchdog(self) -> None:
+        self._watchdog_asleep = False
+        if self._watchdog_started:
+            return self._watchdog_bell.ring()
+        from contextvars import copy_context
+
+        self._watchdog_started = True
+        start_new_thread(copy_context().run, (self._watch,))  # importing `threading` would delay the first reply
+        return None
+
+    # Whichever thread is reading.
+
+    def _answer_lines(self, *, serving: bool) -> None:
+        pipe, lines, session = self._pipe, self._pipe.lines, self._session
+        if len(lines) > 1:
+            pipe.holding = True
+            if serving and b"cancelled" in b"".join(lines):
+                self.free = False  # so that a call is queued, and its cancellation is heard before it runs
+        while lines and not session.closed:
+            line = lines.popleft()
+            if self.free:
+                pipe.deliver(line, session, pipe)
+            else:
+                self._deliver_behind_others(line)
+            if serving and self._relieved:
+                return
+        if pipe.holding:
+            pipe.holding = False
+            pipe.flush()
+
+    def _deliver_behind_others(self, line: bytes) -> None:
+        self._line_bytes = len(line)
+        if self._ordered and not _is_ping(line):
+            outlet = _InTurn(self, self._pipe)
+            self._pipe.deliver(line, self._session, outlet)
+            outlet.pending = False
+        else:
+            self._pipe.deliver(line, self._session, self._pipe)
+
+    def expect_several(self) -> None:
+        self.free = False  # the reading cannot change hands in the middle of a line
+
+    def begin(self, call: Job) -> None:
+        if self._stuck and self._backlog_bytes > MAX_BACKLOG_BYTES:
+            raise RpcError(INTERNAL_ERROR, "The server is busy with calls that wait for the client's answers")
+        self.free = False
+        self._interactive |= not call.is_plain
+        with self._backlog_lock:
+            self._sizes[call], self._line_bytes = self._line_bytes + _CALL_BYTES, 0
+            self._backlog_bytes += self._sizes[call]
+        self.calls.add(call)
+
+    # Any thread.
+
+    def end(self, call: Job) -> None:
+        with self._backlog_lock:
+            self._backlog_bytes -= self._sizes.pop(call, 0)
+        self.calls.discard(call)
+        if self._input_ended or self._is_over():
+            self._serving_bell.ring()
+
+    def submit(self, work: Callable[[], None]) -> None:
+        self._turns.append(work)
+        self._serving_bell.ring()
+
+    # The watchdog.
+
+    def _watch(self) -> None:
+        if self._pipe.lines and not self._asked:  # the first call loads modules, which is no reason to overtake it
+            self._watchdog_bell.wait(PATIENCE_TICKS * TICK_SECONDS)
+        seen, reads, ticks = None, 0, 0  # the ticks since the serving thread last read
+        while not self._abandoned:
+            running = self.running
+            ticks, reads = (ticks + 1 if reads == self._reads else 0), self._reads
+            overdue = running and (running is seen or ticks > PATIENCE_TICKS)
+            if self._asked or (overdue and self._baton.acquire(False)):
+                self._asked, seen, running = False, None, None
+                self._stand_in()
+            elif ticks > PATIENCE_TICKS and not running and not self._pipe.holding:
+                self._watchdog_asleep = True
+                if not self.running:  # or a call began just now, without waking us
+                    self._watchdog_bell.wait()
+                self._watchdog_asleep, seen, ticks = False, None, 0
+            else:
+                seen = running
+                self._watchdog_bell.wait(TICK_SECONDS)
+
+    def _stand_in(self) -> None:
+        pipe, handed_back = self._pipe, False
+        self.free = pipe.holding = False
+        pipe.flush()
         try:
-            for _ in lines:
-                if not self._interactive:
-                    return
-            self._session.hang_up()
+            while not (self._abandoned or pipe.broken or self._session.closed):
+                if not (self.calls or self.running or self._interactive or self.loop):
+                    handed_back = True
+                    return self.submit(self._resume_reading)
+                if pipe.lines:
+                    self._interactive = False
+                    self._answer_lines(serving=False)
+                    self._let_backlog_shrink()
+                elif not pipe.read():
+                    break
         finally:
-            self._standing_in = False
-            self._queue().put(None)
+            if not handed_back:
+                self._end_input()
+        return None
+
+    def _let_backlog_shrink(self) -> None:
+        """Pauses, so that a flood of quick calls returns to the short path, and slow calls do not pile up."""
+        pipe = self._pipe
+        if len(self.calls) > _SHORT_BACKLOG and not self._interactive:
+            for _ in range(PATIENCE_TICKS):
+                if self.calls:
+                    self._watchdog_bell.wait(TICK_SECONDS)
+        self._stuck = False
+        while self._backlog_bytes > MAX_BACKLOG_BYTES and not (self._stuck or self._abandoned or pipe.broken):
+            pipe.await_break(PATIENCE_TICKS * TICK_SECONDS)
+            self._stuck = all(call.awaits_client for call in self.calls.copy())
+
+    def _end_input(self) -> None:
+        """What has been read is still answered, unless the client stops reading too."""
+        self._session.hang_up()
+        self._input_ended = True
+        self._serving_bell.ring()
+        while not (self._abandoned or self._pipe.await_break(0.05)):
+            pass
+        self.abandon()
+
+
+class _InTurn(Outlet):
+    """Keeps a reply that is ready at once behind the plain calls that came before its request."""
+
+    def __init__(self, runner: Runner, pipe: Pipe) -> None:
+        self._runner = runner
+        self._pipe = pipe
+        self._reader = get_ident()
+        self.pending = True  # the reader has not yet gone on to the next line
+
+    def send(self, encoded: str) -> None:
+        self._pipe.send(encoded)
+
+    def finish(self, encoded: str | None, error: RpcError | None = None) -> None:
+        if encoded and get_ident() == self._reader and self.pending:
+            self._runner.submit(lambda: self._pipe.finish(encoded))
+        else:
+            self._pipe.finish(encoded)
+
+
+def _is_ping(line: bytes) -> bool:
+    try:
+        return b"ping" in line and type(message := decode(line)) is dict and message.get("method") == "ping"
+    except RpcError:
+        return False
+
+
+class _Bell:
+    """Wakes one thread. A ring is remembered until that thread next waits."""
+
+    def __init__(self) -> None:
+        self._lock = allocate_lock()
+        self._lock.acquire()
+
+    def ring(self) -> None:
+        try:
+            self._lock.release()
+        except RuntimeError:  # it has been rung already
+            pass
+
+    def wait(self, seconds: float = -1) -> None:
+        self._lock.acquire(True, seconds)
+
+
+class _Sigterm:
+    """Puts off the death that SIGTERM brings until the lifespan has been left. A host's own handler is left alone."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.action: Callable[[], object] | None = self._interrupt  # what stops the serving
+        self._wanted = catalog.lifespan is not None
+        self._installed = self._received = False
+        self._pid = os.getpid()
+
+    def __enter__(self) -> _Sigterm:
+        if self._wanted:
+            import signal
+            import threading
+
+            on_main = threading.current_thread() is threading.main_thread()
+            if on_main and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+                signal.signal(signal.SIGTERM, self._receive)
+                self._installed = True
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._installed:
+            import signal
+
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            if self._received:
+                signal.raise_signal(signal.SIGTERM)
+
+    def _receive(self, *_: object) -> None:
+        again, self._received = self._received, True
+        if again or os.getpid() != self._pid:  # the sender insists, or this is a tool's forked child
+            self.__exit__()
+        elif self.action:
+            self.action()
+
+    def _interrupt(self) -> None:
+        raise KeyboardInterrupt

@@ -13,6 +13,7 @@ from jsonrpc_stdio import Outlet, RpcError
 from .engine.runner import Runner
 from .engine.session import Session
 from .features.results import as_plain_json
+from .protocol.request import Sender
 from .protocol.revisions import CAPABILITIES_KEY, LEGACY, LOG_LEVEL_KEY, MODERN, VERSION_KEY
 from .server import Server
 
@@ -118,7 +119,7 @@ class Client:
         return responder(question["params"])
 
     def _send(self, **message: object) -> None:
-        self._session.dispatch(as_plain_json({"jsonrpc": "2.0", **message}), self._inbox, self._principal)
+        self._session.dispatch(as_plain_json({"jsonrpc": "2.0", **message}), self._inbox, Sender(self._principal))
 
 
 class _Inbox(Outlet):

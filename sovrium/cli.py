@@ -21,7 +21,7 @@ def _mcp(project: Project, _: argparse.Namespace) -> int:
         for line in banner(project):
             _log(f"[mcp] {line}")
         server = build_server(project)
-    server.serve_stdio()
+    server.serve_stdio(ordered=True)
     return 0
 
 

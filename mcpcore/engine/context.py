@@ -6,52 +6,50 @@ import time
 
 from ..features.results import as_plain_json
 from ..protocol.revisions import LOG_LEVELS
+from .request_info import RequestInfo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TypeVar, overload
 
     from jsonrpc_stdio import Reply
 
+    from ..protocol.request import Request
     from .input_requests import Elicited, InputRequest, Sampled
     from .replay import Replay
-    from .runner import Job
+
+    Form = TypeVar("Form")
 
 # For progress and for logs, each: what a client does not read piles up in our memory.
 _BURST = 1000
 _PER_SECOND = 100
 
 
-class Context:
-    """Annotate a parameter with this to be handed one. No method blocks, so async functions call them as they are.
+class Context(RequestInfo):
+    """A running function's way to the client and to the facts of its request. Annotate a parameter with it to get one.
 
-    **Ask before you act.** A question with no answer yet ends the run. The function then runs again from the top,
-    and this time the same call returns the answer.
+    No method blocks, so async functions call them without `await`. A question that has no answer yet ends the run. The
+    function then runs again from the top, and this time the same call returns the answer. So ask before you act.
     """
 
     _injected_as = "context"  # how `Parameters` knows the class without importing it
 
-    def __init__(self, call: Job, reply: Reply, replay: Replay) -> None:
+    def __init__(self, request: Request, state: object, reply: Reply, replay: Replay) -> None:
+        super().__init__(request, state)
         self._reply = reply
-        self._call = call
-        self._request = call.request
         self._replay = replay
         self._started = time.monotonic()
         self._sent = {"progress": 0, "logs": 0}
         self._done = float("-inf")
 
-    @property
-    def principal(self) -> Any:
-        """What `authenticate` made of the caller's token. `None` on stdio."""
-        return self._request.principal
-
-    @property
-    def cancelled(self) -> bool:
-        """Whether the client no longer wants the answer."""
-        return self._call.cancelled
-
     def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
-        """Reports progress, if the client asked for it. Call it as often as you like: a flood is thinned out."""
+        """Reports progress, if the client asked for it. Call it as often as you like: a flood is thinned out.
+
+        Args:
+            done: How much of the work is done. A report that does not raise it is dropped.
+            total: How much there is to do, if that is known.
+            message: What is happening, for the user to read.
+        """
         token, revision = self._request.meta.get("progressToken"), self._request.revision
         # Progress must rise, also when the function runs again.
         if type(token) in (str, int) and done > self._done and (self._may_send("progress") or done == total):
@@ -61,7 +59,13 @@ class Context:
             self._reply.notify("notifications/progress", revision.trim(report))
 
     def log(self, data: object, level: str = "info", logger: str | None = None) -> None:
-        """Sends text, or any JSON value, if the client wants to hear of this level. A flood is thinned out."""
+        """Logs to the client, if it wants to hear of this level. A flood is thinned out.
+
+        Args:
+            data: Text, or any JSON value.
+            level: "debug", "info", "notice", "warning", "error", "critical", "alert" or "emergency".
+            logger: The name of the part of the server that speaks.
+        """
         if level not in LOG_LEVELS:
             raise ValueError(f"a log level is one of {', '.join(LOG_LEVELS)}")
         threshold = self._request.log_level
@@ -69,20 +73,41 @@ class Context:
             entry = {"level": level, "data": as_plain_json(data), **({"logger": logger} if logger else {})}
             self._reply.notify("notifications/message", entry)
 
+    if TYPE_CHECKING:
+
+        @overload
+        def elicit(self, message: str, form: type[Form]) -> Elicited[Form]: ...
+        @overload
+        def elicit(
+            self, message: str, form: dict[str, Any] | None = None, *, url: str | None = None
+        ) -> Elicited[dict[str, Any]]: ...
+
     def elicit(self, message: str, form: Any = None, *, url: str | None = None) -> Elicited[Any]:
-        """Asks the user to confirm, to fill in a form, or to visit a URL. See `Elicit`."""
+        """Asks the user. The answer is true if they accepted, and its `content` is then the filled-in form.
+
+        Args:
+            message: The question.
+            form: A flat dataclass, TypedDict, Pydantic model or JSON Schema. With none, the user only confirms.
+            url: A page for the user to visit in place of a form. Secrets must be asked for this way.
+        """
         from .input_requests import Elicit
 
         return self._replay.ask_one(Elicit(message, form, url=url))
 
     def sample(self, *messages: object, max_tokens: int = 1000, **params: object) -> Sampled:
-        """Asks the client's model. See `Sample`."""
+        """Asks the client's model.
+
+        Args:
+            messages: The conversation, as strings, content blocks or `Message`s.
+            max_tokens: The most tokens that the answer may have.
+            params: Further parameters of `sampling/createMessage`, such as `systemPrompt`.
+        """
         from .input_requests import Sample
 
         return self._replay.ask_one(Sample(*messages, max_tokens=max_tokens, **params))
 
     def roots(self) -> list[dict[str, Any]]:
-        """The folders that the client works in, each with a `uri`."""
+        """Asks which folders the client works in. Each has a `uri`."""
         from .input_requests import Roots
 
         return self._replay.ask_one(Roots())
@@ -92,6 +117,7 @@ class Context:
         return self._replay.ask(questions)
 
     def can_ask(self, question: InputRequest[Any]) -> bool:
+        """Says whether the client answers such a question. Asking it anyway raises `MissingCapability`."""
         return not question.missing_capabilities(self._request)
 
     def _may_send(self, kind: str) -> bool:

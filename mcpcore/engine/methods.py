@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from jsonrpc_stdio import INVALID_PARAMS, RpcError
 
 from ..features.feature import to_rpc_error
@@ -13,18 +15,20 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    from jsonrpc_stdio import Reply
     from jsonrpc_stdio.peer import Answer
 
     from ..features.catalog import Table
-    from ..features.feature import Feature
+    from ..features.feature import Feature, Guard
     from ..protocol.request import Request
-    from .session import Session
+    from .session import Fail, Session
 
 
 def initialize(session: Session, request: Request) -> str:
     # An unknown version gets a counter-offer, not an error.
     revision = request.revision = LEGACY.get(request.param("protocolVersion", str), NEWEST_LEGACY)
     session.client.capabilities = request.param("capabilities", dict, {})
+    session.client.info = request.params.get("clientInfo")
     session.revision = revision
     info = request.server.describe(revision)
     return request.encode_result(
@@ -62,36 +66,60 @@ def read_resource(session: Session, request: Request) -> Answer:
 
 
 def _run(session: Session, request: Request, feature: Feature, arguments: dict[str, Any]) -> Answer:
-    catalog = session.catalog
+    concurrent = session.catalog.concurrent if feature.concurrent is None else feature.concurrent
+    if concurrent and session.runner.inline and not feature.timeout:
+        concurrent = False
+    if feature.is_plain and not concurrent:
+        work = partial(_invoke, feature, request, arguments, session.catalog.guard)
+        return _in_turn(session, request, work, feature.fail, feature, arguments)
+    return _apart(session, request, feature, arguments, concurrent)
 
-    def work() -> str:
-        return feature.to_result(request, feature.function(**feature.bind_arguments(request, arguments, catalog.guard)))
 
-    if feature.is_plain:
-        return _in_turn(session, request, work, feature.fail)
-    from .call import InteractiveCall
-
-    return lambda reply: InteractiveCall(session, request, reply, feature, arguments).start()
+def _invoke(feature: Feature, request: Request, arguments: dict[str, Any], guard: Guard | None) -> str:
+    return feature.to_result(request, feature.function(**feature.bind_arguments(request, arguments, guard)))
 
 
 def _in_turn(
-    session: Session, request: Request, work: Callable[[], Answer], fail: Callable[[Request, BaseException], str]
+    session: Session,
+    request: Request,
+    work: Callable[[], Answer],
+    fail: Fail,
+    function: object,
+    arguments: dict[str, Any],
 ) -> Answer:
-    """Runs a plain function that calls the author's code: at once if the runner is free, or else in its turn."""
-    if session.runner.free:
-        try:
-            if session.catalog.around is None:
-                return work()
-            with session.catalog.around():
-                return work()
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:  # `sys.exit` in a tool must not end the server
-            session.close_if_asked(request, error)
-            return fail(request, error)
+    """Runs plain work that calls the author's code: at once if the runner is free, or else in its turn."""
+    runner = session.runner
+    if around := session.catalog.around:
+        work = partial(around.run, runner, request, arguments, work)
+    if not runner.free:
+        return _queued(session, request, work, fail)
+    outcome: Answer | BaseException = runner.run_now(request, work, function)
+    if isinstance(outcome, KeyboardInterrupt):
+        raise outcome
+    if request.cancelled:
+        return _no_reply
+    return session.answer_error(request, outcome, fail) if isinstance(outcome, BaseException) else outcome
+
+
+def _queued(session: Session, request: Request, work: Callable[[], Answer], fail: Fail) -> Answer:
     from .call import Call
 
     return lambda reply: Call(session, request, reply, work, fail).start()
+
+
+def _apart(session: Session, request: Request, feature: Feature, arguments: dict[str, Any], concurrent: bool) -> Answer:
+    from .call import FeatureCall
+
+    return lambda reply: FeatureCall(session, request, reply, feature, arguments, concurrent=concurrent).start()
+
+
+def _no_reply(reply: Reply) -> None:
+    reply.finish(None)
+
+
+def _guarded(session: Session, request: Request, handler: Callable[[Session, Request], Answer]) -> Answer:
+    """Runs a handler that calls a guard or a completer as a plain function is run."""
+    return _in_turn(session, request, partial(handler, session, request), _refuse, handler, {})
 
 
 def _refuse(request: Request, error: BaseException) -> str:
@@ -122,25 +150,25 @@ def list_templates(session: Session, request: Request) -> str:
 def subscribe(session: Session, request: Request) -> Answer:
     from . import subscriptions
 
-    return _in_turn(session, request, lambda: subscriptions.subscribe(session, request), _refuse)
+    return _guarded(session, request, subscriptions.subscribe)
 
 
 def unsubscribe(session: Session, request: Request) -> Answer:
     from . import subscriptions
 
-    return _in_turn(session, request, lambda: subscriptions.unsubscribe(session, request), _refuse)
+    return _guarded(session, request, subscriptions.unsubscribe)
 
 
 def listen(session: Session, request: Request) -> Answer:
     from . import subscriptions
 
-    return _in_turn(session, request, lambda: subscriptions.listen(session, request), _refuse)
+    return _guarded(session, request, subscriptions.listen)
 
 
 def complete(session: Session, request: Request) -> Answer:
     from . import completion
 
-    return _in_turn(session, request, lambda: completion.complete(session, request), _refuse)
+    return _guarded(session, request, completion.complete)
 
 
 def initialized(session: Session, request: Request) -> None:
@@ -152,11 +180,7 @@ def initialized(session: Session, request: Request) -> None:
 
 def cancelled(session: Session, request: Request) -> None:
     if isinstance(request_id := request.params.get("requestId"), int | str):
-        for call in session.calls():
-            if call.id == request_id:
-                call.cancel()
-        if subscription := session.subscriptions.get(request_id):
-            subscription.cancel()
+        session.cancel(request_id)
 
 
 def ping(session: Session, request: Request) -> str:

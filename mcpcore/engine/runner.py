@@ -1,7 +1,14 @@
-"""Where a call runs when it cannot be answered on the spot. No thread or event loop exists before one is needed."""
+"""Where the author's functions run. No thread or event loop exists before one is needed.
+
+A transport has one `Runner`, which all of its sessions share. Any thread may call its methods, but the event loop's own
+thread must not call those that block: `start` and `stop`.
+"""
 
 from __future__ import annotations
 
+import os
+import sys
+import time
 from _thread import allocate_lock
 
 from jsonrpc_stdio import INTERNAL_ERROR, RpcError
@@ -11,24 +18,25 @@ if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
     from collections.abc import Callable, Coroutine
     from concurrent.futures import Future
-    from typing import Any
+    from typing import Any, NoReturn
 
+    from ..features.catalog import Catalog
     from ..protocol.request import Request
+    from .pool import Pool
 
 MAX_CALLS = 1000
+POOL_THREADS = 40
+GRACE_SECONDS = 2  # for cancelled functions to clean up when the server stops
 
-_loop: AbstractEventLoop | None = None
-_loop_lock = allocate_lock()
+_forks = 0  # how many forks lie between the first process and this one
 
 
 class Job:
     """A request that is still being answered, as its session and its runner see it."""
 
-    id: int | str
     owner: object  # the session
     request: Request
-    is_plain = True  # nothing can be heard from it, or said to it, while it runs
-    cancelled = False
+    is_plain = True  # it only waits for its turn, and nothing is said to it while it runs
 
     @property
     def awaits_client(self) -> bool:
@@ -39,41 +47,139 @@ class Job:
 
 
 class Runner:
-    """Gives each plain function a thread, and each coroutine to one event loop: the host's, if `loop` is set."""
+    """Runs plain functions on threads, and coroutines on one event loop: the host's, if `loop` is set.
 
-    def __init__(self) -> None:
-        self.free = True  # whether a plain function may run on the thread that received its request
+    With `inline`, every plain function that has no timeout runs on the thread that received its request.
+    """
+
+    def __init__(self, *, inline: bool = False) -> None:
+        self.inline = inline
+        self.free = True  # whether `run_now` may be used
+        self.running: Request | None = None  # the request inside `run_now`, if it can be cancelled there
         self.loop: AbstractEventLoop | None = None
         self.calls: set[Job] = set()
+        self.executing: set[object] = set()  # the calls whose function has begun and not returned, cancelled or not
+        self.state: Any = None  # the lifespan's value
+        self._leave_lifespan: Callable[[], None] | None = None
+        self._lifespan_lock = allocate_lock()
+        self._pool: Pool | None = None
+        self._pool_lock = allocate_lock()
+
+    def start(self, catalog: Catalog) -> None:
+        """Enters the server's lifespan, unless that is done already."""
+        if catalog.lifespan and not self._leave_lifespan:
+            with self._lifespan_lock:
+                if not self._leave_lifespan:
+                    self.state, self._leave_lifespan = catalog.lifespan.enter(self.loop)
+
+    def stop(self) -> None:
+        """Gives cancelled functions a moment to clean up, and then leaves the lifespan."""
+        deadline = time.monotonic() + GRACE_SECONDS
+        while self.executing and time.monotonic() < deadline:
+            time.sleep(0.002)
+        with self._lifespan_lock:
+            leave, self._leave_lifespan = self._leave_lifespan, None
+            if leave:
+                leave()
+
+    async def start_async(self, catalog: Catalog) -> None:
+        """Does what `start` does, and makes the running loop the one for coroutines."""
+        from .loops import adopt_running_loop, off_loop
+
+        self.loop = adopt_running_loop()
+        if catalog.lifespan and not self._leave_lifespan:
+            await off_loop(lambda: self.start(catalog))
+
+    async def stop_async(self) -> None:
+        from .loops import off_loop
+
+        await off_loop(self.stop)
+
+    @property
+    def full(self) -> bool:
+        return len(self.calls) >= MAX_CALLS
 
     def begin(self, call: Job) -> None:
-        if len(self.calls) >= MAX_CALLS:
+        if self.full:
             raise RpcError(INTERNAL_ERROR, f"The server is busy with {MAX_CALLS} calls")
         self.calls.add(call)
 
     def end(self, call: Job) -> None:
         self.calls.discard(call)
 
+    def expect_several(self) -> None:
+        """Is told that one message holds several requests."""
+
+    def run_now(self, request: Request, work: Callable[[], object], function: object) -> Any:
+        """Runs the work, which calls that function, on this thread. It gives what `outcome_of` gives."""
+        return outcome_of(work)
+
     def submit(self, work: Callable[[], None]) -> None:
+        """Runs a plain function in its turn."""
+        if self.inline:
+            return work()
         from contextvars import copy_context
         from threading import Thread
 
-        Thread(target=copy_context().run, args=[work], name="mcp-call", daemon=True).start()
+        return Thread(target=copy_context().run, args=[work], name="mcp-call", daemon=True).start()
+
+    def submit_concurrent(self, work: Callable[[], None]) -> None:
+        """Runs a plain function beside the others, on a bounded pool."""
+        with self._pool_lock:
+            if self._pool is None:
+                from .pool import Pool
+
+                self._pool = Pool(POOL_THREADS)
+        self._pool.submit(work)
 
     def spawn(self, coroutine: Coroutine[Any, Any, Any]) -> Future[Any]:
-        from asyncio import run_coroutine_threadsafe
+        from .loops import spawn
 
-        return run_coroutine_threadsafe(coroutine, self.loop or _background_loop())
+        return spawn(coroutine, self.loop)
 
 
-def _background_loop() -> AbstractEventLoop:
-    """One for the process, since what async functions share (a pool, a lock) belongs to the loop that made it."""
-    global _loop
-    with _loop_lock:
-        if _loop is None:
-            from asyncio import new_event_loop
-            from threading import Thread
+def outcome_of(work: Callable[[], object]) -> Any:
+    """Gives what the work returns, or else the exception that it raises: `sys.exit` must not end the server."""
+    forks = _forks
+    try:
+        outcome = work()
+    except BaseException as error:
+        outcome = error
+    if forks != _forks:
+        _exit_child(outcome)
+    return outcome
 
-            _loop = new_event_loop()
-            Thread(target=_loop.run_forever, name="mcp-async", daemon=True).start()
-        return _loop
+
+async def awaited_outcome_of(work: Callable[[], Any]) -> Any:
+    """Does what `outcome_of` does, for work that gives an awaitable."""
+    forks = _forks
+    try:
+        outcome = await work()
+    except BaseException as error:
+        outcome = error
+    if forks != _forks:
+        _exit_child(outcome)
+    return outcome
+
+
+def _exit_child(outcome: object) -> NoReturn:
+    """Ends a process that a function forked. If it came back here, it would become a second server."""
+    code = outcome.code if isinstance(outcome, SystemExit) else None
+    try:
+        if isinstance(outcome, BaseException) and not isinstance(outcome, SystemExit):
+            code = 1
+            sys.excepthook(type(outcome), outcome, outcome.__traceback__)
+        elif not isinstance(code, int | None):
+            print(code, file=sys.stderr)
+        sys.stderr.flush()
+    finally:
+        os._exit(code if isinstance(code, int) else int(code is not None))
+
+
+def _count_fork() -> None:
+    global _forks
+    _forks += 1
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_count_fork)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from jsonrpc_stdio import INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, Peer, RpcError, encode
 
-from ..errors import ToolError
+from ..errors import ToolError, report
 from ..protocol.request import ClientState, Request
 from ..protocol.revisions import MODERN, NEWEST_LEGACY, VERSION_KEY, check_envelope, unsupported
 
@@ -17,8 +17,11 @@ if TYPE_CHECKING:
     from jsonrpc_stdio.peer import Answer
 
     from ..features.catalog import Catalog, Subscriber
+    from ..protocol.request import Sender
     from ..protocol.revisions import Revision
     from .runner import Job, Runner
+
+    Fail = Callable[[Request, BaseException], str]  # gives a result for an exception, or raises an `RpcError`
 
 
 class Method:
@@ -60,8 +63,10 @@ class Session(Peer):
         self.last_request: Request | None = None
         self.subscriptions: dict[int | str | None, Subscriber] = {}  # a legacy session's only one has no id
         self.client = ClientState()
+        self.in_flight: dict[int | str, Job] = {}
+        self.on_error: Callable[[Request, BaseException], None] | None = None  # sees what the author's code raises
 
-    def answer(self, method: str, params: Any, sender: object) -> Answer:
+    def answer(self, method: str, params: Any, sender: Sender | None, request_id: int | str) -> Answer:
         row = self._table.get(method)
         if row is None or row.notification or (row.capability and not self._offers(row.capability)):
             raise RpcError(METHOD_NOT_FOUND, f"Method not found: {method}")
@@ -70,7 +75,8 @@ class Session(Peer):
                 raise RpcError(INVALID_PARAMS, "params is an object")
             params = {}
         revision = self._revision_for(method, row, params)
-        answer: Answer = row.handler(self, Request(self.catalog.info, self.client, revision, method, params, sender))
+        request = Request(self.catalog.info, self.client, revision, method, params, sender, request_id)
+        answer: Answer = row.handler(self, request)
         return answer
 
     def _offers(self, capability: str) -> bool:
@@ -105,13 +111,28 @@ class Session(Peer):
         row = self._table.get(method)
         if row and row.notification:
             revision, params = self.revision or NEWEST_LEGACY, params if type(params) is dict else {}
-            row.handler(self, Request(self.catalog.info, self.client, revision, method, params, None))
+            row.handler(self, Request(self.catalog.info, self.client, revision, method, params, None, ""))
 
-    def close_if_asked(self, request: Request, error: BaseException) -> None:
-        """Ends the session after this request's reply, if that is what its error asks for."""
+    def answer_error(self, request: Request, error: BaseException, fail: Fail) -> str:
+        """Answers a request whose function raised, and ends the session afterwards if the error asks for that."""
+        if self.on_error:
+            self.on_error(request, error)
         if isinstance(error, ToolError) and error.close:
             self.last_request = request
             self.closed = True
+        return fail(request, error)
+
+    def report(self, error: Exception) -> None:
+        report(error)
+
+    def cancel(self, request_id: int | str) -> None:
+        """Cancels whatever the client began under that id."""
+        if call := self.in_flight.get(request_id):
+            call.cancel()
+        if (running := self.runner.running) and running.id == request_id:
+            running.cancelled = True
+        if subscription := self.subscriptions.get(request_id):
+            subscription.cancel()
 
     def calls(self) -> list[Job]:
         return [call for call in self.runner.calls.copy() if call.owner is self]
@@ -122,6 +143,7 @@ class Session(Peer):
         if any(isinstance(member, dict) and member.get("method") == "initialize" for member in batch):
             raise RpcError(INVALID_REQUEST, "Invalid request: initialize cannot be part of a batch")
         super().check_batch(batch)
+        self.runner.expect_several()
 
     def error_message(self, request_id: int | str | None, error: RpcError) -> str:
         if request_id is None:  # no MCP schema allows "id": null, and the TypeScript SDK cannot parse it

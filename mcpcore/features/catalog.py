@@ -7,18 +7,31 @@ from collections.abc import MutableMapping
 
 from jsonrpc_stdio import INVALID_PARAMS, RpcError
 
+from ..schema.signature import Signature
 from .feature import Feature
 from .tool import Tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
-    from contextlib import AbstractContextManager
     from typing import Any, Protocol
 
     from ..protocol.request import Request, ServerInfo
     from .feature import Guard
     from .resource import Resource
+
+    class Around(Protocol):
+        """The server's `around` hooks, which the engine builds and runs."""
+
+        holds_lock: bool
+
+        def run(self, runner: Any, request: Request, arguments: dict[str, Any], work: Any) -> Any: ...
+        async def run_async(self, runner: Any, request: Request, arguments: dict[str, Any], work: Any) -> Any: ...
+
+    class Lifespan(Protocol):
+        """The server's lifespan, which the engine builds and enters."""
+
+        def enter(self, loop: Any) -> tuple[Any, Callable[[], None]]: ...
 
     class Subscriber(Protocol):
         """A client's standing wish to hear of changes."""
@@ -39,7 +52,9 @@ class Catalog:
         *,
         instructions: str | None,
         guard: Guard | None,
-        around: Callable[[], AbstractContextManager[Any]] | None,
+        around: Around | None,
+        lifespan: Lifespan | None,
+        concurrent: bool,
         notifies: bool,
         page_size: int,
         secret: str | bytes | None,
@@ -48,11 +63,16 @@ class Catalog:
             raise ValueError("a secret has at least 32 characters")
         if page_size < 1:
             raise ValueError("page_size is at least 1")
+        for option, hook in (("guard", guard), ("meta", info.meta)):
+            if hook and _is_async(hook):
+                raise TypeError(f"`{option}` cannot be async: await what it needs in an async `around` instead")
         self.info = info
         self.methods = methods  # by name, for each session of this server
         self.instructions = instructions
         self.guard = guard
         self.around = around
+        self.lifespan = lifespan
+        self.concurrent = concurrent
         self.notifies = notifies
         self.page_size = page_size
         self.shares_secret = secret is not None
@@ -73,6 +93,29 @@ class Catalog:
             offered["logging"] = {}
         return offered
 
+    def has_async(self) -> bool:
+        tables = (self.tools, self.resources, self.prompts)
+        return any(feature.signature.may_await for table in tables for feature in table.values())
+
+    def check(self, noun: str, label: str, feature: Feature) -> None:
+        """Raises if the feature does not go with the server's options."""
+        if self.guard and feature.needs is None:
+            raise TypeError(f"{label} is on a guarded server, so it must declare `needs=Access(...)`")
+        if not self.guard and (feature.needs or feature.parameters.permit):
+            raise TypeError(f"{label} expects a permit, but the server has no `guard` to check it")
+        if self.around and self.around.holds_lock and feature.signature.may_await:
+            raise TypeError(
+                f"{label} is async, and a lock that `around` held across an `await` would never be freed. "
+                "If it holds no lock, give `around` a parameter for the call"
+            )
+        concurrent = self.concurrent if feature.concurrent is None else feature.concurrent
+        if feature.timeout and not (concurrent or feature.signature.is_async):
+            raise TypeError(f"{label} would run in order, where nothing can stop it: `timeout` needs `concurrent=True`")
+        for method, hint in self.info.cache_hints.items():
+            is_personal = feature.visible or (self.guard and method == "resources/read")
+            if is_personal and hint["cacheScope"] == "public" and method.startswith(noun):
+                raise ValueError(f"{label} is not the same for every caller, so {method} cannot be cached as public")
+
     def find_resource(self, uri: str, request: Request) -> tuple[Resource, dict[str, Any]]:
         """Gives the resource that a URI names, or else the first template that it fits, and its variables' values."""
         from .resource import not_found
@@ -85,6 +128,13 @@ class Catalog:
             if "{" in key and (values := UriTemplate.of(key).match(uri)) is not None:
                 return resource, values
         raise not_found(request, uri)
+
+
+def _is_async(function: object) -> bool:
+    try:
+        return Signature(function).is_async
+    except TypeError:  # a builtin, or a function that takes no names; if it is async, its first call fails
+        return False
 
 
 def _resource_class() -> type[Feature]:
@@ -115,12 +165,7 @@ class Table(MutableMapping[str, "Any"]):
         label = f"{self._noun} {key!r}"
         if not isinstance(feature, kind):
             raise TypeError(f"{label} is a {type(feature).__name__}, not a {kind.__name__}")
-        if self._catalog.guard and feature.needs is None:
-            raise TypeError(f"{label} is on a guarded server, so it must declare `needs=Access(...)`")
-        if not self._catalog.guard and (feature.needs or feature.parameters.permit):
-            raise TypeError(f"{label} expects a permit, but the server has no `guard` to check it")
-        if self._catalog.around and feature.signature.may_await:
-            raise TypeError(f"{label} is async, and a lock that `around` held across an `await` would never be freed")
+        self._catalog.check(self._noun, label, feature)
         feature.check_key(key)
         self._features[key] = feature
         self.takes_context |= feature.parameters.context is not None

@@ -13,6 +13,7 @@ from ..engine.runner import Runner
 from ..engine.session import Session
 from ..engine.subscriptions import Subscription, standing_subscription
 from ..features.catalog import Catalog
+from ..protocol.request import Sender
 from ..protocol.revisions import LEGACY, MODERN, VERSION_KEY, check_envelope, unsupported
 from .bearer import WELL_KNOWN, challenge, token_of
 from .exchange import Exchange
@@ -137,7 +138,7 @@ class Endpoint:
             case _:
                 session = self._legacy_session(headers, principal)
                 exchange.on_finish = lambda: self._end_if_closed(session)
-                session.dispatch(message, exchange, principal)
+                session.dispatch(message, exchange, Sender(principal, exchange.head.headers))
 
     def _post_modern(self, exchange: Exchange, message: Any, principal: object) -> None:
         session = Session(self.catalog, self.runner)
@@ -154,7 +155,7 @@ class Endpoint:
                 raise refusal(400, "Unsupported MCP-Protocol-Version")
         self._modern.add(session)
         exchange.on_finish = lambda: self._modern.discard(session)
-        session.dispatch(message, exchange, principal)
+        session.dispatch(message, exchange, Sender(principal, exchange.head.headers))
         exchange.when_disconnected(session.abandon)  # in this era, leaving is how a client cancels
 
     def _check_modern(self, head: Head, message: dict[str, Any], principal: object) -> None:
@@ -178,7 +179,7 @@ class Endpoint:
                 exchange.headers["mcp-session-id"] = session.id
 
         exchange.on_finish = name_session
-        session.dispatch(message, exchange, principal)
+        session.dispatch(message, exchange, Sender(principal, exchange.head.headers))
 
     def _legacy_session(self, headers: dict[str, str], principal: object) -> HttpSession:
         if "mcp-protocol-version" in headers and headers["mcp-protocol-version"] not in LEGACY:

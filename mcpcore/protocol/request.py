@@ -4,29 +4,39 @@ from __future__ import annotations
 
 from jsonrpc_stdio import HOLE, INVALID_PARAMS, RpcError, encode, template
 
-from .revisions import CAPABILITIES_KEY, LOG_LEVEL_KEY, PREFIX
+from .revisions import CAPABILITIES_KEY, CLIENT_INFO_KEY, LOG_LEVEL_KEY, PREFIX
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
     from typing import Any
 
     from .revisions import Revision
 
-# We cannot know how long an answer holds, nor that it is the same for everyone.
+# Unless the author says, we cannot know how long an answer holds, nor that it is the same for everyone.
 NO_CACHING = {"ttlMs": 0, "cacheScope": "private"}
 
 
 class ServerInfo:
-    """What a server says of itself in its results. `meta` gives extra `_meta` for the result of a method."""
+    """What a server says of itself in its results.
+
+    Args:
+        fields: Its name, its version and the like, by their keys on the wire.
+        meta: Gives extra `_meta` for the result of a method.
+        cache_hints: The keys that say how the result of a method may be cached, by method.
+    """
 
     def __init__(
-        self, name: str, version: str, title: str | None, meta: Callable[[str], dict[str, Any] | None] | None
+        self,
+        fields: dict[str, Any],
+        meta: Callable[[str], dict[str, Any] | None] | None,
+        cache_hints: dict[str, dict[str, Any]],
     ) -> None:
-        self.name = name
+        self.name: str = fields["name"]
         self.meta = meta
+        self.cache_hints = cache_hints
         self.text_results: dict[Revision, Callable[[str], str]] = {}
-        self._fields = {"name": name, "version": version, "title": title}
+        self._fields = fields
 
     def describe(self, revision: Revision) -> dict[str, Any]:
         return revision.trim(self._fields)
@@ -37,11 +47,22 @@ class ClientState:
 
     def __init__(self) -> None:
         self.capabilities: dict[str, Any] = {}
+        self.info: object = None
         self.log_level = "info"
 
 
+class Sender:
+    """What a transport knows about who sent a message. The headers' names are in lower case."""
+
+    __slots__ = ("headers", "principal")
+
+    def __init__(self, principal: object, headers: Mapping[str, str] | None = None) -> None:
+        self.principal = principal
+        self.headers = headers
+
+
 class Request:
-    __slots__ = ("client", "method", "params", "principal", "revision", "server")
+    __slots__ = ("cancelled", "client", "headers", "id", "method", "params", "principal", "revision", "server")
 
     def __init__(
         self,
@@ -50,14 +71,18 @@ class Request:
         revision: Revision,
         method: str,
         params: dict[str, Any],
-        principal: Any,
+        sender: Sender | None,
+        request_id: int | str,
     ) -> None:
         self.server = server
         self.client = client
         self.revision = revision
         self.method = method
         self.params = params
-        self.principal = principal
+        self.principal: Any = sender and sender.principal
+        self.headers = sender.headers if sender else None
+        self.id = request_id
+        self.cancelled = False
 
     def param(self, name: str, kind: type, default: object = None) -> Any:
         """A parameter of the given type. Without a default it is required."""
@@ -79,6 +104,10 @@ class Request:
         return self.meta[CAPABILITIES_KEY] if self.revision.modern else self.client.capabilities
 
     @property
+    def client_info(self) -> object:
+        return self.meta.get(CLIENT_INFO_KEY) if self.revision.modern else self.client.info
+
+    @property
     def log_level(self) -> str | None:
         return self.meta.get(LOG_LEVEL_KEY) if self.revision.modern else self.client.log_level
 
@@ -86,7 +115,8 @@ class Request:
         return encode(self._with_meta(result, meta))
 
     def encode_cacheable(self, result: dict[str, Any]) -> str:
-        return self.encode_result(result | NO_CACHING if self.revision.modern else result)
+        hint = self.server.cache_hints.get(self.method, NO_CACHING)
+        return self.encode_result(result | hint if self.revision.modern else result)
 
     def encode_text(self, text: str) -> str:
         """A tool result of one text block. All but the text is encoded once, if it is the same each time."""

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 PREFIX = "io.modelcontextprotocol/"
 VERSION_KEY = PREFIX + "protocolVersion"
 CAPABILITIES_KEY = PREFIX + "clientCapabilities"
+CLIENT_INFO_KEY = PREFIX + "clientInfo"
 LOG_LEVEL_KEY = PREFIX + "logLevel"
 
 HEADER_MISMATCH = -32020
@@ -27,6 +28,7 @@ _KEYS_SINCE = {
     "_meta": "2025-06-18",
     "outputSchema": "2025-06-18",
     "icons": "2025-11-25",
+    "websiteUrl": "2025-11-25",
 }
 
 

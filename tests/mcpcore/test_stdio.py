@@ -198,7 +198,8 @@ def test_more_open_questions_than_the_limit_are_refused_and_the_pipe_is_still_he
         target=server.write, args=[lines(*(call(f"c{n}", "confirm") for n in range(1001))) + PING + b"\n"]
     )
     writer.start()
-    messages = list(iter(server.receive, PONG))
+    messages = [server.receive() for _ in range(1002)]
+    assert PONG in messages
     assert [each["id"] for each in messages if "error" in each] == ["c1000"]
 
 

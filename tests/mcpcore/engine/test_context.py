@@ -94,7 +94,7 @@ def test_an_answer_does_not_count_for_a_question_that_has_changed_since(version)
     assert questions == ["Delete 1?", "Delete 2?"]
 
 
-def test_a_question_that_never_settles_ends_the_call(version, capsys):
+def test_a_question_that_never_settles_ends_the_call(version, caplog):
     serial = itertools.count()
 
     def restless(context: Context):
@@ -102,7 +102,7 @@ def test_a_question_that_never_settles_ends_the_call(version, capsys):
 
     with pytest.raises(RpcError):
         connect(restless, version=version, elicit=accept()).call("f")
-    assert "rounds of questions" in capsys.readouterr().err
+    assert "rounds of questions" in caplog.text
 
 
 def confirm(context: Context, what: str = ""):

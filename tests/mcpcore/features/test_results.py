@@ -81,7 +81,7 @@ class Total(pydantic.BaseModel):
 
 
 @pytest.mark.parametrize("record", [Count, Total])
-def test_a_returned_record_gives_an_output_schema_that_results_must_fit(record, capsys):
+def test_a_returned_record_gives_an_output_schema_that_results_must_fit(record, caplog):
     def count(n) -> record:
         return {"n": n} if n else "no record at all"
 
@@ -89,7 +89,7 @@ def test_a_returned_record_gives_an_output_schema_that_results_must_fit(record, 
     assert client.list_tools()[0]["outputSchema"]["required"] == ["n"]
     assert client.call("count", n=1)["structuredContent"] == {"n": 1}
     assert client.call("count", n="one")["isError"]
-    assert "n: expected integer" in capsys.readouterr().err
+    assert "n: expected integer" in caplog.text
     assert client.call("count", n=0)["isError"]
 
 

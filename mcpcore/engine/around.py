@@ -1,0 +1,116 @@
+"""Holds the author's `around` hooks open while a function runs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, ExitStack, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ..errors import ToolError
+from .hooks import Hook
+from .request_info import RequestInfo
+
+if TYPE_CHECKING:
+    from ..protocol.request import Request
+    from .runner import Runner
+
+_KINDS = {
+    "tools/call": "tool",
+    "resources/read": "resource",
+    "prompts/get": "prompt",
+    "completion/complete": "completion",
+}
+_SWALLOWED = "`around` swallowed an exception, so the call has no result: raise a ToolError in its place"
+
+
+class CallInfo(RequestInfo):
+    """The call that an `around` hook is held around.
+
+    Attributes:
+        kind: "tool", "resource", "prompt", "completion" or "subscription".
+        name: The name of the tool or the prompt, or the URI of the resource.
+        arguments: The arguments as the client sent them, not yet checked. A resource's are its template's variables.
+    """
+
+    def __init__(self, request: Request, state: object, arguments: dict[str, Any]) -> None:
+        super().__init__(request, state)
+        self.kind = _KINDS.get(request.method, "subscription")
+        reference = request.params.get("ref") if self.kind == "completion" else request.params
+        by_uri = self.kind in ("resource", "subscription") or (reference or {}).get("type") == "ref/resource"
+        self.name = str((reference or {}).get("uri" if by_uri else "name", ""))
+        self.arguments = arguments
+        self._answer: Any = None
+
+    @property
+    def result(self) -> dict[str, Any] | None:
+        """The MCP result as the client will get it. It is `None` until the function has returned, or if it raised."""
+        return json.loads(self._answer) if isinstance(self._answer, str) else None
+
+    def __repr__(self) -> str:
+        return f"<CallInfo: {self.kind} {self.name!r}>"
+
+
+class Around:
+    """A server's hooks. The first is the outermost."""
+
+    def __init__(self, functions: Any) -> None:
+        listed = functions if isinstance(functions, list | tuple) else [functions]
+        self._hooks = [Hook("around", function) for function in listed]
+        self._takes_call = any(hook.takes_argument for hook in self._hooks)
+        # A plain hook with no parameter is there to hold a lock, which would never be freed across an `await`.
+        self.holds_lock = any(not hook.takes_argument and not hook.is_async for hook in self._hooks)
+
+    def run(self, runner: Runner, request: Request, arguments: dict[str, Any], work: Callable[[], Any]) -> Any:
+        """Runs plain work on this thread, which waits while an async hook is entered and left on the loop."""
+        call = self._describe(runner, request, arguments)
+        with ExitStack() as stack:
+            for hook in self._hooks:
+                if hook.is_async:
+                    manager = _on_loop(partial(hook.make, call), runner)
+                elif not hasattr(manager := hook.make(call), "__enter__"):
+                    manager = _on_loop(partial(lambda made: made, manager), runner)
+                stack.enter_context(manager)
+            if request.cancelled:  # while a hook made it wait
+                raise ToolError("The call was cancelled before it began.")
+            call._answer = work()
+            return call._answer
+        raise RuntimeError(_SWALLOWED)
+
+    async def run_async(
+        self, runner: Runner, request: Request, arguments: dict[str, Any], work: Callable[[], Awaitable[Any]]
+    ) -> Any:
+        call = self._describe(runner, request, arguments)
+        async with AsyncExitStack() as stack:
+            for hook in self._hooks:
+                if hasattr(manager := hook.make(call), "__aenter__"):
+                    await stack.enter_async_context(manager)
+                else:
+                    stack.enter_context(manager)
+            call._answer = await work()
+            return call._answer
+        raise RuntimeError(_SWALLOWED)
+
+    def _describe(self, runner: Runner, request: Request, arguments: dict[str, Any]) -> CallInfo:
+        # Checking converts the arguments in place, and no hook may change what has been checked.
+        return CallInfo(request, runner.state, _copy(arguments) if self._takes_call else {})
+
+
+def _copy(value: Any) -> Any:
+    """Copies JSON's containers, and shares its strings, which may be large."""
+    if isinstance(value, dict):
+        return {key: _copy(member) for key, member in value.items()}
+    return [_copy(item) for item in value] if isinstance(value, list) else value
+
+
+@contextmanager
+def _on_loop(make: Callable[[], Any], runner: Runner) -> Iterator[None]:
+    """Holds an async hook, and shows this thread the context variables that it set, such as the current span."""
+    from .loops import HeldOnLoop
+
+    held = HeldOnLoop(make, runner.loop)
+    with held, ExitStack() as restore:
+        for variable, value in held.context.items():
+            restore.callback(variable.reset, variable.set(value))
+        yield
