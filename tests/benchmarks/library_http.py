@@ -24,7 +24,7 @@ TABLES = {
     "Under `gunicorn --threads 8`": (["mcpcore, WSGI", "floor, WSGI"], ""),
 }
 ONE_ERA = {"zeromcp": ["2025-06-18"], "floor, ASGI": [MODERN], "floor, WSGI": [MODERN]}
-_WHOLE_REPLY = re.compile(rb'"text": ?"3".*\}\s*$', re.DOTALL)
+_RIGHT_REPLY = re.compile(rb'"text": ?"3"')
 
 
 def requests(port, modern):
@@ -57,7 +57,8 @@ def rate(port, modern, seconds=SECONDS):
                 calls, reply = key.data
                 reply += key.fileobj.recv(2**16)
                 assert reply.startswith(b"HTTP/1.1 200"), reply
-                if _WHOLE_REPLY.search(reply):
+                if reply.endswith(b"\r\n0\r\n\r\n" if b": chunked\r\n" in reply else (b"}", b"}\n\n")):
+                    assert _RIGHT_REPLY.search(reply), reply
                     done += 1
                     reply.clear()
                     key.fileobj.sendall(next(calls))
