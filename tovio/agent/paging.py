@@ -33,10 +33,9 @@ def position_of(cursor: str | None, default: Position = (0, "")) -> Position:
     raise TovioError("bad-cursor")
 
 
-def fill(name: str, items: Iterable[tuple[Position, Any]], limit: int | None = None) -> Json:
+def fill(name: str, items: Iterable[tuple[Position, Any]], limit: int | None = None, room: int = PAGE_SIZE) -> Json:
     """As many items as fit in a page, and at least one. Each comes with the position from which it would be first."""
     taken: list[Any] = []
-    room = PAGE_SIZE
     for position, item in items:
         room -= len(json.dumps(item))
         if taken and (room < 0 or len(taken) == limit):

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import codecs
+from contextlib import suppress
+
 from tovio.git.objects import Entry
 
 Content = bytes | bytearray  # plaintext is kept in a bytearray, so that it can be zeroed
 
 LFS_POINTER_SIZES = range(120, 1024)  # the specification keeps a pointer under 1,024 bytes
 _LFS_OPENING = b"version https://git-lfs.github.com/spec/v1\n"
+_WIDE_ENCODINGS = "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"  # the first mark begins like the third
 
 
 def kind_of(entry: Entry, content: Content) -> str:
@@ -25,6 +29,21 @@ def is_utf8(content: Content) -> bool:
         return content.isascii() or bool(content.decode())
     except UnicodeDecodeError:
         return False
+
+
+def wide_encoding(content: Content) -> str | None:
+    """The form of UTF-16 or UTF-32 that the content's byte order mark names, if it is valid in that."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
+        for encoding in _WIDE_ENCODINGS:
+            with suppress(UnicodeDecodeError):
+                if content.decode(encoding).startswith("\ufeff"):
+                    return encoding
+    return None
+
+
+def as_utf8(content: bytes) -> bytes:
+    """Marked UTF-16 or UTF-32 as UTF-8, and anything else as it is."""
+    return content.decode(encoding).encode() if (encoding := wide_encoding(content)) else content
 
 
 def as_text(content: Content) -> str:

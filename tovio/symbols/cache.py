@@ -9,12 +9,14 @@ import sqlite3
 import zlib
 from collections.abc import Iterable
 from functools import cache
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
+from tovio import syntax
 from tovio.errors import TovioError
-from tovio.symbols.facts import Facts, Scope, Summary
-from tovio.symbols.languages import Language
+from tovio.syntax.facts import Facts, Scope, Summary
+from tovio.syntax.languages import Language
 
 VERSION = 1
 FILE_NAME = "symbols.sqlite3"
@@ -26,19 +28,20 @@ CREATE TABLE IF NOT EXISTS facts (key TEXT PRIMARY KEY, summary BLOB NOT NULL, f
 PRAGMA user_version = {VERSION};
 """
 _MARSHAL_VERSION = 4  # read by every Python since 3.4
-_EXTRACTORS = ("expressions", "extraction", "facts", "languages", "outline", "parsing")
+_SYNTAX = Path(syntax.__file__).parent
+_EXTRACTORS = ("expressions", "extraction", "facts", "languages", "macros", "outline", "parsing")
 
 Row = tuple[str, bytes, bytes]
 
 
 def key_of(blob: str, language: Language) -> str:
     """The same bytes give other facts in another language, or once the code that finds them has changed."""
-    return f"{blob} {_edition(language)}"
+    return f"{blob} {_extractor_version(language)}"
 
 
 @cache
-def _edition(language: Language) -> str:
-    code = b"".join(Path(__file__).with_name(f"{module}.py").read_bytes() for module in _EXTRACTORS)
+def _extractor_version(language: Language) -> str:
+    code = b"".join((_SYNTAX / f"{module}.py").read_bytes() for module in _EXTRACTORS)
     return f"{language.name} {zlib.crc32(code + language.query.encode()):08x}"
 
 
@@ -73,7 +76,7 @@ class Cache:
 
     def facts(self, key: str) -> Facts:
         scopes, bindings, references = self._read("facts", key)
-        return Facts(list(map(Scope._make, scopes)), bindings, references)
+        return Facts(list(starmap(Scope, scopes)), bindings, references)
 
     def store(self, rows: list[Row]) -> None:
         with self._database:

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import chain
 
-from tovio.symbols.facts import ALIAS, CALLS, EXTENDS, FIXTURE, FUNCTIONS
 from tovio.symbols.graph import Edge, Graph, Symbol, Use
+from tovio.syntax.facts import ALIAS, CALLS, EXPORTED, EXTENDS, FIXTURE, FUNCTIONS, IMPLICIT
 
 # A pool of guesses holds the references to the members of one type, or those that could mean...
 _TOP_LEVEL = "any top-level definition"
@@ -23,6 +23,7 @@ _IMPLEMENTATION = "any method that stands in for an interface's"
 
 Name = tuple[str, str]  # after its family of languages
 Pool = tuple[Name, Symbol | str]
+_USERS: Name = ("", "")  # with a type: the pool of all that uses the type, and so may call its special methods
 _Pools = dict[Symbol | str, list[tuple[str, Use]]]  # of one name; each reference comes after its path
 
 
@@ -31,7 +32,7 @@ class Callers:
         self.graph = graph
         self._certain: dict[Symbol, list[Edge]] = {}
         self._targets: dict[Name, _Pools] = {}
-        self._doubts: dict[Name, _Pools] = {}
+        self._guesses: dict[Name, _Pools] = {}
 
     def all(self, symbols: list[Symbol]) -> list[Edge]:
         """One edge from each symbol that refers to any of these."""
@@ -58,20 +59,42 @@ class Callers:
         elif is_method or outer not in FUNCTIONS:
             keys = [_CALLED, _READ] if scope.kind in ("property", "variable") else [_CALLED]
             keys += [_IMPLEMENTATION, *sorted(graph.ancestors(graph.owners(symbol)))] if is_method else []
-        return [(self._name(symbol), key) for key in keys]
+        if _CALLED not in keys and self._is_exported(symbol):
+            keys += [_CALLED, _READ]
+        is_special = is_method and graph.index.languages[symbol[0]].special_method.fullmatch(scope.name)
+        users: list[Pool] = [(_USERS, owner) for owner in graph.owners(symbol)] if is_special else []
+        return [(self._name(symbol), key) for key in keys] + users
 
     def guesses(self, pool: Pool) -> list[Edge]:
         name, key = pool
-        if name not in self._doubts:
-            self._doubts[name] = self._sort_doubts(name)
-        return [self._edge(path, use, guess=True) for path, use in self._doubts[name].get(key, ())]
+        if name == _USERS and not isinstance(key, str):
+            return self._users(key)
+        if name not in self._guesses:
+            self._guesses[name] = self._group_guesses(name)
+        return [self._edge(path, use, guess=True) for path, use in self._guesses[name].get(key, ())]
+
+    def _is_exported(self, symbol: Symbol) -> bool:
+        name = self._name(symbol)
+        return name[0] == "ecmascript" and any(use.kind == EXPORTED for _, use in self._resolved_to(symbol, name))
+
+    def _users(self, type_: Symbol) -> list[Edge]:
+        """A guess for each symbol that refers to a type or to one of its subtypes."""
+        types, edges = [type_], []
+        for each in types:
+            for edge in self._references(each):
+                if edge.symbol not in types:
+                    if edge.kind == EXTENDS:
+                        types.append(edge.symbol)
+                    else:
+                        edges.append(edge._replace(guess=True, kind=IMPLICIT))
+        return edges
 
     def _references(self, symbol: Symbol) -> Iterator[Edge]:
         family, own_name = self._name(symbol)
         pending, seen = [own_name], {own_name}
         for name in pending:
             for path, use in self._resolved_to(symbol, (family, name)):
-                if use.kind != ALIAS:
+                if use.kind not in (ALIAS, EXPORTED):
                     yield self._edge(path, use)
                 elif use.expression not in seen:
                     seen.add(use.expression)
@@ -110,25 +133,34 @@ class Callers:
             self._targets[name] = pools
         return self._targets[name].get(symbol, [])
 
-    def _sort_doubts(self, name: Name) -> _Pools:
+    def _group_guesses(self, name: Name) -> _Pools:
         graph, owners = self.graph, cache(self.graph.owners)
         pools: _Pools = defaultdict(list)
-        for path, use in self._uses(name):
-            if use.kind == ALIAS:
+        for path, use in self._uses_by_any_alias(name):
+            if use.kind in (ALIAS, EXPORTED) or (use.kind == IMPLICIT and (use.unknown or use.unresolved)):
                 continue
-            if use.unseen:
+            if use.unresolved:
                 pools[_FIXTURE if use.kind == FIXTURE else _TOP_LEVEL].append((path, use))
                 if use.kind == CALLS:
                     pools[_CONSTRUCTED].append((path, use))
             if use.expression.startswith("super."):
                 continue
-            if not (use.unknown or use.unseen):
+            if not (use.unknown or use.unresolved):
                 for base in set(chain.from_iterable(map(owners, use.targets))):
                     # Anything of the right shape can stand in for an interface, whether it says so or not.
                     pools[_IMPLEMENTATION if graph.scope(base).kind == "interface" else base].append((path, use))
             elif "." in use.expression:
                 pools[_CALLED if use.kind == CALLS else _READ].append((path, use))
         return pools
+
+    def _uses_by_any_alias(self, name: Name) -> Iterator[tuple[str, Use]]:
+        """The references to a name, and to what a file renamed it to in an import that could not be followed."""
+        for path, use in self._uses(name):
+            yield path, use
+            is_renamed = use.kind == ALIAS and use.unresolved and name[1] != "default"
+            if is_renamed and use.expression in self.graph.index.facts(path).references:
+                renamed = self.graph.uses_of(path, use.expression)
+                yield from ((path, each) for each in renamed if each.expression == use.expression)
 
     def _uses(self, name: Name) -> Iterator[tuple[str, Use]]:
         (family, text), index = name, self.graph.index

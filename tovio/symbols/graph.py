@@ -6,20 +6,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from tovio.symbols.facts import (
+from tovio.symbols.index import Changes, Index
+from tovio.symbols.lookups import by_name, by_parent, references_by_scope
+from tovio.symbols.resolver import BUILTIN, DEFINITION, UNKNOWN, UNRESOLVED, Resolver, Value
+from tovio.syntax.facts import (
     ALIAS,
     ANONYMOUS,
     CALLS,
     EXTENDS,
     EXTENSION,
     FIXTURE,
+    IMPLICIT,
     MEMBER_HOLDERS,
     TYPES,
     Scope,
 )
-from tovio.symbols.index import Changes, Index
-from tovio.symbols.resolution import DEFINITION, FOREIGN, UNKNOWN, UNSEEN, Resolver, Value
-from tovio.symbols.tables import by_name, by_parent, references_by_scope
 
 Symbol = tuple[str, int]  # a path, and a scope there
 
@@ -33,7 +34,7 @@ class Use(NamedTuple):
     line: int
     targets: tuple[Symbol, ...]
     unknown: bool  # it may also mean a member of something whose type is not known...
-    unseen: bool  # ...or something whose import could not be followed
+    unresolved: bool  # ...or something whose import could not be followed
 
 
 class Edge(NamedTuple):
@@ -49,11 +50,11 @@ class Graph:
     def __init__(self, index: Index) -> None:
         self.index = index
         self._uses: dict[tuple[str, str], list[Use]] = {}
-        self._resting_on: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
+        self._dependent_uses: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
 
     def forget(self, changes: Changes) -> None:
-        for change in list(self._resting_on) if changes.layout else changes.paths | changes.names:
-            for key in self._resting_on.pop(change, ()):
+        for change in list(self._dependent_uses) if changes.layout else changes.paths | changes.names:
+            for key in self._dependent_uses.pop(change, ()):
                 self._uses.pop(key, None)
 
     def scope(self, symbol: Symbol) -> Scope:
@@ -75,6 +76,12 @@ class Graph:
         """The definitions directly inside one, and those that extensions add to it."""
         parts = self._parts(symbol)
         return [(path, index) for path, part in parts for index in self.index.look_up(path, by_parent, part)]
+
+    def implementation(self, symbol: Symbol) -> Symbol:
+        """The definition with a body for which a symbol declares an overload, or else the symbol."""
+        scope = self.scope(symbol)
+        others = self.named(symbol[0], scope.name) if scope.is_stub else []
+        return next((o for o in others if self.scope(o).parent == scope.parent and not self.scope(o).is_stub), symbol)
 
     def is_test(self, symbol: Symbol) -> bool:
         scope, language = self.scope(symbol), self.index.languages[symbol[0]]
@@ -115,14 +122,14 @@ class Graph:
         uses = self._uses_in(symbol)
         return self.distinct(Edge(False, use.kind, target, use.line) for _, use in uses for target in use.targets)
 
-    def derivations(self, symbol: Symbol) -> list[Edge]:
+    def supertype_edges(self, symbol: Symbol) -> list[Edge]:
         """The edges to a type's direct supertypes, with a guess for each whose import could not be followed."""
         return [
             Edge(not use.targets, EXTENDS, target, use.line)
             for path, part in self._parts(symbol)
             for name, use in self._uses_in((path, part))
             if use.scope == part and use.kind == EXTENDS
-            for target in use.targets or (self._namesakes(name, path) if use.unseen else ())
+            for target in use.targets or (self._top_level_named(name, path) if use.unresolved else ())
             if target != symbol and self.scope(target).kind in TYPES
         ]
 
@@ -141,15 +148,15 @@ class Graph:
             uses = []
             for scope, kind, expression, line in self.index.facts(path).references[name]:
                 where = max(self.scope((path, scope)).parent, 0) if kind in (EXTENDS, FIXTURE) else scope
-                values = self._sift(resolver.resolve(path, where, expression, kind == CALLS), kind)
+                values = self._disambiguate(resolver.resolve(path, where, expression, kind == CALLS), kind)
                 targets = tuple([value[1:] for value in values if value[0] == DEFINITION])
-                uses.append(Use(scope, kind, expression, line, targets, UNKNOWN in values, UNSEEN in values))
+                uses.append(Use(scope, kind, expression, line, targets, UNKNOWN in values, UNRESOLVED in values))
             self._uses[key] = uses
             for consulted in (path, *resolver.consulted):
-                self._resting_on[consulted].add(key)
+                self._dependent_uses[consulted].add(key)
         return uses
 
-    def _namesakes(self, name: str, importer: str) -> list[Symbol]:
+    def _top_level_named(self, name: str, importer: str) -> list[Symbol]:
         paths = self.index.defining(name, self.index.languages[importer])
         return [symbol for path in paths for symbol in self.named(path, name) if not self.scope(symbol).parent]
 
@@ -159,17 +166,17 @@ class Graph:
     def _resolver(self, path: str) -> Resolver:
         return Resolver(self.index, self.index.languages[path])
 
-    def _sift(self, values: list[Value], kind: str) -> list[Value]:
+    def _disambiguate(self, values: list[Value], kind: str) -> list[Value]:
         """Leave out what a reference does not mean, or not for certain, where a name has several meanings."""
-        if len(values) == 1 or kind == ALIAS:
+        if len(values) == 1 or kind in (ALIAS, IMPLICIT):
             return values
         scopes = {value: self.scope(value[1:]) for value in values if value[0] == DEFINITION}
-        if FOREIGN in values and any(scope.kind == "function" for scope in scopes.values()):
-            return [UNSEEN]  # a stand-in, for where the standard library lacks it
+        if BUILTIN in values and any(scope.kind == "function" for scope in scopes.values()):
+            return [UNRESOLVED]  # a stand-in, for where the standard library lacks it
         # In Java and Rust, a field and a method can share a name.
         methods = [value for value, scope in scopes.items() if scope.kind == "method"]
         others = [value for value in values if value not in methods]
-        if methods and not set(others) <= {UNKNOWN, UNSEEN}:
+        if methods and not set(others) <= {UNKNOWN, UNRESOLVED}:
             return methods if kind == CALLS else others
         return values
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, count
 
 from tovio.symbols.callers import Callers, Pool
-from tovio.symbols.facts import FUNCTIONS, REFERENCES, TYPES
 from tovio.symbols.graph import Edge, Graph, Symbol
+from tovio.syntax.facts import FUNCTIONS, REFERENCES, TYPES
 
 
 def dependents(callers: Callers, symbols: list[Symbol]) -> Iterator[tuple[Edge, int]]:
@@ -48,11 +48,11 @@ def _walk(callers: Callers, symbols: list[Symbol], through: Callable[[Symbol], b
 
     def guesses(level: list[Symbol]) -> Iterator[Edge]:
         for symbol in level:
-            pools = [pool for pool in callers.pools(symbol) if pool not in spent]
-            spent.update(pools)
+            pools = [pool for pool in callers.pools(symbol) if pool not in followed]
+            followed.update(pools)
             yield from sorted(chain.from_iterable(map(callers.guesses, pools)))
 
-    spent: set[Pool] = set()
+    followed: set[Pool] = set()
     guessed: list[Symbol] = []
     for distance in count(1):
         level = levels.pop(0) if levels else []

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from posixpath import basename
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from tovio.git.content import as_utf8
 from tovio.symbols.cache import Cache, key_of
-from tovio.symbols.facts import ASIDE, Facts, Summary
-from tovio.symbols.languages import Language, language_of, suffix_of
-from tovio.symbols.modules import MANIFESTS, Layout
+from tovio.symbols.imports import ModuleFinder, is_manifest
 from tovio.symbols.workers import Batch, rows_of
+from tovio.syntax.facts import PERIPHERAL, Facts, Summary
+from tovio.syntax.languages import OTHER_SOURCE_SUFFIXES, Language, language_of, suffix_of
 
 MAX_SOURCE_BYTES = 2 * 2**20
 _BATCH = 50  # files between two progress reports
@@ -41,14 +41,15 @@ class Changes(NamedTuple):
 class Index:
     def __init__(self, cache: Cache) -> None:
         self.languages: dict[str, Language] = {}  # by path, for every source file
-        self.defined_in: defaultdict[str, dict[str, int]] = defaultdict(dict)  # a name -> paths -> its standing there
+        self.defined_in: defaultdict[str, dict[str, int]] = defaultdict(dict)  # a name -> paths -> its rank there
         self.mentioned_in: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        self.other_sources: Counter[str] = Counter()  # how many files there are in other languages, by suffix
         self._cache = cache
         self._files: Mapping[str, str] = {}
         self._manifests: set[str] = set()
         self._facts: dict[str, Facts] = {}
         self._tables: defaultdict[str, dict[object, Any]] = defaultdict(dict)
-        self.layout = Layout(self.languages, self._manifests, self.read)
+        self.modules = ModuleFinder(self.languages, self._manifests, self.read)
 
     def update(self, files: Mapping[str, str], blobs: Blobs, progress: Progress) -> Changes:
         """Follow `files`, which maps paths to blob ids."""
@@ -59,27 +60,30 @@ class Index:
         changed = [path for path, blob in files.items() if before.get(path) != blob]
         changed += before.keys() - files.keys()
         sources = {path: language for path in changed if (language := language_of(path))}
-        manifests = {path for path in changed if basename(path) in MANIFESTS}
+        manifests = {path for path in changed if is_manifest(path)}
         old = [path for path in sources if path in before]
         new = {path: files[path] for path in sources if path in files}
 
         # All that can fail comes first, so that a failure leaves the index as it was.
-        went = {path: self._cache.summary(key_of(before[path], sources[path])) for path in old}
-        came = self._summaries(new, sources, progress)
+        removed = {path: self._cache.summary(key_of(before[path], sources[path])) for path in old}
+        added = self._summaries(new, sources, progress)
 
         self._files = files
+        for path in changed:
+            if suffix_of(path) in OTHER_SOURCE_SUFFIXES:
+                self.other_sources[suffix_of(path)] += (path in files) - (path in before)
         self._manifests.difference_update(manifests)
         self._manifests.update(manifests & files.keys())
         renamed: set[str] = set()
         for path, language in sources.items():
-            gone, come = went.get(path, _NOTHING), came.get(path, _NOTHING)
-            renamed |= gone.defined.keys() ^ come.defined.keys()
-            _drop(self.defined_in, path, gone.defined)
-            _drop(self.mentioned_in, path, gone.mentioned)
-            aside = ASIDE if language.is_test_file(path) or _DERIVED.search(path) else 0
-            for name, standing in come.defined.items():
-                self.defined_in[name][path] = standing + aside
-            for name in come.mentioned:
+            was, now = removed.get(path, _NOTHING), added.get(path, _NOTHING)
+            renamed |= was.defined.keys() ^ now.defined.keys()
+            _drop(self.defined_in, path, was.defined)
+            _drop(self.mentioned_in, path, was.mentioned)
+            penalty = PERIPHERAL if language.is_test_file(path) or _DERIVED.search(path) else 0
+            for name, rank in now.defined.items():
+                self.defined_in[name][path] = rank + penalty
+            for name in now.mentioned:
                 self.mentioned_in[name][path] = None
             self._facts.pop(path, None)
             self._tables.pop(path, None)
@@ -87,8 +91,8 @@ class Index:
                 self.languages[path] = language
             else:
                 del self.languages[path]
-        if moved := bool(manifests) or went.keys() != came.keys():
-            self.layout = Layout(self.languages, self._manifests, self.read)
+        if moved := bool(manifests) or removed.keys() != added.keys():
+            self.modules = ModuleFinder(self.languages, self._manifests, self.read)
         return Changes(set(sources), renamed, moved)
 
     def facts(self, path: str) -> Facts:
@@ -100,7 +104,7 @@ class Index:
         """The files that define a name, among those that code in a language can use."""
         if not (defined := self.defined_in.get(name)):
             return []
-        paths = defined if directory is None else defined.keys() & self.layout.files_in(directory)
+        paths = defined if directory is None else defined.keys() & self.modules.files_in(directory)
         return sorted(path for path in paths if self.languages[path].family == language.family)
 
     def look_up(self, path: str, table: Callable[[Facts], Iterable[tuple[_Key, _Item]]], key: _Key) -> list[_Item]:
@@ -117,7 +121,7 @@ class Index:
     def read(self, path: str) -> bytes:
         """The content of a source file or a manifest, or nothing if it is too large."""
         [size] = self._blobs.sizes([self._files[path]])
-        return self._blobs.read(self._files[path]) if size <= MAX_SOURCE_BYTES else b""
+        return as_utf8(self._blobs.read(self._files[path])) if size <= MAX_SOURCE_BYTES else b""
 
     def _summaries(
         self, blobs: dict[str, str], languages: dict[str, Language], progress: Progress
@@ -132,7 +136,9 @@ class Index:
                 return []
             sizes = zip(paths, self._blobs.sizes([blobs[path] for path in paths]), strict=True)
             small = [path for path, size in sizes if size <= MAX_SOURCE_BYTES]
-            sources = dict(zip(small, self._blobs.read_many([blobs[path] for path in small]), strict=True))
+            sources = dict(
+                zip(small, map(as_utf8, self._blobs.read_many([blobs[path] for path in small])), strict=True)
+            )
             return [(keys[path], suffix_of(path), sources.get(path)) for path in paths]
 
         # Cached files count too. Else the reports would tell whether some other lane, out of scope, has the same bytes.

@@ -8,16 +8,16 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, zip_longest
 from math import log
 
-from tovio.symbols.facts import ASIDE, EXTENDED, VARIABLE
 from tovio.symbols.graph import Graph, Symbol
+from tovio.syntax.facts import EXTENDED, PERIPHERAL, VARIABLE
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z_]+")
 _QUALIFIER = re.compile(r"\.|::|#")
 _AT_ONCE = 20  # names whose definitions take turns
-_TELLING_LENGTH = 8  # a shorter query is often one typo from a name by chance
+_DISTINCTIVE_LENGTH = 8  # a shorter query is often one typo from a name by chance
 
 
-def _plain(name: str) -> str:
+def _normalize(name: str) -> str:
     """The name without case or separators."""
     return name.replace("_", "").replace("-", "").replace(" ", "").replace("\n", "").casefold()
 
@@ -33,7 +33,7 @@ class Search:
         self._text = "\n"  # the plain names, one to a line, to be scanned at the speed of `str.find`
         self._unread: set[str] = set()
 
-    def note(self, names: set[str]) -> None:
+    def add_names(self, names: set[str]) -> None:
         """These may be new. Those that are gone can stay, since they have no definitions left to give."""
         self._unread |= names
 
@@ -55,16 +55,16 @@ class Search:
                 yield symbol
 
     def _within(self, qualifiers: list[str], symbols: Iterable[Symbol]) -> Iterator[Symbol]:
-        wanted = [_plain(qualifier.strip("(*&)")) for qualifier in qualifiers]
+        wanted = [_normalize(qualifier.strip("(*&)")) for qualifier in qualifiers]
         for symbol in symbols:
-            if all(qualifier in _plain(self._graph.moniker(symbol)) for qualifier in wanted):
+            if all(qualifier in _normalize(self._graph.moniker(symbol)) for qualifier in wanted):
                 yield symbol
 
     def _exactly(self, query: str) -> list[str]:
-        return self._ranked({_plain(query)} & self._spellings.keys(), query)
+        return self._ranked({_normalize(query)} & self._spellings.keys(), query)
 
     def _ranked(self, plain_names: Iterable[str], query: str) -> list[str]:
-        defined, wanted = self._graph.index.defined_in, _plain(query)
+        defined, wanted = self._graph.index.defined_in, _normalize(query)
         names = (name for plain in plain_names for name in self._spellings[plain] if name in defined)
         return sorted(names, key=lambda name: (name != query, self._cost(name, wanted), name))
 
@@ -72,7 +72,7 @@ class Search:
         new = []
         for name in self._unread:
             if not name.startswith(EXTENDED):
-                if (plain := _plain(name)) not in self._spellings:
+                if (plain := _normalize(name)) not in self._spellings:
                     new.append(plain + "\n")
                 self._spellings[plain].add(name)
         self._text += "".join(new)
@@ -81,7 +81,7 @@ class Search:
     def _find(self, query: str) -> Iterator[Symbol]:
         seen: set[str] = set()
         for tiers in (self._tiers, self._with_typo):  # the second is a last resort
-            for tier in tiers(query) if _plain(query) and not seen else ():
+            for tier in tiers(query) if _normalize(query) and not seen else ():
                 ranked = [name for name in self._ranked(tier, query) if name not in seen]
                 seen.update(ranked)
                 for start in range(0, len(ranked), _AT_ONCE):
@@ -89,25 +89,25 @@ class Search:
 
     def _tiers(self, query: str) -> Iterator[set[str]]:
         """Plain names: the same; then holding the query, or one typo from it; then holding its words."""
-        plain, words = _plain(query), _words(query)
+        plain, words = _normalize(query), _words(query)
         yield {plain} & self._spellings.keys()
         # One typo leaves intact what is before the middle letter, or what is after it.
         middle = len(plain) // 2
         before, after = plain[:middle], plain[middle + 1 :]
-        near = self._holding("\n" + before) | self._holding(after + "\n") if before and after else set()
+        near = self._containing("\n" + before) | self._containing(after + "\n") if before and after else set()
         lengths = range(len(plain) - 1, len(plain) + 2)
-        yield self._holding(plain) | {name for name in near if len(name) in lengths and _is_one_typo(name, plain)}
+        yield self._containing(plain) | {name for name in near if len(name) in lengths and _is_one_typo(name, plain)}
         if len(words) > 1:
-            yield {name for name in self._holding(max(words, key=len)) if all(word in name for word in words)}
+            yield {name for name in self._containing(max(words, key=len)) if all(word in name for word in words)}
 
     def _with_typo(self, query: str) -> Iterator[set[str]]:
         """Plain names of which a part is one typo from the query."""
-        plain = _plain(query)
+        plain = _normalize(query)
         middle = len(plain) // 2
         for half, offset in ((plain[:middle], 0), (plain[middle + 1 :], middle + 1)) if len(plain) > 5 else ():
-            yield {name for name in self._holding(half) if _holds_with_typo(name, plain, half, offset)}
+            yield {name for name in self._containing(half) if _holds_with_typo(name, plain, half, offset)}
 
-    def _holding(self, part: str) -> set[str]:
+    def _containing(self, part: str) -> set[str]:
         """The plain names that hold some text. A line break at either end of it stands for that end of the name."""
         text, found, end = self._text, set(), 0
         while (at := text.find(part, end)) >= 0:
@@ -118,8 +118,8 @@ class Search:
     def _cost(self, name: str, wanted: str) -> float:
         """How unlikely it is that the name was meant, in units of one forgotten word."""
         index, words = self._graph.index, _words(name)
-        standing = min(index.defined_in[name].values())
-        prior = (1.5 if standing >= ASIDE else 0.7 if standing >= VARIABLE else 0) + 0.01 * len(name)
+        rank = min(index.defined_in[name].values())
+        prior = (1.5 if rank >= PERIPHERAL else 0.7 if rank >= VARIABLE else 0) + 0.01 * len(name)
         prior -= 0.1 * log(1 + len(index.mentioned_in.get(name, ())))
         text = "".join(words)
         edges = [0, *accumulate(map(len, words))]
@@ -127,8 +127,8 @@ class Search:
             if text.startswith(wanted, start) and start + len(wanted) in edges:
                 last = edges.index(start + len(wanted))
                 return prior + len(words) - (last - first) + (0.5 if first and last < len(words) else 0)
-        if _is_one_typo(_plain(name), wanted):
-            could_be_chance = len(wanted) < _TELLING_LENGTH or any(
+        if _is_one_typo(_normalize(name), wanted):
+            could_be_chance = len(wanted) < _DISTINCTIVE_LENGTH or any(
                 name in index.defined_in for name in self._spellings.get(wanted, ())
             )
             return prior / 4 + (1.3 if could_be_chance else 0)
@@ -140,9 +140,9 @@ class Search:
 
     def _named(self, name: str) -> Iterator[Symbol]:
         """The files in which the name stands best come first, and in each the outermost definition."""
-        graph, standings = self._graph, self._graph.index.defined_in[name]
-        for path in sorted(standings, key=lambda path: (standings[path], path)):
-            first = {graph.scope(symbol).qualified: symbol for symbol in reversed(graph.named(path, name))}
+        graph, ranks = self._graph, self._graph.index.defined_in[name]
+        for path in sorted(ranks, key=lambda path: (ranks[path], path)):
+            first = {graph.scope(s).qualified: graph.implementation(s) for s in reversed(graph.named(path, name))}
             yield from sorted(first.values(), key=lambda symbol: (graph.scope(symbol).qualified.count("."), symbol))
 
 

@@ -18,8 +18,8 @@ from typing import IO
 
 from tovio.errors import TovioError
 from tovio.symbols.cache import Row, row_of
-from tovio.symbols.facts import UNPARSED, Facts, Scope
-from tovio.symbols.languages import BY_SUFFIX
+from tovio.syntax.facts import UNPARSED, Facts, Scope
+from tovio.syntax.languages import BY_SUFFIX
 
 MAX_WORKERS = 8
 FILES_PER_WORKER = 250  # fewer do not repay its start
@@ -44,7 +44,7 @@ def _rows(batch: Batch) -> list[Row]:
 
 
 def _facts(suffix: str, source: bytes | None) -> Facts:
-    from tovio.symbols.extraction import extract  # an indexed repository never loads tree-sitter
+    from tovio.syntax.extraction import extract  # an indexed repository never loads tree-sitter
 
     if source is not None:
         with suppress(TimeoutError):

@@ -15,13 +15,14 @@ from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.symbols.cache import FILE_NAME, Cache, discard
 from tovio.symbols.callers import Callers
-from tovio.symbols.facts import UNPARSED
 from tovio.symbols.graph import Graph
 from tovio.symbols.index import Index, Progress
-from tovio.symbols.languages import BY_SUFFIX
 from tovio.symbols.search import Search
+from tovio.syntax.facts import UNPARSED
+from tovio.syntax.languages import BY_SUFFIX, OTHER_SOURCE_SUFFIXES
 
 _P = ParamSpec("_P")
+_SOURCE_SUFFIXES = OTHER_SOURCE_SUFFIXES.union(BY_SUFFIX)
 # What a new file would not cure.
 _NOT_DAMAGE = tuple(
     f"SQLITE_{name}" for name in ("BUSY", "LOCKED", "READONLY", "IOERR", "FULL", "CANTOPEN", "PROTOCOL")
@@ -36,7 +37,7 @@ class Workspace:
         self.graph = Graph(self.index)
         self.callers = Callers(self.graph)
         self.search = Search(self.graph)
-        self.truncated = False  # whether the lane has source files that were left out
+        self.left_out: list[str] = []  # each reason for which source files of the lane are not in the index
 
     def update(self, permit: AgentPermit, progress: Progress) -> None:
         listing = clear_files(permit)
@@ -44,8 +45,14 @@ class Workspace:
         self.graph.forget(changes)
         if changes.paths or changes.layout:
             self.callers = Callers(self.graph)
-        self.search.note(changes.names)
-        self.truncated = UNPARSED in self.index.mentioned_in or not BY_SUFFIX.keys().isdisjoint(listing.left_out)
+        self.search.add_names(changes.names)
+        others = ", ".join(sorted(+self.index.other_sources))
+        reasons = {
+            "source that is out of scope or protected": not _SOURCE_SUFFIXES.isdisjoint(listing.left_out),
+            "source that is too large or too slow to parse": UNPARSED in self.index.mentioned_in,
+            f"source in a language that is not indexed ({others}): use `search_text`": bool(others),
+        }
+        self.left_out = [reason for reason, holds in reasons.items() if holds]
 
 
 _workspaces: WeakKeyDictionary[object, Workspace] = WeakKeyDictionary()

@@ -13,11 +13,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.tovio.symbols.reader import Reader, files_in
-from tovio.symbols import cache, outline, parsing, workers
+from tovio.symbols import cache, workers
 from tovio.symbols.cache import FILE_NAME, Cache
 from tovio.symbols.callers import Callers
 from tovio.symbols.index import MAX_SOURCE_BYTES
-from tovio.symbols.resolution import MAX_ANCESTORS
+from tovio.symbols.resolver import MAX_ANCESTORS
+from tovio.syntax import outline, parsing
 
 SOURCE = "# café\nclass Größe:\n    def maß(self):\n        return self.maß()\n"
 LANGUAGES = ["python", "typescript", "javascript", "go", "rust", "java"]
@@ -107,7 +108,8 @@ def test_a_file_past_the_limit_is_left_out_and_said_to_be(project):
     answer = agent.call("search_symbols", query="under")
     assert (len(answer["symbols"]), answer["truncated"]) == (1, False)
     agent.write("over.py", "def over(): ...\n#".ljust(MAX_SOURCE_BYTES + 1))
-    assert agent.call("search_symbols", query="over") == {"symbols": [], "truncated": True}
+    answer = agent.call("search_symbols", query="over")
+    assert (answer["symbols"], answer["truncated"]) == ([], True) and "too large" in answer["truncated_reason"]
     assert len(agent.call("symbol_context", paths=["over.py"])["symbols"]) == 1
 
 
@@ -218,7 +220,7 @@ def test_facts_found_by_other_code_are_not_reused(project, monkeypatch):
     project.commit({"a.py": "def a(): ...\n"})
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(cache, "_EXTRACTORS", cache._EXTRACTORS[1:])
-        earlier_release.setattr(cache, "_edition", cache._edition.__wrapped__)
+        earlier_release.setattr(cache, "_extractor_version", cache._extractor_version.__wrapped__)
         earlier_release.setattr(outline, "MAX_DEPTH", 0)
         assert Reader(project.hire("earlier", "**")).search("a") == []
     assert Reader(project.hire("later", "**")).search("a") == ["a.py#a"]

@@ -103,7 +103,8 @@ def test_a_new_policy_hides_what_was_indexed_before_it(project):
     agent = project.hire("reader", "**")
     assert agent.call("search_symbols", query="marker")["symbols"]
     project.tovio("policy", "add", "vault", "--path", "vault")
-    assert agent.call("search_symbols", query="marker") == {"symbols": [], "truncated": True}
+    answer = agent.call("search_symbols", query="marker")
+    assert (answer["symbols"], answer["truncated"]) == ([], True)
     cached = [file.read_bytes() for file in (project.path / ".git/tovio/cache").iterdir()]
     assert cached
     assert not any(b"marker_of_a_secret" in content for content in cached)

@@ -76,7 +76,7 @@ def test_a_name_with_many_definitions_does_not_crowd_out_the_rest(code):
     assert "src/config.py#load_config_file" in code.search("load_config", limit=3)
 
 
-def test_a_qualifier_picks_among_namesakes(code):
+def test_a_qualifier_picks_among_top_level_named(code):
     assert code.search("Job7.run") == ["src/jobs/job7.py#Job7.run"]
 
 

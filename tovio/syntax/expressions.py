@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from tree_sitter import Node
 
-from tovio.symbols.facts import CALL, ELEMENT, INSTANCE, LITERAL, MANY, OPAQUE
+from tovio.syntax.facts import CALL, ELEMENT, INSTANCE, LITERAL, NULL, OPAQUE, SEQUENCE
 
 MAX_STEPS = 12
 MAX_PATH_STEPS = 32
@@ -30,8 +30,9 @@ _SHAPES = {
         " try_expression boolean_operator conditional_expression",
         "last": "await await_expression parenthesized_expression reference_expression unary_expression",
         "literal": "string concatenated_string template_string string_literal interpreted_string_literal regex number"
-        " integer float true false none null list dictionary set tuple array list_comprehension set_comprehension"
+        " integer float true false list dictionary set tuple array list_comprehension set_comprehension"
         " dictionary_comprehension",
+        "null": "none null undefined",
     }.items()
     for node_type in node_types.split()
 }
@@ -40,12 +41,18 @@ _TRANSPARENT_CALLS = re.compile(r"\.(?:unwrap|expect|clone|as_ref|as_mut|borrow|
 
 _WRAPPERS = "Optional Union Annotated Final ClassVar Type type Awaitable Promise Readonly Partial Box Rc Arc RefCell"
 _SEQUENCES = "list List set Set frozenset Sequence Iterable Iterator Collection deque Array ReadonlyArray ArrayList Vec"
-_GENERICS = dict.fromkeys([*_WRAPPERS.split(), "Option", "Result"], "") | dict.fromkeys(_SEQUENCES.split(), "." + MANY)
+_GENERICS = dict.fromkeys([*_WRAPPERS.split(), "Option", "Result"], "") | dict.fromkeys(
+    _SEQUENCES.split(), "." + SEQUENCE
+)
 _TYPE_NOISE = re.compile(r"&\s*'\w+|'\w+\s*,|\b(?:mut|dyn|impl|readonly|typeof)\s|^:|[\s&*'\"]")
 _TYPE = re.compile(r"(\[\w*\]|\[)?((?:[\w$]+\.)*[\w$]+)(?:[\[<](.+)[\]>])??(\[\])?\]?")
 _NO_TYPE = frozenset({"None", "null", "undefined"})
 _ANY_TYPE = frozenset({"Any", "any", "unknown", "object", "Object"})
 
+_AROUND_A_CALLBACKS_PARAMETER = frozenset(
+    {"required_parameter", "formal_parameters", "arrow_function", "function_expression", "arguments", "call_expression"}
+)
+_IMPORTERS = frozenset({b"import", b"require", b"import_module", b"importlib.import_module"})
 _MACRO_TOKEN = re.compile(r'"(?:\\.|[^"\\])*+"?|//.*|(\.\s*)?\b(\w++(?:(?:::|\.)\w++)*+)(\s*\()?')
 
 
@@ -66,6 +73,10 @@ def value_of(node: Node) -> str:
                 head = text_of(node)
             case "literal":
                 head = LITERAL
+            case "null":
+                head = NULL
+            case "call" if module := _imported_by(node):
+                head = module + "|"
             case "member":
                 parts = node.children
                 steps.append(text_of(parts[-1]))
@@ -95,6 +106,46 @@ def value_of(node: Node) -> str:
     return _TRANSPARENT_CALLS.sub("", expression) if "()." in expression else expression
 
 
+def _imported_by(call: Node) -> str | None:
+    """The module that a call such as `import("./a")` loads."""
+    function, arguments = call.child(0), call.child_by_field_name("arguments")
+    if function and arguments and function.end_byte - function.start_byte < 30 and function.text in _IMPORTERS:
+        first = arguments.named_child(0) if arguments.named_child_count else None
+        if first and first.type == "string":
+            return text_of(first).strip("'\"")
+    return None
+
+
+def destructured(name: Node) -> str:
+    """The expression for a name in an object pattern: `a.b.c` for the `x` of `const {b: {c: x}} = a`."""
+    steps = [] if name.type == "identifier" else [text_of(name)]
+    node = name
+    while (parent := node.parent) and parent.type.endswith("_pattern") and len(steps) < MAX_STEPS:
+        if parent.type in ("array_pattern", "rest_pattern"):
+            return ".".join([OPAQUE, *reversed(steps)])
+        if parent.type == "pair_pattern":
+            steps.append(text_of(parent.children[0]).strip("'\""))
+        node = parent
+    if parent and parent.type == "variable_declarator" and (value := parent.child_by_field_name("value")):
+        head = value_of(value)
+    elif parent and (annotation := parent.child_by_field_name("type")):
+        head = types_of(text_of(annotation))[0]
+    else:
+        head = module_passed_to(node) or OPAQUE
+    return ".".join([head, *reversed(steps)])
+
+
+def module_passed_to(parameter: Node) -> str | None:
+    """The expression for the parameter of a callback of `import("./a").then`."""
+    node: Node | None = parameter
+    while node and node.type != "call_expression":
+        node = node.parent
+        if node and node.type not in _AROUND_A_CALLBACKS_PARAMETER:
+            return None
+    function = value_of(node.children[0]) if node else ""
+    return function.removesuffix(".then") if function.endswith("|.then") else None
+
+
 @lru_cache(maxsize=4096)
 def types_of(text: str) -> tuple[str, ...]:
     """The expressions for a value of a declared type: one for each side of a union, and never none."""
@@ -116,7 +167,7 @@ def _instances(text: str) -> Iterator[str]:
             yield OPAQUE
             continue
         slice_of, name, arguments, array_of = found.groups()
-        many = "." + MANY if slice_of or array_of else ""
+        many = "." + SEQUENCE if slice_of or array_of else ""
         last = name.rpartition(".")[2]
         if arguments and last in _GENERICS:
             inner = _split(arguments, ",")

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from tovio.symbols.expressions import text_of, type_name
-from tovio.symbols.facts import ANONYMOUS, EXTENSION, FUNCTIONS, MEMBER_HOLDERS, Scope
-from tovio.symbols.languages import Language
-from tovio.symbols.parsing import Captures
+from tovio.syntax.expressions import text_of, type_name
+from tovio.syntax.facts import ANONYMOUS, EXTENSION, FUNCTIONS, MEMBER_HOLDERS, Scope
+from tovio.syntax.languages import Language
+from tovio.syntax.parsing import Captures
 
 _Span = tuple[int, int, str, Node, Node]  # start, end, kind, the node that names it, the node that ends it
 
@@ -24,6 +24,8 @@ class Outline:
         self.scopes = [Scope("", "", "module", 1, root.end_point[0] + 1, -1)]
         self.named_at: dict[int, int] = {}  # where a definition's name ends -> its scope
         self.owners: dict[int, str] = {}  # an extension -> the type that it extends
+        self.titled: set[int] = set()  # tests and suites that have a title instead of a name
+        self._stubs = {captures["stub"][0].start_byte for captures in matches if "stub" in captures}
         self._language = language
         self._edges: list[int] = []  # the positions at which the innermost scope changes...
         self._innermost = [0]  # ...and which it is before, between and after them
@@ -57,11 +59,16 @@ class Outline:
                 name = self.owners[index].rpartition(".")[2]
             else:
                 self.named_at[name_node.end_byte] = index
-                name = name[1:-1] if name.startswith(("'", '"', "`")) else name
+                if name.startswith(("'", '"', "`")):
+                    name = name[1:-1]
+                    if kind in ("test", "suite"):
+                        self.titled.add(index)
                 if outer.kind in MEMBER_HOLDERS and kind in ("function", "method"):
                     kind = "constructor" if name == self._language.constructor else "method"
             qualified = f"{outer.qualified}.{name}" if outer.qualified else name
-        self.scopes.append(Scope(name, qualified, kind, name_node.start_point[0] + 1, node.end_point[0] + 1, parent))
+        line, end_line = name_node.start_point[0] + 1, node.end_point[0] + 1
+        lines = max(_signature_end(node, kind) + 1 - line, 1) if name and end_line > line else 1
+        self.scopes.append(Scope(name, qualified, kind, line, end_line, parent, lines, node.start_byte in self._stubs))
         self._open.append((min(end, parent_end), index))
         self._edges.append(start)
         self._innermost.append(index)
@@ -70,6 +77,17 @@ class Outline:
         while self._open[-1][0] <= position:
             self._edges.append(self._open.pop()[0])
             self._innermost.append(self._open[-1][1])
+
+
+def _signature_end(node: Node, kind: str) -> int:
+    """The last line of what comes before a definition's body, or 0 if it has no signature."""
+    if kind == "variable":
+        return 0
+    inner = node.child_by_field_name("value") or node.child_by_field_name("right") or node
+    if not (body := inner.child_by_field_name("body")):
+        return inner.end_point[0] + 1 if inner.child_by_field_name("parameters") else 0
+    before = (child for child in inner.children if child.end_byte <= body.start_byte and not child.is_extra)
+    return max((child.end_point[0] + 1 for child in before), default=0)
 
 
 def _spans(matches: list[Captures]) -> Iterator[_Span]:

@@ -11,6 +11,10 @@
 (variable_declarator
   name: (identifier) @name
   value: [(arrow_function) (function_expression) (generator_function)]) @definition.function
+(variable_declarator
+  name: (identifier) @name
+  value: (call_expression function: (_) @_hook arguments: (arguments . [(arrow_function) (function_expression)]))
+  (#match? @_hook "^(React\\.)?useCallback$")) @definition.function
 (variable_declarator name: (identifier) @name value: (class)) @definition.class
 (export_statement "default" @name value: [(arrow_function) (function_expression)]) @definition.function
 (export_statement "default" @name value: (class)) @definition.class
@@ -87,17 +91,27 @@
 (variable_declarator name: (identifier) @bind value: (_) @value)
 (assignment_expression left: (member_expression object: (this) @receiver property: (_) @field) right: (_) @value)
 (assignment_expression left: (identifier) @rebind right: (new_expression) @value)
-(variable_declarator name: (object_pattern (shorthand_property_identifier_pattern) @bind @member) value: (_) @value)
 (for_in_statement left: (identifier) @bind right: (_) @element)
 
 (variable_declarator name: (identifier) @bind !value)
 (arrow_function parameter: (_) @bind)
 (catch_clause parameter: (identifier) @bind)
-(shorthand_property_identifier_pattern) @bind
-(pair_pattern value: (identifier) @bind)
 (array_pattern (identifier) @bind)
 (rest_pattern (identifier) @bind)
 (assignment_pattern left: (identifier) @bind)
+
+(shorthand_property_identifier_pattern) @part
+(pair_pattern value: [(identifier) @part (assignment_pattern left: (identifier) @part)])
+(call_expression
+  function: (member_expression object: (call_expression function: (import)))
+  arguments: (arguments . [
+    (arrow_function parameter: (_) @callback)
+    (_ parameters: (formal_parameters . [(_ . (identifier) @callback) (_) @callback]))
+  ]))
+(shorthand_property_identifier) @exported
+(pair key: (_) @_key value: (identifier) @exported (#eq? @_key @exported))
+(return_statement (object (shorthand_property_identifier) @returned))
+(arrow_function body: (parenthesized_expression (object (shorthand_property_identifier) @returned)))
 
 (call_expression function: (_) @call)
 (new_expression constructor: (_) @call)

@@ -1,4 +1,5 @@
 (function_signature name: (_) @name) @definition.function
+[(function_signature name: (_) @name) (method_signature name: (_) @name)] @stub
 (abstract_class_declaration name: (_) @name) @definition.class
 (interface_declaration name: (_) @name) @definition.interface
 (type_alias_declaration name: (_) @name) @definition.type

@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 CALL = "()"  # the result of calling it
 INSTANCE = "!"  # a value of this type
-MANY = "*"  # a sequence of such values
+SEQUENCE = "*"  # a sequence of such values
 ELEMENT = "[]"  # an element of it
 OPAQUE = "?"  # in first place: something that is not followed
 LITERAL = "'"  # in first place: a value of one of the language's own types
+NULL = "0"  # in first place: the absence of a value, which says nothing about what a name holds later
+OBJECT = "{}"  # alone: the object literal that the function returns. Before a name: that member of it
 ITSELF = "<itself>"  # alone: the definition in whose scope it is read
 
 # Bound in a scope like names:
@@ -22,8 +24,12 @@ SUPERTYPES = "<supertypes>"
 WILDCARDS = "<wildcards>"  # what it imports every name of
 OWNER = "<owner>"  # the type that an extension extends
 
-# The kinds of reference. For an alias the expression is the new name.
-CALLS, EXTENDS, FIXTURE, REFERENCES, ALIAS = "calls", "extends", "fixture", "references", "alias"
+# The kinds of reference.
+CALLS, EXTENDS, FIXTURE, REFERENCES = "calls", "extends", "fixture", "references"
+IMPLICIT = "implicit"  # a call that the language makes, as `with` calls `__exit__`
+# These two are no edges.
+ALIAS = "alias"  # its expression is a new name for what the reference means
+EXPORTED = "exported"  # it is put in an object literal, and so can be reached as a member
 
 # The kinds of scope that are not symbols.
 ANONYMOUS = "anonymous"
@@ -35,8 +41,8 @@ TYPES = frozenset({"class", "struct", "interface", "enum", "type"})
 MEMBER_HOLDERS = TYPES | {EXTENSION}
 FUNCTIONS = frozenset({"function", "method", "constructor", "property", "test", "suite", ANONYMOUS})
 
-# A definition's standing: the lower, the likelier that a search for its name is a search for it.
-TOP_LEVEL, MEMBER, VARIABLE, LOCAL, ASIDE = range(5)
+# A definition's rank: the lower, the likelier that a search for its name is a search for it.
+TOP_LEVEL, MEMBER, VARIABLE, LOCAL, PERIPHERAL = range(5)
 
 
 class Scope(NamedTuple):
@@ -48,6 +54,8 @@ class Scope(NamedTuple):
     line: int
     end_line: int
     parent: int
+    signature_lines: int = 1  # counted from `line`
+    is_stub: bool = False  # it declares an overload, and has no body of its own
 
 
 Name = tuple[int, str]  # a name, after the scope that binds it
@@ -62,23 +70,23 @@ class Facts(NamedTuple):
 
     def summary(self) -> Summary:
         defined: dict[str, int] = {}
-        within = [TOP_LEVEL]  # the standing of what each scope holds
-        for name, _, kind, _, _, parent in self.scopes[1:]:
-            standing = within[parent]
-            within.append(LOCAL if kind in FUNCTIONS else standing if kind == "module" else standing or MEMBER)
+        within = [TOP_LEVEL]  # the rank of what each scope holds
+        for name, _, kind, _, _, parent, *_ in self.scopes[1:]:
+            rank = within[parent]
+            within.append(LOCAL if kind in FUNCTIONS else rank if kind == "module" else rank or MEMBER)
             if kind == EXTENSION:
                 name = EXTENDED + name
             elif kind == "variable":
-                standing = max(standing, VARIABLE)
+                rank = max(rank, VARIABLE)
             elif kind in ("test", "suite"):
-                standing = ASIDE
-            if name and standing <= defined.get(name, ASIDE):
-                defined[name] = standing
+                rank = PERIPHERAL
+            if name and rank <= defined.get(name, PERIPHERAL):
+                defined[name] = rank
         return Summary(defined, list(self.references))
 
 
 class Summary(NamedTuple):
     """Enough to tell whether a file's facts are worth loading."""
 
-    defined: dict[str, int]  # each name's best standing
+    defined: dict[str, int]  # each name's best rank
     mentioned: list[str]

@@ -10,7 +10,8 @@ from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 from posixpath import basename, dirname
 
-from tovio.symbols.languages import Language
+from tovio.symbols import tsconfig
+from tovio.syntax.languages import Language
 
 # A manifest's file name -> how it states the name under which its directory is imported.
 MANIFESTS = {
@@ -30,11 +31,16 @@ _SCRIPT_SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs"
 _SCRIPT_ENDINGS = ("", *_SCRIPT_SUFFIXES, *(f"/index{suffix}" for suffix in _SCRIPT_SUFFIXES))
 
 
+def is_manifest(path: str) -> bool:
+    """Whether the file can bear on what an import means. A `tsconfig.json` may extend others, such as `base.json`."""
+    return basename(path) in MANIFESTS or (path.endswith(".json") and "config" in path)
+
+
 def is_standard(module: str, language: Language) -> bool:
     return _STANDARD_LIBRARY[language.family].match(module) is not None
 
 
-class Layout:
+class ModuleFinder:
     """A place is a file's path, or that of a directory whose files make up a package."""
 
     def __init__(self, sources: Collection[str], manifests: Collection[str], read: Callable[[str], bytes]) -> None:
@@ -82,8 +88,23 @@ class Layout:
     @cached_property
     def _packages(self) -> dict[tuple[str, str], str]:
         """A manifest's file name and the name that it states -> its directory."""
-        stated = ((path, MANIFESTS[basename(path)].search(self._read(path))) for path in sorted(self._manifests))
+        paths = sorted(path for path in self._manifests if basename(path) in MANIFESTS)
+        stated = ((path, MANIFESTS[basename(path)].search(self._read(path))) for path in paths)
         return {(basename(path), name[1].decode()): dirname(path) for path, name in stated if name}
+
+    @cached_property
+    def _aliases(self) -> dict[str, list[tsconfig.Aliases]]:
+        """The settings of each TypeScript or JavaScript configuration, by its directory."""
+        found = defaultdict(list)
+        for path in sorted(self._manifests, key=lambda path: (len(path), path)):
+            if tsconfig.NAME.fullmatch(basename(path)):
+                found[dirname(path)].append(tsconfig.read_aliases(path, self._read, self._extended_config))
+        return dict(found)
+
+    def _extended_config(self, name: str, config: str) -> str | None:
+        stems = [_join(*place) for place in [(dirname(config), name), *self._in_package("package.json", name)]]
+        paths = (stem + ending for stem in stems for ending in ("", ".json", "/tsconfig.json"))
+        return next((path for path in paths if path in self._manifests), None)
 
     def _ending_in(self, tail: str) -> list[str]:
         return [place for place in self._by_last_name.get(basename(tail), ()) if f"/{place}".endswith(f"/{tail}")]
@@ -119,9 +140,11 @@ class Layout:
             stems = [_join(dirname(importer), module)]
         else:
             roots = list(self._in_package("package.json", module))
-            if "/" in module:  # the usual settings of `baseUrl` and `paths`
-                roots += [(above, re.sub("^[@~]/", "", module)) for above in _upwards(dirname(importer))]
-            stems = [_join(root, posixpath.join(source, rest)) for root, rest in roots for source in ("src", "")]
+            if "/" in module:  # the usual aliases, for when the file that sets them is generated or out of sight
+                roots += [(above, re.sub(r"^[@~]/|^\$", "", module)) for above in _upwards(dirname(importer))]
+            configs = (config for above in _upwards(dirname(importer)) for config in self._aliases.get(above, ()))
+            stems = [_join("", stem) for config in configs for stem in config.stems(module)]
+            stems += [_join(root, posixpath.join(source, rest)) for root, rest in roots for source in ("src", "")]
         return next(filter(None, (self._file(stem, _SCRIPT_ENDINGS) for stem in stems)), [])
 
     def _go(self, module: str, importer: str) -> list[str]:
@@ -152,11 +175,11 @@ class Layout:
 
 
 _LOCATORS = {
-    "python": Layout._python,
-    "ecmascript": Layout._ecmascript,
-    "go": Layout._go,
-    "rust": Layout._rust,
-    "java": Layout._java,
+    "python": ModuleFinder._python,
+    "ecmascript": ModuleFinder._ecmascript,
+    "go": ModuleFinder._go,
+    "rust": ModuleFinder._rust,
+    "java": ModuleFinder._java,
 }
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tovio.symbols.facts import ALIAS, ANONYMOUS, EXTENSION, Facts
+from tovio.syntax.facts import ALIAS, ANONYMOUS, EXPORTED, EXTENSION, Facts
 
 
 def by_name(facts: Facts) -> Iterator[tuple[str, int]]:
@@ -29,5 +29,5 @@ def references_by_scope(facts: Facts) -> Iterator[tuple[int, tuple[str, int]]]:
         for position, (index, kind, _, _) in enumerate(references):
             while facts.scopes[index].kind == ANONYMOUS:
                 index = facts.scopes[index].parent
-            if kind != ALIAS:
+            if kind not in (ALIAS, EXPORTED):
                 yield index, (name, position)

@@ -15,6 +15,9 @@
 (class_definition
   name: (_) @name
   superclasses: (argument_list (_) @_base (#match? @_base "^(\\w+\\.)?Protocol\\b"))) @definition.interface
+(decorated_definition
+  (decorator [(identifier) (attribute)] @_decorator (#match? @_decorator "(^|\\.)overload$"))
+  definition: (function_definition name: (_) @name) @stub)
 (lambda) @scope
 
 (class_definition superclasses: (argument_list [(identifier) (attribute) (subscript)] @supertype))
@@ -50,6 +53,15 @@
 
 (call function: [(identifier) (attribute)] @call)
 (decorator [(identifier) (attribute)] @call)
+(with_item value: [(identifier) (attribute) (call)] @implicit.__enter__ @implicit.__exit__)
+(with_item value: (as_pattern . (_) @implicit.__enter__ @implicit.__exit__))
+(with_statement "async" (with_clause (with_item value: [
+  (as_pattern . (_) @implicit.__aenter__ @implicit.__aexit__)
+  (call) @implicit.__aenter__ @implicit.__aexit__
+])))
+(for_statement right: (_) @implicit.__iter__)
+(for_in_clause right: (_) @implicit.__iter__)
+(subscript value: (_) @implicit.__getitem__)
 (attribute) @use
 (primary_expression/identifier) @use
 (generic_type (identifier) @use)

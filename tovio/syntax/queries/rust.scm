@@ -19,6 +19,8 @@
 )
 (impl_item type: (_) @owner) @extension
 (closure_expression) @scope
+(source_file [(macro_invocation) @items (expression_statement (macro_invocation) @items)])
+(declaration_list [(macro_invocation) @items (expression_statement (macro_invocation) @items)])
 
 (impl_item trait: (_) @supertype)
 (trait_item bounds: (trait_bounds [(type_identifier) (scoped_type_identifier) (generic_type)] @supertype))

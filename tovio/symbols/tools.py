@@ -1,31 +1,35 @@
-"""Puts what the graph knows into the shapes that the tools return."""
+"""The five tools, which put what the graph knows into pages of results."""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Container, Iterable, Iterator
 from itertools import chain, filterfalse, groupby, islice
 from operator import itemgetter
 from posixpath import basename, split
 
 from mcpcore.enforcement import Scope
-from tovio.agent import project_context as surroundings
-from tovio.agent.paging import fill, position_of
+from tovio.agent.paging import PAGE_SIZE, fill, position_of
 from tovio.agent.permit import AgentPermit
+from tovio.agent.project_context import clear_files, conventions, peer_intents, rationale
 from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git.tree import lies_in
-from tovio.symbols import impact
+from tovio.symbols import impact, summaries
 from tovio.symbols.callers import Callers
-from tovio.symbols.facts import EXTENDS
 from tovio.symbols.graph import Edge, Graph, Symbol
-from tovio.symbols.languages import language_of
 from tovio.symbols.workspace import Workspace, with_workspace
+from tovio.syntax.facts import EXTENDS
+from tovio.syntax.languages import language_of
 
 MAX_QUERY_LENGTH = 200
 MAX_MONIKERS = 100
 MAX_CONVENTION_LENGTH = 16_000
 CONVENTION_FILES = ("AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md")
 _MAX_LINE_BYTES = 240
+_MAX_SIGNATURE_LINES = 60
+_FIRST_PAGE_SIZE = 7000  # bytes: about 2,000 tokens
+_SUMMARISED = 1000  # dependents and tests
 _PAGE_LENGTH = 100  # entries, where each costs a search of the graph
 
 Entry = tuple[str, Json]  # the list in which it goes, and the entry
@@ -51,14 +55,14 @@ def symbol_context(
     cursor: str | None = None,
 ) -> Json:
     graph = workspace.graph
-    named = _find(permit, graph, monikers or [])
+    named = list(dict.fromkeys(map(graph.implementation, _find(permit, graph, monikers or []))))
     files = _sources(permit, graph, paths) if paths or not monikers else []
     if paths and not files and "" not in paths:
         raise TovioError("path-not-found", path=paths[0], problem="is no readable source file, nor a directory of any")
     members = [member for symbol in named for member in graph.members(symbol)]
     first = dict.fromkeys(named + members)
     groups = chain(
-        [("", chain(_with_edges(graph, first), _arriving(workspace.callers, named, first)))],
+        [("", chain(_with_edges(graph, first), _incoming(workspace.callers, named, first)))],
         ((path, _with_edges(graph, filterfalse(first.__contains__, graph.symbols(path)))) for path in files),
     )
     return _page(workspace, ["symbols", "edges"], groups, cursor, 3 * _PAGE_LENGTH)
@@ -76,7 +80,7 @@ def symbol_relations(
     elif relation == "callers":
         edges = (edge for edge in workspace.callers.all(symbols) if edge.kind != EXTENDS)
     else:
-        edges = graph.distinct(chain.from_iterable(map(graph.derivations, symbols)))
+        edges = graph.distinct(chain.from_iterable(map(graph.supertype_edges, symbols)))
     entries = (("symbols", _related(graph, edge)) for edge in edges)
     return _page(workspace, ["symbols"], [("", entries)], cursor)
 
@@ -84,11 +88,14 @@ def symbol_relations(
 @with_workspace
 def change_impact(permit: AgentPermit, workspace: Workspace, monikers: list[str], cursor: str | None = None) -> Json:
     graph = workspace.graph
+    found = impact.dependents(workspace.callers, _find(permit, graph, monikers))
+    nearest = [] if cursor else list(islice(found, _SUMMARISED + 1))
     entries = (
         ("tests" if graph.is_test(edge.symbol) else "dependents", {**_related(graph, edge), "distance": distance})
-        for edge, distance in impact.dependents(workspace.callers, _find(permit, graph, monikers))
+        for edge, distance in chain(nearest, found)
     )
-    return _page(workspace, ["dependents", "tests"], [("", entries)], cursor, _PAGE_LENGTH)
+    summary = None if cursor else summaries.of_impact(graph, [edge for edge, _ in nearest], _SUMMARISED)
+    return _page(workspace, ["dependents", "tests"], [("", entries)], cursor, _PAGE_LENGTH, summary)
 
 
 @with_workspace
@@ -96,20 +103,29 @@ def project_context(
     permit: AgentPermit, workspace: Workspace, paths: list[str] | None = None, cursor: str | None = None
 ) -> Json:
     graph = workspace.graph
-    lists: dict[str, Iterable[Json]] = {
-        "peer_intents": surroundings.peer_intents(permit, paths),
-        "conventions": _conventions(permit, paths or [""]),
-        "rationale": surroundings.rationale(permit, paths),
+    lists = {
+        "peer_intents": peer_intents(permit, paths),
+        "conventions": list(_conventions(permit, paths or [""])),
+        "rationale": rationale(permit, paths),
     }
+    sources = _sources(permit, graph, paths)
     groups = chain(
         [("", ((name, entry) for name in lists for entry in lists[name]))],
-        ((path, _top_level(graph, path)) for path in _sources(permit, graph, paths)),
+        ((path, _top_level(graph, path)) for path in sources),
     )
-    return _page(workspace, ["symbols", *lists], groups, cursor)
+    summary = None if cursor else summaries.of_project(graph, sources, lists)
+    return _page(workspace, ["symbols", *lists], groups, cursor, summary=summary)
 
 
-def _page(workspace: Workspace, lists: list[str], groups: Groups, cursor: str | None, limit: int | None = None) -> Json:
-    """One page of entries, sorted into their lists. No more of them are worked out than it takes."""
+def _page(
+    workspace: Workspace,
+    lists: list[str],
+    groups: Groups,
+    cursor: str | None,
+    limit: int | None = None,
+    summary: Json | None = None,
+) -> Json:
+    """One page of entries, sorted into their lists. A page that leads with a summary is kept short."""
     skipped, first = position_of(cursor)
     entries = (
         ((at, key), entry)
@@ -117,10 +133,12 @@ def _page(workspace: Workspace, lists: list[str], groups: Groups, cursor: str | 
         if key >= first
         for at, entry in islice(enumerate(group), skipped if key == first else 0, None)
     )
-    page = fill("entries", entries, limit)
+    page = fill("entries", entries, limit, _FIRST_PAGE_SIZE - len(json.dumps(summary)) if summary else PAGE_SIZE)
     taken = page.pop("entries")
-    answer: Json = {name: [entry for place, entry in taken if place == name] for name in lists}
-    return {**answer, "truncated": workspace.truncated, **page}
+    answer: Json = {"summary": summary} if summary else {}
+    answer |= {name: [entry for place, entry in taken if place == name] for name in lists}
+    reason = {"truncated_reason": f"Left out: {'; '.join(workspace.left_out)}."} if workspace.left_out else {}
+    return {**answer, "truncated": bool(reason), **reason, **page}
 
 
 def _find(permit: AgentPermit, graph: Graph, monikers: list[str]) -> list[Symbol]:
@@ -158,27 +176,33 @@ def _describe(graph: Graph, symbol: Symbol) -> Json:
 
 
 def _related(graph: Graph, edge: Edge) -> Json:
-    return {**_describe(graph, edge.symbol), "edge": edge.kind, "at": edge.line, "guess": edge.guess}
+    return _describe(graph, graph.implementation(edge.symbol)) | {
+        "edge": edge.kind,
+        "at": edge.line,
+        "guess": edge.guess,
+    }
 
 
 def _top_level(graph: Graph, path: str) -> Iterator[Entry]:
     for symbol in islice(graph.symbols(path), 1, None):
-        if graph.enclosing(path, graph.scope(symbol).parent) == (path, 0):
+        if graph.enclosing(path, graph.scope(symbol).parent) == (path, 0) and graph.implementation(symbol) == symbol:
             yield "symbols", _describe(graph, symbol)
 
 
 def _with_edges(graph: Graph, symbols: Iterable[Symbol]) -> Iterator[Entry]:
-    """Each symbol with the line that names it, and the edges that leave it."""
+    """Each symbol with its signature, and the edges that leave it."""
     for path, in_file in groupby(symbols, key=itemgetter(0)):
         lines = graph.index.read(path).split(b"\n")
         for symbol in in_file:
-            line = lines[graph.scope(symbol).line - 1][:_MAX_LINE_BYTES].decode("utf-8-sig", "replace").strip()
-            yield "symbols", _describe(graph, symbol) | ({"signature": line} if symbol[1] else {})
+            scope = graph.scope(symbol)
+            shown = lines[scope.line - 1 : scope.line - 1 + min(scope.signature_lines, _MAX_SIGNATURE_LINES)]
+            signature = "\n".join(line[:_MAX_LINE_BYTES].decode("utf-8-sig", "replace").strip() for line in shown)
+            yield "symbols", _describe(graph, symbol) | ({"signature": signature} if symbol[1] else {})
             for edge in graph.outgoing(symbol):
                 yield _link(graph, symbol, edge.symbol, edge)
 
 
-def _arriving(callers: Callers, symbols: list[Symbol], shown: Container[Symbol]) -> Iterator[Entry]:
+def _incoming(callers: Callers, symbols: list[Symbol], shown: Container[Symbol]) -> Iterator[Entry]:
     graph = callers.graph
     for symbol in {graph.moniker(symbol): symbol for symbol in symbols}.values():
         for edge in callers.all([symbol]):
@@ -193,10 +217,10 @@ def _link(graph: Graph, source: Symbol, target: Symbol, edge: Edge) -> Entry:
 
 def _conventions(permit: AgentPermit, places: list[str]) -> Iterator[Json]:
     """Those published for the places, then the files of instructions that lie above or in them."""
-    for glob, text in surroundings.conventions(permit):
+    for glob, text in conventions(permit):
         if any(map(Scope(glob).reaches, places)):
             yield {"glob": glob, "text": text}
-    files = surroundings.clear_files(permit).files
+    files = clear_files(permit).files
     for path in sorted((path for path in files if path.endswith(CONVENTION_FILES)), key=split):
         folder, name = split(path)
         if name in CONVENTION_FILES and any(lies_in(folder, place) or lies_in(place, folder) for place in places):

@@ -20,6 +20,7 @@ class Language:
     test_name: re.Pattern[str] = re.compile("(?!)")  # in a test file; other tests are marked by the queries
     receivers: frozenset[str] = frozenset()  # the words for the enclosing type, or an instance of it
     constructor: str = ""
+    special_method: re.Pattern[str] = re.compile("(?!)")  # names that the language or its library calls implicitly
     # Where a bare name can mean a member of the enclosing type: "nowhere", in its "body", or in its "methods" too.
     members_visible: str = "nowhere"
     directory_is_package: bool = False  # a file sees its neighbours' definitions without importing them
@@ -47,6 +48,7 @@ PYTHON = Language(
     test_name=re.compile("test"),
     receivers=_words("self cls Self"),
     constructor="__init__",
+    special_method=re.compile(r"__\w+__"),
     members_visible="body",
 )
 JAVASCRIPT = Language(
@@ -57,11 +59,12 @@ JAVASCRIPT = Language(
     builtins=_words(
         "Array Boolean Date Error Function JSON Map Math Number Object Promise Record Reflect RegExp Set String Symbol"
         " WeakMap boolean clearInterval clearTimeout console document fetch number parseFloat parseInt process require"
-        " setInterval setTimeout string undefined void window"
+        " setInterval setTimeout string undefined void"
     ),
     test_file=re.compile(r"[.-](test|spec)\.\w+$|(^|/)(__tests__|tests?)/"),
     receivers=_words("this"),
     constructor="constructor",
+    special_method=re.compile(r"\[Symbol\.\w+\]|toString|toJSON|valueOf|then"),
 )
 TYPESCRIPT = replace(
     JAVASCRIPT,
@@ -80,6 +83,7 @@ GO = Language(
     builtins=_words("append bool byte cap close copy delete float64 int int64 len make map new panic rune string"),
     test_file=re.compile(r"_test\.go$"),
     test_name=re.compile("(Test|Benchmark|Fuzz|Example)(?![a-z])"),
+    special_method=re.compile(r"String|Error|(Marshal|Unmarshal)[A-Z]\w*"),
     directory_is_package=True,
 )
 RUST = Language(
@@ -93,6 +97,9 @@ RUST = Language(
     ),
     test_file=re.compile(r"(^|/)tests(/|\.rs$)"),
     receivers=_words("self Self"),
+    special_method=re.compile(
+        r"drop|fmt|next|into_iter|poll|eq|hash|(partial_)?cmp|(deref|index)(_mut)?|(add|sub|mul|div|rem)(_assign)?|neg|not"
+    ),
     paths_start_at_modules=True,
 )
 JAVA = Language(
@@ -104,6 +111,7 @@ JAVA = Language(
     test_file=re.compile(r"(^|/)(Test[^/]*|[^/]*(Tests?|TestCase|IT))\.java$|(^|/)src/test/"),
     test_name=re.compile("test"),
     receivers=_words("this"),
+    special_method=re.compile("toString|equals|hashCode|compareTo|close|iterator|hasNext|next"),
     members_visible="methods",
     directory_is_package=True,
 )
@@ -121,6 +129,11 @@ BY_SUFFIX = {
     }.items()
     for suffix in suffixes.split()
 }
+# Source files that are not indexed. One of them may hold the only caller of a symbol.
+OTHER_SOURCE_SUFFIXES = _words(
+    ".astro .c .cc .clj .cpp .cs .cxx .dart .erl .ex .exs .fs .groovy .h .hpp .hs .ipynb .jl .kt .kts .lua .m .mdx .ml"
+    " .mm .php .pl .pyx .r .rb .scala .svelte .swift .vue .zig"
+)
 
 
 def suffix_of(path: str) -> str:

@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from itertools import islice
 from posixpath import dirname
 
-from tovio.symbols.facts import (
+from tovio.symbols.imports import is_standard
+from tovio.symbols.index import Index
+from tovio.symbols.lookups import extensions_by_member
+from tovio.syntax.facts import (
     CALL,
     ELEMENT,
     EXTENDED,
@@ -15,33 +18,40 @@ from tovio.symbols.facts import (
     INSTANCE,
     ITSELF,
     LITERAL,
-    MANY,
     MEMBER_HOLDERS,
+    NULL,
+    OBJECT,
     OPAQUE,
     OWNER,
     RESULT,
+    SEQUENCE,
     SUPERTYPES,
     TYPES,
     WILDCARDS,
     Facts,
 )
-from tovio.symbols.index import Index
-from tovio.symbols.languages import Language
-from tovio.symbols.modules import is_standard
-from tovio.symbols.tables import extensions_by_member
+from tovio.syntax.languages import Language
 
-# A value is a form, a path and a scope there. Besides INSTANCE and MANY of a type, the forms are:
+# A value is a form, a path and a scope there. Besides INSTANCE and SEQUENCE of a type, the forms are:
 DEFINITION = "definition"
 PACKAGE = "package"  # the path is a directory's
+RETURNED = "returned"  # the object literal that the function returns
 Value = tuple[str, str, int]
 
 UNKNOWN: Value = ("unknown", "", 0)  # could be anything: a member of it could be any method of that name
-UNSEEN: Value = ("unseen", "", 0)  # imported from somewhere that was not found: could be any top-level definition
-FOREIGN: Value = ("foreign", "", 0)  # the language's own, and so none of ours
+UNRESOLVED: Value = (
+    "unresolved",
+    "",
+    0,
+)  # its import was not found: it could be any top-level definition
+BUILTIN: Value = ("builtin", "", 0)  # the language's own, and so none of ours
+
+NOTHING: Value = ("nothing", "", 0)  # `None` or `null`, which is usually replaced before it is used
+_MARKS = {OPAQUE: UNKNOWN, LITERAL: BUILTIN, NULL: NOTHING}
 
 MAX_DEPTH = 40
 MAX_ANCESTORS = 50  # types searched for a member
-MAX_EFFORT = 1000  # bindings read for one reference
+MAX_BINDINGS_READ = 1000  # bindings read for one reference
 
 
 class Resolver:
@@ -52,14 +62,14 @@ class Resolver:
         self._index = index
         self._language = language
         self._active: set[tuple[str, int, str, int]] = set()
-        self._effort = 0
+        self._bindings_read = 0
 
     def resolve(self, path: str, scope: int, expression: str, called: bool = False) -> list[Value]:
-        self._effort = 0
+        self._bindings_read = 0
         return self._evaluate(path, scope, expression, called)
 
     def supertypes(self, path: str, scope: int) -> list[Value]:
-        self._effort = 0
+        self._bindings_read = 0
         return self._supertypes(self._parts(path, scope))
 
     def owners(self, path: str, scope: int) -> list[Value]:
@@ -88,7 +98,7 @@ class Resolver:
 
     def _evaluate(self, path: str, scope: int, expression: str, called: bool = False) -> list[Value]:
         module, imported, chain = expression.rpartition("|")
-        steps = chain.split(".") if chain else []
+        steps = chain.removeprefix(".").split(".") if chain else []
         if imported:
             values = self._import(module, path)
         elif steps:
@@ -101,14 +111,14 @@ class Resolver:
                 found = self._step(values[0], step)
             else:
                 found = [result for value in dict.fromkeys(values) for result in self._step(value, step)]
-            if UNSEEN in found:  # of the directories of one package, only one has to hold the name
-                found = [value for value in found if value is not UNSEEN] or found
+            if UNRESOLVED in found:  # of the directories of one package, only one has to hold the name
+                found = [value for value in found if value is not UNRESOLVED] or found
             values = found or [UNKNOWN]
         return values
 
     def _import(self, module: str, path: str) -> list[Value]:
-        places = self._places(self._index.layout.locate(module, path, self._language))
-        return places or [FOREIGN if is_standard(module, self._language) else UNSEEN]
+        places = self._places(self._index.modules.locate(module, path, self._language))
+        return places or [BUILTIN if is_standard(module, self._language) else UNRESOLVED]
 
     def _places(self, places: list[str]) -> list[Value]:
         return [(DEFINITION if place in self._index.languages else PACKAGE, place, 0) for place in places]
@@ -119,8 +129,8 @@ class Resolver:
         if not (bindings := self._facts(path).bindings.get((scope, name))):
             return values
         for position, (where, expression) in enumerate(bindings):
-            self._effort += 1
-            if self._effort > MAX_EFFORT or len(self._active) > MAX_DEPTH:
+            self._bindings_read += 1
+            if self._bindings_read > MAX_BINDINGS_READ or len(self._active) > MAX_DEPTH:
                 return [*values, UNKNOWN]
             if expression == ITSELF:
                 values.append((DEFINITION, path, where))
@@ -132,8 +142,10 @@ class Resolver:
 
     def _name(self, path: str, scope: int, name: str, called: bool) -> list[Value]:
         """What a bare name means, looking outwards from a scope."""
-        if name in (OPAQUE, LITERAL):
-            return [UNKNOWN if name == OPAQUE else FOREIGN]
+        if name in _MARKS:
+            return [_MARKS[name]]
+        if name == OBJECT:
+            return [(RETURNED, path, scope)]
         language, scopes = self._language, self._facts(path).scopes
         if name in language.receivers or name == "super":
             return self._enclosing(path, scope, name) or [UNKNOWN]
@@ -157,8 +169,8 @@ class Resolver:
         if language.directory_is_package and (values := self._in_package(dirname(path), name)):
             return values
         if name in language.builtins:
-            return [FOREIGN]
-        return self._import(name, path) if language.paths_start_at_modules else [UNSEEN]
+            return [BUILTIN]
+        return self._import(name, path) if language.paths_start_at_modules else [UNRESOLVED]
 
     def _enclosing(self, path: str, scope: int, word: str) -> list[Value]:
         scopes = self._facts(path).scopes
@@ -185,30 +197,34 @@ class Resolver:
                 return [(INSTANCE, path, scope)]  # `cls()` too
             return self._bound(path, scope, RESULT) if form == DEFINITION else []
         if step == INSTANCE:
-            return [(INSTANCE, path, scope)] if self._is_type(value) else [value] if value is FOREIGN else []
-        if step == MANY:
-            return [(MANY, path, scope) if form == INSTANCE else FOREIGN]
+            return [(INSTANCE, path, scope)] if self._is_type(value) else [value] if value is BUILTIN else []
+        if step == SEQUENCE:
+            return [(SEQUENCE, path, scope) if form == INSTANCE else BUILTIN]
         if step == ELEMENT:
             if form == DEFINITION and self._is_type(value):  # `Box[int]`
                 return [value]
-            return [(INSTANCE, path, scope)] if form == MANY else []
+            return [(INSTANCE, path, scope)] if form == SEQUENCE else []
         return self._member(value, step)
 
     def _member(self, value: Value, name: str) -> list[Value]:
         form, path, scope = value
         if form == PACKAGE:
             if self._language.directory_is_package:
-                return self._in_package(path, name) or [UNSEEN]
-            return self._places(self._index.layout.submodule(path, name, self._language)) or [UNSEEN]
+                return self._in_package(path, name) or [UNRESOLVED]
+            return self._places(self._index.modules.submodule(path, name, self._language)) or [UNRESOLVED]
+        if form == RETURNED:
+            return self._bound(path, scope, OBJECT + name)
+        if value is NOTHING:
+            return []
         if form not in (DEFINITION, INSTANCE):
-            return [FOREIGN if form == MANY else value]
+            return [BUILTIN if form == SEQUENCE else value]
         scopes = self._facts(path).scopes
         if scopes[scope].kind == "module":
             if scope:
                 above = [(DEFINITION, path, scopes[scope].parent)]
                 return above if name == "super" else self._in_module(path, scope, name)
-            places = self._index.layout.submodule
-            return self._in_module(path, 0, name) or self._places(places(path, name, self._language)) or [UNSEEN]
+            places = self._index.modules.submodule
+            return self._in_module(path, 0, name) or self._places(places(path, name, self._language)) or [UNRESOLVED]
         if scopes[scope].kind == "property":
             results = self._bound(path, scope, RESULT)
             return [found for result in results if result[0] != DEFINITION for found in self._member(result, name)]
