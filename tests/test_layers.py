@@ -63,7 +63,7 @@ LAYERS = {
         tools drivers
         human symbols
         agent
-        checks
+        checks syntax
         gitfilter
         lanes
         trust
