@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .features.content import Audio, EmbeddedResource, Image, Message, ResourceLink
     from .features.prompt import Prompt
     from .features.resource import Resource
-    from .http.bearer import OAuth
+    from .http.bearer import OAuth, Principal
     from .protocol.caching import CacheHint
 else:
 
@@ -41,7 +41,7 @@ _LATER = {
     "engine.request_info": ("ClientInfo",),
     "protocol.caching": ("CacheHint",),
     "engine.context": ("Context",),
-    "http.bearer": ("OAuth",),
+    "http.bearer": ("OAuth", "Principal"),
     "features.prompt": ("Prompt",),
     "engine.input_requests": ("Elicit", "Elicited", "Roots", "Sample", "Sampled"),
     "features.resource": ("Resource",),
@@ -62,6 +62,7 @@ __all__ = [
     "Message",
     "MissingCapability",
     "OAuth",
+    "Principal",
     "Prompt",
     "Resource",
     "ResourceLink",

@@ -17,9 +17,10 @@ if TYPE_CHECKING:
     from .features.prompt import Prompt, PromptOptions
     from .features.resource import Resource, ResourceOptions
     from .features.tool import Tool, ToolOptions
-    from .http.asgi import Application
+    from .http.asgi import ASGIApplication
     from .http.listener import Listener
     from .http.settings import Options
+    from .http.wsgi import WSGIApplication
     from .protocol.caching import CacheHint
 
     Function = Callable[..., Any]
@@ -165,21 +166,50 @@ class Server:
         await serve_async(self._catalog, ordered)
 
     def serve_http(self, port: int = 8000, host: str = "127.0.0.1", **options: Unpack[Options]) -> None:
-        """Serves Streamable HTTP until SIGINT or SIGTERM."""
+        """Serves Streamable HTTP until SIGINT or SIGTERM. The options are those of `listen`."""
         with self.listen(port, host, **options) as listener:
             listener.wait(f"{self.name}: serving MCP at {listener.url}")
 
     def listen(self, port: int = 8000, host: str = "127.0.0.1", **options: Unpack[Options]) -> Listener:
-        """Serves Streamable HTTP on background threads, until the listener is closed. Port 0 picks a free one."""
+        """Serves Streamable HTTP on background threads, until the listener is closed.
+
+        Without `authenticate` or `public`, only this machine is served.
+
+        Args:
+            port: The port, or 0 for any free one.
+            host: The address to bind.
+            path: Where the endpoint is. The default is "/mcp".
+            health: A path that answers probes with 200, and needs no token.
+            authenticate: Turns a bearer token into its principal, or into None to refuse it. It may be async.
+            oauth: An `OAuth`, which tells clients where to get a token.
+            public: Serves callers beyond this machine with no authentication, on purpose.
+            allowed_hosts: The values of `Host` to accept besides the names of loopback.
+            allowed_origins: The web origins to accept besides loopback's. They also get CORS headers.
+            max_body_bytes: The largest request body.
+            max_connections: The most connections at once. Under ASGI it counts requests; under WSGI the host decides.
+            max_sessions: The most legacy sessions that are kept.
+            stall_seconds: How long a request may take to arrive, or a part of the response to be taken.
+            idle_seconds: How long a legacy session is kept while its client has no request open.
+        """
         from .http.listener import Listener
 
         return Listener(self._catalog, port, host, options)
 
-    def asgi(self, *, identify: Callable[[Any], object] | None = None, **options: Unpack[Options]) -> Application:
-        """Streamable HTTP as an ASGI application.
+    def asgi(self, *, identify: Callable[[Any], object] | None = None, **options: Unpack[Options]) -> ASGIApplication:
+        """Gives Streamable HTTP as an ASGI application, for uvicorn, FastAPI or Starlette.
 
-        It serves only loopback, unless it has `authenticate`, or `identify` to take the principal from the ASGI scope.
+        The options are those of `listen`. In place of `authenticate`, `identify` may take the principal from the scope.
         """
-        from .http.asgi import Application
+        from .http.asgi import ASGIApplication
 
-        return Application(self._catalog, options, identify)
+        return ASGIApplication(self._catalog, options, identify)
+
+    def wsgi(self, *, identify: Callable[[Any], object] | None = None, **options: Unpack[Options]) -> WSGIApplication:
+        """Gives Streamable HTTP as a WSGI application, for gunicorn, Flask or Django.
+
+        Plain functions run on the request's own thread. The options are those of `listen`. In place of `authenticate`,
+        `identify` may take the principal from the WSGI environment.
+        """
+        from .http.wsgi import WSGIApplication
+
+        return WSGIApplication(self._catalog, options, identify)

@@ -23,7 +23,14 @@ def shell(command, cwd):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/library/quickstart.md", "docs/library/reference.md", "docs/library/http.md"]
+    "page",
+    [
+        "README.md",
+        "docs/library/quickstart.md",
+        "docs/library/reference.md",
+        "docs/library/http.md",
+        "docs/library/web-frameworks.md",
+    ],
 )
 def test_every_example_runs(page, tmp_path, monkeypatch):
     module = types.ModuleType("example")

@@ -14,7 +14,7 @@ from .results import JSON_TYPES, Block, Result, block_json, json_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Collection
     from typing import Any, Unpack
 
     from ..jsonschema import Validator
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
         open_world: bool | None
         concurrent: bool | None
         timeout: float | None
+        scopes: Collection[str] | None
         output_schema: Schema | None
 
 
@@ -59,6 +60,8 @@ class Tool(Feature):
         concurrent: Whether calls of a plain function run side by side, on a pool of threads. The default is the
             server's.
         timeout: The seconds after which a call of an async or concurrent tool fails.
+        scopes: The OAuth scopes that a caller over HTTP must all have. One who lacks any gets 403
+            `insufficient_scope`, and can come back with a wider token. stdio has no tokens, and does not check them.
         input_schema: A JSON Schema for the arguments, in place of the one that the annotations give.
         output_schema: A JSON Schema for the result, in place of the one that the return annotation gives.
         needs: The `Access` that a guarded server checks before each call.
@@ -67,7 +70,7 @@ class Tool(Feature):
         meta: The `_meta` of the tool's entry in a listing.
     """
 
-    _OPTIONS = Feature._OPTIONS.union(_HINTS, ("output_schema", "concurrent", "timeout"))
+    _OPTIONS = Feature._OPTIONS.union(_HINTS, ("output_schema", "concurrent", "timeout", "scopes"))
 
     def __init__(self, function: Callable[..., Any], **options: Unpack[ToolOptions]) -> None:
         super().__init__(function, options)
@@ -75,6 +78,9 @@ class Tool(Feature):
         self.timeout = options.get("timeout")
         if self.timeout is not None and not self.timeout > 0:
             raise ValueError(f"{self.signature.name}: a timeout is a number of seconds above 0")
+        self.scopes = scopes = options.get("scopes") or ()
+        if scopes and (isinstance(scopes, str) or not all(map(_is_scope, scopes))):
+            raise ValueError(f'{self.signature.name}: scopes are a list of words, as in scopes=["notes:write"]')
         self._hints = {_HINTS[name]: hint for name, hint in options.items() if name in _HINTS and hint is not None}
         output_schema = options.get("output_schema")
         if output_schema is not None and output_schema.get("type") != "object":
@@ -146,3 +152,8 @@ class Tool(Feature):
         if refusal.code == MISSING_CAPABILITY:
             raise refusal
         return self._encode(request, Result(refusal.message, is_error=True))
+
+
+def _is_scope(word: str) -> bool:
+    """Whether it is a scope-token of RFC 6749, which can stand in a header."""
+    return bool(word) and all("!" <= character <= "~" and character not in '"\\' for character in word)

@@ -1,4 +1,7 @@
-"""The transport for ASGI servers. Async functions run on the host's event loop, and all others on threads."""
+"""The HTTP transport for ASGI hosts. Async functions run on the host's event loop, and plain ones on a pool of threads.
+
+Every field belongs to the host's loop.
+"""
 
 from __future__ import annotations
 
@@ -6,114 +9,163 @@ import asyncio
 import signal
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from concurrent.futures import Future
 from functools import partial
 
+from ..engine.loops import adopt_running_loop
+from ..engine.pool import Pool
+from ..engine.runner import Runner
 from ..features.catalog import Catalog
-from .channel import Channel, Event, Receive, Send
-from .endpoint import Endpoint
+from .channel import Channel, Channels, Event, Receive, Send
+from .endpoint import Endpoint, internal_error
 from .exchange import Exchange
 from .messages import Head, HTTPException, header_table, refusal
 from .origins import is_loopback
 from .settings import Options, Settings
 
 
-class Application:
+class ASGIApplication:
+    """An ASGI application, to run by itself or to mount in another."""
+
     def __init__(self, catalog: Catalog, options: Options, identify: Callable[[Event], object] | None) -> None:
-        self._settings = Settings(**options)
-        self._endpoint = Endpoint(catalog, self._settings)
-        if identify and self._settings.authenticate:
-            raise ValueError("give `authenticate` or `identify`, not both")
-        self._identify = identify
-        self._watches_signals = False
-        self._threads = ThreadPoolExecutor(self._settings.max_connections, "mcp-call")
-        self._in_flight = 0
+        self._settings = Settings(identify, **options)
+        self._endpoint = Endpoint(catalog, self._settings, Runner())
+        self._threads = Pool(self._settings.max_connections)
+        self._channels: Channels | None = None
+        self._started = self._stopping = False
+        self._keeper: asyncio.Task[None] | None = None  # leaves a lifespan that the host knows nothing of
 
     async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan":
-            await receive()
-            await send({"type": "lifespan.startup.complete"})
-            await receive()
-            self._endpoint.close()
-            await send({"type": "lifespan.shutdown.complete"})
-        elif scope["type"] == "http":
-            self._in_flight += 1
-            try:
-                await self._serve(scope, receive, send)
-            finally:
-                self._in_flight -= 1
-        elif scope["type"] == "websocket":
-            await send({"type": "websocket.close"})  # the host answers 403
-        else:
-            raise ValueError(f"MCP is not served over {scope['type']!r}")
-
-    async def _serve(self, scope: Event, receive: Receive, send: Send) -> None:
-        loop = self._endpoint.runner.loop = asyncio.get_running_loop()
-        if not self._watches_signals:
-            self._end_streams_on_signals(loop)
-        head = _head(scope)
-        channel = Channel(loop, receive, send, self._settings.stall_seconds)
-        exchange = self._endpoint.exchange(head, channel.put)
+        if scope["type"] != "http":
+            return await self._serve_other(scope, receive, send)
+        loop = asyncio.get_running_loop()
+        channels = self._channels
+        if channels is None or channels.loop is not loop:
+            channels = self._move_to(loop)
+        channel = Channel(channels, receive, send)
+        exchange = self._endpoint.exchange(_head(scope), channel.put)
         try:
-            async with channel.timeout:
-                await self._begin(exchange, channel, scope)
-                await channel.relay()
+            await self._begin(exchange, channel, scope, len(channels.open))
+            await channel.relay()
         except BaseException as error:
             exchange.disconnected()
-            if not isinstance(error, OSError):  # that is, other than a client that has gone or has stalled
+            if not channel.gave_up(error):
                 raise
-            await channel.give_up()
+            await channel.respond_anyway()
         finally:
             channel.close()
+            if self._stopping and not channels.open:
+                await self._stop()  # here, since a host that is stopping waits for its last request and no longer
+        return None
 
-    async def _begin(self, exchange: Exchange, channel: Channel, scope: Event) -> None:
+    async def _begin(self, exchange: Exchange, channel: Channel, scope: Event, in_flight: int) -> None:
+        endpoint, settings = self._endpoint, self._settings
         try:
-            principal = await self._admit(exchange.head, scope)
-            body = await channel.read_body(self._endpoint.check_size)
-            self._threads.submit(copy_context().run, self._endpoint.handle, exchange, body, principal)
+            if in_flight > settings.max_connections:
+                raise refusal(503, "Too many connections")
+            if not self._started:
+                await self._start_mounted()
+            if settings.authenticate is None and settings.identify is None:
+                principal = endpoint.admit(exchange.head)
+            else:
+                principal = await self._on_thread(partial(endpoint.admit, exchange.head, scope))
+            body = await channel.read_body(endpoint.check_size)
+            self._threads.submit(partial(endpoint.handle, exchange, body, principal))
         except HTTPException as refused:
-            exchange.put(refused.part)
+            exchange.fail(refused)
 
-    def _end_streams_on_signals(self, loop: asyncio.AbstractEventLoop) -> None:
-        """A host that is told to stop first waits for open responses, and tells us nothing. Some of ours never end."""
-        self._watches_signals = True
+    async def _on_thread(self, function: Callable[[], object]) -> object:
+        outcome: Future[object] = Future()
+        outcome.set_running_or_notify_cancel()
 
-        def chained(hosts: Callable[..., object], *details: object) -> None:
-            if not loop.is_closed():
-                loop.call_soon_threadsafe(self._endpoint.end_streams)
-            hosts(*details)
+        def job() -> None:
+            try:
+                outcome.set_result(function())
+            except BaseException as error:
+                outcome.set_exception(error if isinstance(error, HTTPException) else internal_error(error))
 
-        for number in (signal.SIGINT, signal.SIGTERM):
-            if callable(hosts := signal.getsignal(number)) and threading.current_thread() is threading.main_thread():
-                signal.signal(number, partial(chained, hosts))
+        self._threads.submit(job)
+        return await asyncio.wrap_future(outcome)
 
-    async def _admit(self, head: Head, scope: Event) -> object:
-        if not head.on_loopback and not (self._identify or self._settings.authenticate):
-            raise refusal(403, "This server has no authentication, so it serves loopback only")
-        if self._in_flight > self._settings.max_connections:
-            raise refusal(503, "Too many connections")
-        if self._settings.authenticate is None:
-            self._endpoint.admit(head)
-            if self._identify is None:
-                return None
-            if principal := self._endpoint.principal(self._identify, scope):
-                return principal
-            raise refusal(403, "The caller is not signed in")
-        return await asyncio.get_running_loop().run_in_executor(self._threads, self._endpoint.admit, head)
+    async def _serve_other(self, scope: Event, receive: Receive, send: Send) -> None:
+        if scope["type"] == "websocket":
+            return await send({"type": "websocket.close"})  # the host answers 403
+        if scope["type"] != "lifespan":
+            raise ValueError(f"MCP is not served over {scope['type']!r}")
+        for stage, step in (("startup", self._start), ("shutdown", self._stop)):
+            await receive()
+            try:
+                await step()
+            except Exception as error:
+                internal_error(error)
+                return await send({"type": f"lifespan.{stage}.failed", "message": repr(error)})
+            await send({"type": f"lifespan.{stage}.complete"})
+        return None
+
+    async def _start(self) -> None:
+        await self._endpoint.runner.start_async(self._endpoint.catalog)
+        self._started = True
+
+    async def _stop(self) -> None:
+        self._started = self._stopping = False
+        self._endpoint.abandon()
+        await self._endpoint.runner.stop_async()
+
+    async def _start_mounted(self) -> None:
+        """A mounted application gets no lifespan events, so it starts on its first request."""
+        try:
+            await self._start()
+        except Exception as error:
+            raise internal_error(error) from None
+        if self._endpoint.catalog.lifespan and (self._keeper is None or self._keeper.done()):
+            self._keeper = asyncio.create_task(self._stop_with_the_loop())
+
+    async def _stop_with_the_loop(self) -> None:
+        try:
+            await asyncio.Future()  # until `asyncio.run` cancels what is left
+        finally:
+            self._started = False
+            await self._endpoint.runner.stop_async()
+
+    def _move_to(self, loop: asyncio.AbstractEventLoop) -> Channels:
+        """A host has one loop, but a framework's test client may make one for each request."""
+        self._endpoint.runner.loop = adopt_running_loop()
+        if self._channels is None and threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if callable(handler := signal.getsignal(number)):
+                    signal.signal(number, partial(self._on_signal, handler))
+        self._channels = Channels(loop, self._settings.stall_seconds)
+        return self._channels
+
+    def _on_signal(self, hosts_handler: Callable[..., object], *details: object) -> None:
+        """A host that is told to stop tells us nothing. It waits for open responses, some of which would never end, and
+        then the process may die at once. So with no request open, we leave the lifespan before the host hears.
+        """
+        assert self._channels
+        loop = self._channels.loop
+        tell_host = partial(hosts_handler, *details)
+        if loop.is_running():
+            loop.call_soon_threadsafe(self._endpoint.end_streams)
+            if self._keeper and not self._keeper.done() and not self._stopping:
+                self._stopping = True
+                if not self._channels.open:
+                    self._keeper.add_done_callback(lambda _: tell_host())
+                    loop.call_soon_threadsafe(self._keeper.cancel)
+                    return
+        tell_host()
 
 
 def _head(scope: Event) -> Head:
-    headers = header_table((name.decode("latin-1"), value.decode("latin-1")) for name, value in scope["headers"])
-    address, port = scope.get("server") or ("", None)
-    on_loopback = port is None or is_loopback(address)  # no port: a Unix socket, or no network at all
-    return Head(scope["method"], _below_mount(scope), scope["path"], headers, on_loopback)
+    headers = header_table([(name.decode("latin-1"), value.decode("latin-1")) for name, value in scope["headers"]])
+    address, port = scope.get("server") or ("", 0)
+    on_unix_socket = port is None and "/" in address
+    return Head(scope["method"], _below_mount(scope), scope["path"], headers, on_unix_socket or is_loopback(address))
 
 
 def _below_mount(scope: Event) -> str:
     path: str = scope["path"]
     root = scope.get("root_path", "")
     # `root_path` begins with a proxy's prefix, Starlette's `app_root_path`. Only some hosts put that back in `path`.
-    if not f"{path}/".startswith(f"{root}/"):
+    if root and not f"{path}/".startswith(f"{root}/"):
         root = root.removeprefix(scope.get("app_root_path", root))
     return path.removeprefix(root)

@@ -9,7 +9,7 @@ from threading import Lock
 from jsonrpc_stdio import INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR, Outlet, RpcError, to_bytes
 
 from ..protocol.revisions import HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION
-from .messages import EVENT_STREAM, JSON, Emit, Head, Part
+from .messages import EVENT_STREAM, IS_JSON, JSON, Emit, Head, HTTPException, Part
 
 # Other errors travel with 200. In a legacy session 404 would mean that the session is gone.
 _LEGACY_STATUS = {PARSE_ERROR: 400, INVALID_REQUEST: 400}
@@ -22,14 +22,17 @@ _STREAM_HEADERS = {"content-type": EVENT_STREAM, "cache-control": "no-cache", "x
 
 
 class Exchange(Outlet):
-    """The status is held back until there is something to send, since a late error may need a 400."""
+    """The status is held back until there is something to send, since a late error may need a 400.
+
+    Any thread may send. The lock keeps the parts in order, and nothing follows the last one.
+    """
 
     def __init__(self, head: Head, emit: Emit, headers: dict[str, str]) -> None:
         self.head = head
         self.headers = headers
         self.modern = False
         self.owes_reply = False
-        self.on_finish: Callable[[], None] | None = None
+        self.on_finish: Callable[[], object] | None = None
         self._on_disconnect: Callable[[], None] | None = None
         self._emit: Emit | None = emit
         self._streaming = False
@@ -48,6 +51,10 @@ class Exchange(Outlet):
         if self._left:
             action()
 
+    def fail(self, refused: HTTPException) -> None:
+        """Ends the response with a refusal or, if a stream has begun, just ends it."""
+        self.put(Part(None) if self._streaming else refused.part)
+
     def open_stream(self) -> None:
         self.put(Part(None, b":\n\n", more=True))
 
@@ -65,15 +72,15 @@ class Exchange(Outlet):
         elif self._streaming or (status == 200 and not self.head.accepts(JSON)):
             self.put(Part(None, _event(encoded)))
         else:
-            self.put(Part(status, to_bytes(encoded), {"content-type": JSON}))
+            self.put(Part(status, to_bytes(encoded), IS_JSON))
 
     def put(self, part: Part) -> None:
         with self._lock:
             if part.status is None and not self._streaming:
                 self._streaming = True
                 part.status, part.headers = 200, _STREAM_HEADERS
-            if part.status:
-                part.headers = part.headers | self.headers
+            if part.status and self.headers:
+                part.headers = (part.headers or {}) | self.headers
             if self.head.method == "HEAD":
                 part.body = b""
             emit = self._emit

@@ -1,4 +1,8 @@
-"""The transport on the standard library: a thread for each connection."""
+"""The HTTP transport on the standard library.
+
+One thread accepts connections and enforces their deadlines. Each connection has a thread of its own, which alone reads
+and writes its socket and runs its plain functions. Other threads only put parts of a response in its queue.
+"""
 
 from __future__ import annotations
 
@@ -12,9 +16,10 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
+from ..engine.runner import Runner
 from ..features.catalog import Catalog
 from .endpoint import Endpoint
-from .http11 import CONTINUE, read_body, read_head, serialize
+from .http11 import RESPONSE_START, read_body, read_head, serialize
 from .messages import KEEP_ALIVE, KEEP_ALIVE_SECONDS, Head, HTTPException, Part, refusal
 from .origins import is_loopback
 from .settings import Options, Settings
@@ -25,13 +30,19 @@ _NEVER = float("inf")
 
 
 class Listener:
-    """A bound port that is being served."""
+    """A port that is being served on background threads. Clients connect to `url`, which holds `port`."""
 
     def __init__(self, catalog: Catalog, port: int, host: str, options: Options) -> None:
-        self._endpoint = Endpoint(catalog, Settings(**options))
-        if not is_loopback(host) and self._endpoint.settings.authenticate is None:
-            raise ValueError(f"anyone who can reach {host!r} could call every tool: pass `authenticate`")
+        self._endpoint = Endpoint(catalog, Settings(None, **options), Runner())
+        if not is_loopback(host) and self._endpoint.settings.local_only:
+            advice = "pass `authenticate`, or `public=True` if that is what you want"
+            raise ValueError(f"anyone who can reach {host!r} could call every tool: {advice}")
         self._acceptor = _Acceptor(self._endpoint, host, port)
+        try:
+            self._endpoint.runner.start(catalog)
+        except BaseException:
+            self._acceptor.server_close()
+            raise
         self.port: int = self._acceptor.socket.getsockname()[1]
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.port}{self._endpoint.settings.path}"
         self._closed = False
@@ -56,14 +67,20 @@ class Listener:
             signal.signal(signal.SIGTERM, previous)
 
     def close(self) -> None:
-        """Stops accepting, cancels what can be cancelled, and gives running functions a moment to answer."""
+        """Stops accepting, gives running calls five seconds to answer, cancels the rest, and leaves the lifespan."""
         self._closed = True
         self._acceptor.shutdown()
         self._acceptor.server_close()
-        self._endpoint.close()
+        self._endpoint.hang_up()
         for connection in self._acceptor.deadlines.copy():
             _shut(connection, socket.SHUT_RD)
-        deadline = time.monotonic() + _GRACE_SECONDS
+        self._wait_for_connections(_GRACE_SECONDS)
+        self._endpoint.abandon()
+        self._wait_for_connections(_TICK_SECONDS)
+        self._endpoint.runner.stop()
+
+    def _wait_for_connections(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
         while self._acceptor.deadlines and time.monotonic() < deadline:
             time.sleep(0.01)
 
@@ -80,6 +97,14 @@ class _Acceptor(socketserver.ThreadingTCPServer):
         # By when each connection must get on. A timeout on each read would let a client drip bytes for ever.
         self.deadlines: dict[socket.socket, float] = {}
         super().__init__((host, port), _Connection)
+
+    def get_request(self) -> tuple[socket.socket, Any]:
+        try:
+            return super().get_request()
+        except OSError as error:
+            if not isinstance(error, ConnectionError):  # out of descriptors or memory, so trying at once would spin
+                time.sleep(_TICK_SECONDS)
+            raise
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
         if len(self.deadlines) < self.endpoint.settings.max_connections:
@@ -122,14 +147,12 @@ class _Connection(socketserver.StreamRequestHandler):
         self._closing = True  # unless the body gets read, we cannot find the next request
         try:
             principal = endpoint.admit(head)
-            if "expect" in head.headers:
-                self.connection.sendall(CONTINUE)
-            body = read_body(self.rfile, head.headers, endpoint.check_size)
+            body = read_body(self.rfile, head.headers, endpoint.check_size, self.connection.sendall)
             self._closing = "close" in head.headers.get("connection", "").lower()
             self._allow(_NEVER)
             endpoint.handle(exchange, body, principal)
         except HTTPException as refused:
-            exchange.put(refused.part)
+            exchange.fail(refused)
         try:
             self._relay(parts)
         except OSError:
@@ -137,28 +160,43 @@ class _Connection(socketserver.StreamRequestHandler):
             raise
 
     def _relay(self, parts: SimpleQueue[Part]) -> None:
-        """Writes the response as it comes, and watches meanwhile for the client to leave."""
-        written_at = _NEVER
+        """Writes the response as it comes, and raises `OSError` if the client leaves meanwhile.
+
+        A client that has shut only its sending side still waits for the answer, and looks the same as one that has
+        left until we write to it. So we then write what commits us to nothing: a comment in a stream, or before that
+        the next byte of "HTTP/1.1 ". These probes come further and further apart.
+        """
+        written_at, sent_early = _NEVER, 0
+        quiet = next_probe = 0  # in ticks
         while True:
             try:
                 part = parts.get(timeout=_TICK_SECONDS)
             except Empty:
-                if self._input_ended() and parts.empty():
-                    raise ConnectionResetError from None
-                if time.monotonic() - written_at < KEEP_ALIVE_SECONDS:
+                quiet += 1
+                if probing := self._may_have_left() and quiet >= next_probe:
+                    next_probe = quiet * 3
+                if probing and written_at == _NEVER:
+                    self.connection.sendall(probe := RESPONSE_START[sent_early : sent_early + 1])
+                    sent_early += len(probe)
+                    continue
+                if not probing and time.monotonic() - written_at < KEEP_ALIVE_SECONDS:
                     continue
                 part = KEEP_ALIVE
             self._allow(self.server.endpoint.settings.stall_seconds)
-            self.connection.sendall(serialize(part, closing=self._closing))
+            self.connection.sendall(serialize(part, closing=self._closing)[sent_early:])
             if not part.more:
                 return
             self._allow(_NEVER)
-            written_at = time.monotonic()
+            written_at, sent_early = time.monotonic(), 0
 
-    def _input_ended(self) -> bool:
+    def _may_have_left(self) -> bool:
+        """Whether the input has ended, or its end could be hidden behind the next request."""
+        if error := self.connection.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):  # as after a probe
+            raise OSError(error, "the client has left")
         self.connection.setblocking(False)
         try:
-            return not self.connection.recv(1, socket.MSG_PEEK)
+            waiting = self.connection.recv(len(b"\r\n"), socket.MSG_PEEK)
+            return waiting != b"\r\n" or not self.connection.recv(len(waiting))  # some clients end a body with CRLF
         except BlockingIOError:
             return False
         finally:

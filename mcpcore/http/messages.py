@@ -1,26 +1,31 @@
-"""What passes between a transport and the endpoint."""
+"""What passes between a transport and the endpoint: a request's head, and the parts of a response."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 
 from jsonrpc_stdio import INVALID_REQUEST, RpcError, encode
 
 JSON = "application/json"
 EVENT_STREAM = "text/event-stream"
+IS_JSON = {"content-type": JSON}
+
+_UNACCEPTABLE = re.compile(r"(?:^|;)\s*q\s*=\s*0(?:\.0*)?\s*(?:;|$)")
 
 
 @dataclass(slots=True)
 class Head:
-    """A request without its body. `path` is below the place where the transport is mounted, `full_path` is not."""
+    """A request without its body."""
 
     method: str
-    path: str
+    path: str  # below the place where the application is mounted
     full_path: str
     headers: dict[str, str]
-    on_loopback: bool
+    on_loopback: bool  # the connection is known to come from this machine
+    may_stay_open: bool = True  # the host goes on serving other requests meanwhile
 
     def accepts(self, media_type: str) -> bool:
         return _accepts(self.headers.get("accept", "*/*"), media_type)
@@ -28,12 +33,15 @@ class Head:
 
 @lru_cache(maxsize=64)
 def _accepts(header: str, media_type: str) -> bool:
-    ranges = {each.partition(";")[0].strip() for each in header.lower().split(",")}
-    return not ranges.isdisjoint((media_type, media_type.partition("/")[0] + "/*", "*/*"))
+    """The most specific range that fits decides, and `q=0` excludes (RFC 9110, section 12.5.1)."""
+    ranges = (each.partition(";") for each in header.lower().split(","))
+    verdicts = {name.strip(): not _UNACCEPTABLE.search(parameters) for name, _, parameters in ranges}
+    fitting = (media_type, media_type.partition("/")[0] + "/*", "*/*")
+    return next((verdicts[name] for name in fitting if name in verdicts), False)
 
 
 def header_table(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """By lower-case name. A repeated header is joined, so that it can pass no check that one of its values fails."""
+    """Headers by lower-case name. A repeated one is joined, so that it passes no check that one of its values fails."""
     table: dict[str, str] = {}
     for name, value in pairs:
         name, value = name.lower(), value.strip(" \t")
@@ -43,12 +51,19 @@ def header_table(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 @dataclass(slots=True)
 class Part:
-    """A whole response, or a piece of a stream. Only a response's first part has a status."""
+    """A whole response, or a piece of a stream. Only a response's first part has a status and headers."""
 
     status: int | None
     body: bytes = b""
-    headers: dict[str, str] = field(default_factory=dict)
+    headers: dict[str, str] | None = None
     more: bool = False
+
+    def header_items(self) -> list[tuple[str, str]]:
+        """The headers to send, with the length if the response is whole."""
+        items = list(self.headers.items()) if self.headers else []
+        if not self.more:
+            items.append(("content-length", str(len(self.body))))
+        return items
 
 
 Emit = Callable[[Part], None]
@@ -63,8 +78,8 @@ class HTTPException(Exception):
         self.part = part
 
 
-def refusal(
-    status: int, reason: str, headers: dict[str, str] | None = None, code: int = INVALID_REQUEST
-) -> HTTPException:
-    body = encode({"jsonrpc": "2.0", "error": RpcError(code, reason).as_json()})
-    return HTTPException(Part(status, body.encode(), {"content-type": JSON, **(headers or {})}))
+def refusal(status: int, reason: str | RpcError, headers: dict[str, str] | None = None) -> HTTPException:
+    """A response that holds a JSON-RPC error with no id."""
+    error = RpcError(INVALID_REQUEST, reason) if isinstance(reason, str) else reason
+    body = encode({"jsonrpc": "2.0", "error": error.as_json()})
+    return HTTPException(Part(status, body.encode(), IS_JSON | (headers or {})))

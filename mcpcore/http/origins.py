@@ -1,4 +1,6 @@
-"""Keeps web pages away from a local server: by DNS rebinding (`Host`), or by a plain cross-site request (`Origin`)."""
+"""Who may reach a server. A local one is kept from proxies, and from web pages, whether they come by DNS rebinding
+(`Host`) or by a plain cross-site request (`Origin`).
+"""
 
 from __future__ import annotations
 
@@ -10,6 +12,8 @@ from .messages import Head, refusal
 from .settings import Settings
 
 _AUTHORITY = re.compile(r"(?:\[(?P<address>[0-9a-f:.]+)\]|(?P<name>[a-z0-9._-]+))(?::[0-9]+)?")
+# A proxy on this machine connects over loopback, on behalf of anyone.
+_PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip")
 
 
 @lru_cache(maxsize=64)
@@ -20,18 +24,26 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+@lru_cache(maxsize=64)
 def _host_in(authority: str) -> str:
     parts = _AUTHORITY.fullmatch(authority)
     return parts["address"] or parts["name"] if parts else ""
 
 
-def check_host_and_origin(head: Head, settings: Settings) -> None:
-    authority = head.headers.get("host", "").lower()
-    host = _host_in(authority)
+def check_caller(head: Head, settings: Settings) -> None:
+    """Raises `HTTPException` for a request that comes from where it should not."""
+    authority = head.headers.get("host")
+    if authority is None or "," in authority:
+        raise refusal(400, "A request has exactly one Host header")
+    host = _host_in(authority := authority.lower())
+    local_name = is_loopback(host)
     # A server on a network has names that we cannot know, and there a token does this check's work.
     any_name = not head.on_loopback and not settings.allowed_hosts
-    if not (any_name or is_loopback(host) or any(name.lower() in (host, authority) for name in settings.allowed_hosts)):
+    if not (local_name or any_name or any(name.lower() in (host, authority) for name in settings.allowed_hosts)):
         raise refusal(421, "This Host is not among the server's allowed_hosts")
+    if settings.local_only and not (head.on_loopback and local_name and head.headers.keys().isdisjoint(_PROXY_HEADERS)):
+        advice = "give it `authenticate`, or `public=True` to serve anyone"
+        raise refusal(403, f"This server has no authentication, so it serves only its own machine: {advice}")
     origin = head.headers.get("origin")
     if origin is not None and origin not in settings.allowed_origins:
         scheme, _, authority = origin.lower().partition("://")

@@ -1,19 +1,23 @@
-"""What an operator can set on either transport."""
+"""What an operator can set on any HTTP transport."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from .bearer import OAuth
 
 
 class Options(TypedDict, total=False):
+    """The options of every HTTP transport. `Server.listen` explains them."""
+
     path: str
+    health: str | None
     authenticate: Callable[[str], object] | None
     oauth: OAuth | None
+    public: bool
     allowed_hosts: Collection[str]
     allowed_origins: Collection[str]
     max_body_bytes: int
@@ -25,20 +29,31 @@ class Options(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Settings:
+    """The options with their defaults, checked. `identify` takes the principal from the host's own request."""
+
+    identify: Callable[[Any], object] | None = None
     path: str = "/mcp"
-    authenticate: Callable[[str], object] | None = None  # from a bearer token to its principal, or to None
+    health: str | None = None
+    authenticate: Callable[[str], object] | None = None
     oauth: OAuth | None = None
-    allowed_hosts: Collection[str] = ()  # besides the names of loopback
-    allowed_origins: Collection[str] = ()  # likewise; pages from these also get CORS headers
+    public: bool = False
+    allowed_hosts: Collection[str] = ()
+    allowed_origins: Collection[str] = ()
     max_body_bytes: int = 16 * 2**20
     max_connections: int = 512
     max_sessions: int = 10_000
-    stall_seconds: float = 60  # for a request to arrive whole, or for a part of the response to be taken
-    idle_seconds: float = 4 * 3600  # for a legacy session with nothing in flight
+    stall_seconds: float = 60
+    idle_seconds: float = 4 * 3600
 
     def __post_init__(self) -> None:
         if self.oauth and not self.authenticate:
             raise ValueError("`oauth` only tells clients where to get a token: `authenticate` has to verify it")
+        if any(hook is not None and not callable(hook) for hook in (self.authenticate, self.identify)):
+            raise TypeError("`authenticate` or `identify` is a function that gives the caller's principal")
+        if not isinstance(self.public, bool):  # "false", from an environment variable, would count as true
+            raise TypeError("`public` is True or False")
+        if (self.authenticate is not None) + (self.identify is not None) + self.public > 1:
+            raise ValueError("give only one of `authenticate`, `identify` and `public`")
         if isinstance(self.allowed_hosts, str) or isinstance(self.allowed_origins, str):
             raise TypeError("allowed_hosts and allowed_origins are lists")
         for host in self.allowed_hosts:
@@ -47,7 +62,12 @@ class Settings:
         for origin in self.allowed_origins:
             if not re.fullmatch(r"[^/*]+://[^/*]+|null", origin):
                 raise ValueError(f"no Origin is {origin!r}: name each one, as in 'https://app.example'")
-        if self.authenticate is not None and not callable(self.authenticate):
-            raise TypeError("`authenticate` is a function from a token to its principal")
-        if not self.path.startswith("/"):
-            raise ValueError(f"the path {self.path!r} does not start with '/'")
+        for path in (self.path, self.health):
+            if path is not None and not str(path).startswith("/"):
+                raise ValueError(f"the path {path!r} does not start with '/'")
+        if self.health and self.health.rstrip("/") == self.path.rstrip("/"):
+            raise ValueError("`health` needs a path of its own")
+
+    @property
+    def local_only(self) -> bool:
+        return self.authenticate is None and self.identify is None and not self.public

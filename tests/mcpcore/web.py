@@ -1,4 +1,4 @@
-"""Both HTTP transports on real sockets, and a small client for them."""
+"""The HTTP transports on real sockets, and a small client for them."""
 
 import http.client
 import json
@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import uvicorn
+from werkzeug.serving import make_server
 
 from tests.support import ENVELOPE, MODERN, eventually
 
-TRANSPORTS = ["serve_http", "asgi"]
+TRANSPORTS = ["serve_http", "asgi", "wsgi"]
 
 
 @contextmanager
@@ -29,10 +30,24 @@ def under_uvicorn(app):
 
 
 @contextmanager
+def under_werkzeug(app, threaded=True):
+    with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
+        server = make_server("127.0.0.1", 0, app, threaded=threaded, fd=listener.fileno())
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
 def serving(transport, server, **options):
     """The endpoint's URL."""
     if transport == "asgi":
         with under_uvicorn(server.asgi(**options)) as origin:
+            yield f"{origin}/mcp"
+    elif transport == "wsgi":
+        with under_werkzeug(server.wsgi(**options)) as origin:
             yield f"{origin}/mcp"
     else:
         with server.listen(0, **options) as listener:
@@ -88,3 +103,13 @@ def outcome(response):
     if "error" in message:
         return response.status, message["error"]["code"]
     return response.status, message["result"].get("content", [{}])[0].get("text")
+
+
+def raw_call(tool, arguments=None, meta=None):
+    """A modern call, as the bytes that a client sends."""
+    params = {"name": tool, "arguments": arguments or {}, "_meta": ENVELOPE | (meta or {})}
+    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+    return (
+        f"POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\ncontent-length: {len(body)}\r\n"
+        f"mcp-protocol-version: {MODERN}\r\nmcp-method: tools/call\r\nmcp-name: {tool}\r\n\r\n{body}"
+    ).encode()

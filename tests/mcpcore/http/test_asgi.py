@@ -5,6 +5,7 @@ import json
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, contextmanager
 from urllib.parse import urlsplit
 
 import pytest
@@ -19,7 +20,7 @@ from starlette.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
 from mcpcore import Context, OAuth, Server
-from tests.mcpcore.web import Web, outcome, under_uvicorn
+from tests.mcpcore.web import Web, outcome, under_uvicorn, under_werkzeug
 from tests.support import ENVELOPE, MODERN, eventually
 
 HELLO = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": "2025-11-25"}}
@@ -100,7 +101,7 @@ def test_a_request_that_the_host_cancels_cancels_its_call(server):
         headers = {"host": "localhost", "content-type": "application/json", "mcp-protocol-version": MODERN}
         headers |= {"mcp-method": "tools/call", "mcp-name": "forever"}
         pairs = [(name.encode(), value.encode()) for name, value in headers.items()]
-        scope = {"type": "http", "method": "POST", "path": "/mcp", "headers": pairs}
+        scope = {"type": "http", "method": "POST", "path": "/mcp", "headers": pairs, "server": ("127.0.0.1", 80)}
         request = asyncio.create_task(server.asgi()(scope, inbox.get, inbox.put))
         await started.wait()
         request.cancel()
@@ -142,3 +143,52 @@ def test_other_protocols_are_refused(server):
         pass
     with pytest.raises(ValueError, match="not served over 'mqtt'"):
         asyncio.run(server.asgi()({"type": "mqtt"}, None, None))
+
+
+def test_a_mounted_lifespan_is_left_when_the_hosts_loop_ends():
+    steps = []
+
+    @asynccontextmanager
+    async def lifespan():
+        steps.append("entered")
+        yield
+        steps.append("left")
+
+    client = TestClient(Starlette(routes=[Route("/mcp", Server("test", lifespan=lifespan).asgi())]), "http://localhost")
+    for _ in range(2):
+        with client:
+            assert [client.post("/mcp", json=HELLO).status_code for _ in range(2)] == [200, 200]
+    assert steps == ["entered", "left"] * 2
+
+
+@pytest.mark.parametrize("transport", ["mounted", "wsgi"])
+def test_a_lifespan_that_fails_gives_500_and_is_tried_again(transport):
+    failures = [ConnectionError("the password is hunter2")]
+
+    @contextmanager
+    def lifespan():
+        if failures:
+            raise failures.pop()
+        yield
+
+    server = Server("test", lifespan=lifespan)
+    mounted = Starlette(routes=[Mount("/", server.asgi(health="/up"))])
+    with under_uvicorn(mounted) if transport == "mounted" else under_werkzeug(server.wsgi(health="/up")) as origin:
+        failed = Web(f"{origin}/up").send("GET")
+        assert (failed.status, b"hunter2" in failed.read()) == (500, False)
+        assert Web(f"{origin}/up").send("GET").status == 200
+
+
+def test_a_host_is_told_that_the_lifespan_failed():
+    @contextmanager
+    def lifespan():
+        raise ConnectionError("no database")
+        yield
+
+    async def host():
+        inbox, outbox = asyncio.Queue(), asyncio.Queue()
+        inbox.put_nowait({"type": "lifespan.startup"})
+        await Server("test", lifespan=lifespan).asgi()({"type": "lifespan"}, inbox.get, outbox.put)
+        return outbox.get_nowait()
+
+    assert asyncio.run(host()) == {"type": "lifespan.startup.failed", "message": "ConnectionError('no database')"}

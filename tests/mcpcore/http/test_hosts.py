@@ -1,0 +1,113 @@
+"""The manual's examples under real hosts, and the lifespan under each way of serving."""
+
+import json
+import re
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+
+from tests.mcpcore.web import Web, accepts_connections, outcome
+from tests.support import ROOT, Pipe, eventually, free_port
+
+pytestmark = pytest.mark.slow
+PAGE = (ROOT / "docs/library/web-frameworks.md").read_text("utf-8")
+EXAMPLES = dict(
+    re.findall(r"[Ss]ave this as `(\w+)\.py`[^\n]*\n\n```python\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)
+)
+COMMANDS = dict(re.findall(r"^((?:uvicorn|gunicorn) (\w+):.*)$", PAGE, re.MULTILINE))
+
+
+@contextmanager
+def hosted(command, folder):
+    port = free_port()
+    address = ["--bind", f"127.0.0.1:{port}"] if command.startswith("gunicorn") else ["--port", port]
+    with Pipe("-m", *command.split(), *address, cwd=folder, env={"MCP_SECRET": "s" * 32, "HOME": folder}) as host:
+        eventually(lambda: accepts_connections(port) or host.process.poll() is not None, 60)
+        assert host.process.poll() is None, host.stderr
+        yield host, Web(f"http://127.0.0.1:{port}/mcp")
+
+
+def example(name, folder, addition=""):
+    (folder / f"{name}.py").write_text(EXAMPLES[name] + addition)
+    return hosted(next(command for command, module in COMMANDS.items() if module == name), folder)
+
+
+def in_both_eras(web, tool, **arguments):
+    params = {"name": tool, "arguments": arguments}
+    modern = outcome(web.modern("tools/call", params))
+    return [modern, outcome(Web(web.url.geturl()).initialize().legacy("tools/call", params))]
+
+
+def test_under_fastapi_a_tool_shares_the_applications_queue(tmp_path):
+    with example("fastapi_site", tmp_path) as (_, web):
+        assert in_both_eras(web, "order", dish="soup") == [(200, "Ordered.")] * 2
+        assert json.load(web.send("GET", path="/next")) == "soup"
+
+
+def test_under_flask_and_gunicorn_a_tool_has_the_applications_context(tmp_path):
+    with example("flask_site", tmp_path) as (_, web):
+        assert in_both_eras(web, "greet", name="Ann") == [(200, "Welcome to the desk, Ann.")] * 2
+
+
+COUNT_CONNECTIONS = """
+from django.db.backends.signals import connection_created
+from django.http import JsonResponse
+
+opened = []
+connection_created.connect(lambda connection, **_: opened.append(connection), weak=False)
+urlpatterns.append(path("open", lambda _: JsonResponse([each.connection is not None for each in opened], safe=False)))
+"""
+
+
+def test_under_django_no_database_connection_is_left_open(tmp_path):
+    with example("django_site", tmp_path, COUNT_CONNECTIONS) as (_, web):
+        assert in_both_eras(web, "list_tables") == [(200, "[]")] * 2
+        eventually(lambda: json.load(web.send("GET", path="/open")) == [False, False])
+
+
+WITH_LIFESPAN = """
+import asyncio, sys
+from contextlib import asynccontextmanager
+from starlette.applications import Starlette
+from starlette.routing import Route
+from mcpcore import Context, Server
+
+def say(word):
+    print(f"<{word}>", file=sys.stderr, flush=True)
+
+@asynccontextmanager
+async def lifespan():
+    say("entered")
+    yield asyncio.get_running_loop()
+    await asyncio.sleep(0.3)
+    say("left")
+
+async def same_loop(context: Context, seconds: float = 0):
+    say("called")
+    await asyncio.sleep(seconds)
+    say("returned")
+    return context.state is asyncio.get_running_loop()
+
+server = Server("test", tools={"same_loop": same_loop}, lifespan=lifespan)
+asgi, wsgi = server.asgi(), server.wsgi()
+mounted = Starlette(routes=[Route("/mcp", server.asgi())])
+if __name__ == "__main__":
+    server.serve_http(int(sys.argv[2]))
+"""
+
+
+@pytest.mark.parametrize("busy", [False, True], ids=["idle", "busy"])
+@pytest.mark.parametrize("command", ["app", "uvicorn app:asgi", "uvicorn app:mounted", "gunicorn app:wsgi --threads 4"])
+def test_the_lifespan_is_entered_once_and_left_on_sigterm_after_the_last_call(tmp_path, command, busy):
+    (tmp_path / "app.py").write_text(WITH_LIFESPAN)
+    with hosted(command, tmp_path) as (host, web), ThreadPoolExecutor() as clients:
+        params = {"name": "same_loop", "arguments": {"seconds": 1 if busy else 0}}
+        calls = [clients.submit(lambda: outcome(web.modern("tools/call", params))) for _ in range(3)]
+        eventually(lambda: host.stderr.count("<called>") == 3 if busy else all(call.done() for call in calls))
+        host.process.terminate()
+        assert [call.result() for call in calls] == [(200, "true")] * 3
+        assert host.process.wait(30) in (0, -signal.SIGTERM)
+        words = [word for word in re.findall(r"<(\w+)>", host.stderr) if word != "called"]
+        assert words == ["entered", *["returned"] * 3, "left"]
