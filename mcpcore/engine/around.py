@@ -37,9 +37,13 @@ class CallInfo(RequestInfo):
     def __init__(self, request: Request, state: object, arguments: dict[str, Any]) -> None:
         super().__init__(request, state)
         self.kind = _KINDS.get(request.method, "subscription")
-        reference = request.params.get("ref") if self.kind == "completion" else request.params
-        by_uri = self.kind in ("resource", "subscription") or (reference or {}).get("type") == "ref/resource"
-        self.name = str((reference or {}).get("uri" if by_uri else "name", ""))
+        match self.kind, request.params:
+            case ("tool" | "prompt", {"name": name}) | ("resource" | "subscription", {"uri": name}):
+                self.name = str(name)
+            case "completion", {"ref": {"type": "ref/prompt", "name": name} | {"uri": name}}:
+                self.name = str(name)
+            case _:
+                self.name = ""
         self.arguments = arguments
         self._answer: Any = None
 

@@ -1,3 +1,5 @@
+import contextlib
+import functools
 import io
 import json
 
@@ -74,6 +76,28 @@ def test_a_notification_runs_and_is_never_answered():
 def test_each_fault_has_its_code(message, request_id, code):
     [reply] = converse(message)
     assert (reply["id"], reply["error"]["code"]) == (request_id, code)
+
+
+def unnamed(method):
+    return lambda *positional, **named: method(*positional, **named)
+
+
+def wrapping(method):
+    return functools.wraps(method)(unnamed(method))
+
+
+@pytest.mark.parametrize("decorate", [unnamed, wrapping, functools.cache, contextlib.contextmanager(lambda: (yield))()])
+def test_wrong_params_are_told_from_a_failure_through_any_decorator(decorate):
+    methods = {"subtract": decorate(lambda a, b: a - b), "miscall": decorate(lambda: refuse(1))}
+    asked = [
+        ("subtract", [1]),
+        ("subtract", [1, 2, 3]),
+        ("subtract", {"c": 1}),
+        ("subtract", [1, "x"]),
+        ("miscall", []),
+    ]
+    replies = converse(*(rpc(id=1, method=method, params=params) for method, params in asked), methods=methods)
+    assert [reply["error"]["code"] for reply in replies] == [-32602, -32602, -32602, -32603, -32603]
 
 
 def test_a_method_chooses_its_error():

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jsonrpc_stdio import MAX_LINE_BYTES
+from tests.mcpcore.stdio.messages import call, lines, text
 from tests.support import ENVELOPE, ROOT, Pipe, eventually
 
 UNRULY = ("-m", "tests.mcpcore.unruly")
@@ -25,19 +26,6 @@ def server():
 
 def run(data):
     return subprocess.run([sys.executable, *UNRULY], input=data, capture_output=True, cwd=ROOT, check=True).stdout
-
-
-def call(request_id, tool, **arguments):
-    params = {"name": tool, "arguments": arguments, "_meta": {"progressToken": request_id}}
-    return {"jsonrpc": "2.0", "id": request_id, "method": "tools/call", "params": params}
-
-
-def lines(*messages):
-    return b"".join(json.dumps(message).encode() + b"\n" for message in messages)
-
-
-def text(result):
-    return result["content"][0]["text"]
 
 
 def test_a_bom_crlf_blank_lines_and_no_last_newline_are_served_and_replies_end_in_lf():
