@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from tovio.errors import TovioError, require_format
+from tovio.permissions import inherit_mode, make_directory
 
 LOCK_WAIT_SECONDS = 10
 
@@ -95,7 +96,7 @@ class Database:
             self._connection = None
 
     def _connect(self) -> sqlite3.Connection:
-        os.makedirs(os.path.dirname(self.path), exist_ok=True)
+        make_directory(os.path.dirname(self.path))
         schema = self._schema
         # Calls come from several threads, but one at a time.
         connection = sqlite3.connect(
@@ -104,6 +105,8 @@ class Database:
         try:
             version = connection.execute("PRAGMA user_version").fetchone()[0]
             require_format(f"{schema.format}-v{version or schema.version}", f"{schema.format}-v{schema.version}")
+            if not version:
+                inherit_mode(self.path)  # which SQLite passes on to its log
             for pragma in schema.pragmas:
                 connection.execute(f"PRAGMA {pragma}")
             if not version:

@@ -1,4 +1,7 @@
-"""The programs that git runs on protected files: `filter`, `diff FILE`, `merge BASE OURS THEIRS PATH` and `check`.
+"""The programs that git runs on protected files: a filter, two drivers, and the hooks' checks.
+
+They are `filter`, `diff FILE`, `merge BASE OURS THEIRS PATH`, `check` and `check-push REMOTE`. Users' git config and
+hooks name this module, so it keeps its name.
 
 The first speaks git's long-running filter protocol (gitattributes, and gitprotocol-common for its packets).
 """
@@ -7,7 +10,6 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +20,6 @@ from tovio.git.content import Content
 from tovio.git.process import Discovery, decode
 from tovio.git.repository import Repository
 from tovio.gitfilter.filter import Filter
-from tovio.gitfilter.worktree import staged_in_clear
 from tovio.human.human import Human
 from tovio.human.sync import catch_up
 
@@ -59,10 +60,10 @@ def serve_filter(files: Filter, requests: BinaryIO, replies: BinaryIO) -> NoRetu
             raise _not_git()
         path, is_clean, content = request["pathname"], request["command"] == "clean", b"".join(receive())
         try:
-            result = files.clean(path, content) if is_clean else files.smudge(content)
+            result = files.clean(path, content) if is_clean else files.smudge(path, content, "treeish" in request)
         except TovioError as error:
             _complain(path, error)
-            if is_clean:
+            if is_clean or error.reason == "no-hook":
                 send(b"status=error\n")
                 continue
             result = content  # a damaged blob is checked out as it is, so that it does not stop the rest
@@ -76,15 +77,18 @@ def _not_git() -> TovioError:
     return TovioError("git", command="filter", problem="sent something that is not in its protocol")
 
 
-def check(human: Human) -> bool:
-    """Whether what is staged may be committed."""
-    paths = list(staged_in_clear(human.repo, human.trust))
-    if paths:
-        remedy = shlex.join(["git", "add", "--renormalize", "--", *(f":(top,literal){path}" for path in paths)])
-        print(
-            f"tovio: Protected files are staged without their seal. Seal them, and go on:\n  {remedy}", file=sys.stderr
-        )
-    return not paths
+def _check(human: Human, remote: str | None = None) -> bool:
+    """Whether the commit, or the push to a remote, may go ahead."""
+    from tovio.gitfilter.check import commit_refusal, push_refusal
+
+    if remote is None:
+        refusal = commit_refusal(human.repo, human.trust, human.keyring)
+    else:
+        updates = [line.split() for line in decode(sys.stdin.buffer.read()).splitlines() if line.strip()]
+        refusal = push_refusal(human.repo, human.trust, remote, updates)
+    if refusal:
+        print(f"tovio: {refusal}", file=sys.stderr)
+    return not refusal
 
 
 def main(command: str, *arguments: str) -> int:
@@ -108,12 +112,15 @@ def main(command: str, *arguments: str) -> int:
 
 
 def _run(human: Human, command: str, *arguments: str) -> bool:
+    known = human.trust.policies.keys()
     try:
         catch_up(human)
     except TovioError as error:  # what this clone had accepted still holds
         _complain("the fetched trust branch", error)
-    if command == "check":
-        return check(human)
+    if command.startswith("check"):
+        return _check(human, *arguments)
+    if learned := ", ".join(human.trust.policies.keys() - known):  # git has read its attributes already
+        print(f"tovio: Took in the policy {learned}. If git fails to encode a file, try again.", file=sys.stderr)
     files = Filter(human.repo, human.trust, human.keyring)
     if command == "filter":
         serve_filter(files, sys.stdin.buffer, sys.stdout.buffer)

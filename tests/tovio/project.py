@@ -100,8 +100,8 @@ class Project:
         remote = self.path.parent / "remote.git"
         self.git("init", "-q", "--bare", "-b", "main", "--template=", str(remote))
         self.git("remote", "add", "origin", str(remote))
-        self.git("push", "-q", "-u", "origin", "main")
         self.tovio("sync")
+        self.git("push", "-q", "-u", "origin", "main")
         return remote
 
     def _sign_as(self, name):

@@ -76,7 +76,7 @@ def test_the_printed_configuration_is_as_shown_and_serves(project, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("protected.md", "tovio-sealed-v1 secrets"), ("reference.md", "Every function has a test.")],
+    [("protected.md", "tovio-sealed-v2 secrets"), ("reference.md", "Every function has a test.")],
 )
 def test_every_command_of_the_other_pages_runs(project, tmp_path, name, expected):
     project.publish()

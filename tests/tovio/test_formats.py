@@ -65,9 +65,9 @@ def test_a_newer_trust_branch_is_refused(sample):
 def test_a_newer_change_seal_or_audit_entry_is_refused(sample):
     agent = sample.connect(TOKEN)
     forge(
-        agent, {"secrets/key": sample.blob("agent/a:secrets/key").replace(b"-v1 ", b"-v2 ")}, format="tovio-change-v2"
+        agent, {"secrets/key": sample.blob("agent/a:secrets/key").replace(b"-v1 ", b"-v3 ")}, format="tovio-change-v2"
     )
     assert_refused(sample.refusal("verify"), "tovio-change-v2")
-    assert_refused(agent.refusal("read_file", path="secrets/key"), "tovio-sealed-v2")
+    assert_refused(agent.refusal("read_file", path="secrets/key"), "tovio-sealed-v3")
     audit.append(agent.session.repo, agent.session.keys, lane="agent/a", version="tovio-audit-v2")
     assert_refused(sample.refusal("audit"), "tovio-audit-v2")

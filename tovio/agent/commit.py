@@ -14,7 +14,7 @@ from tovio.lanes.changes import read_change, record
 from tovio.lanes.lane import Edit, Plan, View
 from tovio.lanes.rationale import seal_rationale
 from tovio.lanes.verify import Verifier, require_edit
-from tovio.trust.sealing import seal_of
+from tovio.trust.sealing import is_outdated, seal_of
 from tovio.trust.trailers import sign_commit
 
 MAX_MESSAGE_BYTES = 20_000
@@ -70,7 +70,7 @@ def _resealing(permit: AgentPermit, edits: dict[str, Edit], view: View) -> Plan:
         if new and new != old and new.kind == "file" and (policy := permit.trust.policy_for(path)):
             blob = view.read(new.oid)
             seal = seal_of(blob)
-            if not seal or seal.key != policy.key:
+            if blob and (not seal or seal.key != policy.key or is_outdated(blob)):
                 plans.append(plan_write(permit, path, new.mode, permit.session.keyring.open(blob)))
     return Plan().and_then(plans)
 

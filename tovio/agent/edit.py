@@ -115,6 +115,7 @@ def plan_write(permit: AgentPermit, path: str, mode: str, content: Content) -> P
     _check_size(len(content))
     policy = permit.trust.policy_for(path)
     blob = permit.session.keyring.seal(policy, content) if policy else bytes(content)
+    _check_size(len(blob))  # a sealed file is a third larger, and must still be read
     oid = permit.repo.batch().add("blob", blob)
     return Plan({path: Entry(mode, oid)}, {oid: blob})
 
@@ -151,7 +152,7 @@ def _outcome(permit: AgentPermit, path: str) -> Mapping[str, bool]:
 
 
 def _check_size(size: int) -> None:
-    if size > MAX_FILE_BYTES - 1024:  # so that it can still be read once it is sealed
+    if size > MAX_FILE_BYTES:
         raise TovioError("too-large", what="The file", limit=f"{MAX_FILE_BYTES >> 20} MB")
 
 

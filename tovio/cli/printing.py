@@ -17,7 +17,7 @@ Cell = str | tuple[str, str]  # some text, and perhaps its style
 # Agents write messages, tasks, names and files, which must not be able to drive the terminal.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
-_REMARKS = {"note": "cyan", "warning": "yellow"}
+_REMARKS = {"note": "cyan", "warning": "yellow", "next": "yellow"}
 _PROBLEMS_SHOWN = 20
 _UNITS = ("d", 86400), ("h", 3600), ("m", 60)
 
@@ -56,7 +56,7 @@ class Page:
         return self
 
     def remarks(self, result: dict[str, Any]) -> Self:
-        """A result's `note` and `warning`."""
+        """A result's `note`, `warning` and `next`."""
         for kind, style in _REMARKS.items():
             for line in result[kind].split("\n") if result.get(kind) else ():
                 self.line((f"{kind}: ", style), line)

@@ -7,6 +7,8 @@ import sys
 from argparse import Namespace
 from contextlib import nullcontext
 
+from tovio.aliases import Json
+from tovio.cli.command import Command
 from tovio.cli.commands import COMMANDS
 from tovio.cli.printing import client_config
 from tovio.cli.progress import showing_progress
@@ -18,8 +20,21 @@ def run(options: Namespace) -> int:
     name, command = options.command, COMMANDS[options.command]
     is_watched = sys.stderr.isatty() and not command.may_prompt
     with Repository(".") as repo, showing_progress(name, lambda: repo.activity) if is_watched else nullcontext():
-        result = command.run(Human(repo, refresh=command.needs_trust), options)
+        human = Human(repo, refresh=command.needs_trust)
+        result = _run_and_send(command, human, options) if command.changes_trust else command.run(human, options)
     print(json.dumps({"result": result}) if options.json else command.show(result), flush=True)
     if name == "agent new" and not options.json:
         print(client_config(options.name, repo.root, result["token"]), flush=True)
     return 0
+
+
+def _run_and_send(command: Command, human: Human, options: Namespace) -> Json:
+    """A change to the trust branch is sent even if the command fails after making it."""
+    from tovio.human.sync import send_change
+
+    before = human.trust.tip
+    try:
+        result = command.run(human, options)
+    finally:
+        sent = send_change(human, options.local) if human.trust.tip != before else {}
+    return result | sent

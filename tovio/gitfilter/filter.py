@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import suppress
+from functools import cached_property
 
 from tovio.errors import TovioError
 from tovio.git import diff3
@@ -11,43 +13,67 @@ from tovio.git.content import Content, is_binary
 from tovio.git.objects import Entry
 from tovio.git.repository import Repository
 from tovio.git.tree import Tree
+from tovio.gitfilter import caller, gitattributes, hooks
+from tovio.gitfilter.lane_copy import read_mark
+from tovio.gitfilter.seen import Seen
 from tovio.trust.branch import Trust
 from tovio.trust.crypto import digest
-from tovio.trust.sealing import Keyring, is_sealed, is_under, seal_of
+from tovio.trust.sealing import Keyring, as_stored, is_sealed, is_under, seal_of
 
 
 class Filter:
+    """The filter for one work tree, for as long as one git command runs."""
+
     def __init__(self, repo: Repository, trust: Trust, keyring: Keyring) -> None:
-        self._repo, self._trust, self.keyring = repo, trust, keyring
-        self._index_file = os.path.join(self._repo.root, self._repo.git.run("rev-parse", "--git-path", "index"))
+        self._repo, self._trust, self.keyring, self._seen = repo, trust, keyring, Seen(repo)
+        places = repo.git.run("rev-parse", "--absolute-git-dir", "--git-path", "index").split("\n")
+        self._copy, self._index_file = read_mark(places[0]), os.path.join(repo.root, places[1])
         self._index: tuple[object, dict[str, Entry]] = None, {}
 
-    def smudge(self, blob: bytes) -> Content:
-        """Without the key, the sealed bytes."""
-        seal = seal_of(blob)
-        return self.keyring.open(blob) if seal and self.keyring.has(seal.key) else blob
+    def smudge(self, path: str, blob: bytes, is_checkout: bool = True) -> Content:
+        """What the work tree gets: plaintext, or the sealed bytes where the key is not to be had."""
+        policy = self._trust.policy_for(path)
+        if self._trust.is_filtered(path):
+            blob = as_stored(blob) or blob  # git read its attributes before we had taken the policy in
+        if seal := seal_of(blob):
+            if not self._may_open(seal.key):
+                return blob
+            self._seen.add(blob, plaintext := self.keyring.open(blob))
+            return plaintext
+        if policy and self._copy and not self._may_open(policy.key):  # it was committed before its policy
+            return self.keyring.seal(policy, blob) if self.keyring.has(policy.key) else b""
+        if policy and blob and not is_checkout and self._hook_advice and caller.is_applying():
+            raise TovioError("no-hook", remedy=self._hook_advice)
+        return blob
 
     def clean(self, path: str, content: bytes) -> bytes:
-        """The index's blob if the file is unchanged, so that no rotation or old branch looks modified."""
+        """What git stores. For an unchanged file that is the index's blob, so no rotation makes it look modified."""
         policy = self._trust.policy_for(path)
         if oid := self._indexed(path):
             with suppress(TovioError):
                 blob = self._repo.read(oid)
                 is_fit = is_under(blob, policy) if policy else is_sealed(blob)  # `git mv` may have brought it here
-                if self.keyring.open(blob) == content and (is_fit or oid == self._committed(path)):
+                shown = self.smudge(path, blob) if self._copy else self.keyring.open(blob)
+                if shown == content and (is_fit or oid == self._committed(path)):
                     return blob
+        if sealed := as_stored(content):
+            if policy and not self._repo.resolve(self._repo.batch().add("blob", sealed)):
+                self.keyring.open(sealed)  # or text typed into a sealed file would be stored as it is
+            return sealed if self._trust.is_filtered(path) else content
         if not policy:
+            if content and self._is_unknown(path) and caller.is_storing(self._index_file):
+                raise TovioError("unknown-policy", path=path)
             return content
-        if is_sealed(content):
-            if not self._repo.resolve(self._repo.batch().add("blob", content)):
-                self.keyring.open(content)  # or text typed into a sealed file would be stored as it is
-            return content
-        return self.keyring.seal(policy, content)
+        blob = self.keyring.seal(policy, content)
+        if self._hook_advice and caller.is_storing(self._index_file):
+            raise TovioError("no-hook", remedy=self._hook_advice)
+        self._seen.add(blob, content, sealed_for=None if self._hook_advice else path)
+        return blob
 
     def shown(self, blob: bytes) -> Content:
         """What `git diff` compares."""
-        seal = seal_of(blob)
-        if seal and not self.keyring.has(seal.key):
+        seal = seal_of(blob := as_stored(blob) or blob)
+        if seal and not self._may_open(seal.key):
             return f"Sealed under the policy {seal.policy}: {digest(blob)}\n".encode()
         content = self.keyring.open(blob)
         return f"Binary: {digest(bytes(content))}\n".encode() if is_binary(content) else content
@@ -64,7 +90,21 @@ class Filter:
         regions = diff3.regions_of(pieces)
         marked = [b"<<<<<<< ours\n%s=======\n%s>>>>>>> theirs\n" % (_ended(r.ours), _ended(r.theirs)) for r in regions]
         text, policy = diff3.join(pieces, marked), self._trust.policy_for(path)
-        return self.keyring.seal(policy, text) if policy else text, not regions
+        if not policy and self._is_unknown(path):
+            raise TovioError("unknown-policy", path=path)
+        # `git rerere` merges files of the work tree with a conflict that it recorded, and writes the result back there.
+        is_rerere = re.search(rb"(?m)^<{7,}$", blobs[0]) and not any(map(is_sealed, blobs))
+        return self.keyring.seal(policy, text) if policy and not is_rerere else text, not regions
+
+    @cached_property
+    def _hook_advice(self) -> str | None:
+        return hooks.advice(self._repo)
+
+    def _may_open(self, key: str) -> bool:
+        return (not self._copy or key in self._copy.keys) and self.keyring.has(key)
+
+    def _is_unknown(self, path: str) -> bool:
+        return self._trust.is_unknown(path, gitattributes.declared(self._repo))
 
     def _indexed(self, path: str) -> str | None:
         if not os.path.exists(self._index_file):

@@ -1,92 +1,164 @@
-"""The hooks that keep a protected file from being committed in clear.
+"""The hooks that check a commit and a push, and whether git would run them.
 
-The filter sees only what git reads from the work tree. `git mv`, `git cherry-pick`, `git am` and
-`git checkout OLD -- FILE` all put a blob under a policy without it.
+The filter sees only what git reads from the work tree at a protected path. `git mv`, `git cherry-pick`, `git am` and
+`git checkout OLD -- FILE` put a blob under a policy without it, and `mv` takes plaintext out from under one.
 
-A hook is one line, which never changes and can go in anyone's own. It runs a script that is ours to rewrite.
+A hook is one line, which can go in anyone's own. It runs a script that is ours to rewrite. A recent git also finds
+hooks in its configuration, where `core.hooksPath` cannot displace them, so they are named there too.
 """
 
 from __future__ import annotations
 
 import os
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from tovio.aliases import Json
+from tovio.errors import TovioError
 from tovio.git.process import encode
 from tovio.git.repository import Repository
 from tovio.gitfilter.attributes import driver
-from tovio.trust.branch import BRANCH
-from tovio.trust.crypto import random_id
+from tovio.permissions import inherit_mode, replace_file
 
 # Unlike pre-commit, the first is seldom taken, runs for a merge, a cherry-pick and a rebase, and ignores --no-verify.
-_HOOKS = "prepare-commit-msg", "pre-applypatch"
+_COMMIT_HOOKS = "prepare-commit-msg", "pre-applypatch"
+_PUSH_HOOK = "pre-push"
 _NAME = "tovio-check"
-_PATH = f'"$(git rev-parse --git-common-dir)/{_NAME}"'
-_LINE = f'check={_PATH}; test ! -e "$check" || "$check" || exit'
-_HOOK = f"#!/bin/sh\n{_LINE}\n".encode()
-# It runs no program but git, which is the only one that git puts on a hook's PATH.
-_SCRIPT = f"""#!/bin/sh
-# Written by `tovio init`. Python is started only for a protected file, or for policies that were fetched.
-check() {{
-    {driver("check")}
-}}
-case $(git diff --cached --name-only --no-renames --diff-filter=d | git check-attr --all --stdin) in
-    *": tovio"*) check
-esac
-for tip in $(git for-each-ref --format='%(objectname)' --no-merged=refs/heads/{BRANCH} \\
-    'refs/remotes/*/{BRANCH}' 2>/dev/null)
-do
-    if git grep --quiet --fixed-strings '"globs": [' "$tip" --; then check; fi
-done
-"""
+_FIND = f'check="$(git rev-parse --git-common-dir)/{_NAME}"; test ! -e "$check" ||'
+_LINE = f'{_FIND} . "$check"'
+_SHEBANG = b"#!/bin/sh\n"
+_OUR_HOOK = rb"%s%s [^\n;]*\n" % (_SHEBANG, re.escape(_FIND.encode()))
+_TEMPORARY = b" # until `tovio sync`\n"
+_LFS = b'test ! -d "${check%/*}/lfs" || ! git lfs version >/dev/null 2>&1 || git lfs pre-push "$@"'
+_PROGRAM_MODE = 0o755
+_OUR_OVERRIDE = "command", os.devnull  # the scope and value of the `core.hooksPath` that our git commands run with
 
 
 def install(repo: Repository) -> Json:
-    """A hook of someone else's is left alone. Then there is a warning, unless git runs the check too."""
-    _write_program(Path(repo.common_directory, _NAME), encode(_SCRIPT))
-    own = Path(repo.common_directory, "hooks")
-    with suppress(OSError):  # which the warning covers
-        own.mkdir(exist_ok=True)
-        for name in _HOOKS:
-            if not os.path.lexists(own / name):
-                _write_program(own / name, _HOOK)
-    _, *elsewhere = reversed(repo.git.run("config", "--type=path", "--get-all", "core.hooksPath").split("\n"))
-    active = Path(repo.root, elsewhere[0]) if elsewhere else own
-    missing = [name for name in _HOOKS if _NAME.encode() not in _text(active / name)]
-    if _configure(repo, missing):
-        return {}
-    risk = "a file that `git mv` or a cherry-pick puts under a policy can be committed in clear"
-    return {"hook": f"Add the line `{_LINE}` to your {' and '.join(missing)} hook. Until then, {risk}."}
+    """Leaves someone else's hook alone. The result then says what to add to it, unless git runs the check anyway."""
+    script = Path(__file__).with_name("check.sh").read_text().replace("@DRIVER@", driver('"$@"'))
+    _write_program(Path(repo.common_directory, _NAME), encode(script))
+    with suppress(OSError):  # which the advice covers
+        for name in _COMMIT_HOOKS:
+            if not os.path.lexists(hook := _own(repo, name)):
+                _write_program(hook, _SHEBANG + f"{_LINE}\n".encode())
+    if not repo.git.run("config", "--local", f"hook.tovio-{_PUSH_HOOK}.event", no=(1,)):
+        _unconfigure(repo)
+        for name in *_COMMIT_HOOKS, _PUSH_HOOK:
+            repo.git.run("config", "--local", f"hook.tovio-{name}.command", f'{_FIND} "$check" --configured {name}')
+            repo.git.run("config", "--local", f"hook.tovio-{name}.event", name)
+    return {"hook": text} if (text := advice(repo)) else {}
 
 
 def remove(repo: Repository) -> None:
     """A hook that someone has added to stays. Without the script, our line in it does nothing."""
-    _configure(repo, [])
+    guard_pushes(repo, False)
+    _unconfigure(repo)
     Path(repo.common_directory, _NAME).unlink(missing_ok=True)
-    for name in _HOOKS:
-        if _text(hook := Path(repo.common_directory, "hooks", name)) == _HOOK:
+    for name in _COMMIT_HOOKS:
+        if re.fullmatch(_OUR_HOOK, _text(hook := _own(repo, name))):
             hook.unlink()
 
 
-def _configure(repo: Repository, names: list[str]) -> bool:
-    """Name these hooks in git's configuration, and say whether that serves: only a recent git looks there."""
-    repo.git.succeeds("config", "--local", "--remove-section", "hook.tovio")
-    if not names:
-        return True
-    repo.git.run("config", "--local", "hook.tovio.command", _PATH)
-    for name in names:
-        repo.git.run("config", "--local", "--add", "hook.tovio.event", name)
-    return repo.git.succeeds("hook", "list", names[0])
+def guard_pushes(repo: Repository, has_unsent_key: bool) -> None:
+    """Has pushes checked for as long as a key is unsent, and no longer: git-lfs wants that hook to itself."""
+    flag, hook = _unsent_flag(repo), _own(repo, _PUSH_HOOK)
+    if has_unsent_key:
+        if not flag.exists():
+            flag.touch()
+            inherit_mode(flag)
+        _add_to_push_hook(repo)
+    elif flag.exists():
+        flag.unlink()
+        if _TEMPORARY in (text := _text(hook)):
+            text = b"".join(line for line in text.splitlines(keepends=True) if not line.endswith(_TEMPORARY))
+            _write_program(hook, text)
+            if text == _SHEBANG:
+                hook.unlink()
+                if Path(repo.common_directory, "lfs").is_dir():  # it could not install its hook meanwhile
+                    repo.git.succeeds("-c", f"core.hooksPath={hook.parent}", "lfs", "update")
+
+
+def advice(repo: Repository) -> str | None:
+    """What to do so that git runs the check, or None if it does already."""
+    if not os.access(Path(repo.common_directory, _NAME), os.X_OK):
+        return "Run `tovio init`."
+    directory, is_unsent = _active_directory(repo), _unsent_flag(repo).exists()
+    if is_unsent:
+        _add_to_push_hook(repo)  # `git lfs install --force` may have replaced it
+    missing = [name for name in (*_COMMIT_HOOKS, _PUSH_HOOK) if not _runs_check(directory / name)]
+    if not is_unsent and (missing == [_PUSH_HOOK] or directory == _own(repo, "")):
+        missing = [name for name in missing if name != _PUSH_HOOK]
+    if not missing or _are_configured(repo, missing):
+        return None
+    place = directory.parent if directory.name == "_" else directory
+    return f"Add the line `{_LINE}` at the top of each of these executable sh hooks in {place}: {', '.join(missing)}."
+
+
+def require(repo: Repository) -> None:
+    if remedy := advice(repo):
+        raise TovioError("no-hook", remedy=remedy)
+
+
+def _add_to_push_hook(repo: Repository) -> None:
+    """The line goes first, since it gives the rest of the hook its input back. Only this clone's own hook is edited."""
+    hook = _own(repo, _PUSH_HOOK)
+    if _NAME.encode() in (text := _text(hook)) or hook.is_symlink() or _are_configured(repo, [_PUSH_HOOK]):
+        return
+    shebang = re.match(rb"#!.*\b(?:ba|da|k)?sh\b.*\n", text)
+    with suppress(OSError):
+        if not hook.exists():
+            _write_program(hook, _SHEBANG + _LINE.encode() + _TEMPORARY + _LFS + _TEMPORARY)
+        elif shebang and os.access(hook, os.X_OK):
+            _write_program(hook, shebang[0] + _LINE.encode() + _TEMPORARY + text[shebang.end() :])
+
+
+def _runs_check(hook: Path) -> bool:
+    """Husky's hook in `_` runs the file of its name one folder up, and pre-commit's runs the hook that it replaced."""
+    handed_on = [hook.parent.parent / hook.name] if hook.parent.name == "_" else []
+    files = hook, hook.with_suffix(".legacy"), *handed_on
+    return os.access(hook, os.X_OK) and any(re.search(rb"(?m)^[^#\n]*%s" % _NAME.encode(), _text(f)) for f in files)
+
+
+def _are_configured(repo: Repository, names: Iterable[str]) -> bool:
+    """Whether git runs these hooks from its configuration. An older one has no `git hook list`."""
+    # Our own git commands switch hooks off by event, which must not count here.
+    return all(
+        f"tovio-{name}"
+        in repo.git.run("-c", f"hook.{name}.enabled=true", "hook", "list", name, no=(1, 129)).split("\n")
+        for name in names
+    )
+
+
+def _active_directory(repo: Repository) -> Path:
+    fields = repo.git.run("config", "-z", "--show-scope", "--type=path", "--get-all", "core.hooksPath").split("\0")
+    paths = [path for scope, path in zip(fields[::2], fields[1::2], strict=False) if (scope, path) != _OUR_OVERRIDE]
+    return Path(repo.root, paths[-1]) if paths else _own(repo, "")
+
+
+def _unconfigure(repo: Repository) -> None:
+    for key in repo.git.run(
+        "config", "--local", "--name-only", "--get-regexp", r"^hook\.tovio.*command$", no=(1,)
+    ).split():
+        repo.git.run("config", "--local", "--remove-section", key.removesuffix(".command"))
+
+
+def _own(repo: Repository, name: str) -> Path:
+    return Path(repo.common_directory, "hooks", name)
+
+
+def _unsent_flag(repo: Repository) -> Path:
+    return Path(repo.db.path).with_name("unsent")
 
 
 def _write_program(path: Path, text: bytes) -> None:
-    """In one step, since a commit may be running it."""
-    if _text(path) != text:
-        draft = path.with_suffix(f".{random_id()}")
-        draft.write_bytes(text)
-        draft.chmod(0o755)
-        draft.replace(path)
+    if not path.parent.exists():
+        path.parent.mkdir()
+        inherit_mode(path.parent)
+    if _text(path) != text or not os.access(path, os.X_OK):
+        replace_file(path, text, _PROGRAM_MODE)
 
 
 def _text(hook: Path) -> bytes:

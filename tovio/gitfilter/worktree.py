@@ -10,12 +10,13 @@ from pathlib import Path
 from mcpcore.enforcement import Prohibition
 from tovio.errors import TovioError
 from tovio.git.objects import Entry
-from tovio.git.process import encode
+from tovio.git.process import Git, encode
 from tovio.git.repository import Repository
 from tovio.git.tree import printable
+from tovio.gitfilter.clear_files import in_clear
+from tovio.gitfilter.seen import Seen
 from tovio.trust.branch import Trust
-from tovio.trust.sealing import Keyring, is_sealed, is_under, seal_of
-from tovio.trust.state import Policy
+from tovio.trust.sealing import Keyring, as_stored, is_outdated, is_sealed, is_under, seal_of
 
 # What `git ls-files -v` calls a file that git is told not to look at. To replace its entry would clear that.
 _FLAGS = {"--skip-worktree": "Ss", "--assume-unchanged": "hs"}
@@ -31,58 +32,66 @@ def states(repo: Repository) -> dict[str, str]:
     return letters
 
 
-def seal_index(repo: Repository, policy: Policy, keyring: Keyring, before: dict[str, str]) -> list[str]:
-    """Stage a sealed version of each of a policy's files. `before` are their states from before the policy."""
-    batch, sealed = repo.batch(), {}
-    for path, entry in _tracked(repo, policy.globs):
-        if not is_under(blob := repo.read(entry.oid), policy):
+def seal_index(repo: Repository, trust: Trust, keyring: Keyring, before: dict[str, str]) -> list[str]:
+    """Stages a sealed version of each protected file that lacks one in today's format.
+
+    `before` are the files' states from before any new policy. What is sealed with a key that is not here stays so.
+    """
+    blobs, seen = {}, Seen(repo)
+    for path, entry in _tracked(repo, list(trust.protected)):
+        blob, policy = repo.read(entry.oid), trust.policy_for(path)
+        if policy and (is_outdated(blob) or not is_under(blob, policy)):
             # Line ends, LFS and other filters no longer apply to it, so its blob would not give the file back.
             content = Path(repo.root, path).read_bytes() if before.get(path) == "H" else blob
-            with suppress(TovioError):  # what is sealed with a key that is not here stays so
-                oid = batch.add("blob", keyring.seal(policy, keyring.open(content)))
-                sealed[path] = f"{entry.mode} {oid}\t{path}"
+            with suppress(TovioError):
+                plaintext = keyring.open(as_stored(content) or content)
+                blobs[path] = entry.mode, keyring.seal(policy, plaintext)
+                seen.add(blobs[path][1], plaintext)
             keyring.wipe()
-    if sealed:
+    put_in_index(repo, blobs, before)
+    return list(blobs)
+
+
+def put_in_index(repo: Repository, blobs: dict[str, tuple[str, bytes]], before: dict[str, str]) -> None:
+    """Stages these modes and blobs as they are, and keeps the flags that `before` shows."""
+    if blobs:
+        batch = repo.batch()
+        rows = [f"{mode} {batch.add('blob', blob)}\t{path}" for path, (mode, blob) in blobs.items()]
         repo.write(batch)
-        repo.git.run("update-index", "-z", "--index-info", stdin=_listed(*sealed.values()))
+        repo.git.run("update-index", "-z", "--index-info", stdin=_listed(*rows))
         for flag, letters in _FLAGS.items():
-            flagged = (path for path in sealed if before.get(path, "H") in letters)
+            flagged = (path for path in blobs if before.get(path, "H") in letters)
             repo.git.run("update-index", flag, "-z", "--stdin", stdin=_listed(*flagged))
         repo.git.run("update-index", "-q", "--refresh", no=(1,))
-    return list(sealed)
-
-
-def staged_in_clear(repo: Repository, trust: Trust) -> Iterator[str]:
-    """Each protected file that a commit would change now, and that lacks its policy's seal."""
-    flags = "--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--diff-filter=AMT"
-    fields = repo.git.run("diff", *flags).split("\0")
-    for facts, path in zip(fields[::2], fields[1::2], strict=False):
-        _, mode, old, new, _ = facts.split()
-        policy = trust.policy_for(path) if old != new and Entry(mode, new).kind == "file" else None
-        if policy and not is_under(repo.read(new), policy):
-            yield path
 
 
 def tracked_in_clear(repo: Repository, trust: Trust) -> list[str]:
-    """Protected files that reached the branch in clear: from a clone without the filter, or by a merge on a host."""
-    files = _tracked(repo, list(trust.protected))
-    return [printable(path) for path, entry in files if not is_sealed(repo.read(entry.oid))]
+    """Protected files that reached the branch in clear: by `git mv` in a clone that is not set up, or on a host."""
+    return in_clear(repo, trust, _tracked(repo, list(trust.protected)))
 
 
 def open_work_tree(repo: Repository, trust: Trust, keyring: Keyring) -> list[str]:
-    """Check out again, as plaintext, each untouched file that was checked out before its key was here."""
-    opened = []
+    """Checks out again each untouched file that was checked out without the filter, or before its key was here.
+
+    Returns those that are now plaintext.
+    """
+    stale, opened = [], []
     for path, entry in _tracked(repo, trust.filtered):
         with suppress(TovioError, OSError):
-            content = Path(repo.root, path).read_bytes()
-            if (seal := seal_of(content)) and keyring.has(seal.key) and content == repo.read(entry.oid):
+            content, blob = Path(repo.root, path).read_bytes(), repo.read(entry.oid)
+            if (seal := seal_of(blob)) and keyring.has(seal.key) and as_stored(content) == blob:
                 opened.append(path)
-    for path in opened:
-        os.unlink(os.path.join(repo.root, path))  # git would take it to be up to date
-    if opened:
-        flags = "--index", "--ignore-skip-worktree-bits", "-z", "--stdin"
-        repo.git.run("checkout-index", *flags, stdin=_listed(*opened))
+            elif content != blob and content == blob.decode(errors="replace").encode("utf-32-le"):
+                stale.append(path)
+    check_out_again(repo.git, [*stale, *opened])
     return opened
+
+
+def check_out_again(git: Git, paths: list[str]) -> None:
+    for path in paths:
+        os.unlink(os.path.join(git.directory, path))  # git would take it to be up to date
+    if paths:
+        git.run("checkout-index", "--index", "--ignore-skip-worktree-bits", "-z", "--stdin", stdin=_listed(*paths))
 
 
 def show_as_changed(repo: Repository, globs: list[str]) -> list[str]:

@@ -1,17 +1,25 @@
-"""A detached work tree that shows a lane with its stage, so that tests can run while the agent works."""
+"""A detached work tree that shows a lane with its stage, so that tests can run while the agent works.
+
+The tests are the agent's own code, so what its token has no key for stays sealed there.
+"""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from pathlib import Path
 
 from tovio.aliases import Json
 from tovio.errors import TovioError
-from tovio.git.objects import format_commit
+from tovio.git.objects import Entry, format_commit
 from tovio.git.process import Git
+from tovio.git.tree import printable
+from tovio.gitfilter.lane_copy import LaneCopy, read_mark, write_mark
+from tovio.gitfilter.worktree import check_out_again
 from tovio.human.human import Human
 from tovio.human.lanes import find_lane
-
-_MARK = "tovio-checkout"  # a file in the work tree's git directory: only such a work tree is ever refreshed
+from tovio.trust.registry import all_chains
+from tovio.trust.sealing import is_sealed
 
 
 def checkout(human: Human, name: str, directory: str) -> Json:
@@ -27,17 +35,69 @@ def checkout(human: Human, name: str, directory: str) -> Json:
             repo.write(batch)
     if not commit:
         raise TovioError("not-found", what="commit or staged edit on", name=lane.name)
+    copy, git = LaneCopy(commit, _keys_of(human, lane.name)), Git(directory)
     if not os.path.isdir(directory) or not os.listdir(directory):
-        repo.git.run("worktree", "add", "--quiet", "--force", "--detach", directory, commit)
-        open(_mark_of(directory), "w").close()
-    elif directory in (os.path.realpath(tree["worktree"]) for tree in repo.work_trees()) and os.path.exists(
-        _mark_of(directory)
-    ):
-        Git(directory).run("checkout", "--quiet", "--detach", "--no-overwrite-ignore", commit)
+        repo.git.run("worktree", "add", "--quiet", "--force", "--no-checkout", "--detach", directory, commit)
+        _prepare(git, copy)
+        git.run("reset", "--quiet", "--hard")
     else:
-        raise TovioError("path-taken", path=directory, problem="is neither empty nor made by `tovio checkout`")
-    return {"lane": lane.name, "directory": directory, "git_commit": commit, "staged": len(view.edits)}
+        is_work_tree = directory in (os.path.realpath(tree["worktree"]) for tree in repo.work_trees())
+        if not is_work_tree or not (earlier := read_mark(_git_directory(git))):
+            raise TovioError("path-taken", path=directory, problem="is neither empty nor made by `tovio checkout`")
+        _refuse_local_work(human, git, earlier)
+        git.run("checkout", "--quiet", "--detach", "--no-overwrite-ignore", commit)
+        _prepare(git, copy)
+        # The token's keys, or the policies, may have changed since a file was written.
+        check_out_again(git, [path for path in _present_files(git) if human.trust.is_filtered(path)])
+    result = {"lane": lane.name, "directory": directory, "git_commit": commit, "staged": len(view.edits)}
+    return result | ({"sealed": sealed} if (sealed := _hide_secrets(human, git)) else {})
 
 
-def _mark_of(directory: str) -> str:
-    return os.path.join(Git(directory).run("rev-parse", "--absolute-git-dir"), _MARK)
+def _keys_of(human: Human, lane: str) -> list[str]:
+    """The keys that the lane's live token was given, of policies that are still in force."""
+    trust = human.trust
+    holders = [chain.leaf.signing_key for chain in all_chains(human.repo, trust, lane) if chain.state == "live"]
+    rows = human.repo.db.execute("SELECT key_id FROM wraps WHERE holder = ?", holders[-1]) if holders else []
+    return sorted(key for (key,) in rows if trust.state.keys.get(key) in trust.policies)
+
+
+def _prepare(git: Git, copy: LaneCopy) -> None:
+    write_mark(_git_directory(git), copy)
+    if copy.keys:
+        os.chmod(git.directory, 0o700)  # before any plaintext is written there
+
+
+def _refuse_local_work(human: Human, git: Git, earlier: LaneCopy) -> None:
+    """A refreshed copy equals the lane, and no edit or commit is thrown away to make it so."""
+    rows = git.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no").split("\0")[:-1]
+    if rows:
+        paths = ", ".join(printable(row[3:]) for row in rows[:10])
+        problem = f"has edits of its own, in {paths}. Keep them elsewhere, and run `git reset --hard` there"
+        raise TovioError("path-taken", path=git.directory, problem=problem)
+    head = git.run("rev-parse", "HEAD")
+    if earlier.commit not in (None, head) and not human.repo.refs(f"--contains={head}"):
+        problem = "has commits of its own. Keep them with `git branch NAME` there"
+        raise TovioError("path-taken", path=git.directory, problem=problem)
+
+
+def _hide_secrets(human: Human, git: Git) -> list[str]:
+    """Makes each opened file private to its user, and returns those that stay sealed."""
+    sealed = []
+    for path in filter(human.trust.is_filtered, _present_files(git)) if human.trust.filtered else ():
+        file = Path(git.directory, path)
+        if is_sealed(file.read_bytes()):
+            sealed.append(printable(path))
+        else:
+            file.chmod(file.stat().st_mode & 0o700)
+    return sealed
+
+
+def _present_files(git: Git) -> Iterator[str]:
+    for row in git.run("ls-files", "--stage", "-z").split("\0")[:-1]:
+        facts, _, path = row.partition("\t")
+        if Entry(*facts.split()[:2]).kind == "file" and os.path.isfile(os.path.join(git.directory, path)):
+            yield path
+
+
+def _git_directory(git: Git) -> str:
+    return git.run("rev-parse", "--absolute-git-dir")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from tovio.errors import TovioError
 from tovio.git.repository import Repository
-from tovio.gitfilter import attributes
+from tovio.gitfilter import attributes, hooks
 from tovio.trust.branch import BRANCH, Trust, accept, current_trust, state_at, write_state
 from tovio.trust.identity import Identity, load_identity
 from tovio.trust.policy_keys import share_keys
@@ -23,7 +23,7 @@ class Human:
         self.repo = repo
         self.identity = load_identity()
         if refresh and repo.tip(BRANCH):
-            attributes.refresh(repo, self.trust)  # the branch may have been fetched with plain git
+            self._refresh_filter()  # the branch may have been fetched with plain git
 
     @property
     def trust(self) -> Trust:
@@ -61,6 +61,20 @@ class Human:
         with self.repo.db.transaction():
             accept(self.repo, tip)
             trust, keyring = self.trust, self.keyring
-            attributes.refresh(self.repo, trust)
+            self._refresh_filter()
+            self.guard_pushes()
             for chain in live_chains(self.repo, trust):
                 grant_keys(self.repo, trust, keyring, chain)
+
+    def guard_pushes(self) -> bool:
+        """Has pushes checked if a policy's key is in this clone alone, and returns whether one is."""
+        from tovio.gitfilter.check import unsent_keys
+
+        hooks.guard_pushes(self.repo, is_unsent := bool(unsent_keys(self.repo, self.trust)))
+        return is_unsent
+
+    def _refresh_filter(self) -> None:
+        if attributes.refresh(self.repo, self.trust):
+            attributes.share(self.repo)
+            hooks.install(self.repo)
+            self.guard_pushes()

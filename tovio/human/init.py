@@ -8,10 +8,13 @@ from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git.repository import Repository
 from tovio.gitfilter import attributes, hooks
-from tovio.gitfilter.worktree import open_work_tree, show_as_changed
+from tovio.gitfilter.seen import Seen
+from tovio.gitfilter.worktree import open_work_tree, show_as_changed, states
 from tovio.human.human import Human
 from tovio.human.members import own_identity
-from tovio.human.sync import fetch_trust, remember_synced
+from tovio.human.policies import protect_files
+from tovio.human.remote import Remote
+from tovio.human.sync import remember_synced
 from tovio.trust.branch import BRANCH, current_trust, fingerprint, write_state
 from tovio.trust.policy_keys import first_state
 
@@ -19,15 +22,15 @@ OLDEST_GIT = 2, 36
 
 
 def init(repo: Repository) -> Json:
-    """Safe to run again. It touches neither HEAD nor the index, except to open files that were checked out sealed."""
+    """Safe to run again. It opens files that were checked out sealed, and stages what protected files still lack."""
     version = repo.git.run("version")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
         raise TovioError("git", command="version", problem=f"this is {version}, and TOVIO needs 2.36 or later")
-    identity, notes = own_identity(repo), {}
+    identity, notes = own_identity(repo), Json()
     is_new = not repo.tip(BRANCH)
     for remote in repo.remotes()[:1] if is_new else ():
         try:
-            remember_synced(repo, remote, fetch_trust(repo, remote))
+            remember_synced(repo, remote, Remote(repo, remote).fetch())
         except TovioError as error:
             notes["warning"] = f"`{remote}` could not be asked whether it has a trust branch. {error}"
     human = Human(repo)
@@ -36,8 +39,11 @@ def init(repo: Repository) -> Json:
         founding = is_founder and write_state(repo, identity, None, first_state(identity), "Start the trust branch")
         human.adopt(founding or human.trust.tip)
     attributes.configure(repo)
+    attributes.share(repo)
     unhooked = hooks.install(repo)
     open_work_tree(repo, human.trust, human.keyring)
+    if human.trust.policies and human.trust.is_human(identity.did):
+        notes |= protect_files(human, states(repo))
     return {
         "trust": "created" if is_founder else "adopted" if is_new else "kept",
         "fingerprint": fingerprint(repo, human.trust.tip),
@@ -56,6 +62,7 @@ def uninstall(repo: Repository) -> Json:
         raise TovioError("still-protected", policies=list(trust.policies))
     hooks.remove(repo)
     attributes.remove(repo)
+    Seen(repo).clear()
     result: Json = {"uninstalled": True}
     if paths := show_as_changed(repo, trust.filtered):
         note = "These are sealed in git, and clear in your work tree. Commit them in clear, or stop tracking them."

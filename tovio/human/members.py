@@ -6,7 +6,6 @@ from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git.repository import Repository
 from tovio.human.human import Human
-from tovio.human.policies import unsent
 from tovio.trust.branch import BRANCH, current_trust
 from tovio.trust.identity import Identity, ensure_identity, human_did, parse_public_key
 from tovio.trust.policy_keys import new_rationale_key, rotate_key
@@ -35,7 +34,7 @@ def remove_human(human: Human, name: str) -> Json:
         for policy in state.policies:
             rotate_key(human.signer, state, policy)
         new_rationale_key(human.signer, state)
-    return {"removed": found[0], "rotated": list(state.policies)} | unsent(human.repo)
+    return {"removed": found[0], "rotated": list(state.policies)}
 
 
 def show_human(repo: Repository) -> Json:

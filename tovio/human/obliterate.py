@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from tovio.aliases import Json
 from tovio.errors import TovioError
@@ -20,40 +23,107 @@ from tovio.lanes.lane import Lane
 from tovio.trust.state import Tombstone
 from tovio.trust.tokens import LANE_PREFIX, timestamp
 
+_PLAN_FORMAT = "tovio-obliteration-v1"
+
+
+class Plan(NamedTuple):
+    """What one obliteration is to delete. It is stored first, so that one that was cut short can be finished."""
+
+    change_id: str
+    hash: str
+    target: str
+    commits: list[str]
+    objects: list[str]
+
 
 def obliterate(human: Human, name: str, confirmation: str | None) -> Json:
-    """Without a confirmation, only say what would go."""
+    """Without a confirmation, only says what would go."""
     repo, signer = human.repo, human.signer
     if confirmation not in (None, f"obliterate {name}"):
         raise TovioError("bad-arguments", problem=f'To go ahead, pass --confirm "obliterate {name}".')
-    with repo.db.transaction():  # no agent commits, or comes to rely on a blob, between the reckoning and the deletion
-        change = find_change(repo, human.trust, name, "--all", "--reflog")
-        target = change.commit.oid
-        _refuse_other_refs(repo, target)
-        doomed, kept = _descendants(repo, target)
-        lanes = {lane: tip for lane, tip in repo.branches(LANE_PREFIX).items() if tip in doomed}
-        objects = _reached(repo, doomed) - _reached(repo, kept, *_other_roots(repo, lanes)) - _staged(repo)
-        result = {"change_id": change.id, "commits": sorted(doomed), "lanes": list(lanes), "objects": len(objects)}
-        if surviving := [path for path, _, new in changed_by(repo, target) if new and new.oid not in objects]:
-            result["content_kept_elsewhere"] = list(map(printable, surviving))
-        if confirmation is None:
-            return result | {"obliterated": False, "note": f'To go ahead, add --confirm "obliterate {name}".'}
-
-        survivors = {oid: _survivor(repo, oid, doomed) for oid in doomed}
-        move_lanes(
-            human, [(Lane(repo, lane, lane), tip, new) for lane, tip in lanes.items() if (new := survivors[tip])]
-        )
-        for lane in (lane for lane, tip in lanes.items() if not survivors[tip]):  # it began in an empty repository
-            repo.git.run("branch", "--delete", "--force", lane)
-        _forget_in_reflogs(repo, doomed)
-        _delete(repo, objects)
-        shutil.rmtree(repo.cache_directory, ignore_errors=True)
-        with human.editing_trust(f"Obliterate {change.id}") as state:
-            state.tombstones[target] = Tombstone(change.id, timestamp(time.time()), by=signer.did)
-            for revocation in state.revocations.values():  # what a revoked agent did before must still land
-                revocation.tips[:] = [new for tip in revocation.tips if (new := survivors.get(tip, tip))]
-    repo.db.scrub()
+    if repo.git.run("config", "--local", "--type=bool", "extensions.preciousObjects", no=(1,)) == "true":
+        problem = "This repository sets `extensions.preciousObjects`, which forbids deleting any object from it."
+        raise TovioError("storage", problem=problem)
+    preview = {"obliterated": False, "note": f'To go ahead, add --confirm "obliterate {name}".'}
+    with repo.db.transaction():  # no agent commits between the reckoning and the lanes' moves
+        plan = _earlier_plan(repo, name)
+        if plan and not (
+            repo.resolve(plan.target) and repo.refs(f"--contains={plan.target}")
+        ):  # unless it has come back
+            result = {"change_id": plan.change_id, "commits": plan.commits, "lanes": [], "objects": len(plan.objects)}
+            if confirmation is None:
+                return result | preview
+        else:
+            change = find_change(repo, human.trust, name, "--all", "--reflog")
+            target = change.commit.oid
+            _refuse_other_refs(repo, target)
+            doomed, kept = _descendants(repo, target)
+            lanes = {lane: tip for lane, tip in repo.branches(LANE_PREFIX).items() if tip in doomed}
+            objects = _reached(repo, doomed) - _needed(repo, kept, lanes)
+            result = {"change_id": change.id, "commits": sorted(doomed), "lanes": list(lanes), "objects": len(objects)}
+            if surviving := [path for path, _, new in changed_by(repo, target) if new and new.oid not in objects]:
+                result["content_kept_elsewhere"] = list(map(printable, surviving))
+            if confirmation is None:
+                return result | preview
+            plan = Plan(change.id, change.hash, target, sorted(doomed), sorted(objects))
+            repo.db.set(f"{_PLAN_FORMAT} {target}", json.dumps(plan))
+            _take_off_lanes(human, plan, lanes, signer.did)
+    _erase(repo, plan)
     return result | {"obliterated": True}
+
+
+def _earlier_plan(repo: Repository, name: str) -> Plan | None:
+    """The change itself may be gone by now, so it is found by its names in the plan."""
+    for (text,) in repo.db.execute("SELECT value FROM settings WHERE name LIKE ?", f"{_PLAN_FORMAT} %"):
+        plan = Plan(*json.loads(text))
+        names = plan.change_id, plan.hash, plan.target
+        if len(name.rpartition(":")[2]) >= 6 and any(known.startswith(name) for known in names):
+            return plan
+    return None
+
+
+def _take_off_lanes(human: Human, plan: Plan, lanes: dict[str, str], by: str) -> None:
+    repo, doomed = human.repo, set(plan.commits)
+    survivors = {oid: _survivor(repo, oid, doomed) for oid in doomed}
+    move_lanes(human, [(Lane(repo, lane, lane), tip, new) for lane, tip in lanes.items() if (new := survivors[tip])])
+    for lane in (lane for lane, tip in lanes.items() if not survivors[tip]):  # it began in an empty repository
+        repo.git.run("branch", "--delete", "--force", lane)
+    with human.editing_trust(f"Obliterate {plan.change_id}") as state:
+        state.tombstones.setdefault(plan.target, Tombstone(plan.change_id, timestamp(time.time()), by))
+        for revocation in state.revocations.values():  # what a revoked agent did before must still land
+            revocation.tips[:] = [new for tip in revocation.tips if (new := survivors.get(tip, tip))]
+
+
+def _erase(repo: Repository, plan: Plan) -> None:
+    """Deletes what nothing has come to need meanwhile, and then asks git whether it is gone."""
+    doomed, remedy = set(plan.commits), ""
+    with repo.db.transaction():  # no agent comes to rely on a blob between the reckoning and the deletion
+        _forget_in_reflogs(repo, doomed)
+        commits = {oid for oid, kind in _stored(repo) if kind == "commit"}
+        objects = set(plan.objects) - _needed(repo, commits - doomed, {})
+        try:
+            _delete(repo, objects)
+        except OSError as error:
+            remedy = f"Deleting failed ({error}). Mend that, and run the command again."
+        shutil.rmtree(repo.cache_directory, ignore_errors=True)
+    repo.db.scrub()
+    if left := sorted(oid for oid, _ in _stored(repo) if oid in objects):
+        rows = repo.git.run("count-objects", "-v").splitlines()
+        if alternates := [row.removeprefix("alternate: ") for row in rows if row.startswith("alternate: ")]:
+            remedy += f" This repository borrows objects from {', '.join(alternates)}: delete them there."
+        raise TovioError("not-obliterated", objects=left, remedy=remedy.strip() or "Run the command again.")
+
+
+def _stored(repo: Repository) -> Iterator[list[str]]:
+    """The id and type of every object that git can read here, alternates included. Asking by id could fetch one."""
+    flags = "--batch-all-objects", "--unordered", "--batch-check=%(objectname) %(objecttype)"
+    return map(str.split, repo.git.lines("cat-file", *flags))
+
+
+def _needed(repo: Repository, commits: set[str], leaving: dict[str, str]) -> set[str]:
+    """What these commits keep, and every ref but the lanes that are leaving, each index, and each stage."""
+    roots = *(f"--exclude=refs/heads/{lane}" for lane in leaving), "--all", "--indexed-objects"
+    return _reached(repo, commits, *roots) | _staged(repo)
 
 
 def _refuse_other_refs(repo: Repository, target: str) -> None:
@@ -71,10 +141,7 @@ def _refuse_other_refs(repo: Repository, target: str) -> None:
 
 def _descendants(repo: Repository, target: str) -> tuple[set[str], set[str]]:
     """Every commit that is stored, reachable or not: those that descend from the target, and the rest."""
-    listing = repo.git.lines(
-        "cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objecttype) %(objectname)"
-    )
-    commits = {line.split()[1] for line in listing if line.startswith("commit ")}
+    commits = {oid for oid, kind in _stored(repo) if kind == "commit"}
     children: dict[str, list[str]] = {}
     for commit in commits:
         for parent in repo.commit(commit).parents:
@@ -84,11 +151,6 @@ def _descendants(repo: Repository, target: str) -> tuple[set[str], set[str]]:
         doomed.add(pending[-1])
         pending += children.pop(pending.pop(), ())
     return doomed, commits - doomed
-
-
-def _other_roots(repo: Repository, lanes: dict[str, str]) -> list[str]:
-    """What else keeps objects: a ref may name a tree or a blob, and so does each work tree's index."""
-    return [*(f"--exclude=refs/heads/{lane}" for lane in lanes), "--all", "--indexed-objects"]
 
 
 def _reached(repo: Repository, commits: set[str], *roots: str) -> set[str]:
@@ -131,10 +193,19 @@ def _delete(repo: Repository, objects: set[str]) -> None:
             for mark in (".keep", ".promisor") if name else ():
                 if index.with_suffix(mark).exists():
                     shutil.copy(index.with_suffix(mark), store / "pack" / f"pack-{name}{mark}")
-            stale += [*store.glob("pack/multi-pack-index*"), index, *store.glob(f"pack/{index.stem}.*")]
+            # The indexes of several packs go first, so that at no moment does one name a pack that has gone.
+            stale += [
+                *store.glob("pack/multi-pack-index.d/*"),
+                *store.glob("pack/multi-pack-index*"),
+                index,
+                *store.glob(f"pack/{index.stem}.*"),
+            ]
     repo.release_objects()
     for path in [*stale, *store.glob("info/commit-graph"), *store.glob("info/commit-graphs/*")]:
         with suppress(FileNotFoundError):
+            if path.is_dir():
+                path.rmdir()
+                continue
             if os.name == "nt":
                 path.chmod(0o600)  # git makes them read-only
             path.unlink()

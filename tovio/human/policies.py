@@ -11,7 +11,7 @@ from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git.repository import Repository
 from tovio.git.tree import printable
-from tovio.gitfilter import attributes, hooks, worktree
+from tovio.gitfilter import attributes, gitattributes, hooks, worktree
 from tovio.human.human import Human
 from tovio.trust.branch import Trust
 from tovio.trust.policy_keys import new_key, rotate_key
@@ -23,7 +23,8 @@ def add_policy(human: Human, name: str, globs: list[str], clearance: bool) -> Js
     """With the same terms as before, it only seals what has come under the policy in clear."""
     repo = human.repo
     check_name(name)
-    _check_policy_globs(repo, globs)
+    if name not in human.trust.policies or human.trust.policies[name].globs != globs:
+        _check_policy_globs(repo, globs)
     files = worktree.states(repo)
     with human.editing_trust(f"Add the policy {name}") as state:
         if name not in state.policies:
@@ -33,13 +34,22 @@ def add_policy(human: Human, name: str, globs: list[str], clearance: bool) -> Js
         elif (state.policies[name].globs, state.policies[name].clearance) != (globs, clearance):
             raise TovioError("exists", what="policy", name=name)
     shutil.rmtree(repo.cache_directory, ignore_errors=True)  # it may hold names from files now protected
-    sealed = list(map(printable, worktree.seal_index(repo, human.trust.policies[name], human.keyring, files)))
-    result = {"policy": name, "paths": globs, "clearance": clearance, "sealed": sealed}
+    result: Json = {"policy": name, "paths": globs, "clearance": clearance, "sealed": []}
+    return result | protect_files(human, files) | _near_misses(human.trust, globs, files) | hooks.install(repo)
+
+
+def protect_files(human: Human, before: dict[str, str]) -> Json:
+    """Stages the policies' lines in `.gitattributes`, and a sealed version of each file that needs one."""
+    repo, trust = human.repo, human.trust
+    sealed = list(map(printable, worktree.seal_index(repo, trust, human.keyring, before)))
+    notes = ["A change to .gitattributes is staged: commit it, so that every clone refuses plaintext there."]
+    notes *= gitattributes.stage(repo, add=trust.protected)
     if sealed:
-        result["note"] = (
-            "Sealed versions are staged: commit them. History still has the clear ones, so change those secrets."
+        notes.append(
+            "Sealed versions are staged: commit them. History still has the clear ones, if there were any, "
+            "so change those secrets."
         )
-    return result | _near_misses(human.trust, globs, files) | hooks.install(repo) | unsent(repo)
+    return ({"sealed": sealed} if sealed else {}) | ({"note": " ".join(notes)} if notes else {})
 
 
 def _check_policy_globs(repo: Repository, globs: list[str]) -> None:
@@ -53,25 +63,23 @@ def _check_policy_globs(repo: Repository, globs: list[str]) -> None:
         if glob.startswith("!") or any(Path(glob).is_relative_to(root) for root in repo.roots if Path(root).name):
             problem = f"`{glob}` would protect nothing. A glob starts at the repository's root, and is never negated."
             raise TovioError("bad-arguments", problem=problem)
+        if "/" not in (bare := glob.replace("\\", "/").rstrip("/")) and bare not in ("**", ".", ""):
+            problem = f"`{glob}` is ambiguous. Write `/{glob}` for the root alone, or `**/{glob}` for every directory."
+            raise TovioError("bad-arguments", problem=problem)
     attributes.lines_for(globs)
 
 
 def _near_misses(trust: Trust, globs: list[str], files: Collection[str]) -> Json:
-    """Files that were probably meant: by the habit of .gitignore, from a subdirectory, or by a shell's expansion."""
-    unanchored = Prohibition([f"**/{glob}" for glob in globs if len(glob) < 500])
+    """Files that were probably meant: from a subdirectory, or by a shell's expansion."""
+    unanchored = Prohibition([f"**/{glob}" for glob in globs if len(glob) < 500 and glob[0] != "/"])
     if missed := [printable(path) for path in files if unanchored.match(path) and not trust.policy_for(path)]:
         warning = "A glob starts at the repository's root, so these stay in clear. `**/NAME` is NAME in any directory."
         return {"not_covered": missed, "warning": warning}
-    if all(glob in files and "/" in glob for glob in globs):
+    if all(glob in files for glob in globs):
         return {
             "warning": "Only these files are covered, not new ones beside them. Quote a glob, or the shell expands it."
         }
     return {}
-
-
-def unsent(repo: Repository) -> Json:
-    """`git push` sends sealed files, but not the branch that has their keys."""
-    return {"next": "Run `tovio sync`: until then, the new key is in this clone alone."} if repo.remotes() else {}
 
 
 def overlapping(globs: list[str], policies: Iterable[Policy]) -> str | None:
@@ -82,15 +90,19 @@ def overlapping(globs: list[str], policies: Iterable[Policy]) -> str | None:
 
 def remove_policy(human: Human, name: str) -> Json:
     with human.editing_trust(f"Remove the policy {name}") as state:
-        state.retired.update(dict.fromkeys(_policy(state, name).globs, name))
+        globs = _policy(state, name).globs
+        state.retired.update(dict.fromkeys(globs, name))
         del state.policies[name]
-    return {"removed": name, "note": "Its files stay sealed until they next change; then they are stored in clear."}
+    note = "Its files stay sealed until they next change; then they are stored in clear."
+    if gitattributes.stage(human.repo, remove=globs):
+        note += " A change to .gitattributes is staged: commit it."
+    return {"removed": name, "note": note}
 
 
 def rotate_policy(human: Human, name: str) -> Json:
     with human.editing_trust(f"Rotate the key of the policy {name}") as state:
         rotate_key(human.signer, state, _policy(state, name).name)
-    return {"policy": name, "key": state.policies[name].key} | unsent(human.repo)
+    return {"policy": name, "key": state.policies[name].key}
 
 
 def list_policies(human: Human) -> Json:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
@@ -13,10 +14,12 @@ from tovio.gitfilter import hooks
 from tovio.gitfilter.worktree import open_work_tree, tracked_in_clear
 from tovio.human.human import Human
 from tovio.human.policies import overlapping
+from tovio.human.remote import Remote
 from tovio.trust.branch import BRANCH, Trust, check_commits, commits_of, fingerprint, state_at, write_state
 from tovio.trust.policy_keys import share_keys
 from tovio.trust.state import State
 
+SYNC_SECONDS = 10  # for the sync that follows a command
 _GOVERNING = "humans", "policies", "rationale"
 
 
@@ -28,17 +31,45 @@ def sync(human: Human, remote: str | None, drop_clashes: bool) -> Json:
     remote = remote or next(iter(remotes), "origin")
     if remote not in remotes:
         raise TovioError("not-found", what="remote", name=remote)
-    theirs = fetch_trust(repo, remote)
-    taken = _receive(human, remote, theirs, drop_clashes)
+    source = Remote(repo, remote)
+    result = _exchange(human, source, source.fetch(), drop_clashes)
+    if paths := tracked_in_clear(repo, human.trust):
+        result |= {"in_clear": paths, "warning": "Unless a pull seals these, run `tovio init` and change the secrets."}
+    return result | (hooks.install(repo) if human.trust.policies else {})
+
+
+def send_change(human: Human, is_local: bool) -> Json:
+    """Follows a command that changed the trust branch: syncs with each remote that has it, asking nothing of anyone.
+
+    The change has taken effect here already, so a failure is only reported.
+    """
+    repo, remotes, synced, problems = human.repo, human.repo.remotes(), [], []
+    deadline = time.monotonic() + SYNC_SECONDS
+    names = [name for name in remotes if name == remotes[0] or repo.db.setting(f"synced {name}")]
+    for name in () if is_local else names:
+        try:
+            remote = Remote(repo, name, deadline)
+            if theirs := remote.fetch():
+                _exchange(human, remote, theirs, drop_clashes=False)
+                synced.append(name)
+        except TovioError as error:
+            problems.append(f"The change could not be sent to `{name}`: {str(error).rstrip('.')}.")
+    result: Json = {"synced": synced} if synced else {}
+    if problems or (remotes and not synced):
+        result["next"] = " ".join([*problems, "Run `tovio sync`: until then, other clones do not know of this change."])
+    return result
+
+
+def _exchange(human: Human, remote: Remote, theirs: str | None, drop_clashes: bool) -> Json:
+    repo = human.repo
+    taken = _receive(human, remote.name, theirs, drop_clashes)
     tip = human.trust.tip
     if tip != theirs:
-        repo.git.run("push", "--quiet", "--", remote, f"{tip}:refs/heads/{BRANCH}")
-    remember_synced(repo, remote, tip)
+        remote.push(tip)
+    remember_synced(repo, remote.name, tip)
+    human.guard_pushes()
     opened = open_work_tree(repo, human.trust, human.keyring)
-    result = {"remote": remote, **taken, "sent": len(commits_of(repo, tip, theirs)), "opened": len(opened)}
-    if paths := tracked_in_clear(repo, human.trust):
-        result |= {"in_clear": paths, "warning": "Unless a pull seals these, repeat their `tovio policy add`."}
-    return result | (hooks.install(repo) if human.trust.policies else {})
+    return {"remote": remote.name, **taken, "sent": len(commits_of(repo, tip, theirs)), "opened": len(opened)}
 
 
 def catch_up(human: Human) -> None:
@@ -72,7 +103,7 @@ def _receive(human: Human, remote: str, theirs: str | None, drop_clashes: bool) 
         human.adopt(tip)
     result: Json = {"received": len(received)}
     if dropped:
-        note = "Make these again. Until then, what a dropped policy covered is stored in clear when it changes."
+        note = "Make these again. Until then, nothing can be stored at the paths of a dropped policy."
         result |= {"dropped": [_subject(repo, oid) for oid in dropped], "note": note}
     return result
 
@@ -90,17 +121,6 @@ def _check_abandonable(human: Human, remote: str, theirs: str, drop_clashes: boo
     if not drop_clashes:
         what = f"who is trusted, each with its own `tovio init` (the remote's fingerprint: {fingerprint(repo, theirs)})"
         raise TovioError("trust-clash", what=what)
-
-
-def fetch_trust(repo: Repository, remote: str) -> str | None:
-    ref, copy = f"refs/heads/{BRANCH}", f"refs/remotes/{remote}/{BRANCH}"
-    if ref not in repo.git.run("ls-remote", "--", remote, ref).split():
-        return None
-    flags = ["--quiet", "--no-tags", "--no-write-fetch-head", "--refmap="]
-    if repo.git.run("rev-parse", "--is-shallow-repository") == "true":
-        flags.append("--depth=1000000")  # all of this one branch; --unshallow would fetch all of every branch
-    repo.git.run("fetch", *flags, "--", remote, f"+{ref}:{copy}")
-    return repo.resolve(copy)
 
 
 def remember_synced(repo: Repository, remote: str, tip: str | None) -> None:

@@ -15,6 +15,7 @@ from typing import Any
 
 from tovio import syntax
 from tovio.errors import TovioError
+from tovio.permissions import inherit_mode, make_directory
 from tovio.syntax.facts import Facts, Scope, Summary
 from tovio.syntax.languages import Language
 
@@ -49,13 +50,14 @@ class Cache:
     """Raises `sqlite3.Error` for damage of any kind."""
 
     def __init__(self, directory: str) -> None:
-        os.makedirs(directory, exist_ok=True)
+        make_directory(directory)
         self._database = sqlite3.connect(os.path.join(directory, FILE_NAME), timeout=30, check_same_thread=False)
         try:
             [version] = self._database.execute("PRAGMA user_version").fetchone()
             if version > VERSION:
                 raise TovioError("newer-format", found=f"tovio-symbols-v{version}", known=f"tovio-symbols-v{VERSION}")
             if version < VERSION:
+                inherit_mode(os.path.join(directory, FILE_NAME))
                 self._database.executescript(_SCHEMA)
             # In WAL mode this cannot corrupt the file: a power cut only loses facts that can be worked out again.
             self._database.execute("PRAGMA synchronous = NORMAL")

@@ -15,6 +15,7 @@ from tovio.trust.state import Policy, State, format_state, parse_state
 from tovio.trust.trailers import read_signed, sign_commit
 
 BRANCH = "tovio/trust"
+ATTRIBUTES_FILE = ".gitattributes"  # at the root it is never sealed, since every clone must be able to read it
 _FILE_NAME = "trust.json"
 
 
@@ -41,7 +42,19 @@ class Trust:
         return Prohibition(list(self.protected))
 
     def policy_for(self, path: str) -> Policy | None:
-        return self.protected.get(self._covered.match(path) or "")
+        return None if path == ATTRIBUTES_FILE else self.protected.get(self._covered.match(path) or "")
+
+    @cached_property
+    def _retired(self) -> Prohibition:
+        return Prohibition(list(self.state.retired))
+
+    def is_filtered(self, path: str) -> bool:
+        """Whether a policy covers the path, or once did."""
+        return bool(self.policy_for(path)) or self._retired.matches(path)
+
+    def is_unknown(self, path: str, declared: Prohibition) -> bool:
+        """Whether the path is among those declared to be protected, and yet no policy here covers it."""
+        return path != ATTRIBUTES_FILE and declared.matches(path) and not self.policy_for(path)
 
     def is_human(self, did: str) -> bool:
         """Whether this is one of the repository's humans now. Those who were removed stay in the state."""

@@ -89,7 +89,7 @@ def test_with_the_key_each_read_is_audited_and_each_write_is_sealed(vault):
     agent.call("write_file", path="secrets/binary", content="AP8=", encoding="base64")
     assert reads(vault) == ["secrets/db.env"] * 4
     assert agent.commit()["verified"]
-    assert all(is_sealed(vault.blob(f"agent/a:secrets/{name}")) for name in ("new.env", "empty", "binary"))
+    assert all(is_sealed(vault.blob(f"agent/a:secrets/{name}")) for name in ("new.env", "binary"))
     assert [agent.read(f"secrets/{name}") for name in ("new.env", "empty", "binary")] == [
         "password=hunter3\n",
         "",
@@ -284,7 +284,7 @@ def test_after_rotation_a_revoked_key_opens_nothing_new_and_live_tokens_go_on(va
 
 
 def test_an_edit_staged_before_its_policy_is_sealed_or_refused_at_commit(project):
-    project.tovio("policy", "add", "late", "--path", "elsewhere")
+    project.tovio("policy", "add", "late", "--path", "/elsewhere")
     granted, keyless = project.hire("granted", "**", grant="late"), project.hire("keyless", "**")
     granted.write("late/x", "text"), keyless.write("late/x", "text")
     project.tovio("policy", "remove", "late"), project.tovio("policy", "add", "late", "--path", "late/**")
@@ -327,7 +327,7 @@ def test_a_sealed_rationale_is_for_its_author_and_every_human_later_ones_too(vau
 def test_policies_may_not_overlap_in_any_spelling(vault):
     for glob in "Secrets/deep/**", "**/*.env":
         assert vault.code("policy", "add", "second", "--path", glob) == "TVO-PERM-004"
-    assert vault.code("policy", "add", "secrets", "--path", "x") == "TVO-LANE-011"
+    assert vault.code("policy", "add", "secrets", "--path", "/x") == "TVO-LANE-011"
     assert vault.code("agent", "new", "a", "--scope", "**", "--grant", "unknown") == "TVO-LANE-010"
 
 

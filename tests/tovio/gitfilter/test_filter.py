@@ -22,7 +22,7 @@ from tovio.gitfilter.filter import Filter
 from tovio.human.human import Human
 from tovio.trust.sealing import is_sealed, seal_of
 
-FILES = {"secrets/db.env": b"a\r\nb\r\nc\r\n", "secrets/empty": b"", "secrets/key.bin": bytes(range(256)) * 600}
+FILES = {"secrets/db.env": b"a\r\nb\r\nc\r\n", "secrets/short": b"s", "secrets/key.bin": bytes(range(256)) * 600}
 
 
 def assert_clean(project):
@@ -39,7 +39,7 @@ def test_status_is_clean_after_checkout_land_and_rotation_and_on_an_old_branch(p
     project.commit(FILES)
     project.git("branch", "old")
     added = project.tovio("policy", "add", "secrets", "--path", "/secrets")
-    assert added["sealed"] == list(FILES) and "History still has the clear ones" in added["note"]
+    assert added["sealed"] == sorted(FILES) and "History still has the clear ones" in added["note"]
     project.git("commit", "-q", "-m", "Seal")
     project.commit({".gitattributes": "secrets/** text eol=lf filter=other\n"})
     assert all(is_sealed(project.blob(f"main:{name}")) for name in FILES) and work_tree(project) == FILES
@@ -144,13 +144,13 @@ def test_a_file_takes_the_key_of_the_policy_that_it_comes_under(guarded):
 
 def test_a_plain_pull_brings_new_keys_and_policies(guarded):
     bob = guarded.clone("bob", source=guarded.publish(), home=guarded.home)
-    bob.tovio("init"), bob.tovio("convention", "add", "x", "--text", "Not yet sent")
-    assert "tovio sync" in guarded.tovio("policy", "rotate", "secrets")["next"]
+    bob.tovio("init"), bob.tovio("convention", "add", "x", "--text", "Not yet sent", "--local")
+    assert "tovio sync" in guarded.tovio("policy", "rotate", "secrets", "--local")["next"]
     guarded.commit({"secrets/first": "rotated"}), guarded.tovio("sync"), guarded.git("push", "-q")
     bob.git("pull", "-q")
     assert (bob.path / "secrets/first").read_text() == "rotated"
 
-    guarded.tovio("policy", "add", "new", "--path", "new.env"), guarded.tovio("sync")
+    guarded.tovio("policy", "add", "new", "--path", "/new.env"), guarded.tovio("sync")
     follow_advice(bob, shell(bob, "git pull -q && echo secret >new.env && git add . && git commit -m m"))
     bob.git("commit", "-qm", "Sealed")
     assert is_sealed(bob.blob("main:new.env")) and bob.tovio("sync")["sent"] == 1
@@ -179,7 +179,8 @@ def test_a_sealed_file_that_was_put_in_anothers_place_is_not_overwritten(guarded
 
 def test_what_a_clone_without_the_filter_commits_is_found_and_can_be_sealed(guarded):
     careless = guarded.clone("careless", source=guarded.publish())
-    careless.commit({"secrets/new": "clear"}), careless.git("push", "-q"), guarded.git("pull", "-q")
+    careless.git("mv", "README.md", "secrets/new"), careless.git("commit", "-qm", "Move")
+    careless.git("push", "-q"), guarded.git("pull", "-q")
     assert guarded.tovio("sync")["in_clear"] == ["secrets/new"]
     assert guarded.tovio("policy", "add", "secrets", "--path", "secrets/**")["sealed"] == ["secrets/new"]
     assert guarded.tovio("sync") == {"remote": "origin", "received": 0, "sent": 0, "opened": 0}
@@ -204,7 +205,7 @@ def test_policy_add_seals_files_as_the_work_tree_has_them_and_keeps_their_flags(
 
 def test_policy_add_says_when_a_glob_covers_less_than_it_seems_to(project):
     project.commit({"api/.env": "x", "keys/one": "x"}), (project.path / "src/.env").write_text("untracked")
-    assert sorted(project.tovio("policy", "add", "env", "--path", ".env")["not_covered"]) == ["api/.env", "src/.env"]
+    assert sorted(project.tovio("policy", "add", "env", "--path", "./.env")["not_covered"]) == ["api/.env", "src/.env"]
     assert "Quote a glob" in project.tovio("policy", "add", "keys", "--path", "keys/one")["warning"]
     assert "warning" not in project.tovio("policy", "add", "app", "--path", "src/app/**")
     for glob in "*.{pem,key}", "!x", project.path / "x":
@@ -272,7 +273,7 @@ def test_a_second_human_reads_once_added_and_not_before_nor_after_removal(projec
     assert all(map(is_sealed, work_tree(bob).values()))
     assert_clean(bob)
     assert "Sealed under the policy secrets" in bob.git("show")
-    for name, addition in ("secrets/new", b"typed"), ("secrets/empty", work_tree(bob)["secrets/empty"] + b"typed"):
+    for name, addition in ("secrets/new", b"typed"), ("secrets/short", work_tree(bob)["secrets/short"] + b"typed"):
         (bob.path / name).write_bytes(addition)
         assert b"TVO-PERM-00" in bob.run_git("add", name).stderr
     bob.git("clean", "-qf"), bob.git("restore", ".")
@@ -295,14 +296,14 @@ def test_the_persons_own_attributes_are_kept_and_come_first(project):
     attributes = project.path / ".git/info/attributes"
     attributes.parent.mkdir()
     attributes.write_text("*.bin filter=mine")
-    project.tovio("policy", "add", "secrets", "--path", "secrets/**", "*.env")
+    project.tovio("policy", "add", "secrets", "--path", "secrets/**", "/*.env")
     attributes.write_text(attributes.read_text() + "* filter=later\n")
     project.tovio("policy", "list")
     assert attributes.read_text().startswith("*.bin filter=mine\n* filter=later\n# BEGIN")
     names = "secrets/a.bin", "a.env", "secrets.md", "a.env.example", "secrets-public/a", "docs/Straße.psd", "日本/a"
     filters = [line.split()[-1] for line in project.git("check-attr", "filter", *names).splitlines()]
     assert filters == ["tovio", "tovio", *["later"] * 5]
-    assert project.code("policy", "add", "long", "--path", "x" * 500) == "TVO-MCP-005"
+    assert project.code("policy", "add", "long", "--path", "/" + "x" * 500) == "TVO-MCP-005"
 
 
 PIECES = [*'asKß[]!#" .-^é日Жǰ', "id", "secrets", "e\u0301", "한", "\u200c", ":", "ﬁ", "ệ"]

@@ -71,8 +71,8 @@ def test_someone_elses_hooks_are_kept_and_run_the_check_too(project, folder):
     assert hooks[0].read_text() == "#!/bin/sh\n" and project.tovio("init").get("hook") == advice
     assert project.publish() and project.tovio("sync").get("hook") == advice
     assert bool(advice) == (project.run_git("hook", "list", "pre-applypatch").returncode != 0)
-    for hook in hooks if advice else ():
-        hook.write_text(f"#!/bin/sh\n{advice.split('`')[1]}\ntrue\n")
+    for hook in [*hooks, hooks[0].with_name("pre-push")] if advice else ():
+        hook.write_text(f"#!/bin/sh\n{advice.split('`')[1]}\ntrue\n"), hook.chmod(0o755)
     assert "hook" not in project.tovio("init")
     follow_advice(project, shell(project, SMUGGLE))
     project.tovio("policy", "remove", "secrets"), project.tovio("uninstall"), project.commit({})
@@ -91,6 +91,7 @@ def test_uninstall_leaves_git_as_it_was_and_loses_nothing(project):
     protect(project), project.commit({"secrets/x": "secret"})
     assert project.code("uninstall") == "TVO-PERM-006"
     project.hire("a", "**").write("staged", "kept"), project.tovio("policy", "remove", "secrets")
+    project.git("commit", "-qm", "Remove the policy")
     assert shell(project, "touch -t 200001010000 secrets/x && git status --porcelain").stdout == b""
 
     assert project.tovio("uninstall")["still_sealed"] == ["secrets/x"]

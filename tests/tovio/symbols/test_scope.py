@@ -102,7 +102,7 @@ def test_a_new_policy_hides_what_was_indexed_before_it(project):
     project.commit({"vault/keys.py": "def marker_of_a_secret(): ...\n"})
     agent = project.hire("reader", "**")
     assert agent.call("search_symbols", query="marker")["symbols"]
-    project.tovio("policy", "add", "vault", "--path", "vault")
+    project.tovio("policy", "add", "vault", "--path", "/vault")
     answer = agent.call("search_symbols", query="marker")
     assert (answer["symbols"], answer["truncated"]) == ([], True)
     cached = [file.read_bytes() for file in (project.path / ".git/tovio/cache").iterdir()]

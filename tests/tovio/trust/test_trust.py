@@ -91,8 +91,8 @@ def test_sync_replays_local_entries_on_top_of_the_remotes(project, colleague):
     project.tovio("convention", "add", "src/**", "--text", "Test it")
     project.tovio("policy", "add", "one", "--path", "one/**")
     project.tovio("sync")
-    colleague.tovio("agent", "revoke", "a")
-    colleague.tovio("policy", "add", "two", "--path", "two/**")
+    colleague.tovio("agent", "revoke", "a", "--local")
+    colleague.tovio("policy", "add", "two", "--path", "two/**", "--local")
     assert colleague.tovio("sync") == {"remote": "origin", "received": 2, "sent": 2, "opened": 0}
     project.tovio("sync")
     assert project.tip("tovio/trust") == colleague.tip("tovio/trust")
@@ -126,7 +126,7 @@ def test_a_remote_that_was_rewound_is_put_right_and_one_that_was_rewritten_is_re
     project.agent("a", "**"), project.tovio("agent", "revoke", "a"), project.tovio("sync")
     project.git("push", "-q", "-f", "origin", "tovio/trust^:refs/heads/tovio/trust")
     assert project.tovio("sync")["sent"] == 1
-    colleague.tovio("convention", "add", "x", "--text", "x")
+    colleague.tovio("convention", "add", "x", "--text", "x", "--local")
     colleague.git("push", "-q", "-f", "origin", "tovio/trust")
     assert project.code("sync") == "TVO-TRUST-003"
 
@@ -159,8 +159,8 @@ def test_a_removed_human_with_the_whole_trust_branch_opens_nothing_new(project, 
 
 def test_a_key_and_a_removal_that_are_replayed_reach_a_human_who_joined_meanwhile(project, colleague):
     project.tovio("convention", "add", "x", "--text", "x"), project.tovio("sync"), colleague.tovio("sync")
-    colleague.tovio("convention", "remove", "x")
-    colleague.tovio("policy", "add", "p", "--path", "p")
+    colleague.tovio("convention", "remove", "x", "--local")
+    colleague.tovio("policy", "add", "p", "--path", "/p", "--local")
     key = colleague.tovio("policy", "list")["policies"][0]["key"]
     newcomer = project.tovio("human", "add", Identity(b"c", "cy").public_key)["human"]
     project.tovio("sync"), colleague.tovio("sync", "--drop-clashes")
@@ -177,7 +177,7 @@ def test_a_policy_that_came_and_went_here_does_not_take_the_remotes_with_it(proj
 
 
 def test_a_new_human_clashes_with_a_new_key_and_a_removed_one_replays_nothing(project, colleague):
-    colleague.tovio("human", "add", Identity(b"c", "cy").public_key)
+    colleague.tovio("human", "add", Identity(b"c", "cy").public_key, "--local")
     project.tovio("policy", "add", "keys", "--path", "keys/**"), project.tovio("sync")
     assert colleague.code("sync") == "TVO-TRUST-005"
     project.tovio("human", "remove", "bob"), project.tovio("sync")
@@ -214,7 +214,10 @@ def test_ordinary_mistakes_with_humans_and_remotes_are_named(project):
 
 
 def test_a_trust_file_with_anything_in_it_is_usable_or_refused(project):
-    project.tovio("policy", "add", "p", "--path", "p"), project.tovio("convention", "add", "c", "--text", "c")
+    (
+        project.tovio("policy", "add", "p", "--path", "/p", "--local"),
+        project.tovio("convention", "add", "c", "--text", "c"),
+    )
     project.agent("a", "**"), project.tovio("agent", "revoke", "a")
     repo, human, tip = project.repository(), identity_of(project), project.tip("tovio/trust")
 

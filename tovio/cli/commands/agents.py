@@ -91,7 +91,9 @@ def _agent_widen(human: Human, options: Namespace) -> Json:
     return widen_agent(human, options.name, options.scope, options.read)
 
 
-@COMMANDS.add("agent revoke", "Revoke an agent's token, and every token that derives from it", "docs", _AGENT)
+@COMMANDS.add(
+    "agent revoke", "Revoke an agent's token, and every token that derives from it", "docs", _AGENT, changes_trust=True
+)
 def _agent_revoke(human: Human, options: Namespace) -> Json:
     from tovio.human.agents import revoke_agent
 

@@ -21,6 +21,7 @@ _GLOB = one("glob", "the paths that it is for")
     "'src/**' --text 'Every function has a test.'",
     _GLOB,
     one("--text", "what agents should know", required=True),
+    changes_trust=True,
 )
 def _convention_add(human: Human, options: Namespace) -> Json:
     from tovio.human.conventions import add_convention
@@ -35,7 +36,7 @@ def _convention_list(human: Human, options: Namespace) -> Json:
     return list_conventions(human)
 
 
-@COMMANDS.add("convention remove", "Withdraw a convention", "'src/**'", _GLOB)
+@COMMANDS.add("convention remove", "Withdraw a convention", "'src/**'", _GLOB, changes_trust=True)
 def _convention_remove(human: Human, options: Namespace) -> Json:
     from tovio.human.conventions import remove_convention
 

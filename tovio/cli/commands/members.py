@@ -22,7 +22,11 @@ def _human_show(human: Human, options: Namespace) -> Json:
 
 
 @COMMANDS.add(
-    "human add", "Trust another human", "PUBLIC_KEY", one("public_key", "as their `tovio human show` prints it")
+    "human add",
+    "Trust another human",
+    "PUBLIC_KEY",
+    one("public_key", "as their `tovio human show` prints it"),
+    changes_trust=True,
 )
 def _human_add(human: Human, options: Namespace) -> Json:
     from tovio.human.members import add_human
@@ -30,7 +34,13 @@ def _human_add(human: Human, options: Namespace) -> Json:
     return add_human(human, options.public_key)
 
 
-@COMMANDS.add("human remove", "Stop trusting a human, and rotate every key", "NAME", one("name", "their name or DID"))
+@COMMANDS.add(
+    "human remove",
+    "Stop trusting a human, and rotate every key",
+    "NAME",
+    one("name", "their name or DID"),
+    changes_trust=True,
+)
 def _human_remove(human: Human, options: Namespace) -> Json:
     from tovio.human.members import remove_human
 

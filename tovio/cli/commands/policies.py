@@ -22,6 +22,7 @@ _POLICY = one("name", "the policy's name")
     _POLICY,
     many("--path", "GLOB", "the paths to protect", required=True),
     flag("--clearance", "a token needs --secret-clearance as well as a grant"),
+    changes_trust=True,
 )
 def _policy_add(human: Human, options: Namespace) -> Json:
     from tovio.human.policies import add_policy
@@ -36,14 +37,20 @@ def _policy_list(human: Human, options: Namespace) -> Json:
     return list_policies(human)
 
 
-@COMMANDS.add("policy rotate", "Seal new content with a new key, which revoked tokens never had", "secrets", _POLICY)
+@COMMANDS.add(
+    "policy rotate",
+    "Seal new content with a new key, which revoked tokens never had",
+    "secrets",
+    _POLICY,
+    changes_trust=True,
+)
 def _policy_rotate(human: Human, options: Namespace) -> Json:
     from tovio.human.policies import rotate_policy
 
     return rotate_policy(human, options.name)
 
 
-@COMMANDS.add("policy remove", "Stop protecting a policy's paths", "secrets", _POLICY)
+@COMMANDS.add("policy remove", "Stop protecting a policy's paths", "secrets", _POLICY, changes_trust=True)
 def _policy_remove(human: Human, options: Namespace) -> Json:
     from tovio.human.policies import remove_policy
 
@@ -63,8 +70,21 @@ def _audit(human: Human, options: Namespace) -> Json:
     "HASH --confirm 'obliterate HASH'",
     one("hash", "a change id, `blake3:` hash or git id"),
     one("--confirm", "without it, list what would go"),
+    changes_trust=True,
 )
 def _obliterate(human: Human, options: Namespace) -> Json:
     from tovio.human.obliterate import obliterate
 
     return obliterate(human, options.hash, options.confirm)
+
+
+@COMMANDS.add(
+    "unseal",
+    "Stage in clear some files that were moved or copied out of a policy",
+    "config/db.env",
+    one("paths", "files or directories", nargs="+", metavar="PATH"),
+)
+def _unseal(human: Human, options: Namespace) -> Json:
+    from tovio.human.unseal import unseal
+
+    return unseal(human, options.paths)

@@ -1,0 +1,144 @@
+"""What the hooks refuse: a commit that would store a secret in clear, and a push that would leave its key behind."""
+
+from __future__ import annotations
+
+import shlex
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from tovio.errors import TovioError
+from tovio.git.objects import Entry
+from tovio.git.repository import Repository
+from tovio.gitfilter import gitattributes, hooks
+from tovio.gitfilter.seen import Seen
+from tovio.trust.branch import BRANCH, Trust, trust_at
+from tovio.trust.sealing import MAX_BYTES, Keyring, is_sealed, is_under, seal_of
+
+_COMMITTED = "HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD"
+
+
+class Staged(NamedTuple):
+    """A change in the index. A side is the id of a regular file, or None."""
+
+    path: str
+    old: str | None
+    new: str | None
+
+
+def commit_refusal(repo: Repository, trust: Trust, keyring: Keyring) -> str | None:
+    """Why what is staged may not be committed, and how to go on."""
+    changes = list(_staged(repo))
+    stored = [(path, new) for path, _, new in changes if new]
+    protected = [(path, new, policy) for path, new in stored if (policy := trust.policy_for(path))]
+    if paths := [path for path, new, policy in protected if not is_under(repo.read(new), policy)]:
+        remedy = shlex.join(["git", "add", "--renormalize", "--", *(f":(top,literal){path}" for path in paths)])
+        return f"Protected files are staged without their seal. Seal them, and go on:\n  {remedy}"
+    if protected:
+        hooks.require(repo)
+    declared = gitattributes.declared(repo)
+    for path, new in stored:
+        if trust.is_unknown(path, declared) and (blob := repo.read(new)) and not is_sealed(blob):
+            raise TovioError("unknown-policy", path=path)
+    if paths := _escaping(repo, trust, keyring, changes):
+        return (
+            "These hold protected content, at a path that no policy covers, and would be committed in clear. Move "
+            "them back, or protect their path with `tovio policy add`. If they are no secret, say so from the top of "
+            f"the work tree, and go on:\n  {shlex.join(['tovio', 'unseal', '--', *paths])}"
+        )
+    return None
+
+
+def _staged(repo: Repository) -> Iterator[Staged]:
+    fields = repo.git.run("diff", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames").split("\0")
+    for facts, path in zip(fields[::2], fields[1::2], strict=False):
+        old_mode, mode, *oids, _ = facts[1:].split()
+        old, new = (
+            e.oid if e.kind == "file" and e.oid.strip("0") else None for e in map(Entry, (old_mode, mode), oids)
+        )
+        if old != new:
+            yield Staged(path, old, new)
+
+
+def _escaping(repo: Repository, trust: Trust, keyring: Keyring, changes: list[Staged]) -> list[str]:
+    """The staged files in clear that were sealed, are a copy of a protected file, or resemble one that has gone."""
+    seen, found = Seen(repo), {}
+    gone = _GoneFiles(repo, trust, keyring, changes)
+    for path, old, new in changes:
+        if not new or trust.is_filtered(path) or seen.is_allowed_in_clear(new):
+            continue
+        was_seen = bool(old and old in seen)
+        if (gone or was_seen or new in seen) and next(repo.sizes([new])) <= MAX_BYTES:
+            before, content = repo.read(old) if old else b"", repo.read(new)
+            if is_sealed(content):  # `git mv` brought it, and its plaintext is in the work tree, waiting to be added
+                seen.add(content)
+            elif content and (new in seen or is_sealed(before) or gone.is_in(content, before)):
+                found[path] = new
+    # What a commit has in clear already, as one that is being merged may, was decided there.
+    for commit in filter(None, map(repo.resolve, _COMMITTED)) if found else ():
+        known = set(repo.git.run("ls-tree", "-r", "--full-tree", "--object-only", commit).split())
+        found = {path: oid for path, oid in found.items() if oid not in known}
+    return list(found)
+
+
+class _GoneFiles:
+    """The lines of each protected file that the commit deletes, or that is missing from the work tree."""
+
+    def __init__(self, repo: Repository, trust: Trust, keyring: Keyring, changes: list[Staged]) -> None:
+        oids = {old for path, old, new in changes if old and not new and trust.policy_for(path)}
+        if missing := set(filter(trust.policy_for, repo.git.run("ls-files", "--deleted", "-z").split("\0")[:-1])):
+            oids |= {entry.oid for path, entry in repo.index().items() if path in missing and entry.kind == "file"}
+        self._sizes: dict[str, int] = {}
+        self._holders: dict[bytes, list[str]] = {}
+        for oid in oids:
+            with suppress(TovioError):  # without its key, the work tree never had its plaintext
+                for line in (lines := _lines(bytes(keyring.open(repo.read(oid))))):
+                    self._holders.setdefault(line, []).append(oid)
+                self._sizes[oid] = sum(map(len, lines))
+
+    def __bool__(self) -> bool:
+        return bool(self._holders)
+
+    def is_in(self, content: bytes, before: bytes) -> bool:
+        """Whether a file has gained half of one of them, which is also when git sees a rename."""
+        shared = Counter[str]()
+        for line in _lines(content) - _lines(before):
+            shared.update(dict.fromkeys(self._holders.get(line, ()), len(line)))
+        return any(2 * size >= self._sizes[oid] for oid, size in shared.items())
+
+
+def _lines(content: bytes) -> set[bytes]:
+    return {line.strip() for line in content.splitlines()} - {b""}
+
+
+def unsent_keys(repo: Repository, trust: Trust, sending: Iterable[str] = ()) -> set[str]:
+    """The policies' keys that no remote is known to have. `sending` are tips of the trust branch on their way."""
+    keys = {key for key, policy in trust.state.keys.items() if policy}
+    if keys:
+        synced = (tip for (tip,) in repo.db.execute("SELECT value FROM settings WHERE name LIKE 'synced %'"))
+        for tip in {*synced, *sending, *repo.refs(f"refs/remotes/*/{BRANCH}").values()}:
+            with suppress(TovioError):
+                keys -= trust_at(repo, tip).state.keys.keys()
+    return keys
+
+
+def push_refusal(repo: Repository, trust: Trust, remote: str, updates: Collection[list[str]]) -> str | None:
+    """Why a push may not go ahead. `updates` are the lines that git gives a pre-push hook, split into words."""
+    keys = unsent_keys(repo, trust, [oid for *_, oid, ref, _ in updates if ref == f"refs/heads/{BRANCH}"])
+    if not keys:
+        return None
+    # If another hook has read the lines first, any branch may be on its way.
+    tips = [oid for *_, oid, _, _ in updates if oid.strip("0")] if updates else ["--branches", "--tags"]
+    for row in repo.git.lines(
+        "rev-list", "--objects", "--filter=object:type=blob", *tips, "--not", f"--remotes={remote}"
+    ):
+        oid, _, path = row.partition(" ")
+        if path and trust.is_filtered(path):
+            with suppress(TovioError):
+                if (seal := seal_of(repo.read(oid))) and seal.key in keys:
+                    return (
+                        f"`{path}` is sealed with a key of the policy `{seal.policy}` that only this clone has. If the "
+                        "clone were lost, nobody could open it. Send the key, and push again:\n  tovio sync"
+                    )
+    return None

@@ -1,0 +1,69 @@
+#!/bin/sh
+# Written by `tovio init`. It decides whether a commit or a push needs TOVIO's check, which takes a Python to start.
+# A hook either runs it or reads it in, so every name begins with `tovio_`, and it exits only to refuse.
+# It runs no program but git, which is the only one that git puts on a hook's PATH.
+
+tovio_run() (
+    @DRIVER@
+)
+
+tovio_commit_is_plain() (
+    set +e -f
+    newline='
+'
+    tab='	'
+    IFS=$newline
+    for tip in $(git for-each-ref --format='%(objectname)' --no-merged=refs/heads/tovio/trust \
+        'refs/remotes/*/tovio/trust' 2>/dev/null)
+    do
+        git grep --quiet --fixed-strings '"globs": [' "$tip" -- && return 1 # policies have been fetched
+    done
+    filters=$newline$(git diff --cached --name-only --no-renames | git check-attr --stdin filter)$newline
+    seen=$tovio_folder/seen
+    if test ! -d "$seen" || test ${#filters} -gt 20000; then
+        case $filters in *": tovio$newline"*) return 1; esac
+        test ! -d "$seen"
+        return
+    fi
+    has_new_file=
+    for change in $(git diff --cached --raw --no-abbrev --no-renames); do
+        path=${change#*"$tab"}
+        IFS=" $tab"
+        set -- $change # modes, old id, new id, status
+        case $filters in
+            *"$newline$path: filter: tovio$newline"*) # it passes if the filter sealed it for this path
+                test -f "$seen/$4" && IFS= read -r sealed_for <"$seen/$4" && test "$sealed_for" = "$path" || return 1 ;;
+            *)
+                test -e "$seen/$3" -o -e "$seen/$4" && return 1
+                test "$5" = A && has_new_file=yes
+        esac
+    done
+    if test "$has_new_file"; then # it may be a protected file that was moved, and then edited
+        case $(git ls-files --deleted | git check-attr --stdin filter)$newline in *": tovio$newline"*) return 1; esac
+    fi
+    return 0
+)
+
+case $0 in *tovio-check) check=$0; esac
+tovio_folder=${check%-check}
+tovio_hook=${0##*/}
+if test "${1-}" = --configured; then
+    tovio_hook=$2
+    shift 2
+    # Git goes on to run the hook's file. If that begins with our line, once is enough.
+    tovio_file=$(git rev-parse --git-path "hooks/$tovio_hook")
+    if test -x "$tovio_file" && { read -r tovio_line && read -r tovio_line; } <"$tovio_file"; then
+        case $tovio_line in check=*/tovio-check*) exit 0; esac
+    fi
+fi
+case $tovio_hook in
+    pre-push*)
+        if test -e "$tovio_folder/unsent"; then
+            tovio_refs=$(while read -r tovio_line; do printf '%s\n' "$tovio_line"; done)
+            printf '%s\n' "$tovio_refs" | tovio_run check-push "${1-}" || exit
+            test -z "$tovio_refs" || exec <<END
+$tovio_refs
+END
+        fi ;;
+    *) tovio_commit_is_plain || tovio_run check || exit
+esac

@@ -1,0 +1,78 @@
+"""The lines in the committed `.gitattributes` that make a clone refuse plaintext until it is set up.
+
+Git copies neither filters nor hooks to a clone, but it obeys this file everywhere. The lines tell it that protected
+files are UTF-32 in the work tree. A sealed blob is ASCII, so it is checked out and added again unharmed, while ordinary
+text is never valid UTF-32, and `git add` fails on it. In a clone that is set up, `info/attributes` overrides them.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from mcpcore.enforcement import InvalidGlob, Prohibition
+from tovio.git.objects import FILE, Entry
+from tovio.git.process import decode, encode
+from tovio.git.repository import Repository
+from tovio.gitfilter.patterns import close_patterns, line
+from tovio.trust.branch import ATTRIBUTES_FILE
+
+_ATTRIBUTES = b"-text working-tree-encoding=UTF-32LE filter=tovio -diff -merge"
+_COMMENT = b"# tovio protects `%s`. If git fails to encode a file there, run `tovio init` and `tovio sync`.\n"
+_ENTRY = rb"(?m)^# tovio protects `(.*)`\. If git .*\n?(?:.* %s\r?$\n?)*" % _ATTRIBUTES
+
+
+def declared(repo: Repository) -> Prohibition:
+    """The paths that the work tree's file calls protected. The trust branch may not have told us of them yet."""
+    try:
+        return Prohibition([decode(glob) for glob in re.findall(_ENTRY, _in_work_tree(repo) or b"")])
+    except InvalidGlob:
+        return Prohibition([])
+
+
+def stage(repo: Repository, add: Collection[str] = (), remove: Collection[str] = ()) -> bool:
+    """Edits the file in the index and in the work tree, each on its own. Returns whether the index changed."""
+    if not repo.has_work_tree:
+        return False
+    rows = repo.git.run("ls-files", "--stage", "--", ATTRIBUTES_FILE).splitlines()
+    entry = Entry(*rows[-1].split()[:2]) if rows else Entry(FILE, "")
+    if entry.kind != "file":  # git does not follow a link here
+        entry = Entry(FILE, "")
+    indexed, file = repo.read(entry.oid) if entry.oid else b"", Path(repo.root, ATTRIBUTES_FILE)
+    written = _in_work_tree(repo)
+    if (text := _edited(indexed if written is None else written, add, remove)) != (written or b""):
+        if file.is_symlink() or not text:
+            file.unlink()
+        if text:
+            file.write_bytes(text)
+    if (text := _edited(indexed, add, remove)) == indexed or len(rows) > 1:  # a conflict is the human's to resolve
+        return False
+    if text:
+        oid = repo.git.run("hash-object", "-w", "--no-filters", "--stdin", stdin=text)
+        repo.git.run("update-index", "--add", "--cacheinfo", f"{entry.mode},{oid},{ATTRIBUTES_FILE}")
+    else:
+        repo.git.run("update-index", "--force-remove", ATTRIBUTES_FILE)
+    return True
+
+
+def _in_work_tree(repo: Repository) -> bytes | None:
+    file = Path(repo.root, ATTRIBUTES_FILE)
+    return file.read_bytes() if file.is_file() and not file.is_symlink() else None
+
+
+def _edited(text: bytes, add: Collection[str], remove: Collection[str]) -> bytes:
+    """New lines go last, where they win, and end as the file's other lines do."""
+    wanted = {glob: _entry(glob).replace(b"\n", b"\r\n" if b"\r\n" in text else b"\n") for glob in add}
+    missing = [glob for glob in wanted if wanted[glob] not in text]
+    text = re.sub(_ENTRY, lambda match: b"" if decode(match[1]) in (*missing, *remove) else match[0], text)
+    if missing and text and not text.endswith(b"\n"):
+        text += b"\r\n" if b"\r\n" in text else b"\n"
+    return b"".join([text, *(wanted[glob] for glob in missing)])
+
+
+def _entry(glob: str) -> bytes:
+    lines = [line(glob, pattern, _ATTRIBUTES) for pattern in close_patterns(glob)]
+    if Prohibition([glob]).matches(ATTRIBUTES_FILE):
+        lines.append(b"/%s !filter diff merge !working-tree-encoding\n" % ATTRIBUTES_FILE.encode())
+    return _COMMENT % encode(glob) + b"".join(lines)
