@@ -13,6 +13,7 @@ VERSION_KEY = PREFIX + "protocolVersion"
 CAPABILITIES_KEY = PREFIX + "clientCapabilities"
 CLIENT_INFO_KEY = PREFIX + "clientInfo"
 LOG_LEVEL_KEY = PREFIX + "logLevel"
+TASKS = PREFIX + "tasks"  # the extension
 
 HEADER_MISMATCH = -32020
 MISSING_CAPABILITY = -32021

@@ -1,0 +1,253 @@
+"""The two clients. They have the same methods, which are the operations of one `Conversation`."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypedDict, TypeVar, Unpack
+
+from ..protocol.revisions import LOG_LEVELS, TASKS
+from .connection import Responder, Settings
+from .conversation import Conversation
+from .runtime import AsyncRuntime, Runtime, Steps
+from .transport import Json, Transport
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
+
+    from ..server import Server
+    from .oauth import OAuth
+
+    Target = Sequence[str | os.PathLike[str]] | str | Server
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+DEFAULT_TIMEOUT = 60
+# Each option that answers a kind of question: the question's method, and the capability that declares it.
+_QUESTIONS: dict[str, tuple[str, Json]] = {
+    "elicit": ("elicitation/create", {"elicitation": {"form": {}, "url": {}}}),
+    "sample": ("sampling/createMessage", {"sampling": {}}),
+    "roots": ("roots/list", {"roots": {}}),
+}
+_TRANSPORT_OPTIONS = {
+    "a command": ("env", "cwd", "stderr"),
+    "a URL": ("token", "headers", "auth", "ssl_context"),
+    "a Server": ("principal", "raise_exceptions"),
+}
+
+
+class Options(TypedDict, total=False):
+    """The options of a client. `Client` explains them."""
+
+    timeout: float | None
+    version: str | None
+    elicit: Responder | None
+    sample: Responder | None
+    roots: Responder | None
+    on_notification: Callable[[Json], object] | None
+    log_level: str | None
+    validate: bool
+    client_info: Json | None
+    extensions: Mapping[str, Json | None] | None
+    env: Mapping[str, str] | None
+    cwd: str | os.PathLike[str] | None
+    stderr: Callable[[str], object] | None
+    token: str | None
+    headers: Mapping[str, str] | None
+    auth: OAuth | None
+    ssl_context: SSLContext | None
+    principal: object
+    raise_exceptions: bool
+
+
+def _settings(options: Mapping[str, Any]) -> Settings:
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(f"a client has no option {min(unknown)!r}")
+    timeout = options.get("timeout", DEFAULT_TIMEOUT)
+    if timeout is not None and not timeout > 0:
+        raise ValueError("a timeout is a number of seconds above 0, or None")
+    if options.get("log_level") not in (None, *LOG_LEVELS):
+        raise ValueError(f"a log level is one of {', '.join(LOG_LEVELS)}")
+    extensions = {TASKS: {}, **(options.get("extensions") or {})}
+    capabilities: Json = {"extensions": {name: it for name, it in extensions.items() if it is not None}}
+    responders = {}
+    for option, (method, capability) in _QUESTIONS.items():
+        if responder := options.get(option):
+            responders[method] = responder
+            capabilities |= capability
+    others: Iterable[Any] = (
+        options.get(name) for name in ("version", "on_notification", "log_level", "client_info", "validate")
+    )
+    return Settings(timeout, responders, capabilities, *others)
+
+
+def _transport_factory(target: object, runtime: Runtime, options: Mapping[str, Any]) -> Callable[[], Transport]:
+    make: Callable[..., Transport]
+    if isinstance(target, str):
+        if not target.lower().startswith(("http://", "https://")):
+            raise ValueError(
+                'a URL starts with http:// or https://, and a command is a list, as in ["python", "calc.py"]'
+            )
+        from .http import HttpTransport
+
+        kind, make = "a URL", partial(HttpTransport, target)
+    elif isinstance(target, list | tuple) and target:
+        from .stdio import StdioTransport
+
+        kind, make = "a command", partial(StdioTransport, target)
+    else:
+        from .inprocess import InProcessTransport
+
+        kind, make = "a Server", partial(InProcessTransport, target, runtime)
+    for other, names in _TRANSPORT_OPTIONS.items():
+        if other != kind and (misplaced := [name for name in names if options.get(name)]):
+            raise TypeError(f"{misplaced[0]} is an option for {other}, and the target is {kind}")
+    return partial(make, **{name: options[name] for name in _TRANSPORT_OPTIONS[kind] if name in options})
+
+
+class _Common:
+    _conversation: Conversation
+
+    @property
+    def hello(self) -> Json:
+        """The server's result of `initialize` or `server/discover`, with its `capabilities` and `instructions`."""
+        return self._conversation.hello
+
+    @property
+    def version(self) -> str | None:
+        """The revision of MCP that is being spoken, such as "2026-07-28"."""
+        return self._conversation.connection.version
+
+    def cancel(self) -> None:
+        """Cancels every request in flight, each of which then raises `Cancelled`. Any thread may call it."""
+        self._conversation.connection.abandon_all()
+
+
+def _blocking(operation: Callable[Concatenate[Conversation, P], Steps[T]]) -> Callable[Concatenate[Client, P], T]:
+    @wraps(operation, ("__name__", "__doc__"))
+    def method(self: Client, /, *arguments: P.args, **named: P.kwargs) -> T:
+        return self._runtime.run(operation(self._conversation, *arguments, **named))
+
+    return method
+
+
+def _awaitable(
+    operation: Callable[Concatenate[Conversation, P], Steps[T]],
+) -> Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, T]]:
+    @wraps(operation, ("__name__", "__doc__"))
+    async def method(self: AsyncClient, /, *arguments: P.args, **named: P.kwargs) -> T:
+        if self._runtime is None:
+            raise RuntimeError("an AsyncClient must be connected first: use `async with`")
+        return await self._runtime.run_async(operation(self._conversation, *arguments, **named))
+
+    return method
+
+
+class Client(_Common):
+    """A connection to one MCP server, opened at once and closed by `with` or `close`. Threads may share it.
+
+    Methods return results as they are on the wire. They raise `RpcError` when the server answers with an error, and a
+    `ClientError` when no answer comes.
+
+    Args:
+        target: A command as a list, a URL, or a `Server` in this process.
+        timeout: The seconds that connecting, or any one method, may take. The default is 60, and `None` is no limit.
+        version: The revision of MCP to speak. By default the client finds the newest that the server has.
+        elicit: Answers the server's questions to the user. It takes a request's params and returns its result.
+        sample: Answers the server's requests to a model, in the same way.
+        roots: Answers the server's requests for the client's folders, in the same way.
+        on_notification: Is called with each notification: logs, progress, and changes to lists and resources.
+        log_level: The lowest level of the logs that the server should send.
+        validate: Whether to check each tool's structured content against its output schema.
+        client_info: The `name` and `version` that the server is told.
+        extensions: The extensions to declare, each with its settings. Tasks are declared unless they map to `None`.
+        env: For a command: the variables that it gets besides basic ones such as `PATH`. By default it gets all.
+        cwd: For a command: the folder to run it in.
+        stderr: For a command: is called with each line of its stderr.
+        token: For a URL: a bearer token.
+        headers: For a URL: headers for every request to it.
+        auth: For a URL: an `OAuth` or `ClientCredentials`, which gets a token when the server asks for one.
+        ssl_context: For a URL: the TLS settings, for a private authority or a client certificate.
+        principal: For a `Server`: who the server is told is calling.
+        raise_exceptions: For a `Server`: whether an unexpected exception in its functions is raised in the caller.
+    """
+
+    def __init__(self, target: Target, **options: Unpack[Options]) -> None:
+        runtime = self._runtime = Runtime()
+        self._conversation = Conversation(_transport_factory(target, runtime, options), runtime, _settings(options))
+        runtime.run(self._conversation.connect())
+        weakref.finalize(self, self._conversation.connection.close)  # no child outlives a client that was forgotten
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    call = _blocking(Conversation.call)
+    call_tool = _blocking(Conversation.call_tool)
+    read = _blocking(Conversation.read)
+    prompt = _blocking(Conversation.prompt)
+    complete = _blocking(Conversation.complete)
+    list_tools = _blocking(Conversation.list_tools)
+    list_resources = _blocking(Conversation.list_resources)
+    list_resource_templates = _blocking(Conversation.list_resource_templates)
+    list_prompts = _blocking(Conversation.list_prompts)
+    subscribe = _blocking(Conversation.subscribe)
+    unsubscribe = _blocking(Conversation.unsubscribe)
+    request = _blocking(Conversation.request)
+    request_once = _blocking(Conversation.request_once)
+    close = _blocking(Conversation.close)
+
+
+class AsyncClient(_Common):
+    """`Client` for asyncio, opened by `async with`. Its methods are awaited, and its callbacks may be async.
+
+    Cancelling the task that awaits a method cancels the request.
+    """
+
+    def __init__(self, target: Target, **options: Unpack[Options]) -> None:
+        self._target, self._options, self._settings = target, options, _settings(options)
+        self._runtime: AsyncRuntime | None = None
+
+    async def __aenter__(self) -> Self:
+        return await self.connect()
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def connect(self) -> Self:
+        """Opens the connection, where `async with` does not fit. `close` must then be awaited too."""
+        await self.close()
+        runtime = AsyncRuntime()
+        self._conversation = Conversation(
+            _transport_factory(self._target, runtime, self._options), runtime, self._settings
+        )
+        await runtime.run_async(self._conversation.connect())
+        self._runtime = runtime
+        if not self._conversation.connection.transport.uses_loop:
+            weakref.finalize(self, self._conversation.connection.close)
+        return self
+
+    async def close(self) -> None:
+        """Cancels what is in flight and ends the connection. A child process has exited when this returns."""
+        if self._runtime:
+            await self._runtime.run_async(self._conversation.close())
+            self._runtime.cancel_spawned()
+
+    call = _awaitable(Conversation.call)
+    call_tool = _awaitable(Conversation.call_tool)
+    read = _awaitable(Conversation.read)
+    prompt = _awaitable(Conversation.prompt)
+    complete = _awaitable(Conversation.complete)
+    list_tools = _awaitable(Conversation.list_tools)
+    list_resources = _awaitable(Conversation.list_resources)
+    list_resource_templates = _awaitable(Conversation.list_resource_templates)
+    list_prompts = _awaitable(Conversation.list_prompts)
+    subscribe = _awaitable(Conversation.subscribe)
+    unsubscribe = _awaitable(Conversation.unsubscribe)
+    request = _awaitable(Conversation.request)
+    request_once = _awaitable(Conversation.request_once)

@@ -1,0 +1,334 @@
+"""One connection to a server: requests in flight, their time-outs, and the server's own requests. It does no I/O.
+
+Transports call `deliver`, `settle` and `fail` from their threads. Those only put items in the inbox of a request, and
+the operation that sent the request takes them out. Whoever removes a request from `_pending` decides its outcome.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Mapping
+from functools import partial
+from itertools import count
+from threading import Lock
+from typing import Any, NamedTuple
+
+from jsonrpc_stdio import INTERNAL_ERROR, METHOD_NOT_FOUND, Peer, Reply, RpcError, decode, encode
+
+from .. import __version__
+from ..protocol.revisions import CAPABILITIES_KEY, LEGACY, LOG_LEVEL_KEY, PREFIX, VERSION_KEY
+from .errors import Cancelled, ConnectionLost, ProtocolError, Timeout, excerpt
+from .runtime import Inbox, Runtime, Steps
+from .transport import Clock, Json, Message, Replies, Transport
+
+Responder = Callable[[Json], Any]
+Progress = Callable[[float, float | None, str | None], object]
+
+ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
+MAX_OPEN_QUESTIONS = 16
+MAX_UNREAD_PROGRESS = 2000
+_OPENINGS = ("initialize", "server/discover")
+
+
+class Settings(NamedTuple):
+    """The options of a client that do not depend on its transport."""
+
+    timeout: float | None
+    responders: Mapping[str, Responder]  # by the method that each answers
+    capabilities: Json
+    version: str | None
+    on_notification: Callable[[Json], object] | None
+    log_level: str | None
+    client_info: Json | None
+    validate: bool | None
+
+
+class Deadline(NamedTuple):
+    at: float
+    seconds: float
+
+
+class _Pending(NamedTuple):
+    message: Message
+    inbox: Inbox
+    progress: Progress | None
+    token: object
+    on_end: Callable[[object], None] | None  # set for a listen, which outlasts the operation that opened it
+
+
+class Connection(Peer):
+    def __init__(self, transport: Transport, runtime: Runtime, settings: Settings) -> None:
+        super().__init__({})
+        self.transport = transport
+        self.runtime = runtime
+        self.settings = settings
+        self.clock = Clock()
+        self.version: str | None = None
+        self.error: Exception | None = None  # why nothing more can be sent
+        self.client_info = settings.client_info or {"name": "mcpcore", "version": __version__}
+        self.on_tools_changed: Callable[[], None] = lambda: None
+        self._pending: dict[int | None, _Pending] = {}
+        self._sleeping: set[Inbox] = set()
+        self._tokens = count(1)
+        self._questions: dict[int | str, Reply] = {}
+        self._lock = Lock()  # keeps a question from being put in an inbox that nobody reads any more
+        self._replies = Replies(lambda text: self.transport.send(Message(self.version, text=text)))
+
+    @property
+    def modern(self) -> bool:
+        return self.version is not None and self.version not in LEGACY
+
+    def deadline(self, seconds: float | None = None) -> Deadline:
+        seconds = self.settings.timeout if seconds is None else seconds
+        seconds = float("inf") if seconds is None else seconds
+        return Deadline(self.clock.now() + seconds, seconds)
+
+    # What operations call.
+
+    def exchange(
+        self,
+        method: str,
+        params: Json,
+        deadline: Deadline,
+        progress: Progress | None = None,
+        headers: dict[str, object] | None = None,
+    ) -> Steps[Json]:
+        """Sends one request and returns its result. If the caller leaves early, the request is cancelled."""
+        return self._await(self._prepare(method, params, progress, headers or {}, None), deadline)
+
+    def listen(self, wanted: Json, deadline: Deadline, on_end: Callable[[object], None]) -> Steps[tuple[Message, Json]]:
+        """Opens a modern subscription, and returns its request and the part of the filter that is honoured."""
+        pending = self._prepare("subscriptions/listen", {"notifications": wanted}, None, {}, on_end)
+        honoured = (yield from self._await(pending, deadline)).get("notifications")
+        return pending.message, honoured if isinstance(honoured, dict) else {}
+
+    def notify(self, method: str, **params: object) -> None:
+        message = Message(self.version, method, params)
+        message.notify(method, params)
+        self.transport.send(message)
+
+    def abandon(self, request: Message) -> None:
+        """Cancels a request, if it is still unanswered."""
+        if self.settle(request.id, Cancelled(f"{request.method} was cancelled.")):
+            self.transport.hang_up(request)
+            # Over modern HTTP, to hang up is to cancel.
+            if request.method not in _OPENINGS and not (self.modern and self.transport.is_http):
+                self.notify("notifications/cancelled", requestId=request.id)
+
+    def abandon_all(self) -> None:
+        for pending in self._pending.copy().values():
+            if pending.on_end is None:
+                self.abandon(pending.message)
+        for inbox in self._sleeping.copy():
+            inbox.put(Cancelled("The call was cancelled."))
+
+    def sleep(self, seconds: float, deadline: Deadline, awaited: str) -> Steps[None]:
+        self._sleeping.add(inbox := self.runtime.inbox())
+        try:
+            error = self.error or (yield inbox.take(max(0, min(seconds, deadline.at - self.clock.now()))))
+        finally:
+            self._sleeping.discard(inbox)
+        if error:
+            raise error
+        if self.clock.now() >= deadline.at:
+            raise self._timeout(awaited, deadline)
+
+    def respond(self, method: object, params: object) -> Steps[Json]:
+        """Has the user's function answer one question of the server."""
+        responder = self.settings.responders.get(str(method))
+        params = {} if params is None else params
+        if responder is None or not isinstance(params, dict):
+            raise ProtocolError(f"The server asked for {excerpt(method)}, which this client does not answer.")
+        with self.clock.stopped():
+            answer = yield responder(params)
+        if not isinstance(answer, dict):
+            raise TypeError(f"the answer to {method} must be a dict, not {type(answer).__name__}")
+        return _with_defaults(answer, params) if method == "elicitation/create" else answer
+
+    def _prepare(
+        self,
+        method: str,
+        params: Json,
+        progress: Progress | None,
+        headers: dict[str, object],
+        on_end: Callable[[object], None] | None,
+    ) -> _Pending:
+        settings = self.settings
+        meta: Json = {}
+        if self.modern:
+            meta = {VERSION_KEY: self.version, CAPABILITIES_KEY: settings.capabilities}
+            meta[PREFIX + "clientInfo"] = self.client_info
+            if settings.log_level:
+                meta[LOG_LEVEL_KEY] = settings.log_level
+        if (progress or settings.on_notification) and method not in _OPENINGS:
+            meta["progressToken"] = next(self._tokens)
+        given = params.get("_meta") or {}
+        if meta := given if VERSION_KEY in given else meta | given:  # a whole envelope is sent as it is
+            params = {**params, "_meta": meta}
+        message = Message(self.version, method, params)
+        message.headers = headers
+
+        def then(outcome: object) -> None:
+            self.settle(message.id, outcome)
+
+        try:
+            message.id = self.call(method, params, message, then)
+        except TypeError:  # an argument is a date, a dataclass or the like
+            from ..features.results import as_plain_json
+
+            return self._prepare(method, as_plain_json(params), progress, as_plain_json(headers), on_end)
+        return _Pending(message, self.runtime.inbox(), progress, meta.get("progressToken"), on_end)
+
+    def _await(self, pending: _Pending, deadline: Deadline) -> Steps[Json]:
+        message, inbox = pending.message, pending.inbox
+        self._pending[message.id] = pending
+        try:
+            if self.error:
+                self.settle(message.id, self.error)
+            else:
+                self.transport.send(message)
+            while True:
+                left = deadline.at - self.clock.now()
+                if left <= 0 and (inbox.empty() or self.awaits(message.id)):
+                    raise self._timeout(message.method, deadline)
+                item = yield inbox.take(max(left, 0))
+                if type(item) is dict:
+                    return item
+                if isinstance(item, BaseException):
+                    raise item
+                if isinstance(item, Generator):
+                    yield from item
+                elif item:
+                    yield item()
+        except BaseException:
+            self.abandon(message)
+            while not inbox.empty():
+                if isinstance(item := inbox.get(), Generator):
+                    self.runtime.spawn(item)
+            raise
+
+    def _timeout(self, awaited: str, deadline: Deadline) -> Timeout:
+        return Timeout(f"Timed out after {deadline.seconds:g} s, waiting for {awaited}.{self.transport.last_words()}")
+
+    # What transports call.
+
+    def deliver(self, data: bytes, request: Message | None = None) -> None:
+        try:
+            incoming = decode(data)
+        except RpcError:
+            incoming = None
+        for member in incoming if incoming and type(incoming) is list else (incoming,):
+            if type(member) is not dict or member.keys().isdisjoint(("method", "result", "error")):
+                raise ProtocolError(f"The server sent something that is not JSON-RPC: {excerpt(data)}.")
+            if "method" in member:
+                if "id" not in member or not self.modern:  # a modern client never sends a response
+                    self.dispatch(member, self._replies)
+                continue
+            # An error may lack the id, when the server could not read the request.
+            if "error" in member and (request := request or (None if member.get("id") else self._only())):
+                member["id"] = request.id
+            self.dispatch(member, self._replies)
+
+    def awaits(self, request_id: int | None) -> bool:
+        return request_id in self._pending
+
+    def settle(self, request_id: Any, outcome: object) -> bool:
+        with self._lock:
+            pending = self._pending.pop(request_id, None)
+        if pending is None:
+            return False
+        self.forget(request_id)
+        if not isinstance(outcome, dict | BaseException):
+            outcome = ProtocolError(f"The result of {pending.message.method} is not an object: {excerpt(outcome)}.")
+        pending.inbox.put(outcome)
+        if pending.on_end:
+            pending.on_end(outcome)
+        return True
+
+    def fail(self, error: Exception) -> None:
+        error = self.error = self.error or error
+        for request_id in self._pending.copy():
+            self.settle(request_id, error)
+        for inbox in self._sleeping.copy():
+            inbox.put(error)
+
+    def close(self) -> None:
+        self.abandon_all()
+        self.fail(ConnectionLost("The client is closed."))
+        self.transport.close()
+
+    # What the server sends of its own accord.
+
+    def notice(self, method: str, params: Any) -> None:
+        match method, params:
+            case "notifications/progress", {"progressToken": token, "progress": int() | float() as done}:
+                self._report_progress(token, done, params.get("total"), params.get("message"))
+            case "notifications/tools/list_changed", _:
+                self.on_tools_changed()
+            case "notifications/cancelled", {"requestId": int() | str() as request_id}:
+                if reply := self._questions.get(request_id):
+                    reply.finish(None)
+                elif self._listen_of(request_id):
+                    self.settle(request_id, ConnectionLost("The server ended the subscription."))
+            case _, {"_meta": dict(meta)} if method == ACKNOWLEDGED:
+                listen_id = meta.get(PREFIX + "subscriptionId")
+                if (listen := self._listen_of(listen_id)) and listen.inbox.empty():
+                    listen.inbox.put(params)
+                return
+        if self.settings.on_notification:
+            notification = {"jsonrpc": "2.0", "method": method, "params": {} if params is None else params}
+            self.runtime.notify(self.settings.on_notification, notification)
+
+    def _listen_of(self, request_id: object) -> _Pending | None:
+        pending = self._pending.get(request_id) if isinstance(request_id, int) else None
+        return pending if pending and pending.on_end else None
+
+    def _report_progress(self, token: object, done: float, total: object, text: object) -> None:
+        total = total if isinstance(total, int | float) else None
+        text = text[:10_000] if isinstance(text, str) else None
+        for pending in self._pending.copy().values():
+            if pending.progress and pending.token == token and pending.inbox.qsize() < MAX_UNREAD_PROGRESS:
+                pending.inbox.put(partial(pending.progress, done, total, text))
+
+    def answer(self, method: str, params: Any, sender: object, request_id: object) -> str | Callable[[Reply], None]:
+        if method == "ping":
+            return "{}"
+        if method not in self.settings.responders:
+            raise RpcError(METHOD_NOT_FOUND, f"Method not found: {method}")
+        return partial(self._take_question, method, params)
+
+    def _take_question(self, method: str, params: object, reply: Reply) -> None:
+        """Answers on the thread or in the task of the waiting caller, if there is only one who can be meant."""
+        if len(self._questions) >= MAX_OPEN_QUESTIONS or reply.id in self._questions:
+            raise RpcError(INTERNAL_ERROR, "Too many questions are open")
+        self._questions[reply.id] = reply
+        steps = self._answer_question(method, params, reply)
+        with self._lock:
+            if request := self._only():
+                return self._pending[request.id].inbox.put(steps)
+        return self.runtime.spawn(steps)
+
+    def _answer_question(self, method: str, params: object, reply: Reply) -> Steps[None]:
+        try:
+            reply.result(encode((yield from self.respond(method, params))))
+        except RpcError as error:
+            reply.error(error)
+        except BaseException:
+            reply.error(RpcError(INTERNAL_ERROR, "The client failed to answer"))
+            raise
+        finally:
+            del self._questions[reply.id]
+
+    def _only(self) -> Message | None:
+        """Returns the request that a caller waits for, if there is exactly one."""
+        waiting = [pending.message for pending in self._pending.copy().values() if pending.on_end is None]
+        return waiting[0] if len(waiting) == 1 else None
+
+
+def _with_defaults(answer: Json, question: Json) -> Json:
+    """Fills in the fields of an accepted form that the user left out."""
+    match answer, question:
+        case {"action": "accept"}, {"requestedSchema": {"properties": dict(fields)}}:
+            defaults = {name: it["default"] for name, it in fields.items() if isinstance(it, dict) and "default" in it}
+            if defaults and isinstance(content := answer.get("content") or {}, dict):
+                return answer | {"content": defaults | content}
+    return answer

@@ -1,0 +1,129 @@
+"""Finds the authorization server of an MCP server (RFC 9728 and RFC 8414), and checks what both publish."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from jsonrpc_stdio import RpcError, decode
+
+from .errors import AuthorizationError, HTTPError, excerpt
+from .fetch import Fetch, Pool, is_loopback, origin_of, read_body
+from .transport import Json
+
+FETCH_SECONDS = 30
+_RESOURCE = "/.well-known/oauth-protected-resource"
+_OAUTH, _OPENID = "/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"
+# A scheme, or a parameter with its value.
+_CHALLENGE_PART = re.compile(r'([^\s,="]++)(?:\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"|([^\s,]*+)))?')
+
+
+class Discovery(NamedTuple):
+    server: str
+    resource: str  # what tokens are to be issued for
+    scopes: list[str]
+    issuer: str
+    metadata: Json
+
+    def listed(self, key: str) -> list[str]:
+        return _strings(self.metadata, key)
+
+    def endpoint(self, name: str) -> str:
+        return _checked(self.metadata.get(f"{name}_endpoint"), self.server)
+
+
+def canonical(url: str) -> str:
+    """Returns the URL with its scheme and host in lower case, and without a fragment or a bare slash."""
+    parts = urlsplit(url)
+    return parts._replace(
+        netloc=parts.netloc.lower(), path="" if parts.path == "/" else parts.path, fragment=""
+    ).geturl()
+
+
+def parse_challenge(header: str) -> dict[str, str]:
+    """Returns the parameters of the Bearer challenge in `WWW-Authenticate`."""
+    scheme, parameters = "", {}
+    for part in _CHALLENGE_PART.finditer(header):
+        if part.lastindex == 1:
+            scheme = part[1].lower()
+        elif scheme == "bearer":
+            parameters[part[1].lower()] = part[3] or re.sub(r"\\(.)", r"\1", part[2] or "")
+    return parameters
+
+
+def discover(server: str, metadata_url: str | None, pool: Pool, only_issuer: str | None) -> Discovery:
+    root, path = _split(_checked(server, server))
+    urls = [metadata_url] if metadata_url else [f"{root}{_RESOURCE}{path}", f"{root}{_RESOURCE}"]
+    # A server of revision 2025-03-26 has no such document, and is its own authorization server.
+    document = _first_document(urls, server, pool) or {"resource": server, "authorization_servers": [root]}
+    resource = document.get("resource")
+    if not (isinstance(resource, str) and _covers(resource, server)):
+        raise AuthorizationError(f"The server's metadata is for {excerpt(resource)}, not for {server}.")
+    named = _strings(document, "authorization_servers")
+    if not (issuers := [issuer for issuer in named if only_issuer in (None, issuer)]):
+        raise AuthorizationError(
+            f"The server's authorization servers are {excerpt(named)}, not {only_issuer or 'any'}."
+        )
+    issuer = issuers[0]
+    root, path = _split(_checked(issuer, server))
+    metadata = _first_document(
+        [f"{root}{_OAUTH}{path}", f"{root}{_OPENID}{path}", f"{root}{path}{_OPENID}"], server, pool
+    )
+    if not metadata:
+        raise AuthorizationError(f"The server wants a token, but {excerpt(issuer)} publishes no OAuth metadata.")
+    if metadata.get("issuer") != issuer:
+        raise AuthorizationError(
+            f"The metadata of {excerpt(issuer)} names the issuer {excerpt(metadata.get('issuer'))}."
+        )
+    return Discovery(server, resource, _strings(document, "scopes_supported"), issuer, metadata)
+
+
+def fetch_json(pool: Pool, url: str, headers: dict[str, str], body: str | None = None) -> tuple[int, Json]:
+    """Gets a URL, or posts to it. Returns the status, and the answer's JSON object or else an empty one."""
+    with Fetch(pool, FETCH_SECONDS) as fetch:
+        method, data = ("GET", None) if body is None else ("POST", body.encode())
+        try:
+            response = fetch.request(
+                method, url, {"accept": "application/json", "user-agent": "mcpcore", **headers}, data
+            )
+        except HTTPError as redirect:
+            return redirect.status, {"error": str(redirect)}
+        with suppress(RpcError):
+            if isinstance(answer := decode(read_body(response)), dict):
+                return response.status, answer
+        return response.status, {}
+
+
+def _first_document(urls: list[str], server: str, pool: Pool) -> Json:
+    answers = (fetch_json(pool, _checked(url, server), {}) for url in dict.fromkeys(urls))
+    return next((document for status, document in answers if status == 200 and document), {})
+
+
+def _checked(url: object, server: str) -> str:
+    """Credentials travel only under TLS, and only a server on this machine may name an address on it."""
+    with suppress(ValueError):
+        if isinstance(url, str) and url.isprintable():
+            scheme, host, _ = origin_of(url)
+            if is_loopback(origin_of(server)[1]) if is_loopback(host) else scheme == "https":
+                return url
+    raise AuthorizationError(f"OAuth needs an https URL, or loopback for a server on loopback, not {excerpt(url)}.")
+
+
+def _covers(resource: str, server: str) -> bool:
+    with suppress(ValueError):
+        return origin_of(resource) == origin_of(server) and f"{_split(server)[1]}/".startswith(
+            f"{_split(resource)[1]}/"
+        )
+    return False
+
+
+def _split(url: str) -> tuple[str, str]:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}", parts.path.rstrip("/")
+
+
+def _strings(document: Json, key: str) -> list[str]:
+    values = document.get(key)
+    return [value for value in values if isinstance(value, str)] if isinstance(values, list) else []

@@ -1,0 +1,200 @@
+"""The client over HTTP: tokens, redirects, sessions, streams, and answers without end."""
+
+import datetime
+import ipaddress
+import ssl
+import time
+from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from mcpcore.client import Client, ConnectionLost, HTTPError, ProtocolError, Timeout
+from tests.mcpcore.client import shop
+from tests.mcpcore.client.support import HANDSHAKE, Handler, http_server, text
+from tests.support import free_port
+
+
+def on_call(answer):
+    return lambda request: answer(request) if request.method == "tools/call" else request.serve_modern()
+
+
+def test_a_token_names_the_caller():
+    with shop.build().listen(0, authenticate={"secret": "ann"}.get) as listener:
+        with Client(listener.url, token="secret") as client:
+            assert text(client.call("add", a=1, b=2)) == "3"
+        with pytest.raises(HTTPError) as caught:
+            Client(listener.url, token="wrong")
+    assert caught.value.status == 401
+    assert "wrong" not in str(caught.value)
+
+
+@pytest.mark.parametrize("status", [302, 307, 308])
+def test_nothing_follows_a_redirect_to_another_origin(status):
+    with (
+        http_server(Handler.serve_modern) as other,
+        http_server(lambda request: request.respond(status, location=other.url)) as server,
+        pytest.raises(HTTPError, match="which is not followed"),
+    ):
+        Client(server.url, token="secret", headers={"X-Key": "secret"})
+    assert other.requests == []
+
+
+def test_a_redirect_within_the_origin_keeps_the_headers():
+    def answer(request):
+        request.serve_modern() if request.path == "/mcp/" else request.respond(307, location="/mcp/")
+
+    with http_server(answer) as server, Client(server.url, headers={"X-Key": "k"}) as client:
+        assert client.call("any") == {"content": []}
+    assert server.requests[-1].headers["x-key"] == "k"
+
+
+def endless(head, part, pause=0):
+    def answer(request):
+        request.start(**head)
+        while True:
+            request.wfile.write(part)
+            time.sleep(pause)
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("answer", "error", "told"),
+    [
+        (endless({"content_type": "application/json"}, b" " * 2**16), ProtocolError, "a body of over 32 MiB"),
+        (endless({}, b"y" * 2**16), ProtocolError, "an event of over 32 MiB"),
+        (endless({}, b"data: " + b"y" * 2**16 + b"\n"), ProtocolError, "an event of over 32 MiB"),
+        (lambda it: it.respond(200, b"<html>Sign in</html>"), ProtocolError, "not JSON-RPC: '<html>Sign in"),
+        (lambda it: it.respond(202), ProtocolError, "HTTP 202, and no reply"),
+        (lambda it: it.respond(502, b"Bad gateway"), HTTPError, "HTTP 502: 'Bad gateway'"),
+        (lambda it: it.respond(200, b"{", content_length=10**12), ConnectionLost, "cut short"),
+        (lambda it: it.start(), ConnectionLost, "ended its stream before it answered"),
+        (lambda it: it.respond(307, location="/mcp"), HTTPError, "redirects more than 5 times"),
+    ],
+)
+def test_a_broken_answer_gives_a_clear_error_and_spoils_no_other_request(answer, error, told):
+    with http_server(on_call(answer)) as server, Client(server.url) as client:
+        with pytest.raises(error, match=told):
+            client.call("any")
+        assert client.list_tools() == []
+
+
+def test_a_stream_that_drips_for_ever_times_out():
+    with (
+        http_server(on_call(endless({}, b": alive\n\n", 0.01))) as server,
+        Client(server.url) as client,
+        pytest.raises(Timeout),
+    ):
+        client.call_tool("any", timeout=0.2)
+
+
+def test_a_port_where_nothing_listens_is_named():
+    with pytest.raises(ConnectionLost, match=f"127.0.0.1:{(port := free_port())} failed"):
+        Client(f"http://127.0.0.1:{port}/mcp")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_events_are_read_as_the_standard_says(ending):
+    def answer(request):
+        request.start()
+        lines = ['\ufeffdata: {"jsonrpc": "2.0",', ": a comment", f'data:"id": {request.message["id"]},']
+        request.wfile.write(ending.join([*lines, 'data: "result": {"text": "é\u2028\x85"}}', "", ""]).encode())
+
+    with http_server(on_call(answer)) as server, Client(server.url) as client:
+        assert client.call("any") == {"text": "é\u2028\x85"}
+
+
+def test_one_connection_serves_call_after_call():
+    def answer(request):
+        body = {"jsonrpc": "2.0", "id": request.message["id"], "result": {"port": request.client_address[1]}}
+        request.respond(200, body, connection="keep-alive")
+
+    with http_server(on_call(answer)) as server, Client(server.url) as client:
+        assert len({client.call("any")["port"] for _ in range(20)}) < 10
+
+
+def test_an_expired_session_is_renewed_once_and_ended_at_the_close():
+    sessions = []
+
+    def answer(request):
+        if request.method == "initialize":
+            sessions.append(f"s{len(sessions)}")
+            request.reply(HANDSHAKE, mcp_session_id=sessions[-1])
+        elif "id" not in request.message:
+            request.respond(202)
+        elif request.method == "tools/call" and request.headers["mcp-session-id"] == "s0":
+            request.respond(404)
+        else:
+            request.reply({}) if sessions else request.respond(400)
+
+    with http_server(answer) as server, Client(server.url) as client, ThreadPoolExecutor(4) as pool:
+        client.subscribe("a://b")
+        assert list(pool.map(client.call, "abcd")) == [{}] * 4
+    assert sessions == ["s0", "s1"]
+    subscriptions = [each.headers["mcp-session-id"] for each in server.requests if each.method == "resources/subscribe"]
+    assert subscriptions == sessions
+    assert (server.requests[-1].command, server.requests[-1].headers["mcp-session-id"]) == ("DELETE", "s1")
+
+
+def test_a_tool_whose_headers_changed_is_listed_again():
+    server = shop.build()
+    weekday, server.tools["weekday"] = server.tools["weekday"], lambda day, region: "old"
+    with server.listen(0) as listener, Client(listener.url) as client:
+        assert text(client.call("weekday", day="2027-01-04", region="!")) == "old"
+        server.tools["weekday"] = weekday
+        assert text(client.call("weekday", day="2027-01-04", region="!")) == "Monday!"
+
+
+def test_a_subscription_outlives_a_restart_of_the_server():
+    server, heard, port = shop.build(), SimpleQueue(), free_port()
+    with server.listen(port) as listener:
+        client = Client(listener.url, on_notification=heard.put)
+        client.subscribe("stock://tea")
+    with server.listen(port), client:
+        deadline = time.monotonic() + 30
+        while heard.empty() and time.monotonic() < deadline:
+            server.resource_updated("stock://tea")
+            time.sleep(0.05)
+        assert heard.get_nowait()["params"]["uri"] == "stock://tea"
+
+
+def test_the_older_transport_posts_only_to_its_own_origin():
+    def answer(request):
+        if request.command != "GET":
+            return request.respond(405)
+        request.start()
+        return request.wfile.write(f"event: endpoint\ndata: {other.url}\n\n".encode())
+
+    with (
+        http_server(Handler.serve_modern) as other,
+        http_server(answer) as server,
+        pytest.raises(HTTPError, match="405"),
+    ):
+        Client(server.url, token="secret")
+    assert other.requests == []
+
+
+def test_tls_is_verified(tmp_path):
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
+    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(1)
+    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day).add_extension(
+        address, False
+    )
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    (file := tmp_path / "server.pem").write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(pem) + private)
+    serving, trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    serving.load_cert_chain(file)
+    trusting.load_verify_locations(file)
+
+    with http_server(Handler.serve_modern, serving) as server:
+        with pytest.raises(ConnectionLost, match="CERTIFICATE_VERIFY_FAILED"):
+            Client(server.url, token="secret")
+        assert server.requests == []
+        with Client(server.url, ssl_context=trusting) as client:
+            assert client.call("any") == {"content": []}
