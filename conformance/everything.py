@@ -145,31 +145,31 @@ NAME = Elicit("What is your name?", _form(name="string"))
 GREETING = Sample("Write a greeting.", max_tokens=50)
 
 
-@server.tool
+@server.tool(replay=True)
 def test_sampling(prompt: str, context: Context) -> str:
     """Passes a prompt to the client's model."""
     return f"The model said: {context.sample(prompt, max_tokens=100).text}"
 
 
-@server.tool
+@server.tool(replay=True)
 def test_missing_capability(context: Context) -> str:
     """Needs a client that can sample."""
     return "Sampling is there." if context.can_ask(GREETING) else context.sample("Hello?").text
 
 
-@server.tool
+@server.tool(replay=True)
 def test_elicitation(message: str, context: Context) -> str:
     """Asks the user for an account."""
     return _told(context.elicit(message, Account))
 
 
-@server.tool
+@server.tool(replay=True)
 def test_elicitation_sep1034_defaults(context: Context) -> str:
     """Asks with a form whose fields have defaults."""
     return _told(context.elicit("Check your profile.", Profile))
 
 
-@server.tool
+@server.tool(replay=True)
 def test_elicitation_sep1330_enums(context: Context) -> str:
     """Asks with each kind of choice."""
     plain = {"type": "string", "enum": [f"option{n}" for n in (1, 2, 3)]}
@@ -186,40 +186,40 @@ def test_elicitation_sep1330_enums(context: Context) -> str:
 
 @server.tool("test_streaming_elicitation")
 @server.tool("test_input_required_result_tampered_state")
-@server.tool
+@server.tool(replay=True)
 def test_input_required_result_elicitation(context: Context) -> str:
     """Greets the user by name."""
     answer = context.ask(user_name=NAME)["user_name"]
     return f"Hello, {answer.content['name']}!" if answer else "Hello, stranger!"
 
 
-@server.tool
+@server.tool(replay=True)
 def test_input_required_result_sampling(context: Context) -> str:
     """Asks the client's model about a capital."""
     answers = context.ask(capital_question=Sample("What is the capital of France?", max_tokens=100))
     return f"The model said: {answers['capital_question'].text}"
 
 
-@server.tool
+@server.tool(replay=True)
 def test_input_required_result_list_roots(context: Context) -> str:
     """Names the client's roots."""
     return "Roots: " + ", ".join(root["uri"] for root in context.ask(client_roots=Roots())["client_roots"])
 
 
-@server.tool
+@server.tool(replay=True)
 def test_input_required_result_request_state(context: Context) -> str:
     """Asks for a confirmation."""
     return "state-ok: " + _told(context.ask(confirm=Elicit("Go on?", _form(ok="boolean")))["confirm"])
 
 
-@server.tool
+@server.tool(replay=True)
 def test_input_required_result_multiple_inputs(context: Context) -> str:
     """Asks three things at once."""
     answers = context.ask(user_name=NAME, greeting=GREETING, client_roots=Roots())
     return f"{answers['greeting'].text} {_told(answers['user_name'])} in {len(answers['client_roots'])} roots"
 
 
-@server.tool
+@server.tool(replay=True)
 def test_input_required_result_multi_round(context: Context) -> str:
     """Asks two things, one after the other."""
     name = context.ask(step1=NAME)["step1"]
@@ -227,7 +227,7 @@ def test_input_required_result_multi_round(context: Context) -> str:
     return f"{_told(name)}; {_told(color)}"
 
 
-@server.tool
+@server.tool(replay=True)
 def test_input_required_result_capabilities(context: Context) -> str:
     """Asks only what the client can answer."""
     questions: dict[str, Elicit | Sample] = {"user_name": NAME, "greeting": GREETING}

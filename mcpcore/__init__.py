@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .engine.input_requests import Elicit, Elicited, Roots, Sample, Sampled
     from .engine.request_info import ClientInfo
     from .features.content import Audio, EmbeddedResource, Image, Message, ResourceLink
+    from .features.folder import Folder
     from .features.prompt import Prompt
     from .features.resource import Resource
     from .http.bearer import OAuth, Principal
@@ -42,6 +43,7 @@ _LATER = {
     "protocol.caching": ("CacheHint",),
     "engine.context": ("Context",),
     "http.bearer": ("OAuth", "Principal"),
+    "features.folder": ("Folder",),
     "features.prompt": ("Prompt",),
     "engine.input_requests": ("Elicit", "Elicited", "Roots", "Sample", "Sampled"),
     "features.resource": ("Resource",),
@@ -57,6 +59,7 @@ __all__ = [
     "Elicit",
     "Elicited",
     "EmbeddedResource",
+    "Folder",
     "Image",
     "InvalidArguments",
     "Message",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .engine.methods import METHODS
 from .features.catalog import Catalog
+from .features.feature import icons_json
 from .protocol.request import ServerInfo
 
 TYPE_CHECKING = False
@@ -43,6 +44,8 @@ class Server:
         resources: The first resources, by URI or URI template. An entry is a function or a `Resource`.
         prompts: The first prompts, by name. An entry is a function or a `Prompt`.
         guard: Gives a principal's grant, afresh for each call. Every function must then declare what it `needs`.
+        resolve_paths: Whether a guard also checks where symbolic links lead a path. Turn it off only if the server's
+            paths are not those of files on disk.
         around: Gives a context manager, plain or async, to hold around each call, guard included. It may take a
             `CallInfo`, and it may be a list of such functions, outermost first. A plain one with no parameter is taken
             to hold a lock, so no function may then be async.
@@ -68,12 +71,13 @@ class Server:
         version: str = "0",
         title: str | None = None,
         instructions: str | None = None,
-        icons: list[dict[str, Any]] | None = None,
+        icons: Sequence[object] | None = None,
         website_url: str | None = None,
         tools: Mapping[str, Tool | Function] | None = None,
         resources: Mapping[str, Resource | Function] | None = None,
         prompts: Mapping[str, Prompt | Function] | None = None,
         guard: Callable[[Any], Grant | Permit | None] | None = None,
+        resolve_paths: bool = True,
         around: Hook | Sequence[Hook] | None = None,
         lifespan: Manager | Callable[[], Manager] | Callable[[Server], Manager] | None = None,
         concurrent: bool = False,
@@ -87,8 +91,7 @@ class Server:
             raise TypeError('a name and a version are strings, as in Server("calc", version="1.0")')
         if any(isinstance(table, list | tuple | set) for table in (tools, resources, prompts)):
             raise TypeError('a table is a dict, as in tools={"add": add}')
-        if icons is not None and not all(isinstance(icon, dict) and isinstance(icon.get("src"), str) for icon in icons):
-            raise TypeError('icons are a list of dicts, as in [{"src": "https://example.com/icon.png"}]')
+        icons = icons and icons_json(icons)
         if around:
             from .engine.around import Around
         if lifespan is not None:
@@ -101,6 +104,7 @@ class Server:
             METHODS,
             instructions=instructions,
             guard=guard,
+            resolve_paths=resolve_paths,
             around=Around(around) if around else None,
             lifespan=None if lifespan is None else Lifespan(lifespan, self, lambda: self._catalog.has_async()),
             concurrent=concurrent,
@@ -143,6 +147,13 @@ class Server:
     def resource(self, uri: str, **options: Unpack[ResourceOptions]) -> Callable[[F], F]:
         """Registers a resource or a template, as `@server.resource("notes://{id}")`. `Resource` lists the options."""
         return self.resources.decorate(uri, dict(options))
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            from .features.porting import missing_attribute
+
+            raise missing_attribute("Server", name)
 
     def resource_updated(self, uri: str) -> None:
         """Tells the clients that subscribed to a resource to read it again. Any thread may call it."""

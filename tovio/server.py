@@ -51,6 +51,7 @@ def build_server(session: Session) -> Server:
         instructions=INSTRUCTIONS,
         tools=TOOLS,
         guard=lambda _: AgentPermit(session),
+        resolve_paths=False,  # the agent's paths are in git's trees, not on disk
         around=around,
         meta=meta,
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from enum import Enum
 from os import PathLike
 
 from mcpcore.enforcement.denial import Denied
@@ -71,26 +72,31 @@ class Permit:
         self.chain = chain
         self.operations = frozenset.intersection(*[grant.operations for grant in chain])
         self.privileges = frozenset.intersection(*[grant.privileges for grant in chain])
-        self._roots = (roots,) if isinstance(roots, str | PathLike) else roots
+        self.roots = (roots,) if isinstance(roots, str | PathLike) else roots
         self._protected = self._prohibition(protected)
         self._sensitive = self._prohibition(sensitive)
         self._resolve = resolve
 
     def _prohibition(self, globs: str | Iterable[str]) -> Prohibition:
         globs = as_tuple(globs)
-        return Prohibition([*globs, *relative_readings(globs, *self._roots)])
+        return Prohibition([*globs, *relative_readings(globs, *self.roots)])
 
     def authorize(self, needs: Access, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """Steps 2 to 4 for a tool's arguments. Returns them with the normalised paths that were checked."""
+        """Steps 2 to 4 for a tool's arguments. Returns them with the normalised paths that were checked.
+
+        A path is a string, a `Path` or a member of an enum, and it keeps its type. So does a collection of paths.
+        """
         checked = dict(arguments)
         paths: list[str] = []
         places: list[str] = []
         for name in needs.arguments:
             value = arguments.get(name)
             if value is not None:
-                several = isinstance(value, list | tuple)
-                normal = [normalize(path, *self._roots) for path in (value if several else [value])]
-                checked[name] = normal if several else normal[0]
+                several = type(value) in (list, tuple, set, frozenset)
+                given = list(value) if several else [value]
+                normal = [normalize(_text_of(path), *self.roots) for path in given]
+                respelled = list(map(_respelled, given, normal))
+                checked[name] = type(value)(respelled) if several else respelled[0]
                 (paths if name in needs.paths else places).extend(normal)
         if needs.paths and all(arguments.get(name) is None for name in needs.arguments):
             paths.append("")  # a tool that is given no path at all can only work on the whole
@@ -99,7 +105,7 @@ class Permit:
 
     def check(self, path: str, *operations: str) -> str:
         """Steps 2 to 4 for a path as a person wrote it. Returns the normalised path, which is the one to use."""
-        normal = normalize(path, *self._roots)
+        normal = normalize(path, *self.roots)
         self._decide(operations, [normal])
         return normal
 
@@ -188,7 +194,7 @@ class Permit:
             return []
         folder, _, name = path.rpartition("/")
         try:
-            root = self._resolve(os.fspath(self._roots[0]) if self._roots else ".")
+            root = self._resolve(os.fspath(self.roots[0]) if self.roots else ".")
             entry = os.path.join(self._resolve(os.path.join(root, folder)), name)
             reals = dict.fromkeys([entry, self._resolve(entry)])
         except OSError:
@@ -197,6 +203,20 @@ class Permit:
         if not all(os.path.join(real, "").startswith(prefix) for real in reals):
             raise Denied("outside-root", path=path)
         return [target for real in reals if (target := real[len(prefix) :].replace(os.sep, "/")) != path]
+
+
+def _text_of(path: Any) -> object:
+    if isinstance(path, Enum):
+        return path.value
+    return os.fspath(path) if isinstance(path, PathLike) else path
+
+
+def _respelled(path: Any, normal: str) -> object:
+    if _text_of(path) == normal:
+        return path
+    if isinstance(path, Enum):  # which cannot be given another spelling
+        raise Denied("malformed-path")
+    return type(path)(normal)
 
 
 def admit(

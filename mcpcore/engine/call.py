@@ -116,7 +116,7 @@ class FeatureCall(Call):
         self._timer: Future[None] | None = None
         self._replay = self._context = None
         if feature.parameters.context:
-            self._replay = Replay(session, request, reply)
+            self._replay = Replay(session, request, reply, feature)
             self._context = Context(request, self._runner.state, reply, self._replay)
 
     @property
@@ -224,7 +224,9 @@ class FeatureCall(Call):
 
     def _settle(self, outcome: Answer | BaseException) -> None:
         self._stop_timer()
-        if self._replay and self._replay.unanswered and not self.request.cancelled:
+        if self._replay and self._replay.refusal:  # even if the function caught it and went on
+            outcome = self._replay.refusal
+        elif self._replay and self._replay.unanswered and not self.request.cancelled:
             try:
                 if not self.request.revision.modern:
                     if self._session.awaited >= MAX_CALLS:

@@ -30,6 +30,7 @@ class Context(RequestInfo):
 
     No method blocks, so async functions call them without `await`. A question that has no answer yet ends the run. The
     function then runs again from the top, and this time the same call returns the answer. So ask before you act.
+    A tool may ask only if it is `read_only` or `idempotent`, or says `replay=True`.
     """
 
     _injected_as = "context"  # how `Parameters` knows the class without importing it
@@ -100,7 +101,7 @@ class Context(RequestInfo):
         Args:
             messages: The conversation, as strings, content blocks or `Message`s.
             max_tokens: The most tokens that the answer may have.
-            params: Further parameters of `sampling/createMessage`, such as `systemPrompt`.
+            params: Further parameters of `sampling/createMessage`, such as `systemPrompt`. Tools are not supported.
         """
         from .input_requests import Sample
 
@@ -119,6 +120,13 @@ class Context(RequestInfo):
     def can_ask(self, question: InputRequest[Any]) -> bool:
         """Says whether the client answers such a question. Asking it anyway raises `MissingCapability`."""
         return not question.missing_capabilities(self._request)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            from ..features.porting import missing_attribute
+
+            raise missing_attribute("Context", name)
 
     def _may_send(self, kind: str) -> bool:
         allowed = self._sent[kind] < _BURST + _PER_SECOND * (time.monotonic() - self._started)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+from copy import copy
 from typing import TYPE_CHECKING, Any, Generic
 
 from ..errors import ToolError
-from ..features.content import as_messages
+from ..features.prompt import as_messages
+from ..features.results import Value
 from ..jsonschema import Validator
 from ..schema.builder import SchemaBuilder
+from ..schema.coercion import explain_refusal
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar  # for its `default`
@@ -25,16 +28,28 @@ else:
 
 _FORM_TYPES = ("string", "number", "integer", "boolean", "array")
 _FORM_FORMATS = ("date", "date-time", "email", "uri")
+_SAMPLING_PARAMS = ("systemPrompt", "temperature", "stopSequences", "modelPreferences", "includeContext", "metadata")
+
+
+class UnusableAnswer(ToolError):
+    """The user accepted a form but filled it in wrongly, so `question` is to be asked."""
+
+    def __init__(self, problem: str, question: InputRequest[Any]) -> None:
+        super().__init__(f"The user's answer cannot be used: {problem}")
+        self.question = question
 
 
 class InputRequest(Generic[T]):
+    """A question for the client, whose answer is read as a `T`."""
+
     method: str
 
     def params(self, revision: Revision) -> dict[str, Any]:
-        """The same each time that the function asks the same thing."""
+        """The parameters that are the same each time that the function asks the same thing."""
         return {}
 
     def request_params(self, revision: Revision) -> dict[str, Any]:
+        """The parameters as they are sent."""
         return self.params(revision)
 
     def missing_capabilities(self, request: Request) -> dict[str, object]:
@@ -42,6 +57,7 @@ class InputRequest(Generic[T]):
         raise NotImplementedError
 
     def read(self, answer: dict[str, Any]) -> T:
+        """Turns the client's result into the answer that the function gets."""
         raise NotImplementedError
 
     def _check(self, value: object, schema: Schema) -> None:
@@ -49,8 +65,13 @@ class InputRequest(Generic[T]):
             raise ToolError(f"The client's answer to {self.method} is malformed: {violations[0]}")
 
 
-class Elicited(Generic[T]):
-    """The user's answer: true if they accepted. `action` is "accept", "decline" or "cancel"."""
+class Elicited(Value, Generic[T]):
+    """The user's answer, which is true if they accepted.
+
+    Attributes:
+        action: "accept", "decline" or "cancel".
+        content: The filled-in form, in the form's own type. It is `None` unless the user accepted.
+    """
 
     def __init__(self, action: str, content: Any = None) -> None:
         self.action = action
@@ -61,10 +82,7 @@ class Elicited(Generic[T]):
 
 
 class Elicit(InputRequest[Elicited[Any]]):
-    """A question for the user. `form` is a flat dataclass, TypedDict, Pydantic model or schema; none asks to confirm.
-
-    A form must not ask for a secret: send the user to a `url` for that.
-    """
+    """A question for the user, for `Context.ask`. `Context.elicit` explains the arguments."""
 
     method = "elicitation/create"
 
@@ -73,10 +91,14 @@ class Elicit(InputRequest[Elicited[Any]]):
         self._url = url
         self._load: Load | None = None
         self._schema: Schema = form if isinstance(form, dict) else {"type": "object", "properties": {}}
+        self._checked = self._schema  # what we check ourselves, which is not what Pydantic will
         if form is not None and not isinstance(form, dict):
-            schema, self._load = SchemaBuilder({}).of(form)
+            builder = SchemaBuilder({})
+            own, self._load = builder.of(form)
+            schema = builder.listed(own)
             if "properties" not in schema:
                 raise TypeError(f"a form is a dataclass, a TypedDict, a Pydantic model or a schema, not {form!r}")
+            self._checked = builder.rooted(own)
             self._schema = {key: schema[key] for key in ("type", "properties", "required") if key in schema}
             self._schema["properties"] = {
                 name: _form_field(name, field) for name, field in schema["properties"].items()
@@ -108,19 +130,26 @@ class Elicit(InputRequest[Elicited[Any]]):
         if answer["action"] != "accept" or self._url:
             return Elicited(answer["action"])
         content = answer.get("content") or {}
-        self._check(content, self._schema)
-        if self._load is None:
-            return Elicited("accept", content)
+        self._check(content, {"type": "object"})
+        if self._load:
+            content = {key: value for key, value in content.items() if key in self._schema["properties"]}
+        if violations := Validator(self._checked).violations(content):
+            raise self._unusable(str(violations[0]))
         try:
-            return Elicited(
-                "accept", self._load({key: content[key] for key in self._schema["properties"].keys() & content})
-            )
-        except (ValueError, OverflowError) as error:
-            raise ToolError(f"The user's answer cannot be used: {error}") from None
+            return Elicited("accept", self._load(content) if self._load else content)
+        except (ValueError, ArithmeticError) as error:
+            raise self._unusable(explain_refusal("", error).strip("\n-.: ").replace("\n- .", "; ")) from None
+
+    def _unusable(self, problem: str) -> UnusableAnswer:
+        again = copy(self)
+        again._message = f"{self._message}\n\nThe last answer could not be used: {problem}"
+        return UnusableAnswer(problem, again)
 
 
 def _form_field(name: str, schema: Schema) -> Schema:
     branches = [branch for branch in schema.get("anyOf", ()) if branch != {"type": "null"}]
+    if sorted(branch.get("type", "") for branch in branches) == ["number", "string"]:  # as for a `Decimal`
+        branches = [{"type": "number"}]
     field = {key: value for key, value in schema.items() if key != "anyOf" and value is not None}
     field |= branches[0] if len(branches) == 1 else {}
     if field.get("format") not in _FORM_FORMATS:
@@ -130,8 +159,15 @@ def _form_field(name: str, schema: Schema) -> Schema:
     return field
 
 
-class Sampled:
-    """What the client's model said: its `text`, and the `content` blocks as they came."""
+class Sampled(Value):
+    """What the client's model said.
+
+    Attributes:
+        text: The text of the answer.
+        content: Its blocks, as they are on the wire.
+        model: The name of the model.
+        stop_reason: Why the model stopped, if the client says.
+    """
 
     def __init__(self, content: list[dict[str, Any]], model: str, stop_reason: str | None) -> None:
         self.content = content
@@ -141,20 +177,25 @@ class Sampled:
 
 
 class Sample(InputRequest[Sampled]):
-    """A prompt for the client's model: strings, blocks or `Message`s. `params` go as they are (`systemPrompt=...`)."""
+    """A question for the client's model, for `Context.ask`. `Context.sample` explains the arguments."""
 
     method = "sampling/createMessage"
 
     def __init__(self, *messages: object, max_tokens: int = 1000, **params: object) -> None:
+        if unknown := params.keys() - {*_SAMPLING_PARAMS, "_meta"}:
+            raise ToolError(f"Sampling cannot take {min(unknown)!r} here, only {', '.join(_SAMPLING_PARAMS)}.")
         self._messages = messages
-        self._params = {"maxTokens": max_tokens, **params}
+        self._params = {"maxTokens": max_tokens} | {key: it for key, it in params.items() if it is not None}
 
     def params(self, revision: Revision) -> dict[str, Any]:
         return {"messages": as_messages(self._messages, revision), **self._params}
 
     def missing_capabilities(self, request: Request) -> dict[str, object]:
         declared = request.client_capabilities.get("sampling")
-        needed: dict[str, object] = {"tools": {}} if "tools" in self._params else {}
+        wants_context = self._params.get("includeContext") not in (None, "none")
+        needed: dict[str, object] = (
+            {"context": {}} if wants_context and request.revision.version >= "2025-11-25" else {}
+        )
         return {} if isinstance(declared, dict) and declared.keys() >= needed.keys() else {"sampling": needed}
 
     def read(self, answer: dict[str, Any]) -> Sampled:

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from jsonrpc_stdio import Reply
     from jsonrpc_stdio.peer import Answer
 
-    from ..features.catalog import Table
-    from ..features.feature import Feature, Guard
+    from ..features.feature import Feature
+    from ..features.guard import Guard
     from ..protocol.request import Request
     from .session import Fail, Session
 
@@ -126,9 +126,8 @@ def _refuse(request: Request, error: BaseException) -> str:
     raise error if isinstance(error, RpcError) else to_rpc_error(request, error)
 
 
-def _list(session: Session, request: Request, key: str, table: Table, wanted: Callable[[str], bool] = bool) -> str:
-    features = table.visible_to(request.principal)
-    names = list(filter(wanted, features))
+def _list(session: Session, request: Request, key: str, features: dict[str, Any]) -> str:
+    names = list(features)
     cursor = request.param("cursor", str, "0")
     if not (cursor.isdecimal() and len(cursor) < 10 and int(cursor) <= len(names)):
         raise RpcError(INVALID_PARAMS, "Unknown cursor")
@@ -139,12 +138,22 @@ def _list(session: Session, request: Request, key: str, table: Table, wanted: Ca
     return request.encode_cacheable(result)
 
 
-def list_resources(session: Session, request: Request) -> str:
-    return _list(session, request, "resources", session.catalog.resources, lambda uri: "{" not in uri)
+def list_resources(session: Session, request: Request) -> Answer:
+    resources = session.catalog.resources.visible_to(request.principal)
+    folders = {uri: resource for uri, resource in resources.items() if resource.lists_files}
+
+    def listing(session: Session, request: Request) -> str:
+        entries = {uri: resource for uri, resource in resources.items() if "{" not in uri}
+        for template, folder in folders.items():
+            entries = entries | folder.files(template, request, session.catalog.guard) | entries
+        return _list(session, request, "resources", entries)
+
+    return _guarded(session, request, listing) if folders else listing(session, request)
 
 
 def list_templates(session: Session, request: Request) -> str:
-    return _list(session, request, "resourceTemplates", session.catalog.resources, lambda uri: "{" in uri)
+    resources = session.catalog.resources.visible_to(request.principal)
+    return _list(session, request, "resourceTemplates", {uri: each for uri, each in resources.items() if "{" in uri})
 
 
 def subscribe(session: Session, request: Request) -> Answer:
@@ -188,11 +197,11 @@ def ping(session: Session, request: Request) -> str:
 
 
 def list_tools(session: Session, request: Request) -> str:
-    return _list(session, request, "tools", session.catalog.tools)
+    return _list(session, request, "tools", session.catalog.tools.visible_to(request.principal))
 
 
 def list_prompts(session: Session, request: Request) -> str:
-    return _list(session, request, "prompts", session.catalog.prompts)
+    return _list(session, request, "prompts", session.catalog.prompts.visible_to(request.principal))
 
 
 METHODS = {

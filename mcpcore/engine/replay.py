@@ -1,12 +1,18 @@
-"""The questions of one call and the answers so far: carried by the client (modern), or fetched by us (legacy)."""
+"""The questions of one call, and the answers so far.
+
+A function that asks something new is stopped, and is run again from the top once the client has answered. A modern
+client carries the answers from one request to the next. From a legacy client we fetch them ourselves.
+"""
 
 from __future__ import annotations
 
+import os
+import time
 from functools import partial
 
 from jsonrpc_stdio import INVALID_PARAMS, RpcError
 
-from ..errors import MissingCapability, ToolError
+from ..errors import MissingCapability, ToolError, report
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +22,7 @@ if TYPE_CHECKING:
 
     from jsonrpc_stdio import Reply
 
+    from ..features.feature import Feature
     from ..protocol.request import Request
     from .input_requests import InputRequest
     from .session import Session
@@ -24,6 +31,8 @@ if TYPE_CHECKING:
 
 ANSWER_SECONDS = 15 * 60
 MAX_ROUNDS = 50
+MAX_ATTEMPTS = 3  # at filling in one form
+_STATE_FORMAT = 2
 
 
 class InputRequired(BaseException):
@@ -31,13 +40,23 @@ class InputRequired(BaseException):
 
 
 class Replay:
-    def __init__(self, session: Session, request: Request, reply: Reply) -> None:
+    """Asks for one call.
+
+    Attributes:
+        unanswered: The questions at which the last run ended, by key.
+        refusal: The error with which the call is to end, because a function that must not run twice has asked.
+    """
+
+    def __init__(self, session: Session, request: Request, reply: Reply, feature: Feature) -> None:
+        self._feature = feature
+        self.refusal: ToolError | None = None
         self._session = session
         self.unanswered: dict[str, InputRequest[Any]] = {}
         self._request = request
         self._reply = reply
         self._answers: dict[str, Any] = {}
         self._asked: dict[str, str] = {}  # a digest of each question: an answer counts only for what was asked
+        self._attempts: dict[str, int] = {}  # how many answers to each question could not be used
         self._rounds = 0
         self._unnamed = 0
         self.awaited: list[int] = []
@@ -53,10 +72,14 @@ class Replay:
 
     def ask(self, questions: dict[str, InputRequest[Any]]) -> dict[str, Any]:
         from ..protocol.signing import digest
+        from .input_requests import UnusableAnswer
 
+        if not self._feature.may_replay:
+            self._refuse()
         missing = [question.missing_capabilities(self._request) for question in questions.values()]
         if any(missing):
             raise MissingCapability({name: modes for each in missing for name, modes in each.items()})
+        answers = {}
         for key, question in questions.items():
             asked = digest([question.method, question.params(self._request.revision)])
             if self._asked.get(key, asked) != asked:
@@ -64,9 +87,28 @@ class Replay:
             self._asked[key] = asked
             if key not in self._answers:
                 self.unanswered[key] = question
+                continue
+            try:
+                answers[key] = question.read(self._answers[key])
+            except UnusableAnswer as unusable:
+                self._attempts[key] = self._attempts.get(key, 0) + 1
+                if self._attempts[key] >= MAX_ATTEMPTS:
+                    raise
+                del self._answers[key]
+                self.unanswered[key] = unusable.question
         if self.unanswered:
             raise InputRequired
-        return {key: question.read(self._answers[key]) for key, question in questions.items()}
+        return answers
+
+    def _refuse(self) -> None:
+        name = self._feature.signature.name
+        advice = "Ask before you act, and then register it with `replay=True`."
+        report(TypeError(f"{name} asks a question, and would have to run again to get the answer. {advice}"))
+        self.refusal = ToolError(
+            "This tool stopped at a question that it is not set up to ask. It may already have acted, so do not retry"
+            " the call. Tell the user; the server's log says what its author has to change."
+        )
+        raise InputRequired
 
     def _close_round(self) -> dict[str, dict[str, Any]]:
         """The open questions, as requests."""
@@ -83,7 +125,8 @@ class Replay:
         from ..protocol.signing import sign
 
         requests = self._close_round()
-        state = [self._answers, self._asked, self._rounds]
+        nonce, expires = os.urandom(12).hex(), time.time() + ANSWER_SECONDS
+        state = [nonce, expires, self._answers, self._asked, self._attempts, self._rounds]
         signed = sign(self._session.catalog.secret, state, self._purpose(), ANSWER_SECONDS)
         return self._request.encode_result(
             {"resultType": "input_required", "inputRequests": requests, "requestState": signed}
@@ -93,7 +136,7 @@ class Replay:
         """State is good only for the same caller making the same request."""
         request = self._request
         name, uri, arguments = (request.params.get(key) for key in ("name", "uri", "arguments"))
-        return [request.method, name, uri, arguments or {}, str(request.principal)]
+        return [_STATE_FORMAT, request.method, name, uri, arguments or {}, str(request.principal)]
 
     def _resume(self) -> None:
         request = self._request
@@ -102,11 +145,14 @@ class Replay:
             raise RpcError(INVALID_PARAMS, "Each of the inputResponses is an object")
         if request.params.get("requestState") is not None:
             from ..protocol.signing import verify
+            from .spent import SPENT
 
             state = verify(self._session.catalog.secret, request.param("requestState", str), self._purpose())
             if state is None:
                 raise RpcError(INVALID_PARAMS, "requestState is altered, expired or from another request: start again")
-            self._answers, self._asked, self._rounds = state
+            nonce, expires, self._answers, self._asked, self._attempts, self._rounds = state
+            if not SPENT.spend(nonce, expires):
+                raise RpcError(INVALID_PARAMS, "requestState has been used already: start again")
             given = {key: answer for key, answer in given.items() if key in self._asked}
         self._answers = given | self._answers
 

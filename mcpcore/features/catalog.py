@@ -7,8 +7,8 @@ from collections.abc import MutableMapping
 
 from jsonrpc_stdio import INVALID_PARAMS, RpcError
 
-from ..schema.signature import Signature
-from .feature import Feature
+from ..schema.signature import is_async
+from .feature import Declaration
 from .tool import Tool
 
 TYPE_CHECKING = False
@@ -16,9 +16,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any, Protocol
 
+    from ..enforcement import Grant, Permit
     from ..protocol.request import Request, ServerInfo
-    from .feature import Guard
-    from .resource import Resource
+    from .feature import Feature
+    from .resource import ResourceFeature
 
     class Around(Protocol):
         """The server's `around` hooks, which the engine builds and runs."""
@@ -51,7 +52,8 @@ class Catalog:
         methods: dict[str, Any],
         *,
         instructions: str | None,
-        guard: Guard | None,
+        guard: Callable[[Any], Grant | Permit | None] | None,
+        resolve_paths: bool,
         around: Around | None,
         lifespan: Lifespan | None,
         concurrent: bool,
@@ -64,12 +66,16 @@ class Catalog:
         if page_size < 1:
             raise ValueError("page_size is at least 1")
         for option, hook in (("guard", guard), ("meta", info.meta)):
-            if hook and _is_async(hook):
+            if hook and is_async(hook):
                 raise TypeError(f"`{option}` cannot be async: await what it needs in an async `around` instead")
         self.info = info
         self.methods = methods  # by name, for each session of this server
         self.instructions = instructions
-        self.guard = guard
+        self.guard = None
+        if guard is not None:
+            from .guard import Guard
+
+            self.guard = Guard(guard, resolve_paths)
         self.around = around
         self.lifespan = lifespan
         self.concurrent = concurrent
@@ -95,14 +101,11 @@ class Catalog:
 
     def has_async(self) -> bool:
         tables = (self.tools, self.resources, self.prompts)
-        return any(feature.signature.may_await for table in tables for feature in table.values())
+        return any(feature.signature.may_await for table in tables for feature in table.features.values())
 
     def check(self, noun: str, label: str, feature: Feature) -> None:
         """Raises if the feature does not go with the server's options."""
-        if self.guard and feature.needs is None:
-            raise TypeError(f"{label} is on a guarded server, so it must declare `needs=Access(...)`")
-        if not self.guard and (feature.needs or feature.parameters.permit):
-            raise TypeError(f"{label} expects a permit, but the server has no `guard` to check it")
+        feature.check_guard(label, self.guard is not None)
         if self.around and self.around.holds_lock and feature.signature.may_await:
             raise TypeError(
                 f"{label} is async, and a lock that `around` held across an `await` would never be freed. "
@@ -112,38 +115,31 @@ class Catalog:
         if feature.timeout and not (concurrent or feature.signature.is_async):
             raise TypeError(f"{label} would run in order, where nothing can stop it: `timeout` needs `concurrent=True`")
         for method, hint in self.info.cache_hints.items():
-            is_personal = feature.visible or (self.guard and method == "resources/read")
+            is_personal = feature.visible or (self.guard and (method == "resources/read" or feature.lists_files))
             if is_personal and hint["cacheScope"] == "public" and method.startswith(noun):
                 raise ValueError(f"{label} is not the same for every caller, so {method} cannot be cached as public")
 
-    def find_resource(self, uri: str, request: Request) -> tuple[Resource, dict[str, Any]]:
+    def find_resource(self, uri: str, request: Request) -> tuple[ResourceFeature, dict[str, Any]]:
         """Gives the resource that a URI names, or else the first template that it fits, and its variables' values."""
         from .resource import not_found
         from .uri_template import UriTemplate
 
-        resources = self.resources
+        resources = self.resources.features
         if "{" not in uri and uri in resources and resources[uri].is_visible(request.principal):
             return resources[uri], {}
-        for key, resource in resources.visible_to(request.principal).items():
-            if "{" in key and (values := UriTemplate.of(key).match(uri)) is not None:
+        for key, resource in self.resources.visible_to(request.principal).items():
+            if (values := UriTemplate.of(key).match(uri)) is not None:
                 return resource, values
         raise not_found(request, uri)
 
 
-def _is_async(function: object) -> bool:
-    try:
-        return Signature(function).is_async
-    except TypeError:  # a builtin, or a function that takes no names; if it is async, its first call fails
-        return False
-
-
-def _resource_class() -> type[Feature]:
+def _resource_class() -> type[Any]:
     from .resource import Resource
 
     return Resource
 
 
-def _prompt_class() -> type[Feature]:
+def _prompt_class() -> type[Any]:
     from .prompt import Prompt
 
     return Prompt
@@ -152,61 +148,64 @@ def _prompt_class() -> type[Feature]:
 class Table(MutableMapping[str, "Any"]):
     """A dict that wraps the functions put into it, and tells listening clients when it changes."""
 
-    def __init__(self, catalog: Catalog, noun: str, kind: Callable[[], type[Feature]]) -> None:
+    def __init__(self, catalog: Catalog, noun: str, kind: Callable[[], type[Any]]) -> None:
         self._catalog = catalog
         self._noun = noun
         self._kind = kind
-        self._features: dict[str, Feature] = {}
+        self._declarations: dict[str, Declaration] = {}
+        self.features: dict[str, Any] = {}  # the same entries, as the engine sees them
         self.takes_context = False  # and so may log
 
-    def __setitem__(self, key: str, entry: Feature | Callable[..., Any]) -> None:
+    def __setitem__(self, key: str, entry: Declaration | Callable[..., Any]) -> None:
         kind = self._kind()
-        feature = entry if isinstance(entry, Feature) else kind(entry)
+        declaration = entry if isinstance(entry, Declaration) else kind(entry)
         label = f"{self._noun} {key!r}"
-        if not isinstance(feature, kind):
-            raise TypeError(f"{label} is a {type(feature).__name__}, not a {kind.__name__}")
+        if not isinstance(declaration, kind):
+            raise TypeError(f"{label} is a {type(declaration).__name__}, not a {kind.__name__}")
+        feature = declaration._feature
         self._catalog.check(self._noun, label, feature)
         feature.check_key(key)
-        self._features[key] = feature
+        self._declarations[key], self.features[key] = declaration, feature
         self.takes_context |= feature.parameters.context is not None
         self._announce()
 
     def __delitem__(self, key: str) -> None:
-        del self._features[key]
+        del self._declarations[key], self.features[key]
         self._announce()
 
     def __getitem__(self, key: str) -> Any:
-        return self._features[key]
+        return self._declarations[key]
 
     def __contains__(self, key: object) -> bool:
-        return key in self._features
+        return key in self.features
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._features)
+        return iter(self.features)
 
     def __len__(self) -> int:
-        return len(self._features)
+        return len(self.features)
 
     def decorate(self, key: str | Callable[..., Any] | None, options: dict[str, Any]) -> Callable[..., Any]:
         """The work of a decorator that can be written with arguments or without."""
 
         def add(function: Callable[..., Any]) -> Callable[..., Any]:
-            feature = self._kind()(function, **options)
-            name = key if isinstance(key, str) else getattr(function, "__name__", feature.signature.name.split(".")[-1])
+            declaration = self._kind()(function, **options)
+            usual_name = getattr(function, "__name__", None) or declaration._feature.signature.name.split(".")[-1]
+            name = key if isinstance(key, str) else usual_name
             if name in self:
                 raise ValueError(f"there is already a {self._noun} {name!r}")
-            self[name] = feature
+            self[name] = declaration
             return function
 
         return add(key) if callable(key) else add
 
     def visible_to(self, principal: object) -> dict[str, Any]:
-        features = self._features.copy()  # another thread may change the table
+        features = self.features.copy()  # another thread may change the table
         return {key: each for key, each in features.items() if each.is_visible(principal)}
 
     def find(self, name: str, request: Request) -> Any:
         """What is hidden from a caller is as unknown as what does not exist."""
-        feature = self._features.get(name)
+        feature = self.features.get(name)
         if feature is None or not feature.is_visible(request.principal):
             raise RpcError(INVALID_PARAMS, f"Unknown {self._noun}: {name}")
         return feature

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from ..schema.signature import is_async
 from .feature import Feature
-from .results import json_text
+from .results import as_plain_json, json_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping
     from typing import Any
 
+    from ..enforcement import Permit
     from .feature import Options
 
     # Fixed choices, or a function of the text so far and the other arguments.
@@ -30,12 +31,36 @@ class Completable(Feature):
         self._completers = options.get("complete") or {}
         if any(map(is_async, self._completers.values())):
             raise TypeError(f"{self.signature.name}: a function in `complete` cannot be async")
-        if unknown := set(self._completers).difference(self.parameters.names):
+        if unknown := set(self._completers).difference(self.parameters.keys):
             raise TypeError(f"{self.signature.name}: `complete` names {unknown.pop()!r}, which is not a parameter")
 
-    def suggest(self, name: str, typed: str, others: dict[str, str]) -> list[str]:
-        source = self._completers.get(name) or self.input_schema["properties"].get(name, {}).get("enum", ())
+    def suggest(self, name: str, typed: str, others: dict[str, str], permit: Permit | None) -> list[str]:
+        """Gives values for one argument. They neither come from, nor show, what a call would deny the caller."""
+        if permit is None:
+            return self._suggestions(name, typed, others)
+        from ..enforcement import Denied
+
+        def allows(value: str) -> bool:
+            try:
+                self.authorize(permit, by_name(others | {name: value}))
+            except Denied:
+                return False
+            return True
+
+        assert self.needs
+        by_name = self.parameters.by_name
+        others = {key: value for key, value in others.items() if key != name}
+        if by_name({name: typed}).keys().isdisjoint(self.needs.arguments):
+            return self._suggestions(name, typed, as_plain_json(self.authorize(permit, by_name(others))))
+        return list(filter(allows, self._suggestions(name, typed, others)))
+
+    def _suggestions(self, name: str, typed: str, others: dict[str, str]) -> list[str]:
+        schema = self.input_schema.get("properties", {}).get(name, {})
+        listed = [choice for branch in schema.get("anyOf", [schema]) for choice in branch.get("enum", ())]
+        source = self._completers.get(name) or listed
         if callable(source):
-            return list(source(typed, others))
+            if hasattr(values := source(typed, others), "__await__"):
+                raise TypeError(f"{self.signature.name}: a function in `complete` cannot be async")
+            return list(values)
         choices = (choice if isinstance(choice, str) else json_text(choice) for choice in source)
         return [choice for choice in choices if choice.casefold().startswith(typed.casefold())]

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import time
-
 from jsonrpc_stdio import INTERNAL_ERROR, INVALID_PARAMS, RpcError
 
-from ..errors import MissingCapability, ToolError, report
+from ..errors import InvalidArguments, MissingCapability, ToolError, report
 from ..protocol.revisions import MISSING_CAPABILITY
+from ..schema.builder import is_foreign
 from ..schema.parameters import Parameters
-from ..schema.signature import Signature, is_async
+from ..schema.signature import Signature, docstring_lines, is_async
 from .results import as_plain_json, json_text
 
 TYPE_CHECKING = False
@@ -17,12 +16,11 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any, TypedDict
 
-    from ..enforcement import Access, Grant, Permit
+    from ..enforcement import Access, Permit
     from ..protocol.request import Request
     from ..protocol.revisions import Revision
     from ..schema.builder import Schema
-
-    Guard = Callable[[Any], Grant | Permit | None]
+    from .guard import Guard
 
     class Options(TypedDict, total=False):
         """The options that tools, resources and prompts share. `Tool` explains them."""
@@ -36,37 +34,75 @@ if TYPE_CHECKING:
         meta: dict[str, Any] | None
 
 
+class Declaration:
+    """What an author writes to give a function options. It is the public face of a `Feature`."""
+
+    __slots__ = ("_feature",)
+    _feature: Feature
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        """The function that was given."""
+        return self._feature.function
+
+    @property
+    def description(self) -> str:
+        """The description that clients are shown."""
+        return self._feature.description
+
+    @property
+    def input_schema(self) -> Schema:
+        """The JSON Schema of the arguments."""
+        return self._feature.input_schema
+
+    def __repr__(self) -> str:
+        options = (f", {name}={value!r}" for name, value in self._feature.options.items())
+        return f"{type(self).__name__}({self._feature.signature.name}{''.join(options)})"
+
+
 class Feature:
     """A function, with what is needed to list it, to bind a call's arguments and to encode what it returns."""
 
     _OPTIONS = frozenset(("title", "description", "input_schema", "needs", "visible", "icons", "meta"))
+    noun: str
     concurrent: bool | None = None
     timeout: float | None = None
+    may_replay = True  # whether the function may be run again from the top, which is how it gets an answer
+    lists_files = False  # whether it is a template that adds entries of its own to `resources/list`
+    _lists_arguments = True
 
-    def __init__(self, function: Callable[..., Any], options: Options | None = None) -> None:
-        options = options or {}
+    def __init__(self, function: Callable[..., Any], options: Options) -> None:
         if options and (unknown := options.keys() - self._OPTIONS):
-            raise TypeError(f"{type(self).__name__}() has no option {unknown.pop()!r}")
+            from .porting import unknown_option
+
+            raise unknown_option(self.noun.title(), min(unknown), self._OPTIONS)
         self.function = function
         self.options = options
         self.needs = options.get("needs")
         self.visible = options.get("visible")
-        self.signature = Signature(function)
+        self.signature = signature = Signature(function)
+        if signature.is_async_generator:
+            raise TypeError(f"{signature.name} is an async generator: return a list, and report `context.progress`")
         if self.visible is not None and is_async(self.visible):
-            raise TypeError(f"{self.signature.name}: `visible` cannot be async")
-        self.parameters = Parameters(self.signature, options.get("input_schema"))
+            raise TypeError(f"{signature.name}: `visible` cannot be async")
+        self.parameters = Parameters(signature, options.get("input_schema"))
         # Nothing can be heard from, or said to, a plain function while it runs.
-        self.is_plain = not (self.signature.may_await or self.parameters.context)
+        self.is_plain = not (signature.may_await or self.parameters.context)
+        self._icons = (icons := options.get("icons")) and icons_json(icons)
+        self._meta = options.get("meta")
         self._documented: tuple[str, Schema] | None = None
-        self._default_paths: dict[str, Any] = {}  # a path that the client leaves out is checked all the same
-        for name in self.needs.arguments if self.needs else ():
-            if name not in self.parameters.names:
-                raise TypeError(f"{self.signature.name}: `needs` names {name!r}, which is not a parameter")
-            if (path := self.parameters.defaults.get(name)) is not None:
-                self._default_paths[name] = as_plain_json(path)
+        if self.needs and (unknown := set(self.needs.arguments).difference(self.parameters.names)):
+            raise TypeError(f"{signature.name}: `needs` names {min(unknown)!r}, which is not a parameter")
 
     def _document(self) -> tuple[str, Schema]:
-        prose, descriptions = self.signature.documentation()
+        signature, lines = self.signature, docstring_lines(self.signature.doc)
+        prose, descriptions = "\n".join(lines).strip(), dict[str, str]()
+        if len(lines) > 1 and (":" in prose or "--" in prose):
+            from ..schema.docstrings import split_docstring
+
+            # What a partial binds is hidden from the client, and so is what the docstring says of it.
+            names = [*signature.bound, *(self.parameters.undescribed() if self._lists_arguments else ())]
+            prose, descriptions = split_docstring(lines, {name: signature.annotations.get(name) for name in names})
         self._documented = self.options.get("description") or prose, self.parameters.schema(descriptions)
         return self._documented
 
@@ -86,20 +122,26 @@ class Feature:
             raise TypeError(f"{self.signature.name}: `visible` cannot be async")
         return verdict
 
+    def check_guard(self, label: str, is_guarded: bool) -> None:
+        """Raises unless the feature declares what it needs exactly when there is a guard to check it."""
+        if is_guarded and self.needs is None:
+            raise TypeError(f"{label} is on a guarded server, so it must declare `needs=Access(...)`")
+        if not is_guarded and (self.needs or self.parameters.permit):
+            raise TypeError(f"{label} expects a permit, but the server has no `guard` to check it")
+
     def check_key(self, key: str) -> None:
         """Raises if the feature cannot stand in a table under this name."""
 
     def describe(self, key: str, revision: Revision) -> dict[str, Any]:
         """The entry in a list result."""
-        options = self.options
         return revision.trim(
             {
                 "name": key,
-                "title": options.get("title"),
+                "title": self.options.get("title"),
                 "description": self.description or None,
                 **self._listing_fields(key, revision),
-                "icons": options.get("icons"),
-                "_meta": options.get("meta"),
+                "icons": self._icons,
+                "_meta": self._meta,
             }
         )
 
@@ -115,30 +157,63 @@ class Feature:
     ) -> dict[str, Any]:
         """The function's keyword arguments, if the guard and the schema let the call through."""
         parameters = self.parameters
-        if guard is None and self.needs is None:
+        if guard is None:
             keywords = parameters.load(parameters.check(arguments))
         else:
-            permit = self.permit(request, guard)  # before the arguments are even looked at
-            keywords = parameters.load(self.authorize(permit, parameters.check(arguments)))
+            permit = guard(request.principal)  # before the arguments are even looked at
+            keywords = self._load_and_authorize(permit, parameters.check(arguments))
             if parameters.permit:
                 keywords[parameters.permit] = permit
         if parameters.context:
             keywords[parameters.context] = context
         return keywords
 
-    def permit(self, request: Request, guard: Guard | None) -> Permit:
-        from ..enforcement import admit
-
-        return admit(guard and guard(request.principal), time.time())
+    def _load_and_authorize(self, permit: Permit, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The paths that are checked are those that the function receives, since a validator may have changed them."""
+        if not (self.needs and permit.operations.issuperset(self.needs.operations)):
+            self.authorize(permit, self.parameters.by_name(arguments))  # it raises, before any validator has run
+        try:
+            keywords = self.parameters.load(dict(arguments))
+        except InvalidArguments:
+            # A validator's complaint could tell the caller what exists outside its scope.
+            self.authorize(permit, self.parameters.by_name(arguments))
+            raise
+        return self.authorize(permit, keywords)
 
     def authorize(self, permit: Permit, arguments: dict[str, Any]) -> dict[str, Any]:
-        if self.needs is None:
-            raise TypeError(f"{self.signature.name} declares no `needs`, but the server now has a guard")
-        return permit.authorize(self.needs, self._default_paths | arguments)
+        """Gives the arguments with their paths normalised, or raises `Denied`. A default is checked like the rest."""
+        assert self.needs  # see `check_guard`
+        return permit.authorize(self.needs, self.parameters.with_defaults(arguments, self.needs.arguments))
 
     def fail(self, request: Request, error: BaseException) -> str:
         """Answers a call that raised: it returns a result, or else raises an `RpcError`."""
         raise to_rpc_error(request, error)
+
+
+def own_form(value: Any) -> Any:
+    """Gives our equivalent of a result, a block or a message of the official SDK or FastMCP, or else the value."""
+    if type(value) is str or not is_foreign(type(value)):
+        return value
+    from .porting import translated
+
+    return translated(value)
+
+
+def icons_json(icons: Sequence[object]) -> list[dict[str, Any]]:
+    """Gives the option `icons` as it is on the wire."""
+    fields = [{} if isinstance(icon, str) else json_object(icon, "an icon") for icon in icons]
+    if not all(isinstance(icon.get("src"), str) for icon in fields):
+        raise TypeError('icons are a list of dicts, as in [{"src": "https://example.com/icon.png"}]')
+    return fields
+
+
+def json_object(value: object, what: str) -> dict[str, Any]:
+    """Gives an option that may be a mapping or the official SDK's object as it is on the wire."""
+    if type(value) is not dict or "_" in "".join(value) or None in value.values():
+        from .porting import as_json_object
+
+        value = as_json_object(value, what)
+    return dict(as_plain_json(value))
 
 
 def to_rpc_error(request: Request, error: BaseException) -> RpcError:
@@ -146,7 +221,16 @@ def to_rpc_error(request: Request, error: BaseException) -> RpcError:
     if isinstance(error, MissingCapability) and request.revision.modern:
         return RpcError(MISSING_CAPABILITY, str(error), {"requiredCapabilities": error.required})
     if isinstance(error, ToolError):
-        return RpcError(INVALID_PARAMS, error.payload if isinstance(error.payload, str) else json_text(error.payload))
+        try:
+            text = error.payload if isinstance(error.payload, str) else json_text(error.payload)
+        except (TypeError, ValueError):
+            text = str(error.payload)
+        return RpcError(INVALID_PARAMS, text)
+    if is_foreign(type(error)):
+        from .porting import is_for_the_model
+
+        if is_for_the_model(error):
+            return RpcError(INVALID_PARAMS, str(error))
     # Its message could hold anything, so only the operator sees that.
     report(error)
     return RpcError(INTERNAL_ERROR, f"Internal error: {type(error).__name__}")

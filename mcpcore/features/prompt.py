@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from types import GeneratorType
+
 from .completion import Completable
-from .content import as_messages
+from .content import Message
+from .feature import Declaration, own_form
+from .results import block_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from typing import Any, Unpack
 
     from ..protocol.request import Request
@@ -18,7 +22,7 @@ if TYPE_CHECKING:
         """The options of a prompt. `Prompt` explains them."""
 
 
-class Prompt(Completable):
+class Prompt(Declaration):
     """A function that gives the user a ready-made conversation.
 
     Args:
@@ -34,8 +38,17 @@ class Prompt(Completable):
         meta: The `_meta` of the prompt's entry in a listing.
     """
 
+    __slots__ = ()
+    _feature: PromptFeature
+
     def __init__(self, function: Callable[..., Any], **options: Unpack[PromptOptions]) -> None:
-        super().__init__(function, options)
+        self._feature = PromptFeature(function, options)
+
+
+class PromptFeature(Completable):
+    """A prompt as the engine sees it."""
+
+    noun = "prompt"
 
     def _listing_fields(self, key: str, revision: Revision) -> dict[str, Any]:
         required = self.input_schema.get("required", ())
@@ -47,7 +60,23 @@ class Prompt(Completable):
         }
 
     def to_result(self, request: Request, value: Any) -> str:
-        messages = as_messages(value if isinstance(value, list | tuple) else [value], request.revision)
-        return request.encode_result(
-            request.revision.trim({"description": self.description or None, "messages": messages})
-        )
+        value = own_form(value)
+        messages = as_messages(value if isinstance(value, list | tuple | GeneratorType) else [value], request.revision)
+        description = getattr(value, "result_description", None) or self.description or None
+        result = request.revision.trim({"description": description, "messages": messages})
+        return request.encode_result(result, getattr(value, "result_meta", None))
+
+
+def as_messages(turns: Iterable[object], revision: Revision) -> list[dict[str, Any]]:
+    """Encodes a conversation. A turn that is not a message is the user's."""
+    messages = map(_as_message, turns)
+    return [{"role": each.role, "content": block_json(own_form(each.content), revision)} for each in messages]
+
+
+def _as_message(turn: object) -> Message:
+    if isinstance(turn, dict) and turn.keys() == {"role", "content"}:  # a message as it is on the wire
+        from .porting import message_from_json
+
+        return message_from_json(turn)
+    turn = own_form(turn)
+    return turn if isinstance(turn, Message) else Message(turn)

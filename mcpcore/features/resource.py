@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from types import GeneratorType
+
 from jsonrpc_stdio import RpcError
 
 from ..errors import ResourceNotFound
 from .completion import Completable
-from .content import EmbeddedResource
+from .content import EmbeddedResource, contents_json
+from .feature import Declaration, json_object, own_form
 from .uri_template import UriTemplate
 
 TYPE_CHECKING = False
@@ -23,15 +26,17 @@ if TYPE_CHECKING:
 
         name: str | None
         mime_type: str | None
+        annotations: object
 
 
-class Resource(Completable):
+class Resource(Declaration):
     """A function that gives the contents of a URI, or of every URI that fits a template.
 
     Args:
         function: It takes the template's variables. It returns text, bytes, a JSON value or `EmbeddedResource`s.
         name: The resource's name in a listing. The default is the function's.
         mime_type: The type of the contents. The default follows from what the function returns.
+        annotations: Hints for the client, under the keys `audience`, `priority` and `lastModified`.
         title: The name that a client shows to people.
         description: What the client is told about the resource. The default is the docstring.
         complete: Suggestions, by the name of a parameter. Each is a list of choices, or a plain function of the text
@@ -43,29 +48,46 @@ class Resource(Completable):
         meta: The `_meta` of the resource's entry in a listing.
     """
 
-    _OPTIONS = Completable._OPTIONS | {"name", "mime_type"}
+    __slots__ = ()
+    _feature: ResourceFeature
 
     def __init__(self, function: Callable[..., Any], **options: Unpack[ResourceOptions]) -> None:
+        self._feature = ResourceFeature(function, options)
+
+
+class ResourceFeature(Completable):
+    """A resource as the engine sees it."""
+
+    noun = "resource"
+    _OPTIONS = Completable._OPTIONS | {"name", "mime_type", "annotations"}
+    _lists_arguments = False
+
+    def __init__(self, function: Callable[..., Any], options: ResourceOptions) -> None:
         super().__init__(function, options)
         self.name = options.get("name") or getattr(function, "__name__", "").strip("<>")
         self.mime_type = options.get("mime_type")
+        annotations = options.get("annotations")
+        self._annotations = None if annotations is None else json_object(annotations, "`annotations`")
 
     def check_key(self, key: str) -> None:
         variables = set(UriTemplate.of(key).variables)
-        if unknown := variables.difference(self.parameters.names):
+        if unknown := variables.difference(self.parameters.keys):
             raise TypeError(f"resource {key!r}: {self.signature.name} has no parameter {unknown.pop()!r}")
         if unfilled := set(self.input_schema.get("required", ())) - variables:
             raise TypeError(f"resource {key!r}: no variable gives parameter {unfilled.pop()!r}")
 
     def _listing_fields(self, key: str, revision: Revision) -> dict[str, Any]:
         name = key if self.name in ("", "lambda") else self.name
-        return {"name": name, "uriTemplate" if "{" in key else "uri": key, "mimeType": self.mime_type}
+        address = "uriTemplate" if "{" in key else "uri"
+        return {"name": name, address: key, "mimeType": self.mime_type, "annotations": self._annotations}
 
     def to_result(self, request: Request, value: Any) -> str:
-        parts = value if isinstance(value, list) and value else [value]
+        uri, value = request.params["uri"], list(value) if isinstance(value, GeneratorType) else own_form(value)
+        parts = list(map(own_form, value)) if isinstance(value, list) and value else [value]
         if not all(isinstance(part, EmbeddedResource) for part in parts):
-            parts = [EmbeddedResource(request.params["uri"], value, self.mime_type)]
-        return request.encode_cacheable({"contents": [part.contents for part in parts]})
+            parts = [EmbeddedResource(uri, value, self.mime_type)]
+        contents = [contents_json(part, part.meta, request.revision) | {"uri": part.uri or uri} for part in parts]
+        return request.encode_cacheable({"contents": contents}, getattr(value, "result_meta", None))
 
     def fail(self, request: Request, error: BaseException) -> str:
         if isinstance(error, ResourceNotFound):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from ..schema.builder import to_json
+from ..schema.builder import json_text as json_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,60 +12,64 @@ if TYPE_CHECKING:
 
     from ..protocol.revisions import Revision
 
-# A value that holds itself still fails, by recursion, so there is no need to keep track.
-_ENCODER = json.JSONEncoder(
-    ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":"), default=to_json
-)
-JSON_TYPES = (str, dict, list, tuple, int, float, type(None))
-
-
-def json_text(value: object) -> str:
-    try:
-        return _ENCODER.encode(value)
-    except TypeError:  # the encoder asks `default` about values, but never about keys
-        return _ENCODER.encode(_with_plain_keys(value))
-
-
-def _with_plain_keys(value: object) -> Any:
-    if isinstance(value, dict):
-        return {_with_plain_keys(key): _with_plain_keys(member) for key, member in value.items()}
-    if isinstance(value, list | tuple):
-        return tuple(map(_with_plain_keys, value))
-    return value if isinstance(value, JSON_TYPES) else _with_plain_keys(to_json(value))
+    Details = dict[str, Any] | None
 
 
 def as_plain_json(value: object) -> Any:
     return json.loads(json_text(value))
 
 
-class Block:
-    """One piece of content. `annotations` may hold `audience`, `priority` and `lastModified`."""
+class Value:
+    """An object that is compared and shown by its attributes."""
 
-    def __init__(self, *, annotations: dict[str, Any] | None = None, meta: dict[str, Any] | None = None) -> None:
-        self.annotations = annotations
-        self.meta = meta
+    def __eq__(self, other: object) -> bool:
+        return vars(self) == vars(other) if type(other) is type(self) else NotImplemented
 
-    def as_json(self, revision: Revision) -> dict[str, Any]:
-        return revision.trim({**self._fields(revision), "annotations": self.annotations, "_meta": self.meta})
+    def __repr__(self) -> str:
+        given = (f"{name}={value!r}" for name, value in vars(self).items() if value is not None)
+        return f"{type(self).__name__}({', '.join(given)})"
+
+
+class Block(Value):
+    """One piece of content."""
+
+    annotations: Details
+    meta: Details
 
     def _fields(self, revision: Revision) -> dict[str, Any]:
         raise NotImplementedError
 
 
 class Text(Block):
-    def __init__(self, text: str, **details: dict[str, Any] | None) -> None:
-        super().__init__(**details)
+    """A block of text. A plain string does as well, unless you need the options.
+
+    Args:
+        text: The text.
+        annotations: Hints for the client, under the keys `audience`, `priority` and `lastModified`.
+        meta: The block's `_meta`.
+    """
+
+    def __init__(self, text: str, *, annotations: Details = None, meta: Details = None) -> None:
         self.text = text
+        self.annotations = annotations
+        self.meta = meta
 
     def _fields(self, revision: Revision) -> dict[str, Any]:
         return block_json(self.text, revision)
 
 
-class Result:
-    """A whole tool result. With no content, the structured value is sent as text too."""
+class Result(Value):
+    """A whole tool result.
+
+    Args:
+        content: Strings and blocks. If there are none, the structured value is sent as text too.
+        structured: The value for `structuredContent`. Revisions before 2026-07-28 can carry only an object there.
+        is_error: Whether the call failed.
+        meta: The result's `_meta`.
+    """
 
     def __init__(
-        self, *content: object, structured: object = None, is_error: bool = False, meta: dict[str, Any] | None = None
+        self, *content: object, structured: object = None, is_error: bool = False, meta: Details = None
     ) -> None:
         self.content = content
         self.structured = structured
@@ -74,7 +78,7 @@ class Result:
 
 
 def block_json(value: object, revision: Revision) -> dict[str, Any]:
-    """Whatever is not a block is text."""
+    """Encodes one piece of content. Whatever is not a block is text."""
     if isinstance(value, Block):
-        return value.as_json(revision)
+        return revision.trim({**value._fields(revision), "annotations": value.annotations, "_meta": value.meta})
     return {"type": "text", "text": value if isinstance(value, str) else json_text(value)}

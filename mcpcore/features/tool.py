@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import json
+from types import GeneratorType
 
 from jsonrpc_stdio import extend
 
 from ..protocol.revisions import MISSING_CAPABILITY
-from ..schema.builder import SchemaBuilder, to_json
-from ..schema.signature import evaluate
-from .feature import Feature, to_rpc_error
-from .results import JSON_TYPES, Block, Result, block_json, json_text
+from ..schema.builder import JSON_TYPES, is_foreign, to_json
+from ..schema.parameters import Returns
+from .feature import Declaration, Feature, json_object, own_form, to_rpc_error
+from .results import Block, Result, block_json, json_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection
-    from typing import Any, Unpack
+    from typing import Any, Literal, Unpack
 
-    from ..jsonschema import Validator
     from ..protocol.request import Request
     from ..protocol.revisions import Revision
     from ..schema.builder import Schema
@@ -30,6 +30,9 @@ if TYPE_CHECKING:
         destructive: bool | None
         idempotent: bool | None
         open_world: bool | None
+        annotations: object
+        replay: bool
+        task: bool | Literal["required", "deferred"]
         concurrent: bool | None
         timeout: float | None
         scopes: Collection[str] | None
@@ -37,16 +40,16 @@ if TYPE_CHECKING:
 
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+_TEXT_ALONE = {str, int, float, bool, type(None)}
 _HINTS = {
     "read_only": "readOnlyHint",
     "destructive": "destructiveHint",
     "idempotent": "idempotentHint",
     "open_world": "openWorldHint",
 }
-_STRUCTURED_MARKS = ("__dataclass_fields__", "__required_keys__", "model_json_schema")
 
 
-class Tool(Feature):
+class Tool(Declaration):
     """A function that a model can call, with options. A bare function is a tool with none.
 
     Args:
@@ -57,6 +60,12 @@ class Tool(Feature):
         destructive: Tells the client whether a change may destroy something. Clients assume that it may.
         idempotent: Tells the client that a second call with the same arguments changes nothing more.
         open_world: Tells the client whether the tool reaches outside its own data, as a web search does.
+        annotations: The same four hints and a `title`, by MCP's names, as a mapping or the official SDK's object.
+        replay: Says that the function may be run again from the top, which is how it gets an answer to a question.
+            Say so only if it asks before it acts. A tool that is `read_only` or `idempotent` may ask without this.
+        task: Whether a call runs in the background, as a task that the client polls. Clients without the tasks
+            extension get an ordinary call, unless this is "required". With "deferred" the call is ordinary until the
+            function calls `start_task`.
         concurrent: Whether calls of a plain function run side by side, on a pool of threads. The default is the
             server's.
         timeout: The seconds after which a call of an async or concurrent tool fails.
@@ -70,79 +79,111 @@ class Tool(Feature):
         meta: The `_meta` of the tool's entry in a listing.
     """
 
-    _OPTIONS = Feature._OPTIONS.union(_HINTS, ("output_schema", "concurrent", "timeout", "scopes"))
+    __slots__ = ()
+    _feature: ToolFeature
 
     def __init__(self, function: Callable[..., Any], **options: Unpack[ToolOptions]) -> None:
+        self._feature = ToolFeature(function, options)
+
+    @property
+    def output_schema(self) -> Schema | None:
+        """The JSON Schema that the tool's results fit, if it has one."""
+        return self._feature.returns.schema
+
+
+class ToolFeature(Feature):
+    """A tool as the engine sees it."""
+
+    noun = "tool"
+    _OPTIONS = Feature._OPTIONS.union(
+        _HINTS, ("annotations", "replay", "task", "scopes", "output_schema", "concurrent", "timeout")
+    )
+
+    def __init__(self, function: Callable[..., Any], options: ToolOptions) -> None:
         super().__init__(function, options)
         self.concurrent = options.get("concurrent")
         self.timeout = options.get("timeout")
         if self.timeout is not None and not self.timeout > 0:
             raise ValueError(f"{self.signature.name}: a timeout is a number of seconds above 0")
+        self._annotations = self._read_annotations(options) if options else {}
+        is_harmless = True in (self._annotations.get("readOnlyHint"), self._annotations.get("idempotentHint"))
+        self.may_replay = options.get("replay", is_harmless)
         self.scopes = scopes = options.get("scopes") or ()
         if scopes and (isinstance(scopes, str) or not all(map(_is_scope, scopes))):
             raise ValueError(f'{self.signature.name}: scopes are a list of words, as in scopes=["notes:write"]')
-        self._hints = {_HINTS[name]: hint for name, hint in options.items() if name in _HINTS and hint is not None}
-        output_schema = options.get("output_schema")
-        if output_schema is not None and output_schema.get("type") != "object":
-            raise TypeError(f'{self.signature.name}: an output schema has "type": "object" at its root')
-        self.output_schema = output_schema or self._schema_of_return_type()
-        self._output_validator: Validator | None = None
-        if self.output_schema:  # compiled now: if we refuse the schema, say so before the tool has acted
-            from .. import jsonschema
+        self.task = options.get("task", False)
+        if self.task not in (False, True, "required", "deferred"):
+            raise ValueError(f'{self.signature.name}: `task` is True, False, "required" or "deferred"')
+        if self.parameters.may_have_header:
+            from ..protocol.headers import header_arguments
 
-            self._output_validator = jsonschema.Validator(self.output_schema)
+            try:
+                header_arguments(self.input_schema)
+            except ValueError as error:  # clients would drop the tool
+                raise ValueError(f"{self.signature.name}: {error}") from None
+        self.returns = Returns(self.signature, options.get("output_schema"))
 
-    def _schema_of_return_type(self) -> Schema | None:
-        try:
-            hint = evaluate(self.signature.annotations.get("return"), self.signature.namespace)
-            if hint is str or not any(hasattr(hint, mark) for mark in _STRUCTURED_MARKS):
-                return None
-            builder = SchemaBuilder(self.signature.namespace, output=True)
-            schema, _ = builder.of(hint)
-        except (TypeError, NameError, AttributeError):  # a schema for the result is a courtesy, not a need
-            return None
-        return builder.rooted(schema) if schema.get("type") == "object" else None
+    def _read_annotations(self, options: ToolOptions) -> dict[str, Any]:
+        given = options.get("annotations")
+        annotations = {} if given is None else json_object(given, "`annotations`")
+        for option, hint in options.items():
+            if option in _HINTS and hint is not None and annotations.setdefault(_HINTS[option], hint) != hint:
+                raise TypeError(f"{self.signature.name}: `{option}` and `annotations` disagree")
+        for key in _HINTS.values():
+            if type(annotations.get(key, False)) is not bool:
+                raise TypeError(f"{self.signature.name}: {key} is True or False")
+        return annotations
 
     def check_key(self, key: str) -> None:
         if not 0 < len(key) <= 128 or key.strip(_NAME_CHARACTERS):
             raise ValueError(f"{key!r} cannot name a tool: use 1 to 128 letters, digits, '_', '-' and '.'")
 
     def _listing_fields(self, key: str, revision: Revision) -> dict[str, Any]:
-        fields = {"inputSchema": self.input_schema, "outputSchema": self.output_schema}
-        if self._hints and revision.has_tool_annotations:
-            fields["annotations"] = self._hints
-        return fields
+        return {
+            "inputSchema": self.input_schema,
+            "outputSchema": self._output_schema(revision),
+            "annotations": self._annotations if self._annotations and revision.has_tool_annotations else None,
+        }
+
+    def _output_schema(self, revision: Revision) -> Schema | None:
+        """Before 2026-07-28, structured content is always an object."""
+        return self.returns.schema if revision.modern or not self.returns.is_list else None
 
     def to_result(self, request: Request, value: Any) -> str:
-        if type(value) is str and self.output_schema is None:
-            return request.encode_text(value)
+        if type(value) in _TEXT_ALONE and self.returns.is_free:
+            return request.encode_text(value if type(value) is str else json_text(value))
+        if not isinstance(value, JSON_TYPES):
+            value = list(value) if isinstance(value, GeneratorType) else own_form(value)
         if isinstance(value, Result):
             return self._encode(request, value)
         if isinstance(value, Block):
             return self._encode(request, Result(value))
-        if not isinstance(value, JSON_TYPES):
-            return self.to_result(request, to_json(value))
-        if isinstance(value, dict):
-            return self._encode(request, Result(structured=value))
-        if isinstance(value, list | tuple) and any(issubclass(kind, Block) for kind in set(map(type, value))):
+        if isinstance(value, list | tuple) and _holds_blocks(value):
             return self._encode(request, Result(*value))
-        if self.output_schema:
+        if self.returns.serialize:
+            value = self.returns.serialize(value)
+        while not isinstance(value, JSON_TYPES):
+            value = to_json(value)
+        is_declared_list = self.returns.is_list and request.revision.modern and isinstance(value, list | tuple)
+        if is_declared_list or isinstance(value, dict):
+            return self._encode(request, Result(structured=value))
+        if self._output_schema(request.revision):
             return self._encode(request, Result(value))
         return request.encode_text(value if isinstance(value, str) else json_text(value))
 
     def _encode(self, request: Request, result: Result) -> str:
         revision = request.revision
         structured = json_text(result.structured)
-        promised = None if result.is_error else self._output_validator
-        if promised and (violations := promised.violations(json.loads(structured))):
-            raise TypeError(f"{self.signature.name} broke its output schema: {violations[0]}")
+        if not result.is_error and self._output_schema(revision):
+            self.returns.check(json.loads(structured))
         content = result.content or (() if result.structured is None else (structured,))
-        fields: dict[str, Any] = {"content": [block_json(each, revision) for each in content]}
+        fields: dict[str, Any] = {"content": [block_json(own_form(each), revision) for each in content]}
         if result.is_error:
             fields["isError"] = True
         encoded = request.encode_result(fields, result.meta)
+        fits = result.structured is not None if revision.modern else structured.startswith("{")
         # The TypeScript clients hold structured content to the output schema even in an error.
-        if result.is_error or not structured.startswith("{") or not revision.has_structured_content:
+        if result.is_error or not fits or not revision.has_structured_content:
             return encoded
         return extend(encoded, "structuredContent", structured)
 
@@ -157,3 +198,10 @@ class Tool(Feature):
 def _is_scope(word: str) -> bool:
     """Whether it is a scope-token of RFC 6749, which can stand in a header."""
     return bool(word) and all("!" <= character <= "~" and character not in '"\\' for character in word)
+
+
+def _holds_blocks(items: list[Any] | tuple[Any, ...]) -> bool:
+    kinds = set(map(type, items)).difference(JSON_TYPES)
+    if any(map(is_foreign, kinds)):
+        kinds = {type(own_form(item)) for item in items}
+    return any(issubclass(kind, Block) for kind in kinds)

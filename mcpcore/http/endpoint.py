@@ -187,7 +187,7 @@ class Endpoint:
         needed: list[str] = []
         for request in requests:
             if request["method"] == "tools/call" and type(params := request.get("params")) is dict:
-                tool = self.catalog.tools.get(params["name"]) if type(params.get("name")) is str else None
+                tool = self.catalog.tools.features.get(params["name"]) if type(params.get("name")) is str else None
                 if tool is not None and tool.scopes and tool.is_visible(principal):
                     needed += tool.scopes
         if needed and not scopes_of(principal).issuperset(needed):

@@ -9,7 +9,7 @@ from typing import Any
 from jsonrpc_stdio import RpcError
 
 from ..features.catalog import Catalog
-from ..features.tool import Tool
+from ..features.tool import ToolFeature
 from ..protocol.headers import NAME_PARAMS, decode_header, header_arguments, value_at
 from ..protocol.revisions import HEADER_MISMATCH, VERSION_KEY
 
@@ -25,14 +25,14 @@ def check_mcp_headers(headers: dict[str, str], message: dict[str, Any], catalog:
     if not isinstance(name, str):
         return
     _compare(headers, "mcp-name", name)
-    tool = catalog.tools.get(name) if method == "tools/call" else None
+    tool = catalog.tools.features.get(name) if method == "tools/call" else None
     if tool is not None and (paths := _paths_by_header(tool)) and tool.is_visible(principal):
         for header, path in paths.items():
             _compare(headers, header, value_at(params.get("arguments"), path))
 
 
 @lru_cache(maxsize=4096)
-def _paths_by_header(tool: Tool) -> dict[str, tuple[str, ...]]:
+def _paths_by_header(tool: ToolFeature) -> dict[str, tuple[str, ...]]:
     return header_arguments(tool.input_schema)
 
 

@@ -6,7 +6,7 @@ from .violation import UnsupportedSchema
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Container
     from typing import Any
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
@@ -117,15 +117,25 @@ class Document:
 
 
 def rewritten(schema: dict[str, Any], rewrite: Callable[[Any], Any]) -> dict[str, Any]:
-    """A copy without the keywords that we do not know, and with each schema directly inside it rewritten."""
+    """A copy of a schema, with each schema directly inside it rewritten."""
 
     def each(inner: Any) -> Any:
         return rewrite(inner) if isinstance(inner, dict) else inner
 
-    copy = {keyword: value for keyword, value in schema.items() if keyword in _KEYWORDS or keyword.startswith("x-")}
+    copy = dict(schema)
     copy |= {keyword: each(copy[keyword]) for keyword in _HOLD_A_SCHEMA & copy.keys()}
     copy |= {keyword: list(map(each, copy[keyword])) for keyword in _HOLD_A_LIST & copy.keys()}
     return copy | {key: {name: each(inner) for name, inner in copy[key].items()} for key in _HOLD_A_MAP & copy.keys()}
+
+
+def without_unknown(schema: dict[str, Any], also: Container[str] = ()) -> dict[str, Any]:
+    """A copy without the keywords for which a validator would refuse it, and without those in `also`."""
+    known = {
+        keyword: argument
+        for keyword, argument in schema.items()
+        if keyword not in also and isinstance(argument, _KEYWORDS.get(keyword, ()))
+    }
+    return rewritten(known, lambda inner: without_unknown(inner, also))
 
 
 def base_inside(schema: Any, outer: str) -> str:

@@ -114,9 +114,9 @@ class Request:
     def encode_result(self, result: dict[str, Any], meta: dict[str, Any] | None = None) -> str:
         return encode(self._with_meta(result, meta))
 
-    def encode_cacheable(self, result: dict[str, Any]) -> str:
+    def encode_cacheable(self, result: dict[str, Any], meta: dict[str, Any] | None = None) -> str:
         hint = self.server.cache_hints.get(self.method, NO_CACHING)
-        return self.encode_result(result | hint if self.revision.modern else result)
+        return self.encode_result(result | hint if self.revision.modern else result, meta)
 
     def encode_text(self, text: str) -> str:
         """A tool result of one text block. All but the text is encoded once, if it is the same each time."""

@@ -1,4 +1,4 @@
-"""Values that the client keeps for us, so that no worker has to: readable by it, but not to be altered or reused."""
+"""Values that the client keeps for us, so that no worker has to. It can read them, but not alter them."""
 
 from __future__ import annotations
 

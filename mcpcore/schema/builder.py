@@ -5,8 +5,10 @@ Types are known by their documented attributes, so that nothing is imported whic
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import json
+import sys
 from enum import Enum
+from functools import lru_cache
 from types import NoneType, UnionType
 
 from .signature import evaluate
@@ -19,6 +21,12 @@ if TYPE_CHECKING:
     Schema = dict[str, Any]
     Load = Callable[[Any], Any]
     Shape = tuple[Schema, Load | None]  # no loader: the JSON value is the Python value
+
+JSON_TYPES = (str, dict, list, tuple, int, float, NoneType)
+MCP_PACKAGES = ("mcp", "mcp_types", "fastmcp")
+NO_DEFAULT: Any = object()
+# Under this key a schema holds keywords that clients are shown but our validator is not, since a loader sees to them.
+LISTED = "x-listed"
 
 
 def _finite(number: float) -> float:
@@ -34,14 +42,6 @@ _SCALARS: dict[object, tuple[str, Load | None]] = {
     bool: ("boolean", None),
     NoneType: ("null", None),
 }
-# Classes that travel as strings: the format, and the constructor if it is not the class itself.
-_TEXTUAL = {
-    "pathlib.PurePath": (None, None),
-    "uuid.UUID": ("uuid", None),
-    "datetime.datetime": ("date-time", "fromisoformat"),
-    "datetime.date": ("date", "fromisoformat"),
-    "datetime.time": ("time", "fromisoformat"),
-}
 
 
 class SchemaBuilder:
@@ -51,11 +51,27 @@ class SchemaBuilder:
         self.namespace = namespace
         self.output = output
         self.handwritten = False  # whether any keyword is the author's, and so may be one that we refuse
+        self.has_listed = False  # whether any schema has the key `LISTED`
         self.definitions: dict[str, Schema] = {}
         self.unfinished: dict[object, Callable[[], Shape]] = {}  # types being described, and how to refer to each
+        self.type_arguments: dict[Any, Any] = {}  # what the type variables of the innermost of those stand for
 
     def rooted(self, schema: Schema) -> Schema:
         return {**schema, "$defs": self.definitions} if self.definitions else schema
+
+    def only_listed(self, keywords: Schema) -> Schema:
+        """Gives a schema with keywords that clients are shown, and that our validator ignores."""
+        self.has_listed = True
+        return {LISTED: keywords}
+
+    def listed(self, schema: Schema) -> Schema:
+        """Gives a schema as clients are shown it."""
+        if not self.has_listed:
+            return schema
+        from ..jsonschema import rewritten
+
+        own = rewritten(schema, self.listed)
+        return {**own.pop(LISTED, {}), **own}
 
     def of(self, hint: Any) -> Shape:
         if type(hint) is not type:
@@ -64,8 +80,17 @@ class SchemaBuilder:
         if type(hint) is type and hint in _SCALARS:
             name, load = _SCALARS[hint]
             return {"type": name}, load
+        if sys.modules.get("pydantic"):
+            from .pydantic_types import PydanticField, is_for_pydantic
+
+            if is_for_pydantic(hint, self.namespace):
+                field = PydanticField(self, hint)
+                return field.schema, field.load
         if hasattr(hint, "__metadata__"):
-            return self._annotated(hint)
+            schema, load = self.of(hint.__origin__)
+            for extra in hint.__metadata__:
+                schema = self.extended(schema, extra)
+            return schema, load
         if members := union_members(hint):
             return self._union(members)
         origin, arguments = getattr(hint, "__origin__", hint), getattr(hint, "__args__", ())
@@ -73,32 +98,28 @@ class SchemaBuilder:
             return describe(self, arguments)
         if hasattr(hint, "__supertype__"):
             return self.of(hint.__supertype__)
-        if isinstance(hint, type):
-            if issubclass(hint, Enum):
-                return _choices([member.value for member in hint], list(hint))
-            if textual := _textual(hint):
-                form, constructor = textual
-                schema = {"type": "string", "format": form} if form else {"type": "string"}
-                return schema, getattr(hint, constructor) if constructor else hint
+        if hasattr(hint, "__constraints__"):  # a type variable
+            if hint in self.type_arguments:
+                return self.of(self.type_arguments[hint])
+            return self._union(hint.__constraints__) if hint.__constraints__ else self.of(hint.__bound__ or object)
+        if isinstance(hint, type) and issubclass(hint, Enum):
+            return _choices([member.value for member in hint], list(hint))
+        from .standard_types import describe_standard_type
+
+        if shape := describe_standard_type(self, origin, arguments):
+            return shape
         from .structured_types import describe_structured_type
 
         return describe_structured_type(self, hint)
 
-    def _annotated(self, hint: Any) -> Shape:
-        schema, load = self.of(hint.__origin__)
-        for extra in hint.__metadata__:
-            schema = self.extended(schema, extra)
-        return schema, load
-
     def extended(self, schema: Schema, extra: Any) -> Schema:
-        if isinstance(extra, str):
-            return {**schema, "description": extra}
-        self.handwritten = True
+        """Adds one piece of an `Annotated`'s metadata to a schema. Anything that might be a check is not ignored."""
+        if not is_own_metadata(extra):
+            raise TypeError(f"{extra!r} is not a description, a dict of schema keywords, or for an imported Pydantic")
         if isinstance(extra, dict):
+            self.handwritten = True
             return schema | extra
-        from .pydantic_types import field_keywords
-
-        return schema | field_keywords(extra, schema)
+        return {**schema, "description": getattr(extra, "documentation", extra)}
 
     def reserve(self, name: str) -> str:
         """A free name in `$defs`."""
@@ -127,19 +148,19 @@ class SchemaBuilder:
                 if (validator is validators[-1] and not refusal) or not validator.violations(value):
                     try:
                         return load_member(value) if load_member else value
-                    except ValueError as error:  # a date and a UUID are both strings to the schema
+                    except (ValueError, ArithmeticError) as error:  # a date and a UUID are both strings to the schema
                         refusal = error
             raise refusal or ValueError
 
         return schema, load if any(load for _, load in shapes) else None
 
-    def _list(self, arguments: tuple[Any, ...]) -> Shape:
+    def list_of(self, arguments: tuple[Any, ...]) -> Shape:
         items, load = self.of(arguments[0] if arguments else object)
         return {"type": "array", "items": items}, load and (lambda values: list(map(load, values)))
 
     def _tuple(self, arguments: tuple[Any, ...]) -> Shape:
         if not arguments or arguments[-1] is ...:
-            schema, load = self._list(arguments)
+            schema, load = self.list_of(arguments)
             return schema, (lambda values: tuple(load(values))) if load else tuple
         schemas, loads = zip(*map(self.of, arguments), strict=True)
         # Strict clients want `items` on every array.
@@ -150,11 +171,11 @@ class SchemaBuilder:
             lambda values: tuple(load(value) if load else value for load, value in zip(loads, values, strict=True)),
         )
 
-    def _dict(self, arguments: tuple[Any, ...]) -> Shape:
+    def dict_of(self, arguments: tuple[Any, ...]) -> Shape:
         (keys, load_key), (values, load_value) = map(self.of, arguments or (str, object))
         if load_key is int:
             keys = {"type": "string", "pattern": "^-?[0-9]+$"}
-        if keys and keys.get("type") != "string":
+        if keys and self.listed(keys).get("type") != "string":
             raise TypeError("the keys of a JSON object are strings")
         schema: Schema = {"type": "object"}
         if values:
@@ -172,14 +193,18 @@ class SchemaBuilder:
         return _choices([each.value if isinstance(each, Enum) else each for each in arguments], list(arguments))
 
 
+_LIKE_LISTS = ("Sequence", "MutableSequence", "Collection", "Iterable")
 _GENERICS: dict[str, Callable[[SchemaBuilder, tuple[Any, ...]], Shape]] = {
     **dict.fromkeys(("builtins.object", "typing.Any"), lambda builder, arguments: ({}, None)),
-    **dict.fromkeys(("builtins.list", "collections.abc.Sequence"), SchemaBuilder._list),
-    **dict.fromkeys(("builtins.dict", "collections.abc.Mapping"), SchemaBuilder._dict),
+    **dict.fromkeys(("builtins.list", *(f"collections.abc.{name}" for name in _LIKE_LISTS)), SchemaBuilder.list_of),
     **dict.fromkeys(
-        ("typing.Required", "typing.NotRequired", "typing.ReadOnly"),
+        ("builtins.dict", "collections.abc.Mapping", "collections.abc.MutableMapping"), SchemaBuilder.dict_of
+    ),
+    **dict.fromkeys(
+        ("typing.Required", "typing.NotRequired", "typing.ReadOnly", "typing.Final"),
         lambda builder, arguments: builder.of(arguments[0]),
     ),
+    "typing.LiteralString": lambda builder, arguments: builder.of(str),
     "builtins.tuple": SchemaBuilder._tuple,
     "typing.Literal": SchemaBuilder._literal,
 }
@@ -194,8 +219,14 @@ def _choices(values: list[Any], members: list[Any]) -> Shape:
     return schema, lambda value: by_value[value, isinstance(value, bool)]
 
 
-def _textual(cls: type) -> tuple[str | None, str | None] | None:
-    return next((_TEXTUAL[name] for name in map(qualified_name, cls.__mro__) if name in _TEXTUAL), None)
+def is_own_metadata(extra: object) -> bool:
+    """Whether a piece of an `Annotated`'s metadata is a description or a dict of schema keywords."""
+    return isinstance(extra, str | dict) or qualified_name(type(extra)) in ("typing.Doc", "annotated_doc.main.Doc")
+
+
+def is_foreign(cls: object) -> bool:
+    """Whether this is a class of the official SDK or FastMCP, or one that derives from such a class."""
+    return any(base.__module__.partition(".")[0] in MCP_PACKAGES for base in getattr(cls, "__mro__", ()))
 
 
 def qualified_name(thing: Any) -> str:
@@ -211,23 +242,40 @@ def union_members(hint: Any) -> tuple[Any, ...]:
 
 
 def to_json(value: Any) -> Any:
-    """One step from a supported type towards JSON: the `default` of an encoder."""
-    if hasattr(value, "__dataclass_fields__"):
-        from .structured_types import field_names
-
-        return {name: getattr(value, name) for name in field_names(value.__class__)}
-    if isinstance(value, Enum):
-        return value.value
-    if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json", by_alias=True)
-    if isinstance(value, Mapping):
-        return dict(value)
-    if _textual(type(value)):
-        return value.isoformat() if hasattr(value, "isoformat") else str(value)
-    raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")
+    """Takes a value one step towards JSON, as the `default` of an encoder does."""
+    return _converter(value.__class__)(value)
 
 
-def with_default(schema: Schema, default: object) -> Schema:
-    default = default.value if isinstance(default, Enum) else default
-    is_json = type(default) in (str, int, bool) or (type(default) is float and abs(default) < float("inf"))
-    return {**schema, "default": default} if is_json else schema
+@lru_cache(maxsize=1024)
+def _converter(cls: type) -> Callable[[Any], Any]:
+    from .serialization import converter_for
+
+    return converter_for(cls)
+
+
+# A value that holds itself still fails, by recursion, so there is no need to keep track.
+_ENCODER = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":"), default=to_json
+)
+
+
+def json_text(value: object) -> str:
+    """Encodes a value of any supported type."""
+    try:
+        return _ENCODER.encode(value)
+    except TypeError:  # the encoder asks `default` about values, but never about keys
+        from .serialization import with_plain_keys
+
+        return _ENCODER.encode(with_plain_keys(value))
+
+
+def with_default(schema: Schema, default: Any) -> Schema:
+    """Adds a default to a schema, if JSON can say it."""
+    if default is None or default is NO_DEFAULT:
+        return schema
+    if type(default) not in (str, int, bool):
+        try:
+            default = json.loads(json_text(default))
+        except (TypeError, ValueError):
+            return schema
+    return {**schema, "default": default}

@@ -1,4 +1,4 @@
-"""What a callable says about itself: parameters, annotations, docstring.
+"""What a callable says about itself: its parameters, their annotations and defaults, and its docstring.
 
 `inspect` would tell us too, but importing it takes longer than the whole of a server's start.
 """
@@ -14,17 +14,22 @@ if TYPE_CHECKING:
     from typing import Any
 
 # Code flags, as `inspect` documents them.
-_VARARGS, _VARKEYWORDS, _COROUTINE = 0x04, 0x08, 0x80
-_OTHER_SECTIONS = {"Returns:", "Raises:", "Yields:", "Example:", "Examples:", "Note:", "Notes:"}
+_VARARGS, _VARKEYWORDS, _COROUTINE, _ASYNC_GENERATOR = 0x04, 0x08, 0x80, 0x200
 
 
 class Signature:
-    """The parameters that a caller can still pass by name, through any methods, partials and decorators."""
+    """The parameters that a caller can still pass by name, through any methods, partials and decorators.
 
-    def __init__(self, function: Any, *, strict: bool = True) -> None:
-        self.bound: set[str] = set()  # named by a partial: the author's to set, never the client's
-        self._doc = None
-        given, offered, layers = 0, None, []
+    Attributes:
+        bound: The parameters that a partial or a decorator sets. They are the author's, never the client's.
+        rest: The name of a `**` parameter, if there is one.
+        unnamed: The name of a parameter that can only be passed by position, if there is one.
+    """
+
+    def __init__(self, function: Any) -> None:
+        self.bound: set[str] = set()
+        self.doc: str | None = None
+        given, offered, given_to_offered, layers = 0, None, 0, []
         while True:
             if isinstance(function, MethodType):
                 function, given = function.__func__, given + 1
@@ -33,86 +38,98 @@ class Signature:
                 self.bound.update(function.keywords)
                 function, given = function.func, given + len(function.args)
                 continue
-            offered = offered or getattr(function, "__signature__", None)  # a decorator may fill a parameter itself
+            if offered is None:
+                offered, given_to_offered = getattr(function, "__signature__", None), given
             if isinstance(function, FunctionType):
-                layers.append(bool(function.__code__.co_flags & _COROUTINE))
-                self._doc = self._doc or function.__doc__
+                layers.append(function.__code__.co_flags & (_COROUTINE | _ASYNC_GENERATOR))
+                self.doc = self.doc or function.__doc__
             if hasattr(function, "__wrapped__"):
                 function = function.__wrapped__
             elif isinstance(function, FunctionType):
                 break
             elif callable(function) and isinstance(type(function).__call__, FunctionType):
-                self._doc = self._doc or function.__call__.__doc__ or function.__doc__
+                self.doc = self.doc or function.__call__.__doc__ or function.__doc__
                 function = function.__call__
             else:
                 raise TypeError(f"{function!r} is not a Python function, method, partial or callable object")
 
-        self.is_async = layers[0]
-        self.may_await = True in layers  # a plain decorator may hand on the coroutine, or run it itself
+        self.is_async = layers[0] == _COROUTINE
+        self.is_async_generator = layers[0] == _ASYNC_GENERATOR
+        self.may_await = _COROUTINE in layers  # a plain decorator may hand on the coroutine, or run it itself
         code = function.__code__
         self.name = function.__qualname__
         self.namespace = function.__globals__
         self.annotations = function.__annotations__
         positional = code.co_varnames[: code.co_argcount]
         declared = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-        if offered:
-            self.bound.update(name for name in declared if name not in offered.parameters)
         self.names = [name for name in declared[min(given, len(positional)) :] if name not in self.bound]
         self.defaults = dict(zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False))
         self.defaults.update(function.__kwdefaults__ or ())
         has_varargs = bool(code.co_flags & _VARARGS)
         self.rest = code.co_varnames[len(declared) + has_varargs] if code.co_flags & _VARKEYWORDS else None
-        if strict and (given < code.co_posonlyargcount or has_varargs):
-            name = code.co_varnames[len(declared) if has_varargs else given]
-            raise TypeError(f"{self.name}: parameter {name!r} cannot be passed by name")
+        self.unnamed = None
+        if given < code.co_posonlyargcount or has_varargs:
+            self.unnamed = code.co_varnames[len(declared) if has_varargs else given]
+        if offered is not None:
+            self.bound.update(name for name in declared if name not in offered.parameters)
+            self._adopt(offered, given_to_offered)
 
-    def documentation(self) -> tuple[str, dict[str, str]]:
-        """The docstring without its `Args:` section, and what that section says of each parameter."""
-        first, *lines = (self._doc or "").strip().splitlines() or [""]
-        margin = min((_indent(line) for line in lines if line.strip()), default=0)
-        prose: list[str] = []
-        described: dict[str, str] = {}
-        name, entry_indent = None, None
-        in_args = False
-        for line in [first, *(line[margin:] for line in lines)]:
-            text = line.strip()
-            if text in ("Args:", "Arguments:", "Parameters:"):
-                in_args = True
-            elif not in_args:
-                prose.append(line)
-            elif not text:
+    def _adopt(self, offered: Any, given: int) -> None:
+        """Follows a decorator's `__signature__`, which may add parameters, remove them or change them."""
+        self.names, self.rest, self.unnamed, self.defaults = [], None, None, {}
+        self.annotations = dict(self.annotations)
+        if offered.return_annotation is not offered.empty:
+            self.annotations["return"] = offered.return_annotation
+        for index, (name, parameter) in enumerate(offered.parameters.items()):
+            if name in self.bound or (index < given and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD):
                 continue
-            elif text in _OTHER_SECTIONS or _indent(line) < (entry_indent or 0):
-                in_args = False
-                prose.append(line)
-            elif name is None or _indent(line) == entry_indent:
-                label, _, description = text.partition(":")
-                name, entry_indent = label.partition(" ")[0], _indent(line)
-                described[name] = description.strip()
+            if parameter.kind is parameter.VAR_KEYWORD:
+                self.rest = name
+            elif parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL):
+                self.unnamed = name
             else:
-                described[name] = f"{described[name]} {text}".strip()
-        return "\n".join(prose).strip(), described
+                self.names.append(name)
+            if parameter.annotation is not offered.empty:
+                self.annotations[name] = parameter.annotation
+            if parameter.default is not offered.empty:
+                self.defaults[name] = parameter.default
+
+
+def docstring_lines(docstring: str | None) -> list[str]:
+    """The lines of a docstring, without their common indentation."""
+    text = (docstring or "").expandtabs().rstrip()
+    first, *lines = [line.rstrip() for line in text.split("\n")]
+    margin = min((len(line) - len(line.lstrip()) for line in lines if line), default=0)
+    return [first.lstrip(), *(line[margin:] for line in lines)]
 
 
 def is_async(function: object) -> bool:
-    """Whether a callable of any kind is known to return a coroutine."""
+    """Whether a callable of any kind is known to be async."""
     try:
-        return Signature(function, strict=False).is_async
+        signature = Signature(function)
     except TypeError:
         return False
+    return signature.is_async or signature.is_async_generator
 
 
-def evaluate(annotation: Any, namespace: dict[str, Any]) -> Any:
-    """An annotation as an object, whether or not it was written or stored as a string."""
+def evaluate(annotation: Any, namespace: dict[str, Any], *, thorough: bool = True) -> Any:
+    """An annotation as an object, whether or not it was written or stored as a string.
+
+    If it is `thorough`, it takes the time to find names that are imported only for type checkers.
+    """
+    imported: dict[str, Any] = {}
     while isinstance(source := getattr(annotation, "__forward_arg__", annotation), str):
-        annotation = eval(_compiled(source), namespace)
+        try:
+            annotation = eval(_compiled(source), namespace, imported)
+        except NameError as error:
+            if not thorough or error.name is None or error.name in imported:
+                raise
+            from .typing_imports import imported_for_typing
+
+            imported[error.name] = imported_for_typing(error.name, namespace)
     return annotation
 
 
 @cache
 def _compiled(source: str) -> CodeType:
     return compile(source, "<annotation>", "eval")
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())

@@ -1,11 +1,10 @@
-"""SchemaBuilder of types that have a name, and so can refer to themselves: dataclasses, TypedDicts and aliases."""
+"""Types that have a name, and so can refer to themselves: dataclasses, TypedDicts, NamedTuples and aliases."""
 
 from __future__ import annotations
 
 import sys
-from functools import cache
 
-from .builder import qualified_name, with_default
+from .builder import NO_DEFAULT, qualified_name, with_default
 from .signature import evaluate
 
 TYPE_CHECKING = False
@@ -13,96 +12,152 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from .builder import SchemaBuilder, Shape
+    from .builder import Schema, SchemaBuilder, Shape
+
+
+class Field:
+    """One field of a structured type. String annotations inside `hint` are to be evaluated in `namespace`."""
+
+    def __init__(
+        self, name: str, hint: Any, namespace: dict[str, Any], is_required: bool, default: object = NO_DEFAULT
+    ) -> None:
+        self.name = name
+        self.hint = hint
+        self.namespace = namespace
+        self.is_required = is_required
+        self.default = default
 
 
 def describe_structured_type(builder: SchemaBuilder, hint: Any) -> Shape:
-    """Written out in place, unless it is recursive: many clients do not follow a `$ref`."""
-    if hasattr(hint, "model_json_schema"):
-        from .pydantic_types import describe_model
-
-        return describe_model(builder, hint)
-    if hint in builder.unfinished:
-        return builder.unfinished[hint]()
+    """Writes the type out in place unless it is recursive, since many clients do not follow a `$ref`."""
+    origin = getattr(hint, "__origin__", hint)
+    arguments = getattr(hint, "__args__", ()) if origin is not hint else ()
+    arguments = tuple(_substituted(each, builder.type_arguments) for each in arguments)
+    key = origin, repr(arguments)
+    if key in builder.unfinished:
+        return builder.unfinished[key]()
     references: list[str] = []
 
     def refer() -> Shape:
-        references.append(references[0] if references else builder.reserve(hint.__name__))
+        references.append(references[0] if references else builder.reserve(origin.__name__))
         return {"$ref": f"#/$defs/{references[0]}"}, lambda value: load(value) if load else value
 
-    outer = builder.namespace
-    builder.unfinished[hint] = refer
+    outer = builder.namespace, builder.type_arguments
+    builder.unfinished[key] = refer
+    builder.type_arguments = _type_arguments(origin, [evaluate(each, builder.namespace) for each in arguments])
     try:
-        if qualified_name(type(hint)) == "typing.TypeAliasType":
-            builder.namespace = _namespace(hint)
-            schema, load = builder.of(hint.__value__)
+        if is_alias(origin):
+            builder.namespace = namespace_of(origin)
+            schema, load = builder.of(origin.__value__)
+        elif (fields := fields_of(origin, builder.output)) is None:
+            raise TypeError(f"{hint!r} has no JSON form")
         else:
-            schema, load = _fields(builder, hint)
+            schema, load = _describe_fields(builder, origin, fields)
     finally:
-        builder.namespace = outer
-        del builder.unfinished[hint]
+        builder.namespace, builder.type_arguments = outer
+        del builder.unfinished[key]
     if references:
         builder.definitions[references[0]] = schema
     return schema, load
 
 
-@cache
-def field_names(cls: Any) -> tuple[str, ...]:
-    from dataclasses import fields
+def _type_arguments(cls: Any, arguments: list[Any]) -> dict[Any, Any]:
+    """What each type variable of a generic class stands for, and each of its generic bases' too."""
+    own = dict(zip(getattr(cls, "__parameters__", ()), arguments, strict=False))
+    inherited: dict[Any, Any] = {}
+    for base in getattr(cls, "__orig_bases__", ()):
+        given = [_substituted(each, own) for each in getattr(base, "__args__", ())]
+        inherited |= _type_arguments(getattr(base, "__origin__", base), given)
+    return inherited | own
 
-    return tuple(field.name for field in fields(cls))
+
+def _substituted(hint: Any, type_arguments: dict[Any, Any]) -> Any:
+    if qualified_name(type(hint)) == "typing.TypeVar":
+        return type_arguments.get(hint, hint.__bound__ or object)
+    variables = () if isinstance(hint, type) or is_alias(hint) else getattr(hint, "__parameters__", ())
+    return hint[tuple(_substituted(each, type_arguments) for each in variables)] if variables else hint
 
 
-def _fields(builder: SchemaBuilder, cls: Any) -> Shape:
-    is_dataclass = isinstance(cls, type) and hasattr(cls, "__dataclass_fields__")
-    if not is_dataclass and not (isinstance(cls, type) and hasattr(cls, "__required_keys__")):
-        raise TypeError(f"{cls!r} has no JSON form")
-    properties, loads, required = {}, {}, []
-    for name, hint, is_required, default in (_dataclass_fields if is_dataclass else _typed_dict_fields)(builder, cls):
-        schema, load_field = builder.of(hint)
-        properties[name] = with_default(schema, default)
+def _describe_fields(builder: SchemaBuilder, cls: Any, fields: list[Field]) -> Shape:
+    properties, loads = {}, {}
+    for field in fields:
+        builder.namespace = field.namespace
+        schema, load_field = builder.of(field.hint)
+        if hasattr(field.default, "is_required"):
+            raise TypeError(f"{cls.__name__} mixes Pydantic's `Field` with our annotations: use one of the two")
+        properties[field.name] = with_default(schema, field.default)
         if load_field:
-            loads[name] = load_field
-        if is_required:
-            required.append(name)
+            loads[field.name] = load_field
 
-    def load(members: dict[str, Any]) -> Any:
-        loaded = members.copy()
+    def load(members: Any) -> Any:
+        loaded = members.copy() if isinstance(members, dict) else dict(zip(properties, members, strict=False))
         for name, load_field in loads.items():
             if name in loaded:
                 loaded[name] = load_field(loaded[name])
         return cls(**loaded)
 
-    schema = {"type": "object", "properties": properties, **({"required": required} if required else {})}
-    # A result may be of a subclass, with more fields; an argument with more is a misspelling.
-    return schema if builder.output else {**schema, "additionalProperties": False}, load
+    required = [field.name for field in fields if field.is_required]
+    as_object: Schema = {"type": "object", "properties": properties, **({"required": required} if required else {})}
+    if not builder.output:  # a result may be of a subclass, with more fields, but an argument with more is misspelled
+        as_object["additionalProperties"] = False
+    if not issubclass(cls, tuple):
+        return as_object, load
+    items = [{"title": name, **schema} for name, schema in properties.items()]
+    as_array = {"type": "array", "prefixItems": items, "items": {}, "minItems": len(required), "maxItems": len(items)}
+    return as_array if builder.output else {"anyOf": [as_array, as_object]}, load
 
 
-def _dataclass_fields(builder: SchemaBuilder, cls: Any) -> Iterator[tuple[str, Any, bool, object]]:
+def is_alias(hint: Any) -> bool:
+    return qualified_name(type(hint)) == "typing.TypeAliasType"
+
+
+def fields_of(cls: Any, output: bool) -> list[Field] | None:
+    """The fields of a dataclass, a TypedDict or a NamedTuple, or `None` for anything else."""
+    if not isinstance(cls, type):
+        return None
+    if hasattr(cls, "__dataclass_fields__"):
+        return list(_dataclass_fields(cls, output))
+    if hasattr(cls, "__required_keys__"):
+        return list(_typed_dict_fields(cls))
+    if issubclass(cls, tuple) and hasattr(cls, "_field_defaults"):
+        return list(_named_tuple_fields(cls))
+    return None
+
+
+def _dataclass_fields(cls: Any, output: bool) -> Iterator[Field]:
     from dataclasses import MISSING, fields
 
-    if not builder.output and any("InitVar" in str(field.type) for field in cls.__dataclass_fields__.values()):
+    if not output and any("InitVar" in str(field.type) for field in cls.__dataclass_fields__.values()):
         raise TypeError(f"{cls.__name__} has an InitVar")
     for field in fields(cls):
-        if field.init or builder.output:
-            builder.namespace = _namespace(next(base for base in cls.__mro__ if _declares(base, field.name)))
-            yield field.name, field.type, field.default is MISSING and field.default_factory is MISSING, field.default
+        if field.init or output:
+            is_required = field.default is MISSING and field.default_factory is MISSING
+            default = NO_DEFAULT if field.default is MISSING else field.default
+            yield Field(field.name, field.type, namespace_of(_declarer(cls, field.name)), is_required, default)
 
 
-def _typed_dict_fields(builder: SchemaBuilder, cls: Any) -> Iterator[tuple[str, Any, bool, object]]:
+def _typed_dict_fields(cls: Any) -> Iterator[Field]:
     for name, annotation in cls.__annotations__.items():
-        inherited_from = getattr(annotation, "__forward_module__", None)
-        builder.namespace = _namespace(cls, inherited_from)
-        hint = evaluate(annotation, builder.namespace)
+        namespace = namespace_of(cls, getattr(annotation, "__forward_module__", None))
+        hint = evaluate(annotation, namespace)
         # `__required_keys__` cannot see these two markers inside a string annotation.
         marker = qualified_name(getattr(hint, "__origin__", None))
         stated = {"typing.Required": True, "typing.NotRequired": False}.get(marker)
-        yield name, hint, name in cls.__required_keys__ if stated is None else stated, None
+        yield Field(name, hint, namespace, name in cls.__required_keys__ if stated is None else stated)
 
 
-def _declares(cls: type, name: str) -> bool:
-    return name in getattr(cls, "__annotations__", ())
+def _named_tuple_fields(cls: Any) -> Iterator[Field]:
+    for name in cls._fields:
+        declarer, default = _declarer(cls, name), cls._field_defaults.get(name, NO_DEFAULT)
+        hint = getattr(declarer, "__annotations__", {}).get(name, object)
+        yield Field(name, hint, namespace_of(declarer), default is NO_DEFAULT, default)
 
 
-def _namespace(named: Any, module: str | None = None) -> dict[str, Any]:
-    return {**getattr(sys.modules.get(module or named.__module__), "__dict__", {}), named.__name__: named}
+def _declarer(cls: type, name: str) -> type:
+    return next((base for base in cls.__mro__ if name in getattr(base, "__annotations__", ())), cls)
+
+
+def namespace_of(named: Any, module: str | None = None) -> dict[str, Any]:
+    """The names that the string annotations of a class or an alias can use."""
+    variables = {variable.__name__: variable for variable in getattr(named, "__type_params__", ())}
+    return {**getattr(sys.modules.get(module or named.__module__), "__dict__", {}), **variables, named.__name__: named}

@@ -17,7 +17,7 @@ class Greeting:
     text: str
 
 
-@server.tool
+@server.tool(read_only=True)
 def greet(greeting: str, context: Context) -> Greeting:
     """Greet the user."""
     name = context.elicit("Who are you?", Name).content.name

@@ -71,7 +71,7 @@ async def quickly(n: int):
     return n
 
 
-@server.tool
+@server.tool(read_only=True)
 def confirm(context: Context):
     return context.elicit("Sure?").action
 

@@ -40,13 +40,6 @@ def test_a_default_or_a_stringified_list_is_checked_too(arguments):
     assert denied(client_of(docs_only).call("echo", **arguments)) == "out-of-scope"
 
 
-def test_a_guard_that_is_set_later_lets_no_undeclared_tool_run(caplog):
-    server = Server("files", tools={"echo": echo})
-    server._catalog.guard = docs_only
-    assert Client(server).call("echo")["isError"]
-    assert "declares no `needs`" in caplog.text
-
-
 def test_the_guard_is_asked_on_every_call_and_before_the_arguments_are_read():
     revoked = set()
     client = client_of(lambda name: Grant("**", allow="read", revoked=name in revoked), principal="ada")

@@ -7,7 +7,7 @@ from typing import Literal
 
 import pytest
 
-from mcpcore import Context, Elicit, MissingCapability, Roots, Sample, Server
+from mcpcore import Context, Elicit, MissingCapability, Roots, Sample, Server, Tool
 from mcpcore.engine import replay
 from mcpcore.testing import Client, RpcError
 from tests.support import ENVELOPE, MODERN, eventually
@@ -19,7 +19,7 @@ def version(request):
 
 
 def connect(function, **options):
-    return Client(Server("test", tools={"f": function}), **options)
+    return Client(Server("test", tools={"f": Tool(function, replay=True)}), **options)
 
 
 def text(result):
@@ -109,7 +109,7 @@ def confirm(context: Context, what: str = ""):
     return context.elicit("Sure?").action
 
 
-@pytest.mark.parametrize("answer", [{}, {"action": "maybe"}, {"action": "accept", "content": {"day": 5}}])
+@pytest.mark.parametrize("answer", [{}, {"action": "maybe"}, {"action": "accept", "content": 5}])
 def test_a_malformed_answer_never_reaches_the_function(version, answer):
     def book(context: Context):
         return repr(context.elicit("When?", Booking))
@@ -166,7 +166,7 @@ def test_what_the_client_cannot_answer_is_not_asked():
 
     def falls_back(context: Context):
         try:
-            return context.sample("Hi", tools=[]).text
+            return context.sample("Hi", includeContext="thisServer").text
         except MissingCapability:
             return context.can_ask(Sample("Hi"))
 
@@ -186,12 +186,13 @@ def test_a_legacy_question_times_out(monkeypatch):
 
 def test_state_is_good_only_unaltered_in_time_for_its_request_and_caller_on_any_worker_with_the_secret(monkeypatch):
     def worker(secret="s" * 32, principal="ann"):
-        return Client(Server("test", tools={"f": confirm}, secret=secret), principal=principal, elicit=accept())
+        return Client(
+            Server("test", tools={"f": Tool(confirm, replay=True)}, secret=secret), principal=principal, elicit=accept()
+        )
 
     asked = worker().request_once("tools/call", name="f", arguments={"what": "a"})
     answers = dict.fromkeys(asked["inputRequests"], {"action": "accept"})  # noqa: RUF024
     retry = {"name": "f", "arguments": {"what": "a"}, "inputResponses": answers, "requestState": asked["requestState"]}
-    assert text(worker().request_once("tools/call", **retry)) == "accept"
     for client, change in [
         (worker(secret="t" * 32), {}),
         (worker(principal="bob"), {}),
@@ -202,9 +203,10 @@ def test_state_is_good_only_unaltered_in_time_for_its_request_and_caller_on_any_
         with pytest.raises(RpcError, match="requestState"):
             client.request_once("tools/call", **retry | change)
     later = time.time() + replay.ANSWER_SECONDS + 1
-    monkeypatch.setattr(time, "time", lambda: later)
-    with pytest.raises(RpcError, match="requestState"):
+    with monkeypatch.context() as patch, pytest.raises(RpcError, match="requestState"):
+        patch.setattr(time, "time", lambda: later)
         worker().request_once("tools/call", **retry)
+    assert text(worker().request_once("tools/call", **retry)) == "accept"
 
 
 def chatty(context: Context):

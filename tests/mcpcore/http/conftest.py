@@ -42,7 +42,8 @@ def server(seen):
     ):
         return "routed"
 
-    tools = {each.__name__: each for each in (wait, flood, whoami, confirm, leave, route)}
+    tools = {each.__name__: each for each in (wait, flood, whoami, leave, route)}
+    tools["confirm"] = Tool(confirm, read_only=True)
     tools |= {"echo": lambda text="": text, "wipe": Tool(lambda: "wiped", visible=lambda who: who == "ann")}
     return Server("test", tools=tools, notifies=True)
 

@@ -91,10 +91,13 @@ def test_under_uvicorn_any_worker_serves_any_retry_and_any_legacy_call():
 
                 eventually(more, 60)
 
-            asked = json.load(web.modern("tools/call", {"name": "confirmed_pid"}, CAN_ELICIT))["result"]
-            answers = {key: {"action": "accept"} for key in asked["inputRequests"]}
-            retry = {"name": "confirmed_pid", "inputResponses": answers, "requestState": asked["requestState"]}
-            until_both_workers_have_served(lambda: web.modern("tools/call", retry, CAN_ELICIT))
+            def ask_and_retry():
+                asked = json.load(web.modern("tools/call", {"name": "confirmed_pid"}, CAN_ELICIT))["result"]
+                answers = {key: {"action": "accept"} for key in asked["inputRequests"]}
+                retry = {"name": "confirmed_pid", "inputResponses": answers, "requestState": asked["requestState"]}
+                return web.modern("tools/call", retry, CAN_ELICIT)
+
+            until_both_workers_have_served(ask_and_retry)
             web.initialize()
             until_both_workers_have_served(lambda: web.legacy("tools/call", {"name": "pid"}))
             assert web.legacy("ping", mcp_session_id=web.headers["mcp_session_id"] + "0").status == 404

@@ -2,11 +2,12 @@
 
 import os
 
-from mcpcore import Context, Server
+from mcpcore import Context, Server, Tool
 
 
 def confirmed_pid(context: Context):
     return context.elicit("Sure?") and os.getpid()
 
 
-app = Server("workers", tools={"pid": lambda: os.getpid(), "confirmed_pid": confirmed_pid}, secret="s" * 32).asgi()
+tools = {"pid": lambda: os.getpid(), "confirmed_pid": Tool(confirmed_pid, read_only=True)}
+app = Server("workers", tools=tools, secret="s" * 32).asgi()

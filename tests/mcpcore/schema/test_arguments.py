@@ -158,12 +158,12 @@ def test_schemas_suit_strict_clients(hint):
         (list[Point], [{"x": 1, "z": 1}], "value[0]: unknown key 'z'; accepted: x, y, tags"),
         (date | UUID, "soon", "value: badly formed"),
         (Annotated[int, {"minimum": 1}], 0, "value: expected at least 1"),
-        (Person, {"name": "a", "home": {"since": "2027-01-02"}, "boss": {"name": ""}}, "value.boss.name: expected"),
-        (Address, {"since": "soon"}, "value: 1 validation error"),
+        (Person, {"name": "a", "home": {"since": "2027-01-02"}, "boss": {"name": ""}}, "value.boss.name: String"),
+        (Address, {"since": "soon"}, "value.since: Input should be a valid date"),
         (dict[str, int], {"a": None}, "value.a: expected integer"),
         (Point, {"x": None}, "value.x: expected integer"),
         (Word, {"text": "two words"}, "should match pattern"),
-        (Annotated[list[int], pydantic.Field(min_length=1)], [], "value: expected at least 1 item"),
+        (Annotated[list[int], pydantic.Field(min_length=1)], [], "value: List should have at least 1 item"),
         (list[int], ["x"] * 30, "and 10 more"),
         (list[int], [[]] * 20_000, "and at least 9980 more"),
         (dict[str, int], dict.fromkeys(map(str, range(20_000))), "and at least 9980 more"),
@@ -233,7 +233,8 @@ def test_a_pydantic_field_may_stand_for_a_default():
 
     assert Tool(find).input_schema["properties"]["query"] == {"type": "string", "description": "Words"}
     assert call(find, query="q") == '["q",10,[]]'
-    assert call(find, limit=51).splitlines()[1:] == ["- limit: expected at most 50", "- missing key 'query' (string)"]
+    assert call(find).endswith("- missing key 'query' (string)")
+    assert call(find, query="q", limit=51).endswith("- limit: Input should be less than or equal to 50")
 
 
 @dataclass
@@ -319,13 +320,11 @@ def test_methods_partials_and_decorated_functions_are_tools(function):
 @pytest.mark.parametrize(
     "hint",
     [
-        set[int],
-        bytes,
         complex,
         "Nowhere",
         dict[float, int],
         Literal[b"x"],
-        Annotated[int, pydantic.AfterValidator(abs)],
+        Annotated[int, abs],
         Primed,
     ],
 )

@@ -102,7 +102,7 @@ def test_no_print_c_library_or_child_touches_the_stream(server):
         assert f"from {source}\n" in server.stderr
 
 
-@pytest.mark.parametrize("expression", ["float('nan')", "{'a': float('inf')}", "b'x'", "{1}", "sys.exit(3)"])
+@pytest.mark.parametrize("expression", ["float('nan')", "{'a': float('inf')}", "object()", "1j", "sys.exit(3)"])
 def test_a_result_that_is_not_json_or_an_exit_is_an_error_and_the_server_lives(server, expression):
     assert server.call("give", expression=expression)["isError"]
     assert server.request("ping")["result"] == {}

@@ -1,0 +1,39 @@
+"""Recognises parameters that another framework would have filled in. Here the client could set them, so we refuse."""
+
+from __future__ import annotations
+
+from .builder import MCP_PACKAGES
+
+USE_OUR_CONTEXT = "another library's Context is not filled in here: annotate it with `mcpcore.Context`"
+_BIND_IT = "give the function its dependency with `functools.partial`, or through `context.state`"
+_PLAIN_DEFAULT = "write a plain default, and describe the parameter with `Annotated` or in the docstring"
+# What to write instead, by the package that a default or a piece of metadata comes from.
+_REPLACEMENTS = {
+    **dict.fromkeys(("uncalled_for", "docket", "fastmcp", "fast_depends", "dependency_injector"), _BIND_IT),
+    "fastapi.params.Depends": _BIND_IT,
+    "fastmcp.server.dependencies._CurrentContext": "annotate the parameter with `mcpcore.Context`, with no default",
+    "mcp.server": "ask with `context.elicit`, or " + _BIND_IT,
+    **dict.fromkeys(("typer", "click", "cyclopts", "attr", "dataclasses.Field"), _PLAIN_DEFAULT),
+    "pydantic.v1": "use the `Field` of Pydantic 2",
+}
+
+
+class LeftOver(TypeError):
+    """A parameter belongs to another framework. An explicit schema does not make it acceptable."""
+
+
+def refuse_foreign_marker(marker: object) -> None:
+    """Raises `LeftOver` if a default, or a piece of `Annotated` metadata, is an instruction to another framework."""
+    for cls in type(marker).__mro__:
+        name = f"{cls.__module__}.{cls.__name__}"
+        while name and name not in _REPLACEMENTS:
+            name = name.rpartition(".")[0]
+        if name or cls.__name__ == "Depends":
+            kind = type(marker).__name__.lstrip("_")
+            raise LeftOver(f"`{kind}` is for another framework: {_REPLACEMENTS.get(name, _BIND_IT)}")
+
+
+def explained(error: Exception) -> Exception:
+    """Gives a `LeftOver` in place of an error about a name that only a type checker imports from an MCP library."""
+    is_theirs = getattr(error, "module", "").partition(".")[0] in MCP_PACKAGES
+    return LeftOver(USE_OUR_CONTEXT) if is_theirs else error
