@@ -30,6 +30,8 @@ def shell(command, cwd):
         "docs/library/reference.md",
         "docs/library/http.md",
         "docs/library/web-frameworks.md",
+        "docs/library/serving.md",
+        "docs/library/embedding.md",
     ],
 )
 def test_every_example_runs(page, tmp_path, monkeypatch):

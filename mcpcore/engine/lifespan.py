@@ -62,7 +62,7 @@ class Lifespan:
             return _on_loop(lambda: hook.make(self._server), loop)
         manager = hook.make(self._server)
         if not hasattr(manager, "__enter__") and not hasattr(manager, "__aenter__"):
-            raise TypeError(f"`lifespan` gave a {type(manager).__name__}, which is not a context manager")
+            raise TypeError(f"`lifespan` must give a context manager, not {type(manager).__name__}")
         return manager if hasattr(manager, "__enter__") else _on_loop(lambda: manager, loop)
 
 

@@ -6,7 +6,7 @@ import subprocess
 import threading
 from functools import partial
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, sleep
 
 from tests.benchmarks import peers
 from tests.benchmarks.tables import against, medians, print_by_library, print_table
@@ -83,6 +83,26 @@ class Timed:
             assert says(str(reply["id"] + 1))(reply["result"])
         return count / seconds
 
+    def parallel(self, count, method, params):
+        """The seconds until all of several requests, sent at once, are answered."""
+        began = perf_counter()
+        self._write(b"".join(self.line(method, **params) for _ in range(count)))
+        replies = [self._process.stdout.readline() for _ in range(count)]
+        seconds = perf_counter() - began
+        assert all(says("done")(json.loads(reply)["result"]) for reply in replies)
+        return seconds
+
+    def ping_behind(self, method, params, delay):
+        """The seconds that a ping takes when it is sent `delay` seconds after a slow request."""
+        slow = self.line(method, **params)
+        if delay:
+            self._write(slow)
+            sleep(delay)
+        seconds, reply = self.round_trip((b"" if delay else slow) + self.line("ping"))
+        assert json.loads(reply)["result"] == {}
+        assert says("done")(json.loads(self._process.stdout.readline())["result"])
+        return seconds
+
     def resident_mb(self):
         status = Path(f"/proc/{self._process.pid}/status").read_text()
         return int(status.partition("VmRSS:")[2].split()[0]) / 1024
@@ -152,6 +172,24 @@ def widened(library):
     return figures | {name: seconds * 1e3 for name, seconds in timings.items() if seconds}
 
 
+def while_blocked(library):
+    slow = tool("block", seconds=0.1)
+    with Timed(library, "blocking") as server:
+        for name in ("block", "block_beside"):
+            server.parallel(1, *tool(name, seconds=0))
+        timings = {
+            "Ten calls that block for 200 ms": server.parallel(10, *tool("block_beside", seconds=0.2)),
+            "A ping 20 ms into a slow call": statistics.median(server.ping_behind(*slow, 0.02) for _ in range(3)),
+            "A ping sent with a slow call": statistics.median(server.ping_behind(*slow, 0) for _ in range(3)),
+        }
+    return {name: seconds * 1e3 for name, seconds in timings.items()}
+
+
+def print_by_workload(title, figures):
+    rows = {key: [against(figures, name, key) for name in figures] for key in figures["mcpcore"]}
+    print_table(title, list(figures), rows)
+
+
 def main():
     """Returns the headline figures."""
     figures = medians(15, {name: partial(headline, name) for name in ["floor", *LIBRARIES]})
@@ -161,9 +199,10 @@ def main():
     measures["mcpcore, 2025-06-18"] = partial(headline, "mcpcore")
     print_by_library("Two tools, 2026-07-28", medians(7, measures))
 
-    wide = medians(3, {name: partial(widened, name) for name in LIBRARIES})
-    rows = {key: [against(wide, name, key) for name in LIBRARIES] for key in wide["mcpcore"]}
-    print_table("Other work, ms", LIBRARIES, rows)
+    print_by_workload("Other work, ms", medians(3, {name: partial(widened, name) for name in LIBRARIES}))
+
+    measures = {name: partial(while_blocked, name) for name in ("mcpcore", "Python SDK")}
+    print_by_workload("While a plain tool blocks, ms", medians(5, measures))
 
     with Timed("mcpcore", "small") as server:
         sizes = [server.pipelined(100_000) and server.resident_mb() for _ in range(10)]
