@@ -16,7 +16,20 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import mcpcore
-from mcpcore import Audio, Context, Elicit, Elicited, EmbeddedResource, Image, Roots, Sample, Server, ToolError
+from mcpcore import (
+    Audio,
+    Context,
+    Elicit,
+    Elicited,
+    EmbeddedResource,
+    Image,
+    MissingCapability,
+    Roots,
+    Sample,
+    Server,
+    ToolError,
+)
+from mcpcore.extensions import start_task
 
 server = Server("everything", version=mcpcore.__version__, notifies=True, secret=os.environ.get("MCP_SECRET"))
 
@@ -233,6 +246,56 @@ def test_input_required_result_capabilities(context: Context) -> str:
     questions: dict[str, Elicit | Sample] = {"user_name": NAME, "greeting": GREETING}
     answers = context.ask(**{key: question for key, question in questions.items() if context.can_ask(question)})
     return f"Answered: {', '.join(answers)}"
+
+
+# Tasks
+
+
+@server.tool
+def greet(name: str) -> str:
+    """Is never a task."""
+    return f"Hello, {name}!"
+
+
+@server.tool(task=True)
+async def slow_compute(seconds: float, label: str = "") -> str:
+    """Takes its time."""
+    await asyncio.sleep(seconds)
+    return f"Computed {label}."
+
+
+@server.tool(task="required")
+async def failing_job() -> str:
+    """Works for a moment, and fails."""
+    await asyncio.sleep(0.1)
+    raise ToolError("This job always fails.")
+
+
+@server.tool(task=True)
+def protocol_error_job() -> str:
+    """Ends in a protocol error, since it needs what no client has."""
+    raise MissingCapability({"experimental": {"example.com/nothing": {}}})
+
+
+@server.tool(task=True, replay=True)
+def confirm_delete(filename: str, context: Context) -> str:
+    """Asks from inside a task."""
+    return _told(context.elicit(f"Delete {filename}?", _form(confirm="boolean")))
+
+
+@server.tool(task=True, replay=True)
+def multi_input(context: Context) -> str:
+    """Asks two things at once from inside a task."""
+    answers = context.ask(name=NAME, confirm=Elicit("Go on?", _form(confirm="boolean")))
+    return "; ".join(map(_told, answers.values()))
+
+
+@server.tool(task="deferred", replay=True)
+def test_tool_with_task(context: Context) -> str:
+    """Asks first, and then becomes a task."""
+    answer = context.ask(user_name=NAME)["user_name"]
+    start_task(context)
+    return _told(answer)
 
 
 # Schemas and headers

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from .enforcement import Grant, Permit
     from .engine.around import CallInfo
+    from .extensions import Extension
     from .features.prompt import Prompt, PromptOptions
     from .features.resource import Resource, ResourceOptions
     from .features.tool import Tool, ToolOptions
@@ -52,6 +53,7 @@ class Server:
         lifespan: A context manager, plain or async, that is held for as long as the server serves, or a function that
             gives one and may take the server. Its value is `context.state`.
         concurrent: Whether plain functions run side by side on a pool of threads, unless a tool says otherwise.
+        extensions: What the server offers beyond the core of MCP, each an `mcpcore.extensions.Extension`.
         meta: Gives extra `_meta` for the result of a method. Any thread may call it.
         cache_hints: How clients may cache results, by method, as in `{"tools/list": CacheHint(ttl_ms=60_000)}`.
         notifies: Promises to tell clients of changes to the tables, and of `resource_updated`.
@@ -81,6 +83,7 @@ class Server:
         around: Hook | Sequence[Hook] | None = None,
         lifespan: Manager | Callable[[], Manager] | Callable[[Server], Manager] | None = None,
         concurrent: bool = False,
+        extensions: Sequence[Extension] = (),
         meta: Callable[[str], dict[str, Any] | None] | None = None,
         cache_hints: Mapping[str, CacheHint] | None = None,
         notifies: bool = False,
@@ -101,7 +104,7 @@ class Server:
         identity = {"name": name, "version": version, "title": title, "icons": icons, "websiteUrl": website_url}
         catalog = self._catalog = Catalog(
             ServerInfo(identity, meta, encode_hints(cache_hints) if cache_hints else {}),
-            METHODS,
+            METHODS.copy(),
             instructions=instructions,
             guard=guard,
             resolve_paths=resolve_paths,
@@ -111,7 +114,10 @@ class Server:
             notifies=notifies,
             page_size=page_size,
             secret=secret,
+            enable_tasks=_enable_tasks,
         )
+        for extension in extensions:
+            extension._install(catalog)
         self.tools, self.resources, self.prompts = catalog.tools, catalog.resources, catalog.prompts
         self.tools.update(tools or {})
         self.resources.update(resources or {})
@@ -224,3 +230,10 @@ class Server:
         from .http.wsgi import WSGIApplication
 
         return WSGIApplication(self._catalog, options, identify)
+
+
+def _enable_tasks(catalog: Catalog) -> None:
+    from .extensions import Tasks
+
+    if "tasks/get" not in catalog.methods:
+        Tasks()._install(catalog)

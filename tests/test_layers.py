@@ -23,8 +23,9 @@ PUBLIC = {"mcpcore", *(f"mcpcore.{name}" for name in ("client", "enforcement", "
 # From the top down. A module imports only from its own folder and from the layers below, not from those beside it.
 LAYERS = {
     "mcpcore": """
-        __init__ __main__ testing
+        __main__ testing
         client
+        __init__
         server
         stdio http
         extensions
@@ -69,7 +70,7 @@ LAYERS = {
         trust
         git
         database
-        errors
+        errors permissions
         aliases
         __init__
     """,

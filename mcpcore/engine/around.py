@@ -21,6 +21,7 @@ _KINDS = {
     "resources/read": "resource",
     "prompts/get": "prompt",
     "completion/complete": "completion",
+    **dict.fromkeys(("resources/subscribe", "resources/unsubscribe", "subscriptions/listen"), "subscription"),
 }
 _SWALLOWED = "`around` swallowed an exception, so the call has no result: raise a ToolError in its place"
 
@@ -29,21 +30,21 @@ class CallInfo(RequestInfo):
     """The call that an `around` hook is held around.
 
     Attributes:
-        kind: "tool", "resource", "prompt", "completion" or "subscription".
-        name: The name of the tool or the prompt, or the URI of the resource.
+        kind: "tool", "resource", "prompt", "completion", "subscription", or "method" for anything else.
+        name: The name of the tool or the prompt, the URI of the resource, or the name of the method.
         arguments: The arguments as the client sent them, not yet checked. A resource's are its template's variables.
     """
 
     def __init__(self, request: Request, state: object, arguments: dict[str, Any]) -> None:
         super().__init__(request, state)
-        self.kind = _KINDS.get(request.method, "subscription")
+        self.kind = _KINDS.get(request.method, "method")
         match self.kind, request.params:
             case ("tool" | "prompt", {"name": name}) | ("resource" | "subscription", {"uri": name}):
                 self.name = str(name)
             case "completion", {"ref": {"type": "ref/prompt", "name": name} | {"uri": name}}:
                 self.name = str(name)
             case _:
-                self.name = ""
+                self.name = request.method if self.kind == "method" else ""
         self.arguments = arguments
         self._answer: Any = None
 

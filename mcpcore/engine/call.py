@@ -87,6 +87,9 @@ class Call(Job):
             self._end()
 
     def _end(self) -> None:
+        self._release_request()
+
+    def _release_request(self) -> None:
         if self._session.in_flight.get(self.request.id) is self:
             self._session.in_flight.pop(self.request.id, None)
         self._runner.end(self)

@@ -42,7 +42,10 @@ def discover(session: Session, request: Request) -> str:
 
 def _introduction(session: Session, request: Request) -> dict[str, Any]:
     catalog, trim = session.catalog, request.revision.trim
-    return trim({"capabilities": trim(catalog.capabilities()), "instructions": catalog.instructions})
+    modern = request.revision.modern
+    extensions = {name: it for name, (it, modern_only) in catalog.extensions.items() if modern or not modern_only}
+    capabilities = trim({**catalog.capabilities(), "extensions": extensions or None})
+    return trim({"capabilities": capabilities, "instructions": catalog.instructions})
 
 
 def set_log_level(session: Session, request: Request) -> str:
@@ -53,19 +56,19 @@ def set_log_level(session: Session, request: Request) -> str:
 
 def call_tool(session: Session, request: Request) -> Answer:
     tool = session.catalog.tools.find(request.param("name", str), request)
-    return _run(session, request, tool, request.param("arguments", dict, {}))
+    return run_feature(session, request, tool, request.param("arguments", dict, {}))
 
 
 def get_prompt(session: Session, request: Request) -> Answer:
     prompt = session.catalog.prompts.find(request.param("name", str), request)
-    return _run(session, request, prompt, request.param("arguments", dict, {}))
+    return run_feature(session, request, prompt, request.param("arguments", dict, {}))
 
 
 def read_resource(session: Session, request: Request) -> Answer:
-    return _run(session, request, *session.catalog.find_resource(request.param("uri", str), request))
+    return run_feature(session, request, *session.catalog.find_resource(request.param("uri", str), request))
 
 
-def _run(session: Session, request: Request, feature: Feature, arguments: dict[str, Any]) -> Answer:
+def run_feature(session: Session, request: Request, feature: Feature, arguments: dict[str, Any]) -> Answer:
     concurrent = session.catalog.concurrent if feature.concurrent is None else feature.concurrent
     if concurrent and session.runner.inline and not feature.timeout:
         concurrent = False
@@ -117,7 +120,7 @@ def _no_reply(reply: Reply) -> None:
     reply.finish(None)
 
 
-def _guarded(session: Session, request: Request, handler: Callable[[Session, Request], Answer]) -> Answer:
+def run_guarded(session: Session, request: Request, handler: Callable[[Session, Request], Answer]) -> Answer:
     """Runs a handler that calls a guard or a completer as a plain function is run."""
     return _in_turn(session, request, partial(handler, session, request), _refuse, handler, {})
 
@@ -148,7 +151,7 @@ def list_resources(session: Session, request: Request) -> Answer:
             entries = entries | folder.files(template, request, session.catalog.guard) | entries
         return _list(session, request, "resources", entries)
 
-    return _guarded(session, request, listing) if folders else listing(session, request)
+    return run_guarded(session, request, listing) if folders else listing(session, request)
 
 
 def list_templates(session: Session, request: Request) -> str:
@@ -159,25 +162,25 @@ def list_templates(session: Session, request: Request) -> str:
 def subscribe(session: Session, request: Request) -> Answer:
     from . import subscriptions
 
-    return _guarded(session, request, subscriptions.subscribe)
+    return run_guarded(session, request, subscriptions.subscribe)
 
 
 def unsubscribe(session: Session, request: Request) -> Answer:
     from . import subscriptions
 
-    return _guarded(session, request, subscriptions.unsubscribe)
+    return run_guarded(session, request, subscriptions.unsubscribe)
 
 
 def listen(session: Session, request: Request) -> Answer:
     from . import subscriptions
 
-    return _guarded(session, request, subscriptions.listen)
+    return run_guarded(session, request, subscriptions.listen)
 
 
 def complete(session: Session, request: Request) -> Answer:
     from . import completion
 
-    return _guarded(session, request, completion.complete)
+    return run_guarded(session, request, completion.complete)
 
 
 def initialized(session: Session, request: Request) -> None:

@@ -58,6 +58,7 @@ class Runner:
         self.running: Request | None = None  # the request inside `run_now`, if it can be cancelled there
         self.loop: AbstractEventLoop | None = None
         self.calls: set[Job] = set()
+        self.detached: set[Job] = set()  # the calls that outlive their request, as tasks do
         self.executing: set[object] = set()  # the calls whose function has begun and not returned, cancelled or not
         self.state: Any = None  # the lifespan's value
         self._leave_lifespan: Callable[[], None] | None = None
@@ -73,7 +74,9 @@ class Runner:
                     self.state, self._leave_lifespan = catalog.lifespan.enter(self.loop)
 
     def stop(self) -> None:
-        """Gives cancelled functions a moment to clean up, and then leaves the lifespan."""
+        """Cancels detached calls, gives cancelled functions a moment to clean up, and then leaves the lifespan."""
+        for call in self.detached.copy():
+            call.cancel()
         deadline = time.monotonic() + GRACE_SECONDS
         while self.executing and time.monotonic() < deadline:
             time.sleep(0.002)

@@ -60,6 +60,7 @@ class Catalog:
         notifies: bool,
         page_size: int,
         secret: str | bytes | None,
+        enable_tasks: Callable[[Catalog], None],
     ) -> None:
         if secret is not None and len(secret) < 32:
             raise ValueError("a secret has at least 32 characters")
@@ -70,6 +71,8 @@ class Catalog:
                 raise TypeError(f"`{option}` cannot be async: await what it needs in an async `around` instead")
         self.info = info
         self.methods = methods  # by name, for each session of this server
+        self.extensions: dict[str, tuple[dict[str, Any], bool]] = {}  # the settings, and whether it is modern only
+        self.enable_tasks = enable_tasks
         self.instructions = instructions
         self.guard = None
         if guard is not None:
@@ -106,6 +109,8 @@ class Catalog:
     def check(self, noun: str, label: str, feature: Feature) -> None:
         """Raises if the feature does not go with the server's options."""
         feature.check_guard(label, self.guard is not None)
+        if getattr(feature, "task", False):
+            self.enable_tasks(self)
         if self.around and self.around.holds_lock and feature.signature.may_await:
             raise TypeError(
                 f"{label} is async, and a lock that `around` held across an `await` would never be freed. "
