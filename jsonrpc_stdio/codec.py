@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
 
 HOLE = "\0hole\0"
+_SEPARATOR = int.from_bytes(os.urandom(7))
 BLANK = "\ufeff \t\r\n"
 
 
@@ -50,13 +52,26 @@ def decode(data: bytes) -> Any:
     try:
         text = data.decode().lstrip(BLANK)
         value, end = _decode_prefix(text)
-        if (rest := text[end:]) != "\n" and rest.strip(BLANK):  # the usual ending is spared the call
+        if end != len(text) and text[end:].strip(BLANK):
             raise json.JSONDecodeError("Extra data", text, end)
     except ValueError as error:
         raise RpcError(PARSE_ERROR, f"Parse error: {error}") from None
     except RecursionError:
         raise RpcError(PARSE_ERROR, "Parse error: nested too deeply") from None
     return value
+
+
+def decode_lines(lines: bytes) -> list[Any] | None:
+    """Decodes several lines as one array, which is quicker. It gives `None` unless each line is one JSON value.
+
+    A number that the other side cannot guess stands between the lines, to show that no value spans or splits one.
+    """
+    try:
+        values = decode(b"[%b]" % lines.replace(b"\n", b",%d\n," % _SEPARATOR))
+    except RpcError:
+        return None
+    breaks = lines.count(b"\n")
+    return values[::2] if len(values) == 2 * breaks + 1 and values[1::2].count(_SEPARATOR) == breaks else None
 
 
 def to_bytes(encoded: str) -> bytes:

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     Answer = str | Callable[["Reply"], None]
 
 MAX_BATCH = 10_000
-_ID_TYPES = (int, str)
 _PARAMS_TYPES = (dict, list, type(None))
 
 
@@ -61,18 +60,17 @@ class Peer:
         try:
             incoming = decode(data)
         except RpcError as error:
-            self.refuse(None, error, outlet)
-        else:
-            self.dispatch(incoming, outlet)
+            incoming = error
+        self.dispatch(incoming, outlet)
 
     def dispatch(self, incoming: Any, outlet: Outlet, sender: object = None) -> None:
-        """Handles one decoded message. `sender` is whatever the transport knows about who sent it."""
+        """Handles one decoded message, or the error of decoding it. `sender` is who sent it, if that is known."""
         request_id = None
         try:
             if type(incoming) is not dict:
                 return self._dispatch_batch(incoming, outlet, sender)
-            if type(incoming.get("id")) in _ID_TYPES:
-                request_id = incoming["id"]
+            if type(request_id := incoming.get("id")) is not int and type(request_id) is not str:
+                request_id = None
             method, params = incoming.get("method"), incoming.get("params")
             if type(method) is not str or type(params) not in _PARAMS_TYPES or incoming.get("jsonrpc") != "2.0":
                 self._settle(request_id, incoming)
@@ -171,6 +169,8 @@ class Peer:
                     then(RpcError(INTERNAL_ERROR, "a malformed error"))
 
     def _dispatch_batch(self, batch: object, outlet: Outlet, sender: object) -> None:
+        if isinstance(batch, RpcError):
+            raise batch
         if not isinstance(batch, list):
             raise RpcError(INVALID_REQUEST, "Invalid request: a message is an object")
         self.check_batch(batch)

@@ -6,9 +6,8 @@ import os
 import sys
 from _thread import allocate_lock
 from collections import deque
-from io import BufferedReader
 
-from .codec import BLANK, INVALID_REQUEST, RpcError, to_bytes
+from .codec import BLANK, INVALID_REQUEST, RpcError, decode, decode_lines, to_bytes
 from .peer import Outlet, Peer
 
 TYPE_CHECKING = False
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 MAX_LINE_BYTES = 32 * 2**20
 _BUFFER_BYTES = 2**16  # what a pipe holds
 _MAX_HELD_LENGTH = 2**12  # a longer reply gains little from sharing a write
+_NEWLINE = ord("\n")
 _BLANK = BLANK.encode()
 
 
@@ -29,70 +29,99 @@ class Pipe(Outlet):
     """
 
     def __init__(self, reader: BinaryIO, writer: BinaryIO, max_line_bytes: int = MAX_LINE_BYTES) -> None:
-        self._reader: Any = reader if hasattr(reader, "peek") else BufferedReader(reader)
+        self._read: Callable[[int], bytes] = getattr(reader, "read1", reader.read)  # which gives what has arrived
         self._writer = writer
         self._lock = allocate_lock()
         self._limit = max_line_bytes
-        self._unsent: list[str] = []
-        self.lines: deque[bytes] = deque()  # read, and not yet delivered
+        self._partial: list[bytes] = []  # the start of a line whose end has not arrived
+        self._held: list[str] = []
+        self.messages: deque[Any] = deque()  # read, and not yet dispatched; an `RpcError` stands for a bad line
+        self.last_lines = b""  # what the last `read` took, apart from a line that an earlier one began
+        self.bytes_read = 0
         self.holding = False
         self.broken = False  # the other side no longer reads
 
     def feed(self, peer: Peer) -> Iterator[None]:
-        """Hands the peer one line at each step, until the input ends or either side has closed."""
-        while not (peer.closed or self.broken) and (self.lines or self.read()):
-            if not peer.closed:
-                self.deliver(self.lines.popleft(), peer, self)
+        """Hands the peer one message at each step, until the input ends or either side has closed."""
+        while not (peer.closed or self.broken) and (self.messages or self.read()):
+            if self.messages and not peer.closed:
+                peer.dispatch(self.messages.popleft(), self)
             yield
 
     def read(self) -> bool:
-        """Waits for a line, and adds to `lines` all the whole ones that have arrived. It gives `False` at the end."""
-        reader = self._reader
-        if whole := reader.peek().rfind(b"\n") + 1:
-            self.lines += reader.read(whole).split(b"\n")
-            self.lines.pop()
+        """Waits for a line, and adds each whole one that has arrived to `messages`. At the end it gives `False`."""
+        partial = self._partial
+        size = len(partial[0]) if partial else 0
+        while chunk := self._read(_BUFFER_BYTES):
+            self.bytes_read += len(chunk)
+            lines, newline, rest = chunk.rpartition(b"\n")
+            if not newline:
+                if size <= self._limit:  # beyond it, the line will be refused whatever it holds
+                    partial.append(chunk)
+                    size += len(chunk)
+                continue
+            if partial:
+                end, _, lines = lines.partition(b"\n")
+                partial.append(end)
+                self._add_partial()
+            if rest:
+                partial.append(rest)
+            self.last_lines = lines
+            if _NEWLINE not in lines:
+                self._add(lines)
+            elif len(lines) <= self._limit and (messages := decode_lines(lines)):
+                self.messages += messages
+            else:
+                for line in lines.split(b"\n"):
+                    self._add(line)
             return True
-        line = rest = reader.readline(self._limit + 1)
-        if len(line) > self._limit:
-            if line.endswith(b"\n"):
-                line = line[:-1]
-            while rest and not rest.endswith(b"\n"):
-                rest = reader.readline(_BUFFER_BYTES)
-        if line:
-            self.lines.append(line)
-        return bool(line)
+        self._add_partial()
+        return size > 0
 
-    def deliver(self, line: bytes, peer: Peer, outlet: Outlet) -> None:
-        """Hands the peer one of `lines`, unless it is blank or too long."""
-        if len(line) > self._limit:
-            peer.refuse(None, RpcError(INVALID_REQUEST, f"Invalid request: a line is over {self._limit} bytes"), outlet)
-        elif line.lstrip(_BLANK):
-            peer.receive(line, outlet)
+    def _add_partial(self) -> None:
+        line = b"".join(self._partial)
+        self._partial.clear()
+        self._add(line)
+
+    def _add(self, line: bytes) -> None:
+        try:
+            if len(line) > self._limit:
+                raise RpcError(INVALID_REQUEST, f"Invalid request: a line is over {self._limit} bytes")
+            self.messages.append(decode(line))
+        except RpcError as error:
+            if len(line) > self._limit or line.strip(_BLANK):
+                self.messages.append(error)
 
     def send(self, encoded: str) -> None:
-        self._unsent.append(encoded)
-        self.flush()
-
-    def finish(self, encoded: str | None, error: RpcError | None = None) -> None:
-        if encoded:
-            self._unsent.append(encoded)  # before we look at `holding`, which its owner clears before it flushes
-            if not self.holding or len(encoded) > _MAX_HELD_LENGTH:
-                self.flush()
-
-    def flush(self) -> None:
+        """Writes a message at once, behind the replies that are held."""
         with self._lock:
-            messages = self._unsent[:]
-            if not messages:
+            if self._held:
+                messages = self._held[:]
+                del self._held[: len(messages)]
+                encoded = "\n".join([*messages, encoded] if encoded else messages)
+            elif not encoded:
                 return
-            del self._unsent[: len(messages)]
-            data, write = to_bytes("\n".join(messages)), self._writer.write
+            data = to_bytes(encoded)
             try:
                 # A second write costs less than a copy of a long line.
                 for part in (data + b"\n",) if len(data) < _BUFFER_BYTES else (data, b"\n"):
-                    while (written := write(part)) != len(part):
+                    while (written := self._writer.write(part)) != len(part):
                         part = part[written:]
             except (OSError, ValueError):
                 self.broken = True
+
+    def finish(self, encoded: str | None, error: RpcError | None = None) -> None:
+        if not encoded:
+            return
+        if self.holding and len(encoded) <= _MAX_HELD_LENGTH:
+            self._held.append(encoded)
+            if not self.holding:  # the reader has flushed meanwhile
+                self.flush()
+        else:
+            self.send(encoded)
+
+    def flush(self) -> None:
+        self.send("")
 
     def await_break(self, seconds: float) -> bool:
         """Waits that long for the other side to stop reading, and gives `broken`. On Windows only a write can tell."""
@@ -128,7 +157,7 @@ class Stdio:
         self._stdout, sys.stdout = sys.stdout, sys.stderr
         self._writer = open(self._output, "wb", buffering=0)
         # Never closed, since another thread may be blocked on it when we leave.
-        return Pipe(open(self._input, "rb", _BUFFER_BYTES, closefd=False), self._writer)
+        return Pipe(open(self._input, "rb", buffering=0, closefd=False), self._writer)
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
         # What others wrote to stdout may still sit in a buffer, and must not come out after we have left.

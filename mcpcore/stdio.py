@@ -12,12 +12,12 @@ lists and cancellations, and queues plain calls for the serving thread. It hands
 
 | What | Belongs to |
 |---|---|
-| The pipe's input, `free`, `_interactive`, `_line_bytes`, `_stuck` | Whichever thread is reading |
+| The pipe's input, `free`, `_interactive`, `_booked_bytes`, `_stuck` | Whichever thread is reading |
 | `running`, `_relieved`, `_quick` | The serving thread; the watchdog only looks at `running` |
 | `_turns` | Any thread adds to it, and the serving thread takes from it |
 | `calls` | The reader adds a call, and whichever thread ends the call removes it |
 | `_sizes`, `_backlog_bytes` | Whoever holds `_backlog_lock` |
-| `_baton` | It is unlocked only while the serving thread, as reader, is inside a function. Whoever locks it reads |
+| `_baton` | It has an item only while the serving thread, as reader, is in a function. Whoever pops that reads |
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ import os
 from _thread import allocate_lock, get_ident, start_new_thread
 from collections import deque
 
-from jsonrpc_stdio import INTERNAL_ERROR, Outlet, RpcError, Stdio, decode
+from jsonrpc_stdio import INTERNAL_ERROR, MAX_LINE_BYTES, Outlet, RpcError, Stdio
 
 from .engine.runner import Runner, outcome_of
 from .engine.session import Session
@@ -89,13 +89,13 @@ class StdioRunner(Runner):
         self._ordered = ordered
         self._turns: deque[Callable[[], None]] = deque()
         self._sizes: dict[Job, int] = {}
-        self._line_bytes = self._backlog_bytes = 0
+        self._booked_bytes = 0  # how much of the input has been counted towards some call's size
+        self._backlog_bytes = 0
         self._backlog_lock = allocate_lock()
         self._stuck = False  # the backlog is full, and only an answer from the client can shorten it
         self._interactive = False  # whether the last lines began a call that is not plain, as the next may too
         self._quick: set[object] = set()  # the functions that returned within a tick when they last ran here
-        self._baton = allocate_lock()
-        self._baton.acquire()
+        self._baton: list[Request] = []
         self._relieved = False  # the watchdog has the reading, as far as the serving thread knows
         self._asked = False  # the watchdog is to take over at once
         self._reads = 0
@@ -125,10 +125,10 @@ class StdioRunner(Runner):
         try:
             while True:
                 while self.free and not self._relieved:
-                    if self._session.closed or pipe.broken or not (pipe.lines or pipe.read()):
+                    if self._session.closed or pipe.broken or not (pipe.messages or pipe.read()):
                         return
                     self._reads += 1
-                    self._answer_lines(serving=True)
+                    self._answer_messages(serving=True)
                 if not self._take_turns():
                     return
         finally:
@@ -141,9 +141,11 @@ class StdioRunner(Runner):
         self.running = request
         if self._watchdog_asleep:
             self._wake_watchdog()
-        self._baton.release()
+        self._baton.append(request)
         outcome = outcome_of(work)
-        if not self._baton.acquire(False):
+        try:
+            self._baton.pop()
+        except IndexError:
             self._relieved = True
             self._quick.discard(function)
         self.running = None
@@ -178,32 +180,28 @@ class StdioRunner(Runner):
 
     # Whichever thread is reading.
 
-    def _answer_lines(self, *, serving: bool) -> None:
-        pipe, lines, session = self._pipe, self._pipe.lines, self._session
-        if len(lines) > 1:
+    def _answer_messages(self, *, serving: bool) -> None:
+        pipe, messages, session = self._pipe, self._pipe.messages, self._session
+        if len(messages) > 1:
             pipe.holding = True
-            if serving and b"cancelled" in b"".join(lines):
+            if serving and b"cancelled" in pipe.last_lines:
                 self.free = False  # so that a call is queued, and its cancellation is heard before it runs
-        while lines and not session.closed:
-            line = lines.popleft()
-            if self.free:
-                pipe.deliver(line, session, pipe)
+        while messages and not session.closed:
+            if self.free or not self._ordered:
+                session.dispatch(messages.popleft(), pipe)
             else:
-                self._deliver_behind_others(line)
+                self._dispatch_in_turn(messages.popleft())
             if serving and self._relieved:
                 return
         if pipe.holding:
             pipe.holding = False
             pipe.flush()
 
-    def _deliver_behind_others(self, line: bytes) -> None:
-        self._line_bytes = len(line)
-        if self._ordered and not _is_ping(line):
-            outlet = _InTurn(self, self._pipe)
-            self._pipe.deliver(line, self._session, outlet)
-            outlet.pending = False
-        else:
-            self._pipe.deliver(line, self._session, self._pipe)
+    def _dispatch_in_turn(self, message: object) -> None:
+        outlet = _InTurn(self, self._pipe)
+        outlet.pending = not (isinstance(message, dict) and message.get("method") == "ping")
+        self._session.dispatch(message, outlet)
+        outlet.pending = False
 
     def expect_several(self) -> None:
         self.free = False  # the reading cannot change hands in the middle of a line
@@ -214,7 +212,8 @@ class StdioRunner(Runner):
         self.free = False
         self._interactive |= not call.is_plain
         with self._backlog_lock:
-            self._sizes[call], self._line_bytes = self._line_bytes + _CALL_BYTES, 0
+            unbooked = min(self._pipe.bytes_read - self._booked_bytes, MAX_LINE_BYTES)
+            self._sizes[call], self._booked_bytes = unbooked + _CALL_BYTES, self._pipe.bytes_read
             self._backlog_bytes += self._sizes[call]
         self.calls.add(call)
 
@@ -234,14 +233,14 @@ class StdioRunner(Runner):
     # The watchdog.
 
     def _watch(self) -> None:
-        if self._pipe.lines and not self._asked:  # the first call loads modules, which is no reason to overtake it
+        if self._pipe.messages and not self._asked:  # the first call loads modules, which is no reason to overtake it
             self._watchdog_bell.wait(PATIENCE_TICKS * TICK_SECONDS)
         seen, reads, ticks = None, 0, 0  # the ticks since the serving thread last read
         while not self._abandoned:
             running = self.running
             ticks, reads = (ticks + 1 if reads == self._reads else 0), self._reads
             overdue = running and (running is seen or ticks > PATIENCE_TICKS)
-            if self._asked or (overdue and self._baton.acquire(False)):
+            if self._asked or (overdue and self._take_baton()):
                 self._asked, seen, running = False, None, None
                 self._stand_in()
             elif ticks > PATIENCE_TICKS and not running and not self._pipe.holding:
@@ -253,6 +252,13 @@ class StdioRunner(Runner):
                 seen = running
                 self._watchdog_bell.wait(TICK_SECONDS)
 
+    def _take_baton(self) -> bool:
+        try:
+            self._baton.pop()
+        except IndexError:  # the function has just returned
+            return False
+        return True
+
     def _stand_in(self) -> None:
         pipe, handed_back = self._pipe, False
         self.free = pipe.holding = False
@@ -262,9 +268,9 @@ class StdioRunner(Runner):
                 if not (self.calls or self.running or self._interactive or self.loop):
                     handed_back = True
                     return self.submit(self._resume_reading)
-                if pipe.lines:
+                if pipe.messages:
                     self._interactive = False
-                    self._answer_lines(serving=False)
+                    self._answer_messages(serving=False)
                     self._let_backlog_shrink()
                 elif not pipe.read():
                     break
@@ -312,13 +318,6 @@ class _InTurn(Outlet):
             self._runner.submit(lambda: self._pipe.finish(encoded))
         else:
             self._pipe.finish(encoded)
-
-
-def _is_ping(line: bytes) -> bool:
-    try:
-        return b"ping" in line and type(message := decode(line)) is dict and message.get("method") == "ping"
-    except RpcError:
-        return False
 
 
 class _Bell:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from jsonrpc_stdio import INTERNAL_ERROR, INVALID_PARAMS, RpcError
 
 from ..errors import InvalidArguments, MissingCapability, ToolError, report
@@ -98,11 +100,11 @@ class Feature:
         signature, lines = self.signature, docstring_lines(self.signature.doc)
         prose, descriptions = "\n".join(lines).strip(), dict[str, str]()
         if len(lines) > 1 and (":" in prose or "--" in prose):
-            from ..schema.docstrings import split_docstring
-
             # What a partial binds is hidden from the client, and so is what the docstring says of it.
             names = [*signature.bound, *(self.parameters.undescribed() if self._lists_arguments else ())]
-            prose, descriptions = split_docstring(lines, {name: signature.annotations.get(name) for name in names})
+            prose, descriptions = _docstring_splitter()(
+                lines, {name: signature.annotations.get(name) for name in names}
+            )
         self._documented = self.options.get("description") or prose, self.parameters.schema(descriptions)
         return self._documented
 
@@ -197,6 +199,14 @@ def own_form(value: Any) -> Any:
     from .porting import translated
 
     return translated(value)
+
+
+@cache
+def _docstring_splitter() -> Callable[..., tuple[str, dict[str, str]]]:
+    """Loads the parser when a docstring first needs it. An import statement for each tool would slow a long list."""
+    from ..schema.docstrings import split_docstring
+
+    return split_docstring
 
 
 def icons_json(icons: Sequence[object]) -> list[dict[str, Any]]:

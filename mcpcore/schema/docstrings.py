@@ -6,6 +6,8 @@ the caller names. Every other line stays where it is, so no text is lost.
 
 from __future__ import annotations
 
+import re
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -18,22 +20,24 @@ _BULLETS = ("- ", "* ", "• ")
 
 
 def split_docstring(lines: list[str], annotations: Mapping[str, object]) -> tuple[str, dict[str, str]]:
-    """Gives the prose that is left, and the description of each parameter in `annotations` that has an entry."""
+    """Gives the prose that is left, and what is said of each parameter in `annotations` that has an entry."""
     described: dict[str, str] = {}
     moved: set[int] = set()
     index = 0
     while index < len(lines):
-        heading = lines[index].strip().strip("*#: ").lower()
-        if heading in _HEADINGS and (lines[index].strip().lower() != heading or _is_underlined(lines, index)):
+        line = lines[index].strip().lower()
+        if line.startswith(":"):
+            index = _read_sphinx_field(lines, index, annotations, described, moved)
+        elif (heading := line.strip("*#: ")) in _HEADINGS and (line != heading or _is_underlined(lines, index)):
             index = _read_section(lines, index, annotations, described, moved)
         else:
-            index = _read_sphinx_field(lines, index, annotations, described, moved)
+            index += 1
     kept: list[str] = []
     for index, line in enumerate(lines):
-        is_new_gap = not line and index - 1 in moved and kept[-1:] == [""]
-        if index not in moved and not is_new_gap:
+        # Where lines were moved from between two blank ones, one blank line is enough.
+        if index not in moved and (line or index - 1 not in moved or kept[-1:] != [""]):
             kept.append(line)
-    return "\n".join(kept).strip(), {name: text for name, text in described.items() if text}
+    return "\n".join(kept).strip(), described
 
 
 def _read_section(
@@ -51,7 +55,7 @@ def _read_section(
         # Nothing but its look tells an entry from the prose that follows a section with no indentation.
         if is_flush and not is_ours and (not name.isidentifier() or name.istitle()):
             break
-        end = _end_of_entry(lines, index)
+        end = _end_of_entry(lines, index, depth)
         if is_ours:
             described[name] = _description(kind, annotations[name], text, lines[index + 1 : end])
             moved.update(range(index, end))
@@ -66,12 +70,11 @@ def _read_sphinx_field(
     lines: list[str], index: int, annotations: Mapping[str, object], described: dict[str, str], moved: set[int]
 ) -> int:
     """Reads `:param int count: How many.` or `:type count: int`, if the line is one, and returns the next index."""
-    line = lines[index].strip()
-    label, _, text = line[1:].partition(":")
+    label, _, text = lines[index].strip()[1:].partition(":")
     field, *words = label.split() or [""]
-    if not (line.startswith(":") and words and words[-1] in annotations):
+    if not (words and words[-1] in annotations):
         return index + 1
-    name, end = words[-1], _end_of_entry(lines, index)
+    name, end = words[-1], _end_of_entry(lines, index, _indent(lines[index]))
     if field in _SPHINX_FIELDS and name not in described:
         described[name] = _description(" ".join(words[:-1]), annotations[name], text, lines[index + 1 : end])
     elif not (field == "type" and _is_only_a_type(" ".join([text, *lines[index + 1 : end]]), annotations[name])):
@@ -96,12 +99,13 @@ def _entry(line: str, is_numpy: bool) -> tuple[str, str, str]:
 def _description(kind: str, annotation: object, text: str, continuation: list[str]) -> str:
     """Joins wrapped lines, and keeps the line breaks of lists, paragraphs and examples."""
     text = text.strip()
-    margin = min((_indent(line) for line in continuation if line), default=0)
-    is_prose = True
-    for line in (line[margin:] for line in continuation):
-        was_prose, is_prose = is_prose, bool(line) and not line.startswith((" ", ">>>", "`" * 3, *_BULLETS))
-        text += (" " if is_prose and was_prose else "\n") + line
-    return (text if _is_only_a_type(kind, annotation) else f"{text} ({kind})").strip()
+    if continuation:
+        margin = min(_indent(line) for line in continuation if line)
+        is_prose = True
+        for line in (line[margin:] for line in continuation):
+            was_prose, is_prose = is_prose, bool(line) and not line.startswith((" ", ">>>", "`" * 3, *_BULLETS))
+            text += (" " if is_prose and was_prose else "\n") + line
+    return (f"{text} ({kind})" if kind and not _is_only_a_type(kind, annotation) else text).strip()
 
 
 def _is_only_a_type(kind: str, annotation: object) -> bool:
@@ -110,19 +114,19 @@ def _is_only_a_type(kind: str, annotation: object) -> bool:
 
 
 def _words(text: str) -> set[str]:
-    return set("".join(character if character.isalnum() else " " for character in text.lower()).split())
+    return set(re.findall(r"[^\W_]+", text.lower()))
 
 
-def _end_of_entry(lines: list[str], start: int) -> int:
+def _end_of_entry(lines: list[str], start: int, depth: int) -> int:
     """The index after the lines that are indented below an entry's first."""
     end = start + 1
-    while (index := _skip_blank(lines, end)) < len(lines) and _indent(lines[index]) > _indent(lines[start]):
+    while (index := _skip_blank(lines, end)) < len(lines) and _indent(lines[index]) > depth:
         end = index + 1
     return end
 
 
 def _is_underlined(lines: list[str], index: int) -> bool:
-    return index + 1 < len(lines) and set(lines[index + 1].strip()) == {"-"}
+    return index + 1 < len(lines) and lines[index + 1].endswith("-") and not lines[index + 1].strip().strip("-")
 
 
 def _skip_blank(lines: list[str], index: int) -> int:

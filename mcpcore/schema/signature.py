@@ -62,9 +62,12 @@ class Signature:
         self.annotations = function.__annotations__
         positional = code.co_varnames[: code.co_argcount]
         declared = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-        self.names = [name for name in declared[min(given, len(positional)) :] if name not in self.bound]
-        self.defaults = dict(zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False))
-        self.defaults.update(function.__kwdefaults__ or ())
+        self.names = list(declared[min(given, len(positional)) :] if given else declared)
+        if self.bound:
+            self.names = [name for name in self.names if name not in self.bound]
+        self.defaults = dict(function.__kwdefaults__ or ())
+        for index, default in enumerate(reversed(function.__defaults__ or ()), 1):
+            self.defaults[positional[-index]] = default
         has_varargs = bool(code.co_flags & _VARARGS)
         self.rest = code.co_varnames[len(declared) + has_varargs] if code.co_flags & _VARKEYWORDS else None
         self.unnamed = None
@@ -97,10 +100,11 @@ class Signature:
 
 def docstring_lines(docstring: str | None) -> list[str]:
     """The lines of a docstring, without their common indentation."""
-    text = (docstring or "").expandtabs().rstrip()
-    first, *lines = [line.rstrip() for line in text.split("\n")]
-    margin = min((len(line) - len(line.lstrip()) for line in lines if line), default=0)
-    return [first.lstrip(), *(line[margin:] for line in lines)]
+    first, *lines = map(str.rstrip, (docstring or "").expandtabs().rstrip().split("\n"))
+    if not lines:
+        return [first.lstrip()]
+    margin = min([len(line) - len(line.lstrip()) for line in lines if line])
+    return [first.lstrip(), *[line[margin:] for line in lines]]
 
 
 def is_async(function: object) -> bool:

@@ -4,7 +4,7 @@ import io
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from jsonrpc_stdio import Peer, Pipe, RpcError
@@ -129,6 +129,27 @@ def test_a_batch_waits_for_a_member_that_answers_later():
 def test_a_call_to_the_peer_can_fail(answers, message):
     _, reply = converse(rpc(id="a", method="ask", params=["sure?"]), *answers)
     assert reply["error"]["message"] == message
+
+
+FRAGMENTS = st.sampled_from([b"", b"1", b"[", b"]", b",", b'"', b"{}", b" ", b"\r", b'"a"', b"\xef\xbb\xbf", b"NaN"])
+
+
+class Trickle(io.BytesIO):
+    def read1(self, size):
+        return self.read(1)
+
+
+@given(st.lists(st.lists(FRAGMENTS, max_size=3).map(b"".join), max_size=5))
+@example([b"[1", b"2]", b"3,4"])
+@example([b'"', b'"', b"1,1,1"])
+def test_lines_that_arrive_together_are_read_as_if_each_came_alone(lines):
+    def messages(stream):
+        pipe = Pipe(stream(b"\n".join(lines) + b"\n"), io.BytesIO())
+        while pipe.read():
+            pass
+        return list(map(repr, pipe.messages))
+
+    assert messages(io.BytesIO) == messages(Trickle)
 
 
 def test_a_line_may_be_as_long_as_the_limit_and_no_longer():
