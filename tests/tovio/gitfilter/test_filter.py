@@ -3,7 +3,6 @@
 import io
 import os
 import random
-import re
 import subprocess
 import unicodedata
 from unittest import mock
@@ -13,6 +12,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mcpcore.enforcement import Prohibition
+from tests.tovio.gitfilter.everyday import follow_advice, shell
 from tests.tovio.project import ISOLATION
 from tovio.drivers import serve_filter
 from tovio.errors import TovioError
@@ -93,15 +93,6 @@ def guarded(project):
     project.tovio("policy", "add", "secrets", "--path", "secrets/**")
     project.commit({"secrets/first": "first"})
     return project
-
-
-def shell(project, command):
-    return subprocess.run(command, shell=True, cwd=project.path, env=os.environ | project.env, capture_output=True)
-
-
-def follow_advice(project, refused):
-    assert refused.returncode and b"staged without their seal" in refused.stderr, refused
-    assert shell(project, re.search(rb"git add --renormalize .*", refused.stderr)[0].decode()).returncode == 0
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.tovio.gitfilter.test_filter import follow_advice, shell
+from tests.tovio.gitfilter.everyday import follow_advice, shell
 from tovio.trust.sealing import is_sealed
 
 SMUGGLE = "mkdir -p secrets && git mv README.md secrets && git commit -m m"

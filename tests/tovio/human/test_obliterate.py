@@ -1,5 +1,7 @@
 """Obliterating takes what only the change reached, and nothing else."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from tests.tovio.forgery import assert_does_not_land
@@ -119,3 +121,41 @@ def test_a_kept_pack_of_a_sha256_repository_is_rewritten_and_a_linked_work_trees
     obliterate(blank, change)
     assert MARKER not in stored(blank) and blank.git("fsck", "--strict", "--no-dangling") == ""
     assert not pack.exists() and len(list(pack.parent.glob("*.keep"))) == 1
+
+
+def test_an_incremental_multi_pack_index_is_no_obstacle(project):
+    change = project.hire("a", "**").commit({"leak": MARKER})["change_id"]
+    project.git("repack", "-qd")
+    if project.run_git("multi-pack-index", "write", "--incremental").returncode:  # as a newer git would leave it
+        (project.path / ".git/objects/pack/multi-pack-index.d").mkdir()
+        (project.path / ".git/objects/pack/multi-pack-index.d/multi-pack-index-chain").touch()
+    assert obliterate(project, change)["obliterated"] and obliterate(project, change)["obliterated"]
+    assert MARKER not in stored(project) and project.git("fsck", "--strict", "--no-dangling") == ""
+
+
+def test_a_copy_in_an_alternate_is_reported_until_it_is_gone(project, tmp_path):
+    change = project.hire("a", "**").commit({"leak": MARKER})["commit"]
+    project.git("init", "-q", "--bare", str(lender := tmp_path / "lender.git"))
+    blob = project.git("--git-dir", lender, "hash-object", "-w", "--stdin", stdin=MARKER.encode())
+    (project.path / ".git/objects/info/alternates").write_text(f"{lender / 'objects'}\n")
+    refusal = project.refusal("obliterate", change, "--confirm", f"obliterate {change}")
+    assert refusal["context"]["objects"] == [blob] and str(lender) in refusal["cause"]
+    project.git("--git-dir", lender, "prune")
+    assert obliterate(project, change)["obliterated"] and MARKER not in stored(project)
+
+
+def test_an_obliteration_that_failed_half_way_is_finished_by_running_it_again(project, monkeypatch):
+    change = project.hire("a", "**").commit({"leak": MARKER, "needed": "needed later"})["git_commit"]
+    with monkeypatch.context() as patch:
+        patch.setattr("pathlib.Path.unlink", Mock(side_effect=PermissionError("in use")))
+        assert "in use" in project.refusal("obliterate", change, "--confirm", f"obliterate {change}")["cause"]
+    project.commit({"mine": "needed later"})
+    assert obliterate(project, change[:8])["obliterated"] and MARKER not in stored(project)
+    assert project.git("fsck", "--strict", "--no-dangling") == ""
+
+
+def test_precious_objects_are_never_deleted(project):
+    change = project.hire("a", "**").commit({"leak": MARKER})["git_commit"]
+    project.git("config", "core.repositoryFormatVersion", "1"), project.git("config", "extensions.preciousObjects", "1")
+    assert "preciousObjects" in project.refusal("obliterate", change, "--confirm", f"obliterate {change}")["cause"]
+    assert project.tip("agent/a") == change and MARKER in stored(project)
