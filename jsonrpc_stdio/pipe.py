@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MAX_LINE_BYTES = 32 * 2**20
 _BUFFER_BYTES = 2**16  # what a pipe holds
+_CHUNK_BYTES = 2**14  # how much is decoded at once; more takes memory and gains no time
 _MAX_HELD_LENGTH = 2**12  # a longer reply gains little from sharing a write
 _NEWLINE = ord("\n")
 _BLANK = BLANK.encode()
@@ -34,9 +35,10 @@ class Pipe(Outlet):
         self._lock = allocate_lock()
         self._limit = max_line_bytes
         self._partial: list[bytes] = []  # the start of a line whose end has not arrived
+        self._partial_start = 0
         self._held: list[str] = []
         self.messages: deque[Any] = deque()  # read, and not yet dispatched; an `RpcError` stands for a bad line
-        self.last_lines = b""  # what the last `read` took, apart from a line that an earlier one began
+        self.last_lines = b""  # those that the last `read` took whole
         self.bytes_read = 0
         self.holding = False
         self.broken = False  # the other side no longer reads
@@ -49,39 +51,38 @@ class Pipe(Outlet):
             yield
 
     def read(self) -> bool:
-        """Waits for a line, and adds each whole one that has arrived to `messages`. At the end it gives `False`."""
+        """Waits for input, and adds each line that it completes to `messages`. At the end it gives `False`."""
         partial = self._partial
-        size = len(partial[0]) if partial else 0
-        while chunk := self._read(_BUFFER_BYTES):
-            self.bytes_read += len(chunk)
-            lines, newline, rest = chunk.rpartition(b"\n")
-            if not newline:
-                if size <= self._limit:  # beyond it, the line will be refused whatever it holds
+        chunk = self._read(_BUFFER_BYTES if len(partial) > 1 else _CHUNK_BYTES)
+        self.bytes_read += len(chunk)
+        lines, newline, rest = chunk.rpartition(b"\n")
+        if partial:
+            if chunk and not newline:
+                if self.bytes_read - len(chunk) - self._partial_start <= self._limit:  # or it is refused in any case
                     partial.append(chunk)
-                    size += len(chunk)
-                continue
-            if partial:
-                end, _, lines = lines.partition(b"\n")
-                partial.append(end)
-                self._add_partial()
-            if rest:
-                partial.append(rest)
-            self.last_lines = lines
-            if _NEWLINE not in lines:
-                self._add(lines)
-            elif len(lines) <= self._limit and (messages := decode_lines(lines)):
-                self.messages += messages
-            else:
-                for line in lines.split(b"\n"):
-                    self._add(line)
-            return True
-        self._add_partial()
-        return size > 0
+                return True
+            end, _, lines = lines.partition(b"\n")
+            line = b"".join([*partial, end])
+            partial.clear()
+            self._add(line)
+        elif not chunk:
+            return False
+        if rest:
+            partial.append(rest)
+            self._partial_start = self.bytes_read - len(rest)
+        self.last_lines = lines
+        if _NEWLINE in lines:
+            self._add_several(lines)
+        elif lines:
+            self._add(lines)
+        return True
 
-    def _add_partial(self) -> None:
-        line = b"".join(self._partial)
-        self._partial.clear()
-        self._add(line)
+    def _add_several(self, lines: bytes) -> None:
+        if len(lines) <= self._limit and (messages := decode_lines(lines)):
+            self.messages += messages
+        else:
+            for line in lines.split(b"\n"):
+                self._add(line)
 
     def _add(self, line: bytes) -> None:
         try:
@@ -92,24 +93,6 @@ class Pipe(Outlet):
             if len(line) > self._limit or line.strip(_BLANK):
                 self.messages.append(error)
 
-    def send(self, encoded: str) -> None:
-        """Writes a message at once, behind the replies that are held."""
-        with self._lock:
-            if self._held:
-                messages = self._held[:]
-                del self._held[: len(messages)]
-                encoded = "\n".join([*messages, encoded] if encoded else messages)
-            elif not encoded:
-                return
-            data = to_bytes(encoded)
-            try:
-                # A second write costs less than a copy of a long line.
-                for part in (data + b"\n",) if len(data) < _BUFFER_BYTES else (data, b"\n"):
-                    while (written := self._writer.write(part)) != len(part):
-                        part = part[written:]
-            except (OSError, ValueError):
-                self.broken = True
-
     def finish(self, encoded: str | None, error: RpcError | None = None) -> None:
         if not encoded:
             return
@@ -119,6 +102,25 @@ class Pipe(Outlet):
                 self.flush()
         else:
             self.send(encoded)
+
+    def send(self, encoded: str) -> None:
+        """Writes a message at once, behind the replies that are held."""
+        try:
+            with self._lock:
+                if self._held:
+                    messages = self._held[:]
+                    del self._held[: len(messages)]
+                    encoded = "\n".join([*messages, encoded] if encoded else messages)
+                elif not encoded:
+                    return
+                data = to_bytes(encoded)
+                if len(data) > _BUFFER_BYTES:  # a second write costs less than a copy of a long line
+                    data = data[self._writer.write(data) :]
+                data += b"\n"
+                while (written := self._writer.write(data)) != len(data):
+                    data = data[written:]
+        except (OSError, ValueError):
+            self.broken = True
 
     def flush(self) -> None:
         self.send("")

@@ -120,15 +120,18 @@ class StdioRunner(Runner):
     # The serving thread.
 
     def serve(self) -> None:
-        pipe = self._pipe
+        pipe, messages, session = self._pipe, self._pipe.messages, self._session
         self.free = self.loop is None  # a host may cancel us, so this thread must never be stuck in a read
         try:
             while True:
                 while self.free and not self._relieved:
-                    if self._session.closed or pipe.broken or not (pipe.messages or pipe.read()):
+                    if session.closed or pipe.broken or not (messages or pipe.read()):
                         return
                     self._reads += 1
-                    self._answer_messages(serving=True)
+                    if len(messages) == 1:
+                        session.dispatch(messages.popleft(), pipe)
+                    else:
+                        self._answer_messages(serving=True)
                 if not self._take_turns():
                     return
         finally:

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from jsonrpc_stdio.peer import Answer
 
     from ..features.feature import Feature
-    from ..features.guard import Guard
     from ..protocol.request import Request
     from .session import Fail, Session
 
@@ -69,17 +68,18 @@ def read_resource(session: Session, request: Request) -> Answer:
 
 
 def run_feature(session: Session, request: Request, feature: Feature, arguments: dict[str, Any]) -> Answer:
+    """Runs a tool, a resource or a prompt where it belongs: in its turn, on the pool or on the loop."""
+    guard = session.catalog.guard
     concurrent = session.catalog.concurrent if feature.concurrent is None else feature.concurrent
     if concurrent and session.runner.inline and not feature.timeout:
         concurrent = False
-    if feature.is_plain and not concurrent:
-        work = partial(_invoke, feature, request, arguments, session.catalog.guard)
-        return _in_turn(session, request, work, feature.fail, feature, arguments)
-    return _apart(session, request, feature, arguments, concurrent)
+    if concurrent or not feature.is_plain:
+        return _apart(session, request, feature, arguments, concurrent)
 
+    def work() -> str:
+        return feature.to_result(request, feature.function(**feature.bind_arguments(request, arguments, guard)))
 
-def _invoke(feature: Feature, request: Request, arguments: dict[str, Any], guard: Guard | None) -> str:
-    return feature.to_result(request, feature.function(**feature.bind_arguments(request, arguments, guard)))
+    return _in_turn(session, request, work, feature.fail, feature, arguments)
 
 
 def _in_turn(
@@ -97,6 +97,8 @@ def _in_turn(
     if not runner.free:
         return _queued(session, request, work, fail)
     outcome: Answer | BaseException = runner.run_now(request, work, function)
+    if type(outcome) is str and not request.cancelled:
+        return outcome
     if isinstance(outcome, KeyboardInterrupt):
         raise outcome
     if request.cancelled:

@@ -211,7 +211,7 @@ class Table(MutableMapping[str, "Any"]):
     def find(self, name: str, request: Request) -> Any:
         """What is hidden from a caller is as unknown as what does not exist."""
         feature = self.features.get(name)
-        if feature is None or not feature.is_visible(request.principal):
+        if feature is None or (feature.visible is not None and not feature.is_visible(request.principal)):
             raise RpcError(INVALID_PARAMS, f"Unknown {self._noun}: {name}")
         return feature
 

@@ -85,15 +85,14 @@ class Request:
         self.cancelled = False
 
     def param(self, name: str, kind: type, default: object = None) -> Any:
-        """A parameter of the given type. Without a default it is required."""
+        """Gives a parameter of the given type. Without a default it is required."""
         value = self.params.get(name)
-        if value is None:
-            value = default
-        if type(value) is not kind:
-            raise RpcError(
-                INVALID_PARAMS, f"{self.method} needs {name!r} to be {'a string' if kind is str else 'an object'}"
-            )
-        return value
+        if type(value) is kind:
+            return value
+        if value is None and default is not None:
+            return default
+        wanted = "a string" if kind is str else "an object"
+        raise RpcError(INVALID_PARAMS, f"{self.method} needs {name!r} to be {wanted}")
 
     @property
     def meta(self) -> dict[str, Any]:
