@@ -197,8 +197,8 @@ def test_elicitation_sep1330_enums(context: Context) -> str:
     return _told(context.elicit("Choose.", {"type": "object", "properties": properties}))
 
 
-@server.tool("test_streaming_elicitation")
-@server.tool("test_input_required_result_tampered_state")
+@server.tool("test_streaming_elicitation", replay=True)
+@server.tool("test_input_required_result_tampered_state", replay=True)
 @server.tool(replay=True)
 def test_input_required_result_elicitation(context: Context) -> str:
     """Greets the user by name."""

@@ -16,7 +16,8 @@ from typing import Any
 from jsonrpc_stdio import RpcError, decode
 
 from .. import __version__
-from .clients import DEFAULT_TIMEOUT, Client, Options
+from .clients import Client, Options
+from .connection import DEFAULT_TIMEOUT
 from .errors import ClientError, printable
 from .transport import Json, field
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 import weakref
-from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
-from ..protocol.revisions import LOG_LEVELS, TASKS
 from .connection import Responder, Settings
 from .conversation import Conversation
 from .runtime import AsyncRuntime, Runtime, Steps
@@ -25,13 +24,6 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
-DEFAULT_TIMEOUT = 60
-# Each option that answers a kind of question: the question's method, and the capability that declares it.
-_QUESTIONS: dict[str, tuple[str, Json]] = {
-    "elicit": ("elicitation/create", {"elicitation": {"form": {}, "url": {}}}),
-    "sample": ("sampling/createMessage", {"sampling": {}}),
-    "roots": ("roots/list", {"roots": {}}),
-}
 _TRANSPORT_OPTIONS = {
     "a command": ("env", "cwd", "stderr"),
     "a URL": ("token", "headers", "auth", "ssl_context"),
@@ -66,22 +58,7 @@ class Options(TypedDict, total=False):
 def _settings(options: Mapping[str, Any]) -> Settings:
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"a client has no option {min(unknown)!r}")
-    timeout = options.get("timeout", DEFAULT_TIMEOUT)
-    if timeout is not None and not timeout > 0:
-        raise ValueError("a timeout is a number of seconds above 0, or None")
-    if options.get("log_level") not in (None, *LOG_LEVELS):
-        raise ValueError(f"a log level is one of {', '.join(LOG_LEVELS)}")
-    extensions = {TASKS: {}, **(options.get("extensions") or {})}
-    capabilities: Json = {"extensions": {name: it for name, it in extensions.items() if it is not None}}
-    responders = {}
-    for option, (method, capability) in _QUESTIONS.items():
-        if responder := options.get(option):
-            responders[method] = responder
-            capabilities |= capability
-    others: Iterable[Any] = (
-        options.get(name) for name in ("version", "on_notification", "log_level", "client_info", "validate")
-    )
-    return Settings(timeout, responders, capabilities, *others)
+    return Settings(options)
 
 
 def _transport_factory(target: object, runtime: Runtime, options: Mapping[str, Any]) -> Callable[[], Transport]:

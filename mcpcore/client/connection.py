@@ -8,51 +8,72 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Mapping
 from functools import partial
-from itertools import count
-from threading import Lock
-from typing import Any, NamedTuple
+from threading import RLock
+from typing import Any
 
 from jsonrpc_stdio import INTERNAL_ERROR, METHOD_NOT_FOUND, Peer, Reply, RpcError, decode, encode
 
 from .. import __version__
-from ..protocol.revisions import CAPABILITIES_KEY, LEGACY, LOG_LEVEL_KEY, PREFIX, VERSION_KEY
+from ..features.results import as_plain_json
+from ..protocol.revisions import CAPABILITIES_KEY, LEGACY, LOG_LEVEL_KEY, LOG_LEVELS, PREFIX, TASKS, VERSION_KEY
 from .errors import Cancelled, ConnectionLost, ProtocolError, Timeout, excerpt
-from .runtime import Inbox, Runtime, Steps
-from .transport import Clock, Json, Message, Replies, Transport
+from .runtime import Runtime, Steps
+from .transport import Clock, Inbox, Json, Message, Replies, Transport, field
 
 Responder = Callable[[Json], Any]
 Progress = Callable[[float, float | None, str | None], object]
 
 ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
+DEFAULT_TIMEOUT = 60
 MAX_OPEN_QUESTIONS = 16
 MAX_UNREAD_PROGRESS = 2000
 _OPENINGS = ("initialize", "server/discover")
+# Each option that answers a kind of question: the question's method, and the capability that declares it.
+_QUESTIONS: dict[str, tuple[str, Json]] = {
+    "elicit": ("elicitation/create", {"elicitation": {"form": {}, "url": {}}}),
+    "sample": ("sampling/createMessage", {"sampling": {}}),
+    "roots": ("roots/list", {"roots": {}}),
+}
 
 
-class Settings(NamedTuple):
+class Settings:
     """The options of a client that do not depend on its transport."""
 
-    timeout: float | None
-    responders: Mapping[str, Responder]  # by the method that each answers
-    capabilities: Json
-    version: str | None
-    on_notification: Callable[[Json], object] | None
-    log_level: str | None
-    client_info: Json | None
-    validate: bool | None
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        timeout = options.get("timeout", DEFAULT_TIMEOUT)
+        if timeout is not None and not timeout > 0:
+            raise ValueError("a timeout is a number of seconds above 0, or None")
+        self.timeout: float = timeout or float("inf")
+        self.log_level: str | None = options.get("log_level")
+        if self.log_level not in (None, *LOG_LEVELS):
+            raise ValueError(f"a log level is one of {', '.join(LOG_LEVELS)}")
+        self.version: str | None = options.get("version")
+        self.validate = bool(options.get("validate"))
+        self.on_notification: Callable[[Json], object] | None = options.get("on_notification")
+        self.client_info: Json = options.get("client_info") or {"name": "mcpcore", "version": __version__}
+        extensions = {TASKS: {}, **(options.get("extensions") or {})}
+        self.capabilities: Json = {"extensions": {name: it for name, it in extensions.items() if it is not None}}
+        self.responders: dict[str, Responder] = {}  # by the method that each answers
+        for option, (method, capability) in _QUESTIONS.items():
+            if responder := options.get(option):
+                self.responders[method] = responder
+                self.capabilities |= capability
 
 
-class Deadline(NamedTuple):
-    at: float
-    seconds: float
+class Deadline:
+    __slots__ = ("at", "seconds")
+
+    def __init__(self, now: float, seconds: float) -> None:
+        self.at, self.seconds = now + seconds, seconds
 
 
-class _Pending(NamedTuple):
-    message: Message
+class Request(Message):
+    """A request, and where what arrives for it goes."""
+
     inbox: Inbox
-    progress: Progress | None
-    token: object
-    on_end: Callable[[object], None] | None  # set for a listen, which outlasts the operation that opened it
+    progress: Progress | None = None
+    token: object = None
+    on_end: Callable[[object], None] | None = None  # set for a listen, which outlasts the operation that opened it
 
 
 class Connection(Peer):
@@ -64,23 +85,31 @@ class Connection(Peer):
         self.clock = Clock()
         self.version: str | None = None
         self.error: Exception | None = None  # why nothing more can be sent
-        self.client_info = settings.client_info or {"name": "mcpcore", "version": __version__}
+        self.modern = False
         self.on_tools_changed: Callable[[], None] = lambda: None
-        self._pending: dict[int | None, _Pending] = {}
+        self._envelope: Json = {}
+        self._take = transport.take if runtime.blocks else runtime.inbox.take
+        self._pending: dict[int | None, Request] = {}
         self._sleeping: set[Inbox] = set()
-        self._tokens = count(1)
         self._questions: dict[int | str, Reply] = {}
-        self._lock = Lock()  # keeps a question from being put in an inbox that nobody reads any more
-        self._replies = Replies(lambda text: self.transport.send(Message(self.version, text=text)))
+        self._lock = RLock()  # keeps a question from being put in an inbox that nobody reads any more
+        self._replies = Replies(lambda text: self.transport.send(Message(self.version, text)))
 
-    @property
-    def modern(self) -> bool:
-        return self.version is not None and self.version not in LEGACY
+    def speak(self, version: str) -> None:
+        settings = self.settings
+        self.version, self.modern, self._envelope = version, version not in LEGACY, {}
+        if self.modern:
+            envelope = {
+                VERSION_KEY: version,
+                CAPABILITIES_KEY: settings.capabilities,
+                LOG_LEVEL_KEY: settings.log_level,
+            }
+            self._envelope = {key: it for key, it in envelope.items() if it} | {
+                PREFIX + "clientInfo": settings.client_info
+            }
 
     def deadline(self, seconds: float | None = None) -> Deadline:
-        seconds = self.settings.timeout if seconds is None else seconds
-        seconds = float("inf") if seconds is None else seconds
-        return Deadline(self.clock.now() + seconds, seconds)
+        return Deadline(self.clock.now(), self.settings.timeout if seconds is None else seconds)
 
     # What operations call.
 
@@ -93,18 +122,19 @@ class Connection(Peer):
         headers: dict[str, object] | None = None,
     ) -> Steps[Json]:
         """Sends one request and returns its result. If the caller leaves early, the request is cancelled."""
-        return self._await(self._prepare(method, params, progress, headers or {}, None), deadline)
+        request = self._prepare(method, params, progress)
+        request.headers = headers
+        return self._await(request, deadline)
 
     def listen(self, wanted: Json, deadline: Deadline, on_end: Callable[[object], None]) -> Steps[tuple[Message, Json]]:
         """Opens a modern subscription, and returns its request and the part of the filter that is honoured."""
-        pending = self._prepare("subscriptions/listen", {"notifications": wanted}, None, {}, on_end)
-        honoured = (yield from self._await(pending, deadline)).get("notifications")
-        return pending.message, honoured if isinstance(honoured, dict) else {}
+        request = self._prepare("subscriptions/listen", {"notifications": wanted}, None)
+        request.on_end = on_end
+        return request, field((yield from self._await(request, deadline)), "notifications", dict)
 
     def notify(self, method: str, **params: object) -> None:
-        message = Message(self.version, method, params)
-        message.notify(method, params)
-        self.transport.send(message)
+        text = encode({"jsonrpc": "2.0", "method": method, "params": params})
+        self.transport.send(Message(self.version, text, method, params))
 
     def abandon(self, request: Message) -> None:
         """Cancels a request, if it is still unanswered."""
@@ -117,14 +147,14 @@ class Connection(Peer):
     def abandon_all(self) -> None:
         for pending in self._pending.copy().values():
             if pending.on_end is None:
-                self.abandon(pending.message)
+                self.abandon(pending)
         for inbox in self._sleeping.copy():
             inbox.put(Cancelled("The call was cancelled."))
 
     def sleep(self, seconds: float, deadline: Deadline, awaited: str) -> Steps[None]:
         self._sleeping.add(inbox := self.runtime.inbox())
         try:
-            error = self.error or (yield inbox.take(max(0, min(seconds, deadline.at - self.clock.now()))))
+            error = self.error or (yield inbox.take(min(seconds, deadline.at - self.clock.now())))
         finally:
             self._sleeping.discard(inbox)
         if error:
@@ -144,53 +174,37 @@ class Connection(Peer):
             raise TypeError(f"the answer to {method} must be a dict, not {type(answer).__name__}")
         return _with_defaults(answer, params) if method == "elicitation/create" else answer
 
-    def _prepare(
-        self,
-        method: str,
-        params: Json,
-        progress: Progress | None,
-        headers: dict[str, object],
-        on_end: Callable[[object], None] | None,
-    ) -> _Pending:
-        settings = self.settings
-        meta: Json = {}
-        if self.modern:
-            meta = {VERSION_KEY: self.version, CAPABILITIES_KEY: settings.capabilities}
-            meta[PREFIX + "clientInfo"] = self.client_info
-            if settings.log_level:
-                meta[LOG_LEVEL_KEY] = settings.log_level
-        if (progress or settings.on_notification) and method not in _OPENINGS:
-            meta["progressToken"] = next(self._tokens)
-        given = params.get("_meta") or {}
-        if meta := given if VERSION_KEY in given else meta | given:  # a whole envelope is sent as it is
+    def _prepare(self, method: str, params: Json, progress: Progress | None) -> Request:
+        request_id, meta = next(self.call_ids), self._envelope
+        if (progress or self.settings.on_notification) and method not in _OPENINGS:
+            meta = {**meta, "progressToken": request_id}
+        if given := params.get("_meta"):
+            meta = given if VERSION_KEY in given else meta | given  # a whole envelope is sent as it is
+        if meta:
             params = {**params, "_meta": meta}
-        message = Message(self.version, method, params)
-        message.headers = headers
-
-        def then(outcome: object) -> None:
-            self.settle(message.id, outcome)
-
         try:
-            message.id = self.call(method, params, message, then)
+            text = encode({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params})
         except TypeError:  # an argument is a date, a dataclass or the like
-            from ..features.results import as_plain_json
+            return self._prepare(method, as_plain_json(params), progress)
+        request = Request(self.version, text, method, params)
+        request.id, request.inbox = request_id, self.runtime.inbox()
+        if progress:
+            request.progress, request.token = progress, meta.get("progressToken")
+        return request
 
-            return self._prepare(method, as_plain_json(params), progress, as_plain_json(headers), on_end)
-        return _Pending(message, self.runtime.inbox(), progress, meta.get("progressToken"), on_end)
-
-    def _await(self, pending: _Pending, deadline: Deadline) -> Steps[Json]:
-        message, inbox = pending.message, pending.inbox
-        self._pending[message.id] = pending
+    def _await(self, request: Request, deadline: Deadline) -> Steps[Json]:
+        inbox = request.inbox
+        self._pending[request.id] = request
         try:
             if self.error:
-                self.settle(message.id, self.error)
+                self.settle(request.id, self.error)
             else:
-                self.transport.send(message)
+                self.transport.send(request)
             while True:
                 left = deadline.at - self.clock.now()
-                if left <= 0 and (inbox.empty() or self.awaits(message.id)):
-                    raise self._timeout(message.method, deadline)
-                item = yield inbox.take(max(left, 0))
+                if left <= 0 and (inbox.empty() or self.awaits(request.id)):
+                    raise self._timeout(request.method, deadline)
+                item = yield self._take(inbox, left)
                 if type(item) is dict:
                     return item
                 if isinstance(item, BaseException):
@@ -200,7 +214,7 @@ class Connection(Peer):
                 elif item:
                     yield item()
         except BaseException:
-            self.abandon(message)
+            self.abandon(request)
             while not inbox.empty():
                 if isinstance(item := inbox.get(), Generator):
                     self.runtime.spawn(item)
@@ -217,16 +231,23 @@ class Connection(Peer):
         except RpcError:
             incoming = None
         for member in incoming if incoming and type(incoming) is list else (incoming,):
-            if type(member) is not dict or member.keys().isdisjoint(("method", "result", "error")):
-                raise ProtocolError(f"The server sent something that is not JSON-RPC: {excerpt(data)}.")
-            if "method" in member:
+            if type(member) is dict and "result" in member and type(member.get("id")) is int:
+                self.settle(member["id"], member["result"])
+            else:
+                self._deliver_other(member, data, request)
+
+    def _deliver_other(self, member: Any, data: bytes, request: Message | None) -> None:
+        match member:
+            case {"method": _}:
                 if "id" not in member or not self.modern:  # a modern client never sends a response
                     self.dispatch(member, self._replies)
-                continue
-            # An error may lack the id, when the server could not read the request.
-            if "error" in member and (request := request or (None if member.get("id") else self._only())):
-                member["id"] = request.id
-            self.dispatch(member, self._replies)
+            case {"error": error, "id": int(request_id)} if request is None:
+                self.settle(request_id, rpc_error(error))
+            case {"error": error}:  # it lacks the id, when the server could not read the request
+                if request := request or self._only():
+                    self.settle(request.id, rpc_error(error))
+            case _:
+                raise ProtocolError(f"The server sent something that is not JSON-RPC: {excerpt(data)}.")
 
     def awaits(self, request_id: int | None) -> bool:
         return request_id in self._pending
@@ -236,9 +257,8 @@ class Connection(Peer):
             pending = self._pending.pop(request_id, None)
         if pending is None:
             return False
-        self.forget(request_id)
-        if not isinstance(outcome, dict | BaseException):
-            outcome = ProtocolError(f"The result of {pending.message.method} is not an object: {excerpt(outcome)}.")
+        if not isinstance(outcome, (dict, BaseException)):
+            outcome = ProtocolError(f"The result of {pending.method} is not an object: {excerpt(outcome)}.")
         pending.inbox.put(outcome)
         if pending.on_end:
             pending.on_end(outcome)
@@ -278,7 +298,7 @@ class Connection(Peer):
             notification = {"jsonrpc": "2.0", "method": method, "params": {} if params is None else params}
             self.runtime.notify(self.settings.on_notification, notification)
 
-    def _listen_of(self, request_id: object) -> _Pending | None:
+    def _listen_of(self, request_id: object) -> Request | None:
         pending = self._pending.get(request_id) if isinstance(request_id, int) else None
         return pending if pending and pending.on_end else None
 
@@ -304,7 +324,7 @@ class Connection(Peer):
         steps = self._answer_question(method, params, reply)
         with self._lock:
             if request := self._only():
-                return self._pending[request.id].inbox.put(steps)
+                return request.inbox.put(steps)
         return self.runtime.spawn(steps)
 
     def _answer_question(self, method: str, params: object, reply: Reply) -> Steps[None]:
@@ -318,10 +338,17 @@ class Connection(Peer):
         finally:
             del self._questions[reply.id]
 
-    def _only(self) -> Message | None:
+    def _only(self) -> Request | None:
         """Returns the request that a caller waits for, if there is exactly one."""
-        waiting = [pending.message for pending in self._pending.copy().values() if pending.on_end is None]
+        waiting = [pending for pending in self._pending.copy().values() if pending.on_end is None]
         return waiting[0] if len(waiting) == 1 else None
+
+
+def rpc_error(error: Any) -> Exception:
+    match error:
+        case {"code": int(code), "message": str(text)}:
+            return RpcError(code, text, error.get("data"))
+    return ProtocolError(f"The server answered with a malformed error: {excerpt(error)}.")
 
 
 def _with_defaults(answer: Json, question: Json) -> Json:

@@ -9,6 +9,7 @@ from typing import Any
 
 from jsonrpc_stdio import INTERNAL_ERROR, METHOD_NOT_FOUND, RpcError, encode
 
+from ..features.results import as_plain_json
 from ..protocol.revisions import (
     HEADER_MISMATCH,
     LEGACY,
@@ -18,7 +19,7 @@ from ..protocol.revisions import (
     TASKS,
     UNSUPPORTED_VERSION,
 )
-from .connection import Connection, Deadline, Progress, Settings
+from .connection import Connection, Deadline, Progress, Settings, rpc_error
 from .errors import Cancelled, ClientError, ConnectionLost, HTTPError, ProtocolError, SessionExpired, Timeout, excerpt
 from .runtime import Runtime, Steps
 from .transport import MAX_MESSAGE_BYTES, Json, Message, Transport, field, too_large
@@ -103,22 +104,22 @@ class Conversation:
             raise refusal from None
 
     def _discover(self, version: str, deadline: Deadline) -> Steps[None]:
-        self.connection.version = version
+        self.connection.speak(version)
         self.hello = yield from self.connection.exchange("server/discover", {}, deadline)
         if version not in (supported := field(self.hello, "supportedVersions", list)):
             raise ProtocolError(f"The server speaks {excerpt(supported)}, and not {version}.")
 
     def _initialize(self, version: str, deadline: Deadline) -> Steps[None]:
         connection, settings = self.connection, self._settings
-        connection.version = version
+        connection.speak(version)
         capabilities = dict(settings.capabilities)
         if extensions := {name: it for name, it in capabilities.pop("extensions").items() if name != TASKS}:
             capabilities["extensions"] = extensions
-        params = {"protocolVersion": version, "capabilities": capabilities, "clientInfo": connection.client_info}
+        params = {"protocolVersion": version, "capabilities": capabilities, "clientInfo": settings.client_info}
         self.hello = yield from connection.exchange("initialize", params, deadline)
         if (agreed := self.hello.get("protocolVersion")) not in list(LEGACY):
             raise ProtocolError(f"The server offers the version {excerpt(agreed)}, which this client does not speak.")
-        connection.version = agreed
+        connection.speak(str(agreed))
         connection.notify("notifications/initialized")
         if settings.on_notification or settings.responders:
             yield self._runtime.blocking(connection.transport.open_stream)
@@ -249,8 +250,8 @@ class Conversation:
                 match task:
                     case {"status": "completed", "result": dict(result)}:
                         return result
-                    case {"status": "failed", "error": {"code": int(code), "message": str(text)} as error}:
-                        raise RpcError(code, text, error.get("data"))
+                    case {"status": "failed", "error": error}:
+                        raise rpc_error(error)
                     case {"status": "failed" | "completed" | "cancelled" as status} if poll:
                         if status == "cancelled":
                             raise Cancelled("The server cancelled the task.")
@@ -331,7 +332,7 @@ class Conversation:
         from ..protocol.headers import value_at
 
         paths = _header_paths((yield from self._definition(call, deadline))) or {}
-        return {header: value_at(call.get("arguments"), path) for header, path in paths.items()}
+        return {header: as_plain_json(value_at(call.get("arguments"), path)) for header, path in paths.items()}
 
     # Subscriptions.
 

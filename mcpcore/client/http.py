@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from http.client import HTTPResponse
 from ssl import SSLContext
 from threading import Event
@@ -66,13 +67,13 @@ class HttpTransport(Transport):
 
     def open(self, receiver: Receiver) -> None:
         self._receiver = receiver
-        self._outbox = Outbox(self._post_unanswered, receiver)
+        self._outbox = Outbox(receiver)
 
     def send(self, message: Message) -> None:
         if message.method == "notifications/initialized":
             self._version = message.version
         if message.id is None:
-            self._outbox.put(message)
+            self._outbox.put(partial(self._post_unanswered, message), len(message.text))
         else:
             fetch = self._fetches[message] = Fetch(self._pool)
             start_thread(self._run_request, message, fetch)
@@ -93,7 +94,6 @@ class HttpTransport(Transport):
         if self._pool.closed.is_set():
             return
         self._outbox.flush(CLOSE_SECONDS)
-        self._outbox.close()
         if self._session:
             start_thread(self._end_session).join(CLOSE_SECONDS)
         self._pool.close()
@@ -214,8 +214,9 @@ class HttpTransport(Transport):
         if message.method != "initialize":
             headers |= self._session_headers(message.version)
         if message.version not in LEGACY:
-            named = {"mcp-method": message.method, "mcp-name": message.params.get(NAME_PARAMS.get(message.method, ""))}
-            headers |= {name: encode_header(it) for name, it in (named | message.headers).items() if it is not None}
+            name = (message.params or {}).get(NAME_PARAMS.get(message.method, ""))
+            named = {"mcp-method": message.method, "mcp-name": name, **(message.headers or {})}
+            headers |= {name: encode_header(it) for name, it in named.items() if it is not None}
         url = self._endpoint or self._url
         return self._request(fetch, "POST", url, headers, to_bytes(message.text), sign_in=message.id is not None)
 

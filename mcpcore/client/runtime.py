@@ -9,11 +9,10 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Generator
 from contextlib import suppress
-from queue import Empty, SimpleQueue
-from threading import TIMEOUT_MAX, BoundedSemaphore, get_ident
+from threading import BoundedSemaphore, get_ident
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from .transport import start_thread
+from .transport import Inbox, start_thread
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop, Future
@@ -24,25 +23,14 @@ Steps = Generator[Any, Any, T]
 MAX_UNHANDLED_NOTIFICATIONS = 8
 
 
-class Inbox(SimpleQueue[Any]):
-    """What arrives for one request. Any thread may put, and one operation takes."""
-
-    def take(self, seconds: float) -> Any:
-        """Returns the next item, or `None` if none comes in time."""
-        try:
-            return self.get(timeout=min(seconds, TIMEOUT_MAX / 2))
-        except Empty:
-            return None
-
-
 class Runtime:
     """The blocking runtime."""
 
+    blocks = True
+    inbox: type[Inbox] = Inbox
+
     def __init__(self) -> None:
         self._notifying: set[int] = set()  # the threads that are inside `on_notification`
-
-    def inbox(self) -> Inbox:
-        return Inbox()
 
     def run(self, steps: Steps[T]) -> T:
         if self._notifying and get_ident() in self._notifying:
@@ -54,8 +42,9 @@ class Runtime:
         except StopIteration as end:
             result: T = end.value
             return result
-        finally:
+        except BaseException:  # Ctrl-C may come between two steps
             steps.close()
+            raise
 
     def spawn(self, steps: Steps[object]) -> None:
         """Runs an operation that nobody waits for. Any thread may call it."""
@@ -102,6 +91,9 @@ class AsyncInbox(Inbox):
 class AsyncRuntime(Runtime):
     """The runtime on the running event loop."""
 
+    blocks = False
+    inbox = AsyncInbox
+
     def __init__(self) -> None:
         from asyncio import get_running_loop
 
@@ -109,9 +101,6 @@ class AsyncRuntime(Runtime):
         self._thread = get_ident()
         self._tasks: set[Future[Any]] = set()
         self._room = BoundedSemaphore(MAX_UNHANDLED_NOTIFICATIONS)
-
-    def inbox(self) -> Inbox:
-        return AsyncInbox()
 
     async def run_async(self, steps: Steps[T]) -> T:
         try:

@@ -1,27 +1,37 @@
 """The transport to a server that runs as a child process.
 
-A child has four threads: one writes its stdin, one reads its stdout, one keeps the end of its stderr, and one waits for
-it to exit. Each pipe is touched only by its own thread, which also closes it.
+To hand a message to another thread costs more than a quick call does. So on POSIX a caller writes its own request, if
+the pipe takes it at once, and reads for a few milliseconds. Threads do the rest: an `Outbox` writes what did not fit,
+a reader takes over for slow calls and between calls, one keeps the end of stderr, and one waits for the child to exit.
+
+Whoever holds `_reading` owns stdout, `_partial` and `_ended`. Whoever holds `_writing` owns stdin, unless the outbox
+has a backlog.
 """
 
 from __future__ import annotations
 
 import os
+import select
 import signal
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from threading import Event
-from typing import IO
+from functools import partial
+from threading import Event, Lock, RLock
+from typing import IO, Any
 
 from jsonrpc_stdio import to_bytes
 
 from .errors import ConnectionLost, ProtocolError, printable
-from .transport import MAX_MESSAGE_BYTES, Message, Outbox, Receiver, Transport, start_thread, too_large
+from .transport import MAX_MESSAGE_BYTES, Inbox, Message, Outbox, Receiver, Transport, start_thread, too_large
 
 GRACE_SECONDS = 2  # from closing stdin to SIGTERM, and from there to SIGKILL
 STDERR_TAIL_BYTES = 4096
+_POLLS = sys.platform != "win32"  # where pipes cannot be polled, threads do all of the reading and writing
+_CHUNK_BYTES = 2**16
+_QUICK_MS = 5
+_IDLE_SECONDS = 0.02
 # What programs need in order to start at all, on POSIX and on Windows.
 _BASIC_VARIABLES = (
     *("HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER"),
@@ -46,7 +56,12 @@ class StdioTransport(Transport):
         self._on_stderr = stderr
         self._tail = b""
         self._exited = Event()
-        self._broken = self._closed = False
+        self._broken = self._closed = self._ended = False
+        self._reading, self._writing = Lock(), RLock()
+        self._partial = bytearray()  # the start of a line
+        self._caller_read = False  # whether one has, since the background reader last looked
+        self._waiting: set[Inbox | None] = set()  # those who rely on the background reader
+        self._wanted = Event()
 
     def open(self, receiver: Receiver) -> None:
         program, *arguments = self._command
@@ -69,22 +84,58 @@ class StdioTransport(Transport):
         except OSError as error:
             self._closed = True
             raise ConnectionLost(f"Cannot start {program!r}: {error}") from None
-        assert child.stdin
-        self._stdin = child.stdin
+        assert child.stdin and child.stdout
+        self._input, self._output = child.stdin.fileno(), child.stdout.fileno()
+        if sys.platform != "win32":
+            os.set_blocking(self._input, False)
+            os.set_blocking(self._output, False)
+        self._await_reply = _waiter(self._output, writing=False)
         self._receiver = receiver
-        self._outbox = Outbox(self._write, receiver)
+        self._outbox = Outbox(receiver)
         self._stderr_reader = start_thread(self._read_stderr, child.stderr)
-        self._reader = start_thread(self._read, child.stdout)
+        self._reader = start_thread(self._read_in_background, child.stdout)
         start_thread(self._await_exit)
 
     def send(self, message: Message) -> None:
-        self._outbox.put(message)
+        data = to_bytes(message.text) + b"\n"
+        with self._writing:
+            if self._closed:
+                return
+            try:
+                if _POLLS and not self._outbox.backlog:
+                    data = data[os.write(self._input, data) :]
+            except OSError:  # the pipe is full, or broken, which the outbox will report
+                pass
+            if data:
+                self._outbox.put(partial(self._write, data), len(data))
+
+    def take(self, inbox: Inbox, seconds: float) -> Any:
+        if _POLLS and self._reading.acquire(False):
+            try:
+                self._caller_read = True
+                got_some = not inbox.empty() or (not self._ended and self._await_reply(_QUICK_MS) and self._read())
+            finally:
+                self._reading.release()
+            if got_some:
+                return None if inbox.empty() else inbox.get()
+        self._waiting.add(inbox)
+        self._wanted.set()
+        try:
+            return inbox.take(seconds)
+        finally:
+            self._waiting.discard(inbox)
 
     def close(self) -> None:
-        if self._closed:
-            return
-        self._closed = True
-        self._outbox.close(self._close_stdin)
+        with self._writing:
+            if self._closed:
+                return
+            self._closed = True
+        assert self._child.stdin
+        if self._outbox.backlog:
+            self._outbox.put(self._child.stdin.close)
+        else:
+            self._child.stdin.close()
+        self._read_to_the_end()
         try:
             if not self._exited.wait(0 if self._broken else GRACE_SECONDS):
                 self._signal("SIGTERM")
@@ -99,34 +150,61 @@ class StdioTransport(Transport):
         tail = printable(self._tail.decode(errors="replace")).strip()
         return f" The end of its stderr:\n{tail}" if tail else ""
 
-    def _write(self, message: Message) -> None:
+    def _write(self, data: bytes) -> None:
+        rest, await_room = memoryview(data), _waiter(self._input, writing=True)
         try:
-            self._stdin.write(to_bytes(message.text) + b"\n")
-            self._stdin.flush()
+            while rest and await_room():
+                with suppress(BlockingIOError):
+                    rest = rest[os.write(self._input, rest) :]
         except OSError:
-            if not self._exited.wait(GRACE_SECONDS):
+            if not (self._broken or self._exited.wait(GRACE_SECONDS)):
                 self._lost("closed its input")
 
-    def _close_stdin(self) -> None:
-        with suppress(OSError):
-            self._stdin.close()
+    def _read(self) -> bool:
+        """Delivers the lines that one read completes, and says whether more may come."""
+        try:
+            chunk = os.read(self._output, _CHUNK_BYTES)
+            *lines, rest = chunk.split(b"\n")
+            if lines and self._partial:
+                lines[0], self._partial = bytes(self._partial + lines[0]), bytearray()
+            self._partial += rest
+            if len(lines[0] if lines else self._partial) > MAX_MESSAGE_BYTES:
+                raise too_large("a line")
+            for line in lines:
+                if line and not line.isspace():
+                    self._receiver.deliver(line)
+            if not chunk:
+                self._ended = True
+                with suppress(ProtocolError):  # that the server died in mid-line says more
+                    self._receiver.deliver(bytes(self._partial))
+        except BlockingIOError:  # another thread was first
+            pass
+        except ProtocolError as error:
+            self._broken = self._ended = True
+            self._receiver.fail(ProtocolError(f"{error}{self.last_words()}"))
+            self._signal("SIGTERM")
+        return not self._ended
 
-    def _read(self, stdout: IO[bytes]) -> None:
-        with stdout:
-            try:
-                while line := stdout.readline(MAX_MESSAGE_BYTES + 1):
-                    if not line.endswith(b"\n"):
-                        if len(line) > MAX_MESSAGE_BYTES:
-                            raise too_large("a line")
-                        with suppress(ProtocolError):  # that the server died in mid-line says more
-                            self._receiver.deliver(line)
-                    elif not line.isspace():
-                        self._receiver.deliver(line)
-            except ProtocolError as error:
-                self._broken = True
-                self._receiver.fail(ProtocolError(f"{error}{self.last_words()}"))
-                return self._signal("SIGTERM")
-        return None if self._exited.wait(GRACE_SECONDS) else self._lost("closed its output")
+    def _read_in_background(self, stdout: IO[bytes]) -> None:
+        await_output = _waiter(self._output, writing=False)
+        while not self._ended:
+            self._wanted.clear()
+            if self._caller_read and not self._waiting:  # stay away from the pipe, or each reply would wake us
+                self._caller_read = False
+                self._wanted.wait(_IDLE_SECONDS)
+            elif await_output():
+                with self._reading:
+                    if not self._ended:
+                        self._read()
+        with self._reading:
+            self._partial.clear()
+            stdout.close()
+        if not self._exited.wait(GRACE_SECONDS):
+            self._lost("closed its output")
+
+    def _read_to_the_end(self) -> None:
+        self._waiting.add(None)
+        self._wanted.set()
 
     def _read_stderr(self, stderr: IO[bytes]) -> None:
         with stderr:
@@ -139,6 +217,7 @@ class StdioTransport(Transport):
         status = self._child.wait()
         self._signal("SIGKILL")  # what it started would outlive it, and hold its pipes open
         self._exited.set()
+        self._read_to_the_end()
         self._reader.join(GRACE_SECONDS)
         self._stderr_reader.join(0.5)
         self._lost(f"exited with status {status}" if status >= 0 else f"died of signal {-status}")
@@ -156,3 +235,12 @@ class StdioTransport(Transport):
                 os.killpg(self._child.pid, signal.Signals[name])
         elif self._child.returncode is None:
             subprocess.run(["taskkill", "/F", "/T", "/PID", str(self._child.pid)], capture_output=True)
+
+
+def _waiter(pipe: int, writing: bool) -> Callable[..., object]:
+    """Returns a function that waits until the pipe is ready, for so many milliseconds if they are given."""
+    if sys.platform == "win32":
+        return lambda *_: True
+    poll = select.poll()
+    poll.register(pipe, select.POLLOUT if writing else select.POLLIN)
+    return poll.poll

@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from queue import SimpleQueue
-from threading import Event, Lock, Thread
+from queue import Empty, SimpleQueue
+from threading import TIMEOUT_MAX, Event, Lock, RLock, Thread
 from typing import Any, Protocol, TypeVar
 
 from jsonrpc_stdio import MAX_LINE_BYTES, Outlet, RpcError
@@ -21,19 +21,28 @@ MAX_BACKLOG_BYTES = 8 * MAX_MESSAGE_BYTES
 _MESSAGE_OVERHEAD = 4096  # what a waiting message counts for at least, so that small ones are bounded in number
 
 
-class Message(Outlet):
+class Message:
     """One message on its way to the server. Only a request has an `id`, and only a response has no `method`."""
 
-    def __init__(self, version: str | None, method: str = "", params: Json | None = None, text: str = "") -> None:
-        self.version = version
-        self.method = method
-        self.params = params or {}
-        self.text = text
-        self.id: int | None = None
-        self.headers: dict[str, object] = {}  # the arguments that HTTP repeats as headers
+    id: int | None = None
+    headers: dict[str, object] | None = None  # the arguments that HTTP repeats as headers
 
-    def send(self, encoded: str) -> None:
-        self.text = encoded
+    def __init__(self, version: str | None, text: str, method: str = "", params: Json | None = None) -> None:
+        self.version = version
+        self.text = text
+        self.method = method
+        self.params = params
+
+
+class Inbox(SimpleQueue[Any]):
+    """What arrives for one request. Any thread may put, and one operation takes."""
+
+    def take(self, seconds: float) -> Any:
+        """Returns the next item, or `None` if none comes in time."""
+        try:
+            return self.get(timeout=min(max(seconds, 0), TIMEOUT_MAX / 2))
+        except Empty:
+            return None
 
 
 class Clock:
@@ -98,6 +107,10 @@ class Transport:
         """Frees everything, in bounded time. It may be called twice."""
         raise NotImplementedError
 
+    def take(self, inbox: Inbox, seconds: float) -> Any:
+        """Does what `inbox.take` does, for a caller whose thread may block. It may return `None` early."""
+        return inbox.take(seconds)
+
     def hang_up(self, request: Message) -> None:
         """Stops reading the answer to a request, where each has a stream of its own."""
 
@@ -121,42 +134,38 @@ class Replies(Outlet):
 
 
 class Outbox:
-    """Writes messages in order on a thread of its own, so that a server that does not read blocks no caller."""
+    """Makes writes in order on a thread of its own, so that a server that does not read blocks no caller."""
 
-    def __init__(self, write: Callable[[Message], None], receiver: Receiver) -> None:
-        self._write = write
+    def __init__(self, receiver: Receiver) -> None:
+        self.backlog = 0  # the size of what has not been written yet
         self._receiver = receiver
-        self._queue: SimpleQueue[Message | Callable[[], object] | None] = SimpleQueue()
-        self._lock = Lock()
-        self._backlog = 0
-        start_thread(self._run)
+        self._queue: SimpleQueue[tuple[Callable[[], object], int]] = SimpleQueue()
+        self._lock = RLock()
 
-    def put(self, message: Message) -> None:
-        if self._backlog > MAX_BACKLOG_BYTES:
-            self._receiver.fail(ProtocolError("The server does not read what it is sent."))
-        else:
-            with self._lock:
-                self._backlog += len(message.text) + _MESSAGE_OVERHEAD
-            self._queue.put(message)
+    def put(self, write: Callable[[], object], size: int = 0) -> None:
+        if size and self.backlog > MAX_BACKLOG_BYTES:
+            return self._receiver.fail(ProtocolError("The server does not read what it is sent."))
+        with self._lock:
+            self._queue.put((write, size := size + _MESSAGE_OVERHEAD))
+            self.backlog += size
+            if self.backlog == size:
+                start_thread(self._run)
+        return None
 
     def flush(self, seconds: float) -> None:
         """Waits until all that was put has been written."""
-        if self._backlog:
-            self._queue.put((written := Event()).set)
+        if self.backlog:
+            self.put((written := Event()).set)
             written.wait(seconds)
 
-    def close(self, then: Callable[[], object] = lambda: None) -> None:
-        self._queue.put(then)
-        self._queue.put(None)
-
     def _run(self) -> None:
-        while item := self._queue.get():
-            if isinstance(item, Message):
-                self._write(item)
-                with self._lock:
-                    self._backlog -= len(item.text) + _MESSAGE_OVERHEAD
-            else:
-                item()
+        while True:
+            write, size = self._queue.get()
+            write()
+            with self._lock:
+                self.backlog -= size
+                if not self.backlog:
+                    return
 
 
 def start_thread(function: Callable[..., object], *arguments: object) -> Thread:

@@ -39,7 +39,7 @@ def build(**options):
     def refuse():
         raise ToolError("Sold out.")
 
-    @server.tool
+    @server.tool(replay=True)
     def order(context: Context) -> str:
         delivery = context.elicit("Where to?", Delivery).content
         return f"{delivery.street}, {context.sample('Thank them.').text}, {len(context.roots())} roots"
