@@ -123,6 +123,10 @@ class Context(RequestInfo):
 
     if not TYPE_CHECKING:
 
+        def __class_getitem__(cls, _):
+            """The official SDK's `Context` is generic, and the annotations of a ported server still say so."""
+            return cls
+
         def __getattr__(self, name):
             from ..features.porting import missing_attribute
 

@@ -193,9 +193,7 @@ class Sample(InputRequest[Sampled]):
     def missing_capabilities(self, request: Request) -> dict[str, object]:
         declared = request.client_capabilities.get("sampling")
         wants_context = self._params.get("includeContext") not in (None, "none")
-        needed: dict[str, object] = (
-            {"context": {}} if wants_context and request.revision.version >= "2025-11-25" else {}
-        )
+        needed: dict[str, object] = {"context": {}} if wants_context and request.revision.has_sampling_context else {}
         return {} if isinstance(declared, dict) and declared.keys() >= needed.keys() else {"sampling": needed}
 
     def read(self, answer: dict[str, Any]) -> Sampled:

@@ -41,7 +41,7 @@ class Revision:
         self.has_batches = version == "2025-03-26"
         self.has_audio = self.has_tool_annotations = self.has_progress_message = version >= "2025-03-26"
         self.has_resource_links = self.has_structured_content = self.has_elicitation = version >= "2025-06-18"
-        self.has_url_elicitation = self.has_multi_select = version >= "2025-11-25"
+        self.has_url_elicitation = self.has_multi_select = self.has_sampling_context = version >= "2025-11-25"
         self.modern = version >= "2026-07-28"  # each request has an envelope, and there is no handshake
         self.resource_not_found = INVALID_PARAMS if self.modern else -32002
         self._unknown_keys = {key for key, since in _KEYS_SINCE.items() if version < since}

@@ -9,10 +9,10 @@ _BIND_IT = "give the function its dependency with `functools.partial`, or throug
 _PLAIN_DEFAULT = "write a plain default, and describe the parameter with `Annotated` or in the docstring"
 # What to write instead, by the package that a default or a piece of metadata comes from.
 _REPLACEMENTS = {
-    **dict.fromkeys(("uncalled_for", "docket", "fastmcp", "fast_depends", "dependency_injector"), _BIND_IT),
-    "fastapi.params.Depends": _BIND_IT,
+    **dict.fromkeys(("uncalled_for", "docket", "fast_depends", "dependency_injector"), _BIND_IT),
+    **dict.fromkeys(("fastapi.params.Depends", "fastmcp.server.dependencies"), _BIND_IT),
     "fastmcp.server.dependencies._CurrentContext": "annotate the parameter with `mcpcore.Context`, with no default",
-    "mcp.server": "ask with `context.elicit`, or " + _BIND_IT,
+    "mcp.server.mcpserver.resolve": "ask with `context.elicit`, or " + _BIND_IT,
     **dict.fromkeys(("typer", "click", "cyclopts", "attr", "dataclasses.Field"), _PLAIN_DEFAULT),
     "pydantic.v1": "use the `Field` of Pydantic 2",
 }

@@ -71,13 +71,17 @@ class Parameters:
     def _add(self, name: str) -> None:
         signature, builder = self._signature, self._builder
         default = signature.defaults.get(name, NO_DEFAULT)
-        _refuse_if_foreign(default)
-        hint = evaluate(signature.annotations.get(name, object), signature.namespace)
+        try:
+            hint = evaluate(signature.annotations.get(name, object), signature.namespace)
+        except (NameError, AttributeError):
+            _refuse_if_foreign(default)
+            raise
         if type(hint) is not type or hint.__module__ != "builtins":
             if self._reserve(name, hint):
                 return
         elif hint is object and name not in signature.annotations and default is not NO_DEFAULT:
             self._null_is_absent.add(name)  # nothing says that the function can take `None`
+        _refuse_if_foreign(default)
         if sys.modules.get("pydantic") and self._add_pydantic(name, hint, default):
             return
         schema, load = builder.of(hint)

@@ -256,3 +256,33 @@ def test_a_modern_client_hears_only_what_its_listen_names_until_it_cancels():
                 "subscriptions/listen", notifications={"resourceSubscriptions": uris}, _meta=ENVELOPE
             )
             assert reply["error"]["code"] == -32602
+
+
+@pytest.mark.parametrize(
+    ("template", "uri", "values"),
+    [
+        ("file:///docs{?path}", "file:///docs?path=../../secret", None),
+        ("file:///docs{?name}", "file:///docs?name=%2Fetc%2Fpasswd", None),
+        ("docs://read{?file}", "docs://read?file=C%3Asecret", None),
+        ("docs://find{?q}", "docs://find?q=a%2F..%2F..", None),
+        ("docs://find{?q}", "docs://find?q=%2Fhelp", {"q": "/help"}),
+        ("user://{id}", "user://u%3A42", {"id": "u:42"}),
+        ("user://{id}", "user://C%3A%5Csecret", None),
+        ("file:///notes/año/{name}", "file:///notes/a%C3%B1o/%C3%A9", {"name": "é"}),
+        ("file:///notes/a%c3%b1o/{name}", "file:///n%6Ftes/año/é", {"name": "é"}),
+        ("a://{x}3{y}", "a://%C3%A93b", {"x": "é", "y": "b"}),
+    ],
+)
+def test_a_variable_is_refused_only_if_it_could_leave_a_folder_and_any_spelling_matches(template, uri, values):
+    assert UriTemplate(template).match(uri) == values
+
+
+def test_a_plain_resource_is_found_in_any_spelling():
+    client = Client(Server("test", resources={"file:///my año": lambda: "Found."}))
+    assert client.read("file:///my%20a%C3%B1o")["contents"][0]["text"] == "Found."
+
+
+def test_a_resources_contents_keep_their_meta():
+    server = Server("test", resources={"a://b": lambda: EmbeddedResource("a://b", "c", meta={"k": 1})})
+    assert Client(server).read("a://b")["contents"][0]["_meta"] == {"k": 1}
+    assert "_meta" not in Client(server, version="2025-03-26").read("a://b")["contents"][0]

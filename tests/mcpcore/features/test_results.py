@@ -165,3 +165,19 @@ def test_lists_come_in_pages():
         with pytest.raises(RpcError) as refusal:
             client.request("tools/list", cursor=cursor)
         assert refusal.value.code == -32602
+
+
+def test_results_and_blocks_are_compared_and_shown_by_value():
+    result = Result(Text("a"), Image(b"", "image/png", meta={"k": 1}))
+    assert result == Result(Text("a"), Image(b"", "image/png", meta={"k": 1}))
+    assert Image(b"", "a/b") != Audio(b"", "a/b")
+    assert repr(result) == (
+        "Result(content=(Text(text='a'), Image(data=b'', mime_type='image/png', meta={'k': 1})), is_error=False)"
+    )
+
+
+def test_an_error_whose_payload_is_not_json_is_sent_as_text():
+    def fail():
+        raise ToolError({"cause": ValueError("Too big.")})
+
+    assert "Too big." in Client(Server("test", tools={"f": fail})).call("f")["content"][0]["text"]

@@ -1,0 +1,155 @@
+"""What a server brings with it from the official SDK or FastMCP either means what it says, or is refused."""
+
+import pytest
+
+from mcpcore import Context, Prompt, Resource, Server, Tool
+from mcpcore.testing import Client
+from tests.mcpcore.schema.calling import call, client_for, function_of
+
+pytestmark = pytest.mark.slow  # the two libraries take seconds to import
+
+TEXT = {"type": "text", "text": "Hi"}
+IMAGE = {"type": "image", "data": "AA==", "mimeType": "image/png"}
+BLOCKS = [
+    TEXT | {"annotations": {"audience": ["user"], "priority": 0.5}, "_meta": {"a_b": 1}},
+    IMAGE,
+    {"type": "audio", "data": "AA==", "mimeType": "audio/wav"},
+    {"type": "resource_link", "uri": "a://b", "name": "b", "title": "B", "size": 3},
+    {"type": "resource", "resource": {"uri": "a://b", "mimeType": "a/b", "blob": "AA==", "_meta": {"k": 1}}},
+]
+
+
+@pytest.fixture
+def sdk():
+    import mcp.server.mcpserver
+
+    return mcp
+
+
+@pytest.fixture
+def fastmcp():
+    import fastmcp.dependencies
+    import fastmcp.utilities.types
+
+    return fastmcp
+
+
+def result_of(value, version="2025-11-25"):
+    return client_for(lambda: value, version).call("f")
+
+
+def test_the_sdks_error_result_is_an_error(sdk):
+    def fail() -> sdk.types.CallToolResult:
+        return sdk.types.CallToolResult(content=[sdk.types.TextContent(text="Hi")], is_error=True)
+
+    assert Tool(fail).output_schema is None
+    assert client_for(fail, "2025-11-25").call("f") == {"content": [TEXT], "isError": True}
+
+
+def test_the_sdks_result_and_blocks_arrive_as_they_are(sdk):
+    wire = {"content": BLOCKS, "structuredContent": {"snake_case": None}, "_meta": {"m": 1}}
+    result = sdk.types.CallToolResult.model_validate(wire)
+    assert result_of(result) == wire
+    assert result_of(result.content) == {"content": BLOCKS}
+    assert result_of(result.content[1]) == {"content": [IMAGE]}
+    assert result_of(result.content[2], "2024-11-05")["content"][0]["type"] == "resource"
+
+
+def test_a_list_of_the_sdks_blocks_is_not_structured_content(sdk):
+    def greet() -> list[sdk.types.TextContent]:
+        return [sdk.types.TextContent(text="Hi")]
+
+    assert client_for(greet).call("f")["content"] == [TEXT]
+    assert Tool(greet).output_schema is None
+
+
+def test_their_helpers(sdk, fastmcp):
+    for image in sdk.server.mcpserver.Image, fastmcp.utilities.types.Image:
+        assert result_of(["Hi", image(data=b"\0", format="png")]) == {"content": [TEXT, IMAGE]}
+    result = fastmcp.tools.ToolResult("Hi", structured_content={"n": 1})
+    assert result_of(result) == {"content": [TEXT], "structuredContent": {"n": 1}}
+    assert result_of(fastmcp.tools.ToolResult("Hi", is_error=True))["isError"]
+    assert result_of(fastmcp.utilities.types.File(data=b"a", format="pdf"))["content"][0]["type"] == "resource"
+
+
+def test_their_tool_errors_reach_the_model(sdk, fastmcp):
+    for error in sdk.server.mcpserver.exceptions.ToolError, fastmcp.exceptions.ToolError:
+
+        def fail(error=error):
+            raise error("No such city.")
+
+        assert call(fail) == "No such city."
+
+
+def test_their_messages(sdk, fastmcp):
+    reply = sdk.types.PromptMessage(role="assistant", content=sdk.types.TextContent(text="Hi"))
+    for value in (
+        reply,
+        [sdk.server.mcpserver.AssistantMessage("Hi")],
+        [{"role": "assistant", "content": "Hi"}],
+        sdk.types.GetPromptResult(messages=[reply]),
+        fastmcp.prompts.PromptResult([fastmcp.prompts.Message("Hi", role="assistant")]),
+    ):
+        client = Client(Server("test", prompts={"p": Prompt(lambda value=value: value)}))
+        assert client.prompt("p")["messages"] == [{"role": "assistant", "content": TEXT}]
+
+
+def test_their_resource_contents(sdk, fastmcp):
+    part = sdk.types.TextResourceContents(uri="a://b", text="Hi", mime_type="a/b")
+    theirs = fastmcp.resources.ResourceResult([fastmcp.resources.ResourceContent("Hi", mime_type="a/b")])
+    for value in part, sdk.types.ReadResourceResult(contents=[part]), theirs:
+        client = Client(Server("test", resources={"a://b": Resource(lambda value=value: value)}))
+        assert client.read("a://b")["contents"] == [{"uri": "a://b", "mimeType": "a/b", "text": "Hi"}]
+
+
+def test_annotations_and_icons_are_mappings_or_the_sdks_objects(sdk):
+    listed = {"title": "T", "readOnlyHint": True, "openWorldHint": False}
+    icon = sdk.types.Icon(src="https://example.com/a.png", mime_type="image/png")
+    for annotations in {"title": "T", "read_only_hint": True}, sdk.types.ToolAnnotations(title="T", readOnlyHint=True):
+        [tool] = client_for(lambda: 0, annotations=annotations, open_world=False, icons=[icon]).list_tools()
+        assert tool["annotations"] == listed
+        assert tool["icons"] == [{"src": "https://example.com/a.png", "mimeType": "image/png"}]
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({"annotations": {"readOnlyHint": True}, "read_only": False}, "disagree"),
+        ({"annotations": {"readOnlyHint": "no"}}, "True or False"),
+        ({"annotations": ["readOnlyHint"]}, "is a dict"),
+        ({"icons": [object()]}, "an icon is a dict"),
+        ({"tags": {"a"}}, "no option 'tags': use `meta"),
+        ({"structured_output": False}, "the return annotation decides"),
+        ({"exclude_args": ["db"]}, "functools.partial"),
+        ({"readonly": True}, "is it 'read_only'"),
+    ],
+)
+def test_an_option_that_is_left_over_names_its_replacement(options, complaint):
+    with pytest.raises(TypeError, match=complaint):
+        Server("test").tool(**options)(lambda: 0)
+
+
+@pytest.mark.parametrize("options", [{}, {"input_schema": {"type": "object"}}])
+def test_a_parameter_that_is_left_over_is_refused(sdk, fastmcp, options):
+    theirs = sdk.server.mcpserver.Context
+    for hint in fastmcp.Context, fastmcp.Context | None, theirs, theirs[dict, None]:
+        with pytest.raises(TypeError, match=r"parameter 'value'.*`mcpcore\.Context`"):
+            Tool(function_of(hint), **options)
+    with pytest.raises(TypeError, match=r"parameter 'value': `Depends`.*functools\.partial"):
+        Tool(function_of(str, fastmcp.dependencies.Depends(str)), **options)
+
+
+def test_our_context_is_filled_in_whatever_is_left_around_it(fastmcp):
+    function = function_of(Context[dict, None], fastmcp.dependencies.CurrentContext())
+    call(function)
+    assert [type(each) for each in function.received] == [Context]
+
+
+def test_a_method_that_is_left_over_names_its_replacement(caplog):
+    async def chat(context: Context):
+        await context.info("Hi")
+
+    assert call(chat) == "Internal error: AttributeError"
+    assert 'use `context.log(text, "info")`' in caplog.text
+    with pytest.raises(AttributeError, match=r"use `serve_stdio\(\)`"):
+        Server("test").run()

@@ -1,0 +1,48 @@
+"""What an editor, a type checker and `help` show of tools, resources and prompts."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from mcpcore import Prompt, Resource, Tool
+from tests.support import ROOT
+
+PROGRAM = """
+from dataclasses import dataclass
+from mcpcore import Context, Server
+
+server = Server("s")
+
+@dataclass
+class Form:
+    seats: int
+
+@server.tool(read_only=True)
+def good(context: Context) -> int:
+    return context.elicit("How many?", Form).content.seats
+
+@server.tool(readonly=True)  # wrong
+def misspelled(context: Context) -> str:
+    return context.elicit("How many?", Form).content.seats  # wrong
+
+@server.resource("a://b", mime_type=5)  # wrong
+def mistyped() -> None: ...
+"""
+
+
+@pytest.mark.slow
+def test_a_type_checker_knows_the_options_and_the_type_of_a_form(tmp_path):
+    command = [sys.executable, "-m", "mypy", "--strict", "--config-file=", f"--cache-dir={tmp_path}", "-c", PROGRAM]
+    output = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False).stdout
+    wrong = {number for number, line in enumerate(PROGRAM.splitlines(), 1) if line.endswith("# wrong")}
+    assert set(map(int, re.findall(r"<string>:(\d+): error", output))) == wrong, output
+
+
+@pytest.mark.parametrize("kind", [Tool, Resource, Prompt])
+def test_help_explains_every_option_and_shows_no_internals(kind):
+    declared = kind(lambda: 0)
+    assert set(re.findall(r"^ {4,8}(\w+): ", kind.__doc__, re.MULTILINE)) == {"function", *declared._feature._OPTIONS}
+    public = {name for name in dir(declared) if not name.startswith("_")}
+    assert public <= {"function", "description", "input_schema", "output_schema"}
