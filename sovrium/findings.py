@@ -14,9 +14,10 @@ if TYPE_CHECKING:
 HIDDEN = "***"
 # Narrow on purpose: `{token:abc}`, `KEY=abc` and `token abc` are slips that make a credential part of a key or name.
 _WORD = re.compile(r"[\w$@/.-]{1,64}")
+_BLANKS = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"  # with those that pasted text brings along
 _SHORTEST_CREDENTIAL = 12  # that its looks can give away
 # Words, in any of the ways of joining them. Passwords have digits or odd capitals, so these have next to none.
-_PLAIN = r"""(?x) \$? (?: (?: [A-Z]?[a-z]{1,20}+ (?:[A-Z][a-z]{2,20}+)*+ [A-Z]{0,4} | [A-Z]{1,20}+ | [a-z]?\d{1,2} )
+_PLAIN = r"""(?x) [$/]? (?: (?: [A-Z]?[a-z]{1,20}+ (?:[A-Z][a-z]{2,20}+)*+ [A-Z]{0,4} | [A-Z]{1,20}+ | [a-z]?\d{1,2} )
                           (?: [-_./ ] | $ ) )++"""
 
 
@@ -26,6 +27,7 @@ class Finding:
     `written` is the name that is not among the `accepted`. `key` is the offending key, where the fault is one key of
     the mapping at `path`. A finding with a `notice` code leaves the config valid. `escapes` marks a `$ref` that
     leaves the project or names a protected location. `fragment` is a key that may be the tail of a value.
+    `note` ends the message, after any suggestion.
     """
 
     def __init__(
@@ -38,6 +40,7 @@ class Finding:
         key: str | None = None,
         notice: str | None = None,
         escapes: bool = False,
+        note: str = "",
     ) -> None:
         self.path = path
         self._complaint = message
@@ -46,6 +49,7 @@ class Finding:
         self.key = key
         self.notice = notice
         self.escapes = escapes
+        self._note = note
         self.fragment: str | None = None
         self.file = ""
         self.line = self.column = 0
@@ -62,10 +66,14 @@ class Finding:
     @property
     def message(self) -> str:
         """The search for a near miss is slow, so it waits until a finding is shown."""
-        meant = self._written and nearest(self._written, self.accepted or ())
-        if meant:
-            return f"{self._complaint} Did you mean {quoted(meant)}?"
-        doubtful = self.fragment or (self._written and not _is_plain(self._written) and self._written)
+        return f"{self._with_suggestion()} {self._note}".rstrip()
+
+    def _with_suggestion(self) -> str:
+        written = self._written or ""
+        if written and (meant := nearest(written.strip(_BLANKS), self.accepted or ())):
+            cause = " It has white space before or after it." if is_padded(written) else ""
+            return f"{self._complaint}{cause} Did you mean {quoted(meant)}?"
+        doubtful = self.fragment or (written and not _is_plain(written) and written)
         return self._complaint.replace(f"'{doubtful}'", f"'{HIDDEN}'") if doubtful else self._complaint
 
     @property
@@ -110,6 +118,10 @@ def _is_plain(text: str) -> bool:
     from sovrium.credentials import hide
 
     return re.fullmatch(_PLAIN, text) is not None and hide(text, strict=True) == text
+
+
+def is_padded(text: str) -> bool:
+    return text != text.strip(_BLANKS)
 
 
 def is_name(text: str) -> bool:

@@ -17,21 +17,52 @@ if TYPE_CHECKING:
 _ON = ("1", "true", "yes", "on")
 _OFF = ("", "0", "false", "no", "off")
 
+# The paragraphs of the handshake's instructions. @ stands for the start of a tool's name.
+_INTRODUCTION = (
+    "This is a Sovrium app: its tables, roles, pages and automations are all declared in a config. @read shows the "
+    "config, and @validate says what is wrong with it. Do not guess at the format. Ask @schema for the part that you "
+    "need, such as tables, tables.fields.relationship, auth, pages.components.form or automations.actions.email.send. "
+    "Each answer follows this project's release, and names the paths below it."
+)
+_BEGIN = (
+    "The project has no config yet. Begin with @write_file: path app.yaml, content `name: my-app`, and an empty "
+    "expectedSha. The other tools work from then on, under the same names. Add auth and tables first, and then pages "
+    "and automations."
+)
+_CANNOT_BEGIN = (
+    "The project has no config yet. Unless the server was pointed at the wrong folder, ask the user to create app.yaml "
+    "with the line `name: my-app`."
+)
+_EDIT = (
+    "To edit, read the file with @read_file, and send all of it to @write_file with that sha256. A refusal says what "
+    "to mend. Give every table and field an `id`, and keep it when you rename. Write a credential as $env.NAME. "
+    "Afterwards, read the notices of @validate: they are likely mistakes, such as a misspelled $record.name."
+)
+_CANNOT_EDIT = "These tools only read. The user gets tools that edit by setting MCP_CONFIG_WRITE=1 and --project."
+
 
 def build_server(project: Project) -> Server:
     project.may_run_code = project.explicit  # a client may have started us in a stranger's folder
     workspace = Workspace(project)
     prefix = tool_prefix(workspace)
     tools = read_tools(workspace, prefix=prefix)
-    if _asks_to_write(project) and project.explicit:
+    writable = _asks_to_write(project) and project.explicit
+    if writable:
         tools |= {prefix + name: tool for name, tool in write_tools(workspace).items()}
-    return Server("sovrium", version=__version__, tools=tools)
+    instructions = _instructions(prefix, writable=writable, empty=project.config_file() is None)
+    return Server("sovrium", version=__version__, instructions=instructions, tools=tools)
 
 
 def build_instance_server(workspace: Workspace, served: Callable[[], Config]) -> Server:
     """An instance offers only the read tools, and only to an admin. `served` gives the config that it is serving."""
-    tools = read_tools(workspace, served, visible=lambda role: role == "admin")
-    return Server("sovrium", version=__version__, tools=tools)
+    prefix = tool_prefix(workspace)
+    tools = read_tools(workspace, served, visible=lambda role: role == "admin", prefix=prefix)
+    return Server("sovrium", version=__version__, instructions=_INTRODUCTION.replace("@", prefix), tools=tools)
+
+
+def _instructions(prefix: str, *, writable: bool, empty: bool) -> str:
+    beginning = [_BEGIN if writable else _CANNOT_BEGIN] if empty else []
+    return "\n\n".join([_INTRODUCTION, *beginning, _EDIT if writable else _CANNOT_EDIT]).replace("@", prefix)
 
 
 def banner(project: Project) -> Iterator[str]:

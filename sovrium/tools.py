@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from sovrium.loading import Config
     from sovrium.workspace import Workspace
 
-# Clients cut an answer at about 25,000 tokens, and some count its text and its structured form together.
-SCHEMA_SIZE = 32_000
 _LONGEST_APP_NAME = 64 - len("_config_write_file")
 
 
@@ -52,16 +50,16 @@ class Reader:
     def schema(self, path: str = "") -> dict[str, Any]:
         """Get the JSON Schema of the config format, or of one part of it. Read the part before you write it.
 
-        A part too large for one answer is left open, and its description names the path to ask for next.
+        An answer shows one level, with descriptions and an example, and names the paths to ask for below it.
 
         Args:
             path: A dotted config path, such as tables.fields, pages or automations.trigger. It may name a variant, as
-                in tables.fields.currency, pages.components.data-table or automations.actions.email.send.
+                in tables.fields.currency, pages.components.kanban or automations.actions.email.send.
         """
-        from sovrium.schema import UnknownPath, publish
+        from sovrium.schema import UnknownPath, answer
 
         try:
-            return self._no_config() or publish(path, SCHEMA_SIZE)
+            return self._no_config() or answer(self._workspace.load(), path)
         except UnknownPath as error:
             raise Refusal("unknown-schema-path", str(error)) from None
 

@@ -1,7 +1,12 @@
 """Walks a document beside the model, and collects the values at the positions that the model marks.
 
-It takes any document, valid or not. Two marks are its own: "stray" for a value that the model has no place for, and
-"free" for one of which the model says nothing.
+It takes any document, valid or not. These marks are the walk's own:
+
+- "fault": a value that breaks the model. The detail is a `Fault`.
+- "stray": a value that the model has no place for.
+- "free": a mapping or list of whose content the model says nothing.
+- "spelling": a key or value that only one release has. The detail is that release.
+- "text": a string that may hold a reference, such as $record.name or {{trigger.data}}.
 """
 
 from __future__ import annotations
@@ -9,27 +14,20 @@ from __future__ import annotations
 from collections import defaultdict
 
 from sovrium.findings import is_word
-from sovrium.model.notation import DEFINITIONS, TEXT, definition_name
+from sovrium.model.releases import V18, V26
+from sovrium.model.shapes import Choice, Either, Keyed, ListOf, MapOf, Marked, Named, Only, Record, Tagged, Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from typing import Any
 
     from sovrium.findings import Path
-    from sovrium.model.notation import Schema
+    from sovrium.model.shapes import Rule, Shape
 
     Marks = defaultdict[str, list[tuple["Node", Any]]]  # by mark: each value, with the mark's detail
-
-JSON_TYPES = {
-    dict: "object",
-    list: "array",
-    str: "string",
-    bool: "boolean",
-    int: "integer",
-    float: "number",
-    type(None): "null",
-}
+    # By path, each item of the root's lists as it was last walked: its value, the release, and its marks.
+    WalkCache = dict[Path, tuple[object, str | None, Marks]]
 
 
 class Node:
@@ -59,6 +57,13 @@ class Node:
     def members(self) -> list[Node]:
         return [self[key] for key in self.value] if type(self.value) is dict else []
 
+    def ancestors(self) -> Iterator[Node]:
+        """This node and those around it, from the inside out, as far as an item of one of the root's lists."""
+        node: Node | None = self
+        while node is not None:
+            yield node
+            node = node.parent
+
     def key(self) -> Node:
         """The key under which this value stands, as a value at the same position."""
         return Node(self.path[-1], self.path, self.parent)
@@ -72,59 +77,215 @@ class Node:
         return self.value if type(self.value) in (int, float) else None
 
 
-def walk(schema: Schema, node: Node) -> Marks:
-    marks: Marks = defaultdict(list)
-    _visit(schema, node, marks)
-    return marks
+class Fault:
+    """How a value breaks its `shape`. `subject` is the key or the rule in question, if there is one.
+
+    `kind` is "value", "unknown key", "missing key", "bad key" (of a `MapOf`), "tag" (of a `Tagged`) or "rule".
+    """
+
+    __slots__ = ("kind", "shape", "subject")
+
+    def __init__(self, kind: str, shape: Any, subject: Any = None) -> None:
+        self.kind = kind
+        self.shape = shape
+        self.subject = subject
 
 
-def _visit(schema: Schema, node: Node, marks: Marks) -> None:
-    value = node.value
-    while True:
-        if "x-mark" in schema:
-            mark, detail = schema["x-mark"]
-            marks[mark].append((node, detail))
-            if mark == "free":
-                return
-        if "type" in schema or (narrower := _narrow(schema, value)) is None:
-            break
-        schema = narrower
-    if not _admits(schema, value) or ("enum" in schema and type(value) is str and _is_foreign(value, schema)):
-        marks["stray"].append((node, None))
-    elif "items" in schema:
+def walk(shape: Shape, node: Node, release: str | None = None, cache: WalkCache | None = None) -> Marks:
+    """The marks of a value, by one release or by all together. With a `cache`, an edit costs only what it touched."""
+    walker = _Walker(release, cache)
+    walker.visit(shape, node)
+    if cache is not None:
+        cache.clear()
+        cache.update(walker.items)
+    return walker.marks
+
+
+class _Walker:
+    def __init__(self, release: str | None, earlier: WalkCache | None = None) -> None:
+        self.marks: Marks = defaultdict(list)
+        self.items: WalkCache = {}
+        self._release = release
+        self._earlier = earlier or {}
+
+    def visit(self, shape: Shape, node: Node) -> None:
+        _VISITS[type(shape)](self, shape, node)
+
+    def _apart(self, shape: Shape, node: Node) -> Marks:
+        walker = _Walker(self._release)
+        walker.visit(shape, node)
+        return walker.marks
+
+    def _add(self, marks: Marks) -> None:
+        for mark, nodes in marks.items():
+            self.marks[mark] += nodes
+
+    def _fault(self, node: Node, kind: str, shape: Shape, subject: object = None) -> None:
+        self.marks["fault"].append((node, Fault(kind, shape, subject)))
+
+    def _misfit(self, shape: Shape, node: Node) -> None:
+        self._fault(node, "value", shape)
+        self.marks["stray"].append((node, None))
+
+    def _value(self, shape: Value, node: Node) -> None:
+        value = node.value
+        if not shape.takes(value):
+            self._misfit(shape, node)
+        elif len(shape.schema) > 1 and shape.violations(value):
+            self._fault(node, "value", shape)
+        elif type(value) is str:
+            if "$" in value or "{{" in value:
+                self.marks["text"].append((node, None))
+        elif type(value) is dict or type(value) is list:
+            self.marks["free"].append((node, None))
+            self._texts(node)
+
+    def _texts(self, node: Node) -> None:
+        for member in (*node, *node.members()):
+            if member.text is None:
+                self._texts(member)
+                continue
+            if "$" in member.text or "{{" in member.text:
+                self.marks["text"].append((member, None))
+            if member.path[-1] == "href":
+                self.marks["link"].append((member, None))
+
+    def _choice(self, shape: Choice, node: Node) -> None:
+        if not shape.takes(node.value):
+            self._misfit(shape, node)
+        elif (only := shape.values.get(node.value, "")) is None:
+            return
+        elif only and self._release in (None, only):
+            self.marks["spelling"].append((node, only))
+        elif node.text is None or is_word(node.text):  # perhaps a misspelling, and so no secret
+            self._fault(node, "value", shape)
+        else:
+            self._misfit(shape, node)
+
+    def _list(self, shape: ListOf, node: Node) -> None:
+        if type(node.value) is not list:
+            self._misfit(shape, node)
+            return
+        if len(node.value) < shape.least:
+            self._fault(node, "value", shape)
+        visit = self._section_item if len(node.path) == 1 else self.visit
         for item in node:
-            _visit(schema["items"], item, marks)
-    elif "additionalProperties" in schema:
-        declared, rest = schema.get("properties", {}), schema["additionalProperties"]
-        for key, member in value.items():
-            inner = declared.get(key, rest)
-            if inner is False:
-                marks["stray"].append((node[key], None))
-            elif type(member) is not str or inner is not TEXT:  # most values are plain text
-                _visit(inner, node[key], marks)
-    elif "type" not in schema or type(value) is dict:
-        marks["free"].append((node, None))
+            visit(shape.item, item)
+
+    def _section_item(self, shape: Shape, node: Node) -> None:
+        known = self._earlier.get(node.path)
+        if known is None or known[0] is not node.value or known[1] != self._release:
+            # The item has no parent, so that the cache does not keep an old document alive.
+            known = node.value, self._release, self._apart(shape, Node(node.value, node.path))
+        self.items[node.path] = known
+        self._add(known[2])
+
+    def _map(self, shape: MapOf, node: Node) -> None:
+        if type(node.value) is not dict:
+            self._misfit(shape, node)
+            return
+        for key in node.value:
+            if shape.keys and shape.keys.violations(key):
+                self._fault(node, "bad key", shape, key)
+            self.visit(shape.value, node[key])
+
+    def _record(self, shape: Record, node: Node) -> None:
+        value, members = node.value, shape.members
+        if type(value) is not dict:
+            self._misfit(shape, node)
+            return
+        all_known = True
+        for key in value:
+            member = members.get(key)
+            if member is None or (member.release and not member.is_in(self._release)):
+                all_known = False
+                self._fault(node, "unknown key", shape, key)
+                self.marks["stray"].append((node[key], None))
+            else:
+                self.visit(member, node[key])
+        for key in shape.required:
+            if key not in value:
+                self._fault(node, "missing key", shape, key)
+        for rule in shape.rules if all_known else ():  # a misspelled key would break a rule too
+            if _holds(rule, value):
+                continue
+            if rule.release in (None, self._release):
+                self._fault(node, "rule", shape, rule)
+            elif self._release is None:
+                self.marks["spelling"].append((node, V26 if rule.release == V18 else V18))
+
+    def _either(self, shape: Either, node: Node) -> None:
+        candidates = [each for each in shape.alternatives if each.is_in(self._release) and each.takes(node.value)]
+        if not candidates:
+            self._misfit(shape, node)
+        elif len(candidates) == 1:
+            self.visit(candidates[0], node)
+        else:
+            self._add(min((self._apart(each, node) for each in candidates), key=lambda marks: len(marks["fault"])))
+
+    def _keyed(self, shape: Keyed, node: Node) -> None:
+        cases = (case for key, case in shape.cases.items() if key in node and case.is_in(self._release))
+        self.visit(next(cases, shape.otherwise), node)
+
+    def _tagged(self, shape: Tagged, node: Node) -> None:
+        tag = node[shape.tag]
+        branch = shape.branch(tag.text or "")
+        if type(node.value) is not dict:
+            self._misfit(shape, node)
+        elif branch is None or not branch.is_in(self._release):
+            self._fault(node, "tag", shape)
+            # The common keys still have their marks. Whether the others belong here cannot be known.
+            tags = Choice(dict.fromkeys(shape.names_in(None)))
+            marks = self._apart(Record(shape.common, shape.likely, {shape.tag: tags}), node)
+            marks["fault"].clear()
+            self._add(marks)
+        elif isinstance(branch, Only):
+            self.marks["spelling"].append((tag, branch.release))
+            self.visit(branch.inner, node)
+        else:
+            self.visit(branch, node)
+
+    def _only(self, shape: Only, node: Node) -> None:
+        self.marks["spelling"].append((node, shape.release))
+        self.visit(shape.inner, node)
+
+    def _marked(self, shape: Marked, node: Node) -> None:
+        self.marks[shape.mark].append((node, shape.detail))
+        self.visit(shape.inner, node)
+
+    def _named(self, shape: Named, node: Node) -> None:
+        self.visit(shape.inner, node)
 
 
-def _narrow(schema: Schema, value: Any) -> Any:
-    """The alternative that the value is meant to be, or None if the schema has no alternatives."""
-    if "$ref" in schema:
-        return DEFINITIONS[definition_name(schema)]
-    if "then" in schema:
-        return schema["then" if type(value) is dict and schema["if"]["required"][0] in value else "else"]
-    if union := schema.get("x-union"):
-        tag = value.get(union.tag) if type(value) is dict else None
-        return union.branches.get(tag, union.common) if type(tag) is str else union.common
-    if alternatives := schema.get("anyOf"):
-        return next((each for each in alternatives if _admits(each, value)), alternatives[0])
-    return None
+_VISITS: dict[type, Callable[[_Walker, Any, Node], None]] = {
+    Value: _Walker._value,
+    Choice: _Walker._choice,
+    ListOf: _Walker._list,
+    MapOf: _Walker._map,
+    Record: _Walker._record,
+    Either: _Walker._either,
+    Keyed: _Walker._keyed,
+    Tagged: _Walker._tagged,
+    Only: _Walker._only,
+    Marked: _Walker._marked,
+    Named: _Walker._named,
+}
 
 
-def _is_foreign(value: str, schema: Schema) -> bool:
-    """Whether a value is neither on its closed list nor a misspelling of something that could be."""
-    return value not in schema["enum"] and not is_word(value)
+def _holds(rule: Rule, mapping: dict[str, Any]) -> bool:
+    if rule.when and not any(all(has(mapping, term) for term in each.split("+")) for each in rule.when.split()):
+        return True
+    present = [term for term in rule.keys.split() if has(mapping, term)]
+    count = sum(not (rule.when and mapping.get(term) == []) for term in present)  # an empty list meets no need
+    return rule.least <= count and (rule.most is None or count <= rule.most)
 
 
-def _admits(schema: Schema, value: object) -> bool:
-    wanted, found = schema.get("type"), JSON_TYPES[type(value)]
-    return wanted is None or found in wanted or (found == "integer" and "number" in wanted)
+def has(mapping: dict[str, Any], term: str) -> bool:
+    """Whether a term of a `Rule` is true of a mapping."""
+    path, _, wanted = term.partition("=")
+    value: Any = mapping
+    for key in path.split("."):
+        value = value.get(key, False) if type(value) is dict else False
+    if wanted:
+        return wanted in value if type(value) is list else bool(value == wanted)
+    return value is not False

@@ -10,7 +10,8 @@ if TYPE_CHECKING:
 
     from sovrium.loading import Config, LoadCache
     from sovrium.project import Project
-    from sovrium.validation import Report, ValidationCache
+    from sovrium.validation import Report
+    from sovrium.walk import WalkCache
 
 
 class Workspace:
@@ -22,7 +23,7 @@ class Workspace:
     def __init__(self, project: Project) -> None:
         self.project = project
         self._parts: LoadCache = {}
-        self._pieces: ValidationCache = {}
+        self._pieces: WalkCache = {}
 
     def load(self, overlay: Mapping[str, bytes | None] | None = None) -> Config:
         return load(self.project, overlay, self._parts)

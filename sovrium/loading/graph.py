@@ -45,11 +45,12 @@ def load_name(project: Project, cache: LoadCache | None = None) -> object:
 def _why_no_config(project: Project) -> str:
     if os.path.isfile(project.directory):
         return f"No config file found. {project.directory} is a file: give --project the directory that holds it."
-    return (
-        f"No config file found. SOVRIUM_CONFIG_FILE names {project.named_config}."
-        if project.named_config
-        else NO_CONFIG
-    )
+    if project.named_config:
+        how = "SOVRIUM_CONFIG_FILE" if project.environ.get("SOVRIUM_CONFIG_FILE") else "The command"
+        return f"No config file found. {how} names {project.named_config}, which does not exist."
+    if not os.path.isdir(project.directory):
+        return f"No config file found. The project directory {project.directory} does not exist."
+    return NO_CONFIG
 
 
 class _Refused(Exception):

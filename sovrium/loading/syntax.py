@@ -7,6 +7,8 @@ import re
 
 import yaml
 
+from sovrium.errors import SovriumError
+
 from .tree import MAX_FILE_BYTES, MERGE, TOO_DEEP, VALUE_SIZE, Builder, Tree, Unreadable
 
 TYPE_CHECKING = False
@@ -30,23 +32,41 @@ _NUMBER = re.compile(
     r"(0o[0-7]{1,99}|0x[0-9a-fA-F]{1,99})|[-+]?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?)(?:[eE][-+]?[0-9]++)?"
 )
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
+_OTHER_TAGS = {"!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "map", "seq", "merge", "binary", "timestamp"))}
+_FAMILIAR_TAGS = ("!include", "!import", "!file", "!env", "!ref", "!secret")  # any other may be an unquoted password
 # Pasted text holds these three. YAML 1.2 takes them as text but libyaml as line breaks, so it is shown private ones.
 _DISGUISES = {0x85: 0x10FF85, 0x2028: 0x10FF28, 0x2029: 0x10FF29}
-_REVEALED = {disguise: code for code, disguise in _DISGUISES.items()}
+# JSON writes an emoji as two escapes, a surrogate pair, which libyaml refuses. It is shown one for their backslashes.
+_BACKSLASH = "\U0010ff5c"
+_SURROGATE_PAIR = r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
+_REVEALED = {disguise: code for code, disguise in _DISGUISES.items()} | {ord(_BACKSLASH): ord("\\")}
 _JSON_TOKEN = r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s,:{}\[\]]+'
 
+_ANCHOR_NAMES = "An anchor's name may have only these characters: A-Z, a-z, 0-9, _ and -."
 # What libyaml says, and the slip that usually lies behind it.
 _CAUSES = {
-    "scanning an alias": "Put quotes round a value that starts with *.",
-    "scanning an anchor": "Put quotes round a value that starts with &.",
+    "scanning an alias": f"Put quotes round a value that starts with *. {_ANCHOR_NAMES}",
+    "scanning an anchor": f"{_ANCHOR_NAMES} Put quotes round a value that starts with &.",
     "cannot start any token": "Put quotes round a value that starts with @, ` or %.",
     "mapping values are not allowed": "Check the indentation, and put quotes round a value that holds ': '.",
     "could not find expected ':'": "A key needs a colon and a space after it.",
     "expected key": "Check the indentation, and put quotes round the whole of a value that starts with { or [.",
     "expected '-' indicator": "Check the indentation.",
     "unknown escape character": "Use single quotes round a value that holds a backslash.",
+    "invalid Unicode character escape": "A \\u escape is half of a surrogate pair, and the other half is missing.",
     "scanning a quoted scalar": "A quote is never closed.",
     "maximum nesting depth": TOO_DEEP,
+}
+# What a line may start with that came along with pasted or merged text, in a file of either kind.
+_LEFTOVERS = {
+    ("```", "~~~"): "The file has a Markdown code fence in it. Remove the fence, and any text outside it.",
+    ("<<<<<<< ", ">>>>>>> "): "The file has the markers of a merge conflict in it. Resolve the conflict.",
+}
+# What stands where `json` stops, and the slip behind it.
+_JSON_CAUSES = {
+    ("//", "/*", "#"): "JSON has no comments. Remove this one, or use YAML.",
+    ("}", "]", ","): "JSON allows no comma after the last item.",
+    ("'", "\u201c", "\u2018"): 'JSON takes only straight double quotes (").',
 }
 
 
@@ -70,24 +90,34 @@ def parse(name: str, data: bytes) -> Tree:
 
 
 def _parse_yaml(text: str) -> Tree:
+    if not hasattr(yaml, "CBaseLoader"):
+        raise SovriumError("This PyYAML was built without libyaml, which reading YAML needs. Install it from a wheel.")
     builder = Builder()
     anchors: dict[str, Measured] = {}
     open_anchors: list[str | None] = []
-    disguised = any(chr(code) in text for code in _DISGUISES)
-    source = text.translate(_DISGUISES) if disguised else text
+    source = text.translate(_DISGUISES) if any(chr(code) in text for code in _DISGUISES) else text
+    if "\\ud" in source or "\\uD" in source:
+        source = re.sub(_SURROGATE_PAIR, lambda found: found[0].replace("\\u", f"{_BACKSLASH}u"), source)
+    disguised = source != text
     next_event: Any = yaml.CBaseLoader(source).get_event
     try:
         while event := next_event():
             kind, mark = type(event), event.start_mark
             position = mark.line + 1, mark.column + 1
             if kind is yaml.ScalarEvent:
+                if event.tag or event.anchor:
+                    _check_properties(event, source, position)
+                elif not (open_anchors or event.value or event.style):
+                    continue  # an empty document, as after a closing ---
                 typed = event.tag in _TYPED_TAGS if event.tag else not event.style
-                written = event.value.translate(_REVEALED) if disguised else event.value
+                written = _revealed(event) if disguised else event.value
                 value, size = _resolve(written) if typed else written, VALUE_SIZE + len(written)
                 builder.add(value, size, 0, position)
                 if event.anchor:
                     anchors[event.anchor] = value, size, 0
             elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+                if event.tag or event.anchor:
+                    _check_properties(event, source, position)
                 builder.open({} if kind is yaml.MappingStartEvent else [], position)
                 open_anchors.append(event.anchor)
                 anchors.pop(event.anchor, None)
@@ -97,18 +127,39 @@ def _parse_yaml(text: str) -> Tree:
                     anchors[anchor] = measured
             elif kind is yaml.AliasEvent:
                 if event.anchor not in anchors:
-                    cause = _CAUSES["scanning an alias"]
+                    cause = "Put quotes round a value that starts with *."
                     raise Unreadable(f"Invalid YAML: an alias names no anchor that ends before it. {cause}", position)
                 builder.add(*anchors[event.anchor], position)
     except yaml.MarkedYAMLError as error:
         # libyaml trips over a tab on a line that is otherwise blank, which YAML allows and editors leave behind.
         if "\t" in text and (tidied := re.sub(r"(?m)^ *+\t[ \t]*+(?=\r?$)", "", text)) != text:
             return _parse_yaml(tidied)
-        raise _explain(error, text) from None
+        raise _leftover(text) or _explain(error, text) from None
     except yaml.reader.ReaderError as error:
         before = source.encode()[: error.position].decode(errors="replace")
         raise Unreadable("Invalid YAML: control characters are not allowed.", _end_of(before)) from None
     return builder.finish()
+
+
+def _check_properties(event: Any, source: str, position: Position) -> None:
+    """Refuse a tag or an anchor that would silently change the value after it."""
+    if event.tag and event.tag not in _TYPED_TAGS and event.tag not in _OTHER_TAGS:
+        tag = f"The YAML tag {event.tag}" if event.tag.lower() in _FAMILIAR_TAGS else "A YAML tag (a word after !)"
+        raise Unreadable(
+            f"{tag} means nothing to Sovrium. Write {{$ref: ./file.yaml}} to include a YAML or JSON file, and "
+            "$env.NAME for a variable. Put quotes round a value that starts with !.",
+            position,
+        )
+    # libyaml ends an anchor's name at one of these, and takes the rest of the name for the value.
+    if event.anchor and source.startswith(tuple(f"&{event.anchor}{each}" for each in "?:%@`"), event.start_mark.index):
+        raise Unreadable(f"Invalid YAML. {_CAUSES['scanning an anchor']}", position)
+
+
+def _revealed(scalar: Any) -> str:
+    text: str = scalar.value
+    if scalar.style == '"':
+        text = re.sub(f"(?:{_BACKSLASH}u....){{2}}", lambda pair: json.loads(f'"{pair[0].translate(_REVEALED)}"'), text)
+    return text.translate(_REVEALED)
 
 
 def _resolve(plain: str) -> object:
@@ -126,15 +177,26 @@ def _resolve(plain: str) -> object:
     return int(value) if value.is_integer() else value
 
 
+def _leftover(text: str) -> Unreadable | None:
+    for number, line in enumerate(text.split("\n"), 1):
+        for starts, message in _LEFTOVERS.items():
+            if line.startswith(starts):
+                return Unreadable(message, (number, 1))
+    return None
+
+
 def _explain(error: Any, text: str) -> Unreadable:
     """libyaml's words are fixed sentences, unlike `str(error)`, which may quote the line."""
     said = " ".join(filter(None, (error.problem, error.context)))
     # libyaml notices these two only further on; the fault is where it began to look.
     mark = error.context_mark if "quoted scalar" in said or "simple key" in said else error.problem_mark
+    lines = text.split("\n")[max(mark.line - 1, 0) : mark.line + 1]
     if text[mark.index : mark.index + 1] == "\t":
         cause = "Indent with spaces, not tabs."
-    elif ":\xa0" in "".join(text.split("\n")[max(mark.line - 1, 0) : mark.line + 1]):
+    elif any(":\xa0" in line for line in lines):
         cause = "A colon here has a no-break space after it. Type a plain space."
+    elif any(line.lstrip().startswith(("//", "/*")) for line in lines):
+        cause = "A comment in YAML starts with #."
     else:
         cause = next((cause for words, cause in _CAUSES.items() if words in said), "")
     return Unreadable(f"Invalid YAML: {said}. {cause}".rstrip(), (mark.line + 1, mark.column + 1))
@@ -145,7 +207,7 @@ def _parse_json(text: str) -> Tree:
     try:
         json.loads(text, parse_int=float)
     except json.JSONDecodeError as error:
-        raise Unreadable(f"Invalid JSON: {error.msg.removesuffix(' at')}.", (error.lineno, error.colno)) from None
+        raise _leftover(text) or _explain_json(error) from None
     except RecursionError:
         raise Unreadable(TOO_DEEP) from None
     builder = Builder()
@@ -163,6 +225,13 @@ def _parse_json(text: str) -> Tree:
         else:
             builder.add(json.loads(token) if token[0] == '"' else _resolve(token), VALUE_SIZE + len(token), 0, position)
     return builder.finish()
+
+
+def _explain_json(error: json.JSONDecodeError) -> Unreadable:
+    cause = next((cause for starts, cause in _JSON_CAUSES.items() if error.doc.startswith(starts, error.pos)), "")
+    if "comma" in cause and not error.doc[: error.pos + 1].rstrip("}]").rstrip().endswith(","):
+        cause = ""
+    return Unreadable(f"Invalid JSON: {error.msg.removesuffix(' at')}. {cause}".rstrip(), (error.lineno, error.colno))
 
 
 def _end_of(text: str) -> Position:

@@ -12,13 +12,16 @@ from .common import (
     SECRET_MAP,
     SLUG,
     TEXT_OR_MAP,
+    VALUES_BY_FIELD,
     cites,
-    cites_if_any,
+    comparison,
+    field,
     mentions,
     role,
 )
 from .notation import (
-    ANY,
+    ABOVE_ZERO,
+    COUNT,
     FILLED,
     FLAG,
     INTEGER,
@@ -27,244 +30,320 @@ from .notation import (
     POSITIVE,
     TEXT,
     TEXTS,
-    about,
+    any_of,
     choice,
-    define,
-    either,
+    exactly,
     integer,
-    list_of,
-    marked,
     matching,
+    needs,
     number,
-    record,
-    ref,
+    one_of,
     some,
-    tagged,
-    union,
-    when_key,
+    v18,
+    v26,
 )
+from .releases import V18, V26
+from .shapes import Either, Keyed, ListOf, Marked, Named, Record, Shape, Tagged, Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .notation import Keys, Schema
+    from .shapes import Keys, Rule
 
 TIMEOUT = integer(1000, 900_000)
-RETRY = define(
+STATUS = integer(100, 599)
+RETRY = Named(
     "Retry",
-    record({"maxAttempts!": integer(1, 10), "delayMs": integer(100, 60_000), "strategy": choice("fixed exponential")}),
+    lambda: Record(
+        {"maxAttempts!": integer(1, 10), "delayMs": integer(100, 60_000), "strategy": choice("fixed exponential")}
+    ),
 )
-_COMPARISON = record(
+_COMPARISON = Record(
     {
-        "field!": about("A field of the table in question, or a template such as {{trigger.data.record.x}}.", FIELD),
+        "field!": FIELD,
         "operator!": choice(
             "equals notEquals contains notContains startsWith endsWith greaterThan greaterThanOrEqual lessThan "
             "lessThanOrEqual isEmpty isNotEmpty isNull isNotNull matches"
         ),
-        "value": {"type": ["string", "number", "boolean", "null"]},
+        "value": Value({"type": ["string", "number", "boolean", "null"]}),
     }
 )
-CONDITION = define("Condition", record({"logic": choice("and or"), "conditions!": some(_COMPARISON)}))
-STEPS = some({**ref("Action"), "required": ["name"]})
+CONDITION = Named(
+    "Condition", lambda: Record({"logic": choice("and or"), "conditions!": some(comparison(_COMPARISON))})
+)
+STEPS: Shape = some(Named("Action", lambda: action("name!")))
+
+
+def _props(*parts: Keys | Rule) -> Shape:
+    return Record({"props!": Record(*parts)})
+
 
 _SPAN = matching("^[0-9]+ *(ms|s|m|h|d)$", "a time span, such as 30s or 7d")
 _CONNECTION = cites("connection")
-_HTTP: Keys = {
+
+_TABLE = {"table!": cites("table", checked="if any")}
+_WRITE = {**_TABLE, "data!": VALUES_BY_FIELD, "runAs": choice("system triggering-user")}
+_BATCH = {**_TABLE, "continueOnItemError": FLAG}
+_BATCH_SIZE = {"batchSize": integer(1, 1000)}
+_LIST = {
+    "filter": CONDITION,
+    "fields": ListOf(FIELD),
+    "sort": ListOf(Record({"field!": field(TEXT, checked="always"), "direction": DIRECTION})),
+    "limit": integer(1, 10_000),
+    "offset": NUMBER,
+}
+_RECORD = {
+    "create": _props(_WRITE),
+    "read": _props(_TABLE, {"id": TEXT, "filter": v18(CONDITION)}, any_of("id filter")),
+    "list": v26(_props(_TABLE, _LIST)),
+    "update": _props(_WRITE, {"filter!": CONDITION}),
+    "delete": _props(_TABLE, {"filter!": CONDITION}),
+    "upsert": _props(_WRITE, {"id": TEXT, "filter": CONDITION}),
+    "batchCreate": _props(_BATCH, _BATCH_SIZE, {"items records": TEXT}),
+    "batchUpdate": _props(_BATCH, _BATCH_SIZE, {"items!": TEXT}),
+    "batchUpsert": v26(_props(_BATCH, {"items!": TEXT, "matchField!": FIELD})),
+    "batchDelete": _props(_TABLE, {"filter!": CONDITION, "limit": integer(1, 10_000)}),
+}
+
+_REQUEST = {
     "url!": TEXT,
     "headers": SECRET_MAP,
     "timeout": integer(1000, 120_000),
-    "expectedStatus": list_of(INTEGER),
+    "expectedStatus": ListOf(STATUS),
     "connection": _CONNECTION,
 }
-_BODY: Keys = {"body": TEXT_OR_MAP, "contentType": choice("json form text xml")}
-_TABLE: Keys = {"table!": cites_if_any("table")}
-_WRITE: Keys = {**_TABLE, "data!": marked("values by field", MAP), "runAs": choice("system triggering-user")}
-_BATCH: Keys = {**_TABLE, "batchSize": integer(1, 1000), "continueOnItemError": FLAG}
-_MODEL: Keys = {
-    "provider!": choice("openai anthropic ollama custom"),
-    "model! systemPrompt": TEXT,
-    "connection": _CONNECTION,
-    "temperature": number(0, 2),
-    "maxTokens": INTEGER,
+_BODY = {"body": TEXT_OR_MAP, "contentType": choice("json form text xml")}
+_ANY_METHOD = matching(r"^(GET|POST|PUT|PATCH|DELETE|HEAD)$|\{\{|\$env", "an HTTP method or a template")
+_HTTP = {
+    "get": _props(_REQUEST, {"expectedStatus": v18(ListOf(STATUS))}),
+    "post put patch": _props(_REQUEST, _BODY),
+    "delete": _props(_REQUEST, {"body": TEXT_OR_MAP}),
+    "request": _props(_REQUEST, _BODY, {"method!": _ANY_METHOD}),
 }
-_RESPONSE_FORMAT: Keys = {"responseFormat": choice("text json")}
-_NAMESPACE: Keys = {"namespace": KEBAB}
-_DIGEST: Keys = {"input!": TEXT, "encoding": choice("hex base64")}
 
-# By type, then by operator. Where the props are None, the action is of a later release and they are not known.
-_PROPS: dict[str, dict[str, Keys | None]] = {
-    "record": {
-        "create": _WRITE,
-        "read": {**_TABLE, "id": TEXT, "filter": CONDITION},
-        "update": {**_WRITE, "filter!": CONDITION},
-        "delete": {**_TABLE, "filter!": CONDITION},
-        "upsert": {**_WRITE, "id": TEXT, "filter": CONDITION},
-        "batchCreate": {**_BATCH, "items records": TEXT},
-        "batchUpdate": {**_BATCH, "items!": TEXT},
-        "batchDelete": {**_TABLE, "filter!": CONDITION, "limit": integer(1, 10_000)},
-        "list": None,
+_MODEL: tuple[Keys, Rule] = (
+    {
+        "provider": choice("openai anthropic ollama custom", v26="mistral google openai-compatible"),
+        "model! systemPrompt": TEXT,
+        "connection": _CONNECTION,
+        "temperature": number(0, 2),
+        "maxTokens": INTEGER,
     },
-    "email": {"send": {"to! subject! body! from": TEXT, "cc bcc replyTo": either(TEXT, TEXTS)}},
-    "http": {
-        "get": {**_HTTP, "body": ANY},
-        "post put patch": {**_HTTP, **_BODY},
-        "delete": {**_HTTP, "body": TEXT_OR_MAP},
-        "request": {
-            **_HTTP,
-            **_BODY,
-            "method!": matching(r"^(GET|POST|PUT|PATCH|DELETE|HEAD)$|\{\{|\$env", "an HTTP method or a template"),
-        },
-    },
-    "webhook": {
-        "send": {
-            "url! event": TEXT,
-            "method": METHOD,
-            "headers": SECRET_MAP,
-            "body": TEXT_OR_MAP,
+    any_of("provider", V18),
+)
+_RESPONSE_FORMAT = {"responseFormat": choice("text json")}
+_AI = {
+    "generate": _props(*_MODEL, {"prompt!": TEXT}, _RESPONSE_FORMAT),
+    "classify": _props(*_MODEL, {"input! prompt": TEXT, "categories!": ListOf(TEXT, 2), "baseUrl": v26(TEXT)}),
+    "extract": _props(*_MODEL, {"input! prompt": TEXT, "schema!": MAP, "baseUrl": v26(TEXT)}),
+    "agent": _props(
+        {"agent!": cites("agent", SLUG), "task!": TEXT, "context": MAP, "maxSteps": integer(1, 100)},
+        {"timeout": POSITIVE, "connection": _CONNECTION},
+        _RESPONSE_FORMAT,
+    ),
+}
+
+_DELIMITER = {"delimiter": exactly(",", ";", "\t", "|")}
+_COLUMNS = {"columns": ListOf(Record({"key field header": TEXT}))}
+_IMAGE_FORMAT = choice("jpeg png webp", v18="avif")
+_FILE = {
+    "upload": _props({"source! path contentType": TEXT}),
+    "download delete getMetadata": _props({"key!": TEXT}),
+    "copy move": _props({"sourceKey! destinationKey!": TEXT}),
+    "list": _props({"prefix!": TEXT, "limit": POSITIVE}),
+    "signUrl": _props({"key! contentType": TEXT, "expiresIn": ABOVE_ZERO, "operation": choice("download upload")}),
+    "generateCsv": _props({"data! filename! destination": TEXT, "includeHeaders": FLAG}, _COLUMNS, _DELIMITER),
+    "generatePdf": _props(
+        {
+            "template! filename! destination": TEXT,
             "data": MAP,
-            "secret": SECRET,
-            "connection": cites("connection", KEBAB),
-        },
-        "response": {"status": INTEGER, "body": TEXT_OR_MAP, "headers": SECRET_MAP},
-    },
-    "filter": {"continue": {"condition!": CONDITION, "onFalse": choice("stop skip")}},
-    "path": {
-        "branch": {
-            "paths!": list_of(record({"name!": FILLED, "condition": CONDITION, "actions!": STEPS}), 2),
-            "mode": choice("first-match all-matching"),
+            "pageSize": choice("A4 A3 Letter Legal"),
+            "orientation": choice("portrait landscape"),
+            "margins": Record({"top right bottom left": TEXT}),
         }
+    ),
+    "generateXlsx": v26(
+        _props(
+            {"filename! data sheetName destination": TEXT, "sheets": ListOf(Record({"name! data!": TEXT}, _COLUMNS))},
+            _COLUMNS,
+            any_of("data sheets"),
+        )
+    ),
+    "parseCsv": _props(
+        {"source key": TEXT, "content": v26(TEXT), "skipRows": COUNT},
+        {"columns": ListOf(Record({"key name header": TEXT, "index": COUNT}))},
+        _DELIMITER,
+        any_of("key source content"),
+    ),
+    "parseXlsx": v26(
+        _props(
+            {"source key range": TEXT, "sheet": Either(TEXT, NUMBER), "header": FLAG, "skipRows": NUMBER},
+            any_of("key source"),
+        )
+    ),
+    "extractText": _props({"key source": TEXT, "format": choice("plain markdown")}, any_of("key source")),
+    "transformImage": _props(
+        {
+            "key source destination": TEXT,
+            "operation": choice("resize convert", v18="crop"),
+            "width height": POSITIVE,
+            "fit": choice("fill inside", v18="cover contain outside"),
+            "outputFormat format": _IMAGE_FORMAT,
+            "quality": number(1, 100),
+            "x y": v18(COUNT),
+            "crop": v18(Record({"x! y! width! height!": NUMBER})),
+        },
+        any_of("key source"),
+        needs("width+height", "fit", V26),
+    ),
+    "compress": _props({"keys": TEXTS, "files filename destination": TEXT}, any_of("keys files")),
+}
+
+_DATA = {
+    "set": _props({"value!": TEXT}),
+    "aggregate": _props(
+        {"input! field groupBy": TEXT, "function!": AGGREGATE},
+        needs("function=sum function=avg function=min function=max", "field"),
+    ),
+    "sort": _props({"input! field!": TEXT, "direction": DIRECTION}),
+    "limit": _props({"input!": TEXT, "count!": POSITIVE}),
+    "deduplicate": _props({"input! key!": TEXT}),
+    "merge": _props({"left! right! joinKey": TEXT}),
+    "split": _props({"input!": TEXT, "size!": POSITIVE}),
+    "compare": _props({"left! right! key!": TEXT}),
+    "lookup": _props({"input! key! value!": TEXT}),
+    "validate-config": v18(_props({"config!": TEXT, "format": choice("json yaml")})),
+}
+
+_ZONE = {"timezone": Marked("timezone", TEXT)}
+_UNITS = "year month week day hour minute second"
+_AMOUNTS = "years months weeks days hours minutes seconds"
+_PATTERN = Marked("date pattern", TEXT)
+_DATE = {
+    "now": _props({"pattern": _PATTERN, "locale": TEXT}, _ZONE),
+    "format": _props({"input! locale": TEXT, "pattern!": _PATTERN}, _ZONE),
+    "parse": _props({"input!": TEXT, "pattern!": Marked("date pattern", TEXT, "numeric")}, _ZONE),
+    "add subtract": _props({"input!": TEXT, _AMOUNTS: NUMBER}, _ZONE, any_of(_AMOUNTS)),
+    "diff": _props({"from! to!": TEXT, "unit!": choice(f"{_UNITS} millisecond")}, _ZONE),
+    "startOf endOf": _props({"input!": TEXT, "unit!": choice(_UNITS)}, _ZONE),
+}
+
+_UTM = "source medium campaign content term"
+_TEXT_OR_NULL = Value({"type": ["string", "null"]})
+_LINK = {
+    "create": _props({"slug! destination! title notes": TEXT, "tags": TEXTS, "utm": Record({_UTM: TEXT})}),
+    "update": _props(
+        {"slug! destination": TEXT, "title notes": _TEXT_OR_NULL, "tags": TEXTS, "utm": Record({_UTM: _TEXT_OR_NULL})}
+    ),
+    "delete": _props({"slug!": TEXT}),
+}
+
+_PACKAGE = matching(r"^(@[a-z0-9._-]+/)?[a-z0-9._-]+(@[~^]?[\d.*][\w.*-]*)?$", "an npm package, such as zod@3")
+_STATE = {"namespace": KEBAB}
+_DIGEST = {"input!": TEXT, "encoding": choice("hex base64")}
+
+# By type, then by operator.
+_OPERATORS: dict[str, dict[str, Shape]] = {
+    "record": _RECORD,
+    "email": {"send": _props({"to! subject! body! from": TEXT, "cc bcc replyTo": Either(TEXT, TEXTS)})},
+    "http": _HTTP,
+    "webhook": {
+        "send": _props(
+            {"url! event": TEXT, "method": METHOD, "headers": SECRET_MAP, "body": TEXT_OR_MAP, "data": MAP},
+            {"secret": SECRET, "connection": _CONNECTION},
+            any_of("event method body headers"),
+        ),
+        "response": _props({"status": STATUS, "body": TEXT_OR_MAP, "headers": SECRET_MAP}),
+    },
+    "filter": {"continue": _props({"condition!": CONDITION, "onFalse": choice("stop skip")})},
+    "path": {
+        "branch": _props(
+            {
+                "paths!": ListOf(Record({"name!": FILLED, "condition": CONDITION, "actions!": STEPS}), 2),
+                "mode": choice("first-match all-matching"),
+            }
+        )
     },
     "loop": {
-        "each": {"items!": TEXT, "actions!": STEPS, "maxIterations": integer(1, 10_000), "continueOnItemError": FLAG}
+        "each": _props(
+            {"items!": TEXT, "actions!": STEPS, "maxIterations": integer(1, 10_000), "continueOnItemError": FLAG}
+        )
     },
-    "flow": {"stop": {"message": TEXT, "status": choice("success error"), "output": MAP}},
+    "flow": {"stop": _props({"message": TEXT, "status": choice("success error"), "output": MAP})},
     "code": {
-        "runTypescript": {"code!": FILLED, "inputData input": MAP, "packages": TEXTS, "timeout": integer(1000, 300_000)}
+        "runTypescript": _props(
+            {"code!": Marked("code", FILLED), "inputData input": MAP},
+            {"packages": ListOf(_PACKAGE), "timeout": integer(1000, 300_000)},
+        )
     },
     "auth": {
-        "createUser": {"email! name!": TEXT, "password": SECRET, "role": role()},
-        "assignRole": {"userId!": TEXT, "role!": role()},
-        "banUser": {"userId! reason": TEXT},
-        "unbanUser": {"userId!": TEXT},
+        "createUser": _props({"email! name!": TEXT, "password": SECRET, "role": role()}),
+        "assignRole": _props({"userId!": TEXT, "role!": role()}),
+        "banUser": _props({"userId! reason": TEXT}),
+        "unbanUser": _props({"userId!": TEXT}),
     },
-    "analytics": {"track": {"event!": FILLED, "properties": MAP}},
+    "analytics": {"track": _props({"event!": FILLED, "properties": MAP})},
     "delay": {
-        "wait": {"duration": _SPAN, "until": TEXT},
-        "webhook": {
-            "callbackId": TEXT,
-            "timeout": _SPAN,
-            "onTimeout": choice("continue stop error"),
-            "expectedData": MAP,
-        },
-        "queue": {"interval!": _SPAN, "maxQueueSize": POSITIVE},
+        "wait": _props({"duration": _SPAN, "until": TEXT}, one_of("duration until")),
+        "webhook": _props(
+            {"callbackId": TEXT, "timeout": _SPAN, "onTimeout": choice("continue stop error"), "expectedData": MAP}
+        ),
+        "queue": _props({"interval!": _SPAN, "maxQueueSize": POSITIVE}),
     },
     "automation": {
-        "call": {
-            "name!": mentions("automation", KEBAB),
-            "inputData": MAP,
-            "mode": choice("sync async"),
-            "maxDepth": integer(1, 100),
-            "waitForCompletion": FLAG,
-            "timeout": TIMEOUT,
-        },
-        "return": {"data!": MAP},
+        "call": _props(
+            {"name!": mentions("automation", KEBAB), "inputData": MAP, "mode": choice("sync async")},
+            {"maxDepth": integer(1, 100), "waitForCompletion": FLAG, "timeout": TIMEOUT},
+        ),
+        "return": _props({"data!": MAP}),
     },
-    "ai": {
-        "generate": {**_MODEL, "prompt!": TEXT, **_RESPONSE_FORMAT},
-        "classify": {**_MODEL, "input! prompt": TEXT, "categories!": list_of(TEXT, 2)},
-        "extract": {**_MODEL, "input! prompt": TEXT, "schema!": MAP},
-        "agent": {
-            "agent!": cites("agent", SLUG),
-            "task!": TEXT,
-            "context": MAP,
-            "maxSteps": integer(1, 100),
-            **_RESPONSE_FORMAT,
-            "timeout": POSITIVE,
-            "connection": cites("connection", KEBAB),
-        },
-    },
+    "ai": _AI,
     "approval": {
-        "request": {
-            "approvers!": either(choice("all-admins"), some(TEXT)),
-            "message!": TEXT,
-            "options": list_of(record({"value! label": TEXT}), 2),
-            "timeout": _SPAN,
-            "onTimeout": choice("approve reject escalate"),
-            "notifyVia": choice("email webhook both"),
-        }
+        "request": _props(
+            {
+                "approvers": Either(choice("all-admins"), some(TEXT)),
+                "message!": TEXT,
+                "options": ListOf(Record({"value! label": TEXT}), 2),
+                "timeout": _SPAN,
+                "onTimeout": choice("approve reject escalate"),
+                "notifyVia": choice("email webhook both"),
+            },
+            any_of("approvers", V18),
+        )
     },
-    "file": {
-        "upload": {"source! path contentType": ANY},
-        "download delete getMetadata": {"key!": ANY},
-        "copy move": {"sourceKey! destinationKey!": ANY},
-        "list": {"prefix! limit": ANY},
-        "signUrl": {"key! expiresIn operation contentType": ANY},
-        "generateCsv": {"data! filename! columns delimiter includeHeaders destination": ANY},
-        "generatePdf": {"template! filename! pageSize orientation margins destination": ANY, "data": MAP},
-        "parseCsv": {"source key columns skipRows delimiter": ANY},
-        "extractText": {"key source format": ANY},
-        "transformImage": {
-            "key source operation width height x y fit outputFormat format quality crop destination": ANY
-        },
-        "compress": {"keys files filename destination": ANY},
-    },
-    "data": {
-        "set": {"value!": TEXT},
-        "aggregate": {"input! field groupBy": TEXT, "function!": AGGREGATE},
-        "sort": {"input! field!": TEXT, "direction": DIRECTION},
-        "limit": {"input!": TEXT, "count!": POSITIVE},
-        "deduplicate": {"input! key!": TEXT},
-        "merge": {"left! right! joinKey": TEXT},
-        "split": {"input!": TEXT, "size!": POSITIVE},
-        "compare": {"left! right! key!": TEXT},
-        "lookup": {"input! key! value!": TEXT},
-        "validate-config": {"config!": TEXT, "format": choice("json yaml")},
-    },
+    "file": _FILE,
+    "data": _DATA,
     "state": {
-        "get delete": {**_NAMESPACE, "key!": TEXT},
-        "set": {**_NAMESPACE, "key! value!": TEXT, "ttl": _SPAN},
-        "increment": {**_NAMESPACE, "key!": TEXT, "amount": NUMBER},
-        "list": {**_NAMESPACE, "prefix": TEXT, "limit": POSITIVE},
+        "get delete": _props({"key!": TEXT}, _STATE),
+        "set": _props({"key! value!": TEXT, "ttl": _SPAN}, _STATE),
+        "increment": _props({"key!": TEXT, "amount": NUMBER}, _STATE),
+        "list": _props({"prefix": TEXT, "limit": POSITIVE}, _STATE),
     },
     "digest": {
-        "collect": {"digestKey! item! deduplicateBy": TEXT},
-        "release": {"digestKey!": TEXT, "sort": record({"field!": TEXT, "direction": DIRECTION}), "limit": POSITIVE},
+        "collect": _props({"digestKey! item! deduplicateBy": TEXT}),
+        "release": _props(
+            {"digestKey!": TEXT, "sort": Record({"field!": TEXT, "direction": DIRECTION}), "limit": POSITIVE}
+        ),
     },
     "crypto": {
-        "hash": {**_DIGEST, "algorithm!": choice("md5 sha256 sha512")},
-        "hmac": {**_DIGEST, "secret!": SECRET, "algorithm!": choice("sha256 sha512")},
+        "hash": _props(_DIGEST, {"algorithm!": choice("md5 sha256 sha512")}),
+        "hmac": _props(_DIGEST, {"secret!": SECRET, "algorithm!": choice("sha256 sha512")}),
     },
-    "sovrium": {"validateConfig": None},
+    "date": _DATE,
+    "link": _LINK,
+    "sovrium": {"validateConfig": _props({"config!": TEXT_OR_MAP, "format": choice("json yaml auto")})},
 }
-
-_EVERY_ACTION: Keys = {
-    "name": define(
-        "ActionName",
-        about(
-            "Later steps read this one's result by its name. Only a template's action may have none.",
-            matching("^[a-zA-Z][a-zA-Z0-9_]*$", "a letter, then letters, digits or _"),
-        ),
-    ),
-    "label": TEXT,
-    "retry": RETRY,
-    "continueOnError": FLAG,
-    "timeout": TIMEOUT,
-}
+_TYPES: dict[str, Shape] = {name: Tagged("operator", f"{name} operator", each) for name, each in _OPERATORS.items()}
+_TYPES |= {name: v26(_TYPES[name]) for name in ("date", "link", "sovrium")}
 
 
-def _operators(action_type: str) -> Schema:
-    variants = {names: {"props!": record(keys) if keys else MAP} for names, keys in _PROPS[action_type].items()}
-    return tagged("operator", f"{action_type} operator", variants, {"type!": choice(action_type), **_EVERY_ACTION})
-
-
-_FROM_TEMPLATE = record(
-    {"$ref!": cites("action template", KEBAB), "$vars": MAP, "type": choice("ref"), **_EVERY_ACTION},
-    "Runs a template from the root `actions`.",
-)
-_WRITTEN_OUT = union("type", "action type", {name: _operators(name) for name in _PROPS}, _EVERY_ACTION)
-ACTION = define(
-    "Action",
-    about(
-        "A step: name, type, operator and props. Strings may hold templates such as {{trigger.data.record.name}}.",
-        marked("action", when_key("$ref", _FROM_TEMPLATE, _WRITTEN_OUT)),
-    ),
-)
+def action(name_key: str) -> Shape:
+    """A step, written out or taken from a template. `name_key` is `name!` where the step must have a name."""
+    common = {
+        name_key: matching("^[a-zA-Z][a-zA-Z0-9_]*$", "a letter, then letters, digits or _"),
+        "label": TEXT,
+        "retry": RETRY,
+        "continueOnError": FLAG,
+        "timeout": TIMEOUT,
+    }
+    from_template = Record({"$ref!": cites("action template", KEBAB), "$vars": MAP, "type": choice("ref")}, common)
+    return Marked("action", Keyed({"$ref": from_template}, Tagged("type", "action type", _TYPES, common)))

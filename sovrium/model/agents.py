@@ -1,63 +1,66 @@
 """AI agents that act inside the app."""
 
 from .common import KEBAB, PERMISSION, SLUG, cites, role
-from .notation import FILLED, FLAG, MAP, POSITIVE, TEXT, choice, list_of, marked, number, record, some
+from .notation import FILLED, FLAG, MAP, POSITIVE, TEXT, choice, needs, number, some, v18
+from .shapes import ListOf, Marked, Record
 
 _ROLE = role(FILLED, roles="always")
 _ACTIONS = choice(
-    "record.read record.list record.create record.update record.delete "
+    "record.read record.create record.update record.delete "
     "state.get state.set state.increment state.delete state.list "
     "http.request ai.generate ai.classify ai.extract code.runTypescript email.send "
     "auth.createUser auth.assignRole auth.banUser auth.unbanUser "
-    "file.upload file.download file.delete file.list file.getMetadata"
+    "file.upload file.download file.delete file.list file.getMetadata",
+    v26="record.list",
 )
-_APPROVAL = record(
+_APPROVAL = Record(
     {
         "mode": choice("none all selective"),
-        "required": list_of(FILLED),
+        "required": ListOf(FILLED),
         "timeout": POSITIVE,
-        "escalation": record({"after!": POSITIVE, "to!": _ROLE}),
-    }
+        "escalation": Record({"after!": POSITIVE, "to!": _ROLE}),
+    },
+    needs("mode=selective", "required"),
 )
-_MEMORY = record(
+_MEMORY = Record(
     {
-        "conversation": record({"enabled summarize": FLAG, "windowSize": POSITIVE}),
-        "knowledge": record(
+        "conversation": v18(Record({"enabled summarize": FLAG, "windowSize": POSITIVE})),
+        "knowledge": Record(
             {
                 "enabled": FLAG,
-                "sources": list_of(FILLED),
+                "sources": ListOf(FILLED),
                 "retrievalLimit": POSITIVE,
                 "similarityThreshold": number(0, 1),
             }
         ),
-        "facts": record({"enabled": FLAG, "maxFacts": POSITIVE, "namespace": KEBAB}),
+        "facts": Record({"enabled": FLAG, "maxFacts": POSITIVE, "namespace": KEBAB}),
     }
 )
-_KNOWLEDGE = record(
+_KNOWLEDGE = Record(
     {
-        "tables": list_of(record({"table!": cites("table", FILLED), "fields!": some(FILLED), "filter": MAP})),
-        "documents": list_of(record({"path! label": FILLED})),
+        "tables": ListOf(Record({"table!": cites("table", FILLED), "fields!": some(FILLED), "filter": MAP})),
+        "documents": ListOf(Record({"path! label": FILLED})),
     }
 )
 
-AGENT = record(
+AGENT = Record(
     {
         "name!": SLUG,
         "role!": _ROLE,
         "systemPrompt! model": FILLED,
         "temperature": number(0, 1),
         "maxTokens": POSITIVE,
-        "instructions": list_of(FILLED),
+        "instructions": ListOf(FILLED),
         "enabled": FLAG,
         "approval": _APPROVAL,
-        "tools": record({"tables!": some(cites("table", FILLED)), "actions!": some(_ACTIONS)}),
-        "limits": record({"maxActionsPerMinute maxTokensPerDay maxConcurrentTasks": POSITIVE}),
+        "tools": Record({"tables!": some(cites("table", FILLED)), "actions!": some(_ACTIONS)}),
+        "limits": Record({"maxActionsPerMinute maxTokensPerDay maxConcurrentTasks": POSITIVE}),
         "memory": _MEMORY,
-        "permissions": record({"type!": choice("agent"), "trigger": PERMISSION, "emailDomain": TEXT}),
-        "schedule": record(
-            {"cron!": marked("cron", FILLED), "timezone": marked("timezone", FILLED), "taskPrompt!": FILLED}
+        "permissions": Record({"type!": choice("agent"), "trigger": PERMISSION, "emailDomain": v18(TEXT)}),
+        "schedule": Record(
+            {"cron!": Marked("cron", FILLED), "timezone": Marked("timezone", FILLED), "taskPrompt!": FILLED}
         ),
         "knowledge": _KNOWLEDGE,
-        "mcp": record({"allowedTools": list_of(FILLED)}),
+        "mcp": Record({"allowedTools": ListOf(FILLED)}),
     }
 )

@@ -1,26 +1,25 @@
 """How people sign in, and the roles and groups that they can have."""
 
-from .common import KEBAB, ROOTED, role
+from .common import KEBAB, ROOTED, ROOTED_LINK, role
 from .notation import (
     ABOVE_ZERO,
-    ANY,
     FILLED,
     FLAG,
     NUMBER,
     POSITIVE,
     TEXT,
-    about,
     choice,
-    either,
-    list_of,
+    distinct,
+    exactly,
     matching,
     number,
-    record,
     some,
-    tagged,
+    v18,
+    v26,
 )
+from .shapes import Either, ListOf, Record, Tagged
 
-_STRATEGY = tagged(
+_STRATEGY = Tagged(
     "type",
     "strategy type",
     {
@@ -33,32 +32,34 @@ _STRATEGY = tagged(
         "oauth": {"providers!": some(choice("google github microsoft slack gitlab"))},
     },
 )
-_ROLE = record(
+_ROLE = Record(
     {
         "name!": KEBAB,
         "description": TEXT,
         "level": NUMBER,
-        "defaultLanding pickerLanding": ROOTED,
+        "defaultLanding pickerLanding": ROOTED_LINK,
         "dashboardTier": choice("admin-editor admin-viewer"),
+        "canInvite": v26(FLAG),
     }
 )
+_DIGITS = Either(exactly(6, 8), v18(number(4, 8)))
 _EMAILS = "verification resetPassword magicLink emailOtp twoFactorBackupCodes welcome accountDeletion invitation"
 
-AUTH = record(
+AUTH = Record(
     {
-        "strategies!": some(_STRATEGY, unique="type"),
+        "strategies!": distinct("type", some(_STRATEGY)),
         "allowSignUp": FLAG,
-        "roles": about("Roles beyond admin, member and viewer, which are built in.", list_of(_ROLE, unique="name")),
-        "groups": list_of(record({"name!": KEBAB, "description": TEXT, "maxMembers": POSITIVE}), unique="name"),
+        "roles": distinct("name", ListOf(_ROLE)),
+        "groups": distinct("name", ListOf(Record({"name!": KEBAB, "description": TEXT, "maxMembers": POSITIVE}))),
         "defaultRole": role(roles="with roles"),
-        "twoFactor": either(
-            FLAG, record({"issuer": TEXT, "backupCodes": FLAG, "digits": number(4, 8), "period": ABOVE_ZERO})
+        "twoFactor": Either(
+            FLAG, Record({"issuer": TEXT, "backupCodes": FLAG, "digits": _DIGITS, "period": ABOVE_ZERO})
         ),
-        "emailTemplates": record({_EMAILS: record({"subject! text html": TEXT})}),
-        "invitationTokenExpiry": either(POSITIVE, matching("^[0-9]+[smhd]$", "a time span, such as 72h")),
-        "scopeTables": some(FILLED, unique="."),
-        "landingPath noAccessPath": ROOTED,
-        "apiKeys": ANY,
-    },
-    "Sign-in, roles and groups. Fields that hold users, agents and auth actions need it.",
+        "emailTemplates": Record({_EMAILS: Record({"subject! text html": TEXT})}),
+        "invitationTokenExpiry": Either(POSITIVE, matching("^[0-9]+[smhd]$", "a time span, such as 72h")),
+        "scopeTables": distinct(".", some(FILLED)),
+        "landingPath": ROOTED,
+        "noAccessPath": ROOTED_LINK,
+        "apiKeys": v26(FLAG),
+    }
 )

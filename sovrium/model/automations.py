@@ -1,66 +1,38 @@
 """Automations, what triggers them, and the action templates that they share."""
 
-from .actions import ACTION, CONDITION, RETRY, STEPS, TIMEOUT
-from .common import (
-    AI_ACCESS,
-    KEBAB,
-    METHOD,
-    SECRET,
-    SECRET_MAP,
-    TEXT_OR_MAP,
-    cites,
-    cites_if_any,
-    kebab,
-    mentions,
-    permission,
-    role,
-)
-from .notation import (
-    FILLED,
-    FLAG,
-    INTEGER,
-    MAP,
-    TEXT,
-    TEXTS,
-    about,
-    choice,
-    define,
-    either,
-    integer,
-    marked,
-    matching,
-    record,
-    some,
-    tagged,
-)
+from .actions import CONDITION, RETRY, STATUS, STEPS, TIMEOUT, action
+from .common import AI_ACCESS, KEBAB, METHOD, SECRET, SECRET_MAP, TEXT_OR_MAP, cites, kebab, mentions, permission, role
+from .notation import FILLED, FLAG, MAP, POSITIVE, TEXT, TEXTS, any_of, choice, integer, matching, not_both, some
+from .releases import NEWER
+from .shapes import Either, Marked, Named, Only, Record, Shape, Tagged
 
 _WEBHOOK = {
-    "method!": either(METHOD, some(METHOD)),
+    "method!": Either(METHOD, some(METHOD)),
     "secret": SECRET,
     "respondImmediately": FLAG,
-    "auth": record(
+    "auth": Record(
         {
             "type!": choice("bearer apiKey hmac basic"),
             "token key secret password": SECRET,
             "algorithm header username prefix": TEXT,
         }
     ),
-    "response": record({"statusCode status": INTEGER, "body": TEXT_OR_MAP, "headers": SECRET_MAP}),
+    "response": Record({"statusCode status": STATUS, "body": TEXT_OR_MAP, "headers": SECRET_MAP}),
     "requestSchema querySchema": MAP,
-    "rateLimit": record({"maxRequests windowSeconds window": INTEGER}),
+    "rateLimit": Record({"maxRequests windowSeconds window": POSITIVE}),
     "deduplicationKey": TEXT,
-    "deduplicationWindow": INTEGER,
+    "deduplicationWindow": POSITIVE,
 }
-_TRIGGERS = {
+_TRIGGERS: dict[str, dict[str, Shape]] = {
     "record": {
-        "table!": cites_if_any("table", FILLED),
+        "table!": cites("table", FILLED, checked="if any"),
         "events!": some(choice("create update delete")),
         "watchFields": some(TEXT),
         "condition": CONDITION,
     },
     "cron": {
-        "expression!": marked("cron", about("Five or six fields, such as '0 9 * * 1-5'.", TEXT)),
-        "timezone": marked("timezone", TEXT),
+        "expression!": Marked("cron", TEXT),
+        "timezone": Marked("timezone", TEXT),
     },
     "webhook": _WEBHOOK,
     "auth": {"events!": some(choice("signUp signIn signOut passwordReset emailVerified"))},
@@ -71,30 +43,29 @@ _TRIGGERS = {
     "comment": {
         "table!": mentions("table", FILLED),
         "when": choice("approved created any"),
-        "filter": record({"topLevelOnly repliesOnly mentionsOnly": FLAG}),
+        "filter": Record({"topLevelOnly repliesOnly mentionsOnly": FLAG}, not_both("topLevelOnly repliesOnly")),
         "respectReadPermissions": FLAG,
     },
 }
-_TRIGGER = define(
-    "Trigger", about("What starts the automation.", marked("trigger", tagged("type", "trigger type", _TRIGGERS)))
-)
+_TRIGGER = Named("Trigger", lambda: Marked("trigger", Tagged("type", "trigger type", _TRIGGERS)))
 
-AUTOMATION = record(
+AUTOMATION = Record(
     {
         "name!": kebab(100),
         "label description": TEXT,
         "enabled": FLAG,
         "trigger": _TRIGGER,
-        "triggers": about("Several triggers, in releases after Sovrium 0.18.", some(_TRIGGER)),
-        "actions!": about("The steps, in order.", marked("unique", STEPS, ["name"])),
+        "triggers": Only(NEWER, some(_TRIGGER)),
+        "actions!": STEPS,
         "retry": RETRY,
         "timeout": TIMEOUT,
-        "concurrency": record({"limit": integer(1, 50)}),
+        "concurrency": Record({"limit": integer(1, 50)}),
         "tags": TEXTS,
-        "permissions": record({"trigger": permission(roles="with roles")}),
+        "permissions": Record({"trigger": permission(roles="with roles")}),
         "aiAccess": AI_ACCESS,
-    }
-) | {"if": {"required": ["triggers"]}, "else": {"required": ["trigger"]}}
+    },
+    any_of("trigger triggers"),
+)
 
 _TEMPLATE_NAME = matching("^(?!ref$)[a-z][a-z0-9-]*$", "a kebab-case name other than ref", 100)
-ACTION_TEMPLATE = record({"name!": _TEMPLATE_NAME, "action!": ACTION, "variables": MAP, "aiAccess": AI_ACCESS})
+ACTION_TEMPLATE = Record({"name!": _TEMPLATE_NAME, "action!": action("name"), "variables": MAP, "aiAccess": AI_ACCESS})

@@ -1,4 +1,8 @@
-"""Shapes that several sections share, and the marks for secrets and for names that are declared elsewhere."""
+"""Shapes that several sections share, and the marks for secrets and for names that are declared elsewhere.
+
+A name that is not declared is an error or only worth a notice, depending on whether Sovrium checks it at that position.
+The detail of each such mark says when it does.
+"""
 
 from __future__ import annotations
 
@@ -8,125 +12,145 @@ from .notation import (
     FLAG,
     MAP,
     NUMBER,
+    SCALAR,
     TEXT,
     TEXTS,
-    about,
     choice,
-    define,
-    either,
-    list_of,
-    map_of,
-    marked,
+    free,
+    hinted,
     matching,
-    record,
-    ref,
+    needs,
     some,
     text,
-    when_key,
 )
+from .releases import V26
+from .shapes import Either, Keyed, ListOf, MapOf, Marked, Named, Record, Tagged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .notation import Schema
+    from .shapes import Keys, Shape, Value
 
 
-def kebab(most: int | None = None) -> Schema:
+def kebab(most: int | None = None) -> Value:
     return matching("^[a-z][a-z0-9-]*$", "a kebab-case name, such as new-lead", most)
 
 
-def snake(most: int | None = None) -> Schema:
+def snake(most: int | None = None) -> Value:
     return matching("^[a-z][a-z0-9_]*$", "a snake_case name, such as due_date", most)
 
 
-def cites(kind: str, schema: Schema = TEXT) -> Schema:
-    """A name that must be declared."""
-    return marked("citation", schema, (kind, "always"))
+def cites(kind: str, shape: Shape = TEXT, *, checked: str = "always") -> Shape:
+    """The name of a declared thing. Sovrium checks it "always", "if any" of its kind are declared, or in 0.26."""
+    return Marked("citation", shape, (kind, checked))
 
 
-def cites_if_any(kind: str, schema: Schema = TEXT) -> Schema:
-    """A name that must be declared if the config has that section at all, and is worth a notice otherwise."""
-    return marked("citation", schema, (kind, "if any"))
+def mentions(kind: str, shape: Shape = TEXT) -> Shape:
+    """The name of a declared thing, where Sovrium never checks it."""
+    return cites(kind, shape, checked="never")
 
 
-def mentions(kind: str, schema: Schema = TEXT) -> Schema:
-    """A name that is worth a notice if it is not declared."""
-    return marked("citation", schema, (kind, "never"))
+def field(shape: Shape, *, checked: str = "never") -> Shape:
+    """A field of the table that it stands in, or that the nearest `table` or `dataSource` names."""
+    return Marked("field", shape, checked)
 
 
-def field(schema: Schema) -> Schema:
-    """A field of the table that it stands in, or that the nearest `table` or `dataSource` names. Worth a notice."""
-    return marked("field", schema)
+def comparison(shape: Shape) -> Shape:
+    """A mapping that compares a `field` with values, which should be among that field's options if it has any."""
+    return Marked("comparison", shape)
 
 
-def usually(names: str) -> Schema:
+def usually(names: str) -> Shape:
     """Any word is valid, but one that is not among these is worth a notice."""
-    return marked("usual", about(f"One of {', '.join(names.split())}.", FILLED), names.split())
+    return Marked("usual", FILLED, names.split())
 
 
-def role(schema: Schema = TEXT, *, roles: str = "never", groups: bool = False) -> Schema:
+def role(shape: Shape = TEXT, *, roles: str = "never", groups: bool = False) -> Shape:
     """A role or `group:name`. An unknown role is an error "always", "with auth", "with roles" or "never"."""
-    return marked("role", schema, (roles, groups))
+    return Marked("role", shape, (roles, groups))
 
 
-def permission(*, roles: str = "never", groups: bool = False) -> Schema:
-    anyone = about("Or a list of role names and group:<name> entries.", choice("all authenticated"))
-    return either(anyone, some(role(roles=roles, groups=groups)))
+def permission(*, roles: str = "never", groups: bool = False) -> Either:
+    anyone = hinted("Or a list of role names and group:<name> entries.", choice("all authenticated"))
+    return Either(anyone, some(role(roles=roles, groups=groups)))
 
 
 KEBAB = kebab()
 SNAKE = snake()
 SLUG = matching("^[a-z0-9]+(-[a-z0-9]+)*$", "lower-case words joined by hyphens")
 HEX = matching("^#[0-9a-fA-F]{6}$", "a colour such as '#3B82F6', in quotes")
+LANGUAGE_TAG = matching("^[a-z]{2}(-[A-Z]{2})?$", "a language, as en or en-US")
 ROOTED = matching("^/", "a path that starts with /")
 URL = matching("^https?://", "an http or https URL")
 DIRECTION = choice("asc desc")
 AGGREGATE = choice("count sum avg min max")
 METHOD = choice("GET POST PUT PATCH DELETE")
-TEXT_MAP = map_of(TEXT)
-TEXT_OR_MAP = either(TEXT, MAP)
-PERMISSION = define("Permission", permission())
+TEXT_MAP = MapOf(TEXT)
+SCALAR_MAP = free(MapOf(SCALAR))
+TEXT_OR_MAP = Either(TEXT, MAP)
+PERMISSION = permission()
 
+LINK = Marked("link", TEXT)
+ROOTED_LINK = Marked("link", ROOTED)
 FIELD = field(TEXT)
-SORT = record({"field!": FIELD, "direction!": DIRECTION})
+BOUND_FIELD = field(TEXT, checked=V26)
+VALUES_BY_FIELD = Marked("values by field", MAP)
 
-SECRET = marked("secret", about("A credential. Write $env.NAME, not the value.", TEXT))
-SECRET_MAP = marked("secrets", TEXT_MAP)
+SECRET = Marked("secret", TEXT)
+SECRET_MAP = Marked("secrets", TEXT_MAP)
 
-FILTER = define(
+CSS_TIME = matching(r"^[0-9]+(\.[0-9]+)?(ms|s)$", "a time, such as 300ms or 0.5s")
+_POINT = r"\s*-?[\d.]+\s*"
+EASING = matching(
+    rf"^(linear|ease(-in)?(-out)?|cubic-bezier\(({_POINT},){{3}}{_POINT}\)"
+    r"|steps\(\s*\d+\s*,\s*(start|end|jump-(start|end|none|both))\s*\))$",
+    "linear, ease, ease-in, ease-out, ease-in-out, cubic-bezier(a, b, c, d) or steps(n, end)",
+)
+
+FILTER: Shape = Named(
     "Filter",
-    when_key(
-        "and",
-        record({"and!": list_of(ref("Filter"))}),
-        when_key("or", record({"or!": list_of(ref("Filter"))}), record({"field! operator!": TEXT, "value!": ANY})),
+    lambda: Keyed(
+        {"and": Record({"and!": ListOf(FILTER)}), "or": Record({"or!": ListOf(FILTER)})},
+        comparison(Record({"field! operator!": TEXT, "value!": ANY})),
     ),
 )
-COMPARED_VALUE = define(
-    "ComparedValue",
-    either(TEXT, NUMBER, FLAG, TEXTS, list_of(NUMBER), record({"kind!": choice("currentUser"), "path!": MAP})),
+FORM_TEST = Record(
+    {
+        "field!": FILLED,
+        "operator!": choice("eq neq contains empty notEmpty gt gte lt lte in notIn"),
+        "value": Either(SCALAR, ListOf(SCALAR)),
+    }
 )
+FORM_CONDITION: Shape = Named(
+    "FormCondition",
+    lambda: Keyed(
+        {"and": Record({"and!": ListOf(FORM_CONDITION)}), "or": Record({"or!": ListOf(FORM_CONDITION)})}, FORM_TEST
+    ),
+)
+_USER_PARTS: dict[str, Keys] = {
+    "scalar": {"name!": choice("id email role isUnrestricted")},
+    "assignment": {"tableSlug!": FILLED},
+    "activeAssignment": {},
+}
+CURRENT_USER: Keys = {"path!": Tagged("kind", "part of the user", _USER_PARTS)}
+LITERALS = (SCALAR, TEXTS, ListOf(NUMBER))
+OPERATORS: Keys = {"eq neq contains gt lt gte lte": SCALAR, "in notIn": ListOf(SCALAR)}
+FIELD_CONDITION = Named("FieldCondition", lambda: comparison(Record({"field!": FIELD}, OPERATORS)))
 
-_AI_ACCESS = record(
+_AI_ACCESS = Record(
     {
         "description": text(most=2000),
         "operations": some(choice("read list create update delete")),
         "fieldExposure": choice("all permissioned whitelist"),
-        "whitelistFields": list_of(field(FILLED)),
-        "annotations": record({"readOnly destructive idempotent openWorld": FLAG}),
+        "whitelistFields": ListOf(field(FILLED)),
+        "annotations": Record({"readOnly destructive idempotent openWorld": FLAG}),
         "requireConfirmation": FLAG,
-    }
+    },
+    needs("fieldExposure=whitelist", "whitelistFields"),
 )
-AI_ACCESS = define("AiAccess", about("What AI clients may do with it.", either(FLAG, marked("aiAccess", _AI_ACCESS))))
+AI_ACCESS = Named("AiAccess", lambda: Either(FLAG, _AI_ACCESS))
 
 _POSITION = choice("head body-start body-end")
-EXTERNAL_SCRIPTS = list_of(
-    record(
-        {
-            "src! integrity": TEXT,
-            "async defer module": FLAG,
-            "crossorigin": choice("anonymous use-credentials"),
-            "position": _POSITION,
-        }
-    )
-)
-INLINE_SCRIPTS = list_of(record({"code!": TEXT, "position": _POSITION, "async": FLAG}))
-SCRIPT_CONFIG = marked("secrets", MAP)
+_SCRIPT = {"src! integrity": TEXT, "async defer module": FLAG, "crossorigin": choice("anonymous use-credentials")}
+EXTERNAL_SCRIPTS = ListOf(Record(_SCRIPT, {"position": _POSITION}))
+INLINE_SCRIPTS = ListOf(Record({"code!": Marked("code", TEXT), "position": _POSITION, "async": FLAG}))
+SCRIPT_CONFIG = Marked("secrets", MAP)

@@ -1,55 +1,35 @@
 """Forms that have a page of their own, or that a page shows by `formRef`."""
 
-from .common import KEBAB, PERMISSION, ROOTED, TEXT_MAP, cites, kebab
+from .common import FORM_CONDITION, FORM_TEST, KEBAB, LINK, PERMISSION, ROOTED_LINK, TEXT_MAP, cites, kebab
 from .notation import (
-    ANY,
     FILLED,
     FLAG,
-    MAP,
     POSITIVE,
     SCALAR,
     TEXT,
     TEXTS,
     choice,
-    define,
+    distinct,
     integer,
-    list_of,
-    map_of,
     matching,
+    needs,
     number,
-    record,
-    ref,
     some,
-    tagged,
     text,
-    when_key,
+    v18,
 )
-
-_TEST = define(
-    "FormTest",
-    record(
-        {"field!": TEXT, "operator!": choice("eq neq contains empty notEmpty gt gte lt lte in notIn"), "value": ANY}
-    ),
-)
-_CONDITION = define(
-    "FormCondition",
-    when_key(
-        "and",
-        record({"and!": list_of(ref("FormCondition"))}),
-        when_key("or", record({"or!": list_of(ref("FormCondition"))}), _TEST),
-    ),
-)
+from .shapes import ListOf, MapOf, Record, Tagged
 
 _NAME = {"name!": matching("^[a-zA-Z][a-zA-Z0-9_-]*$", "a letter, then letters, digits, _ or -")}
 _INPUT = {
     "label placeholder helpText": TEXT,
     "required readOnly hidden": FLAG,
     "defaultValue": SCALAR,
-    "visibleWhen requiredWhen disabledWhen": _CONDITION,
-    "permissions": record({"read": PERMISSION}),
+    "visibleWhen requiredWhen disabledWhen": FORM_CONDITION,
+    "permissions": Record({"read": PERMISSION}),
 }
 _UPLOAD = {"accept": TEXT, "maxFileSize maxFiles": POSITIVE, "dropZone": FLAG}
-_FIELD = tagged(
+_FIELD = Tagged(
     "kind",
     "form field kind",
     {
@@ -60,42 +40,43 @@ _FIELD = tagged(
                 "short-text long-text email url phone number date datetime select multi-select checkbox radio rating "
                 "attachment"
             ),
-            "options": list_of(record({"value! label": TEXT})),
+            "options": ListOf(Record({"value! label": TEXT})),
             **_INPUT,
             **_UPLOAD,
         },
         "calculation": {**_NAME, "formula!": FILLED, "format": choice("number currency percent text"), **_INPUT},
         "signature": {**_NAME, **_INPUT},
-        "section": {"heading description": TEXT, "visibleWhen": _TEST},
+        "section": {"heading description": TEXT, "visibleWhen": FORM_TEST},
     },
 )
 
-_STEP = record(
+_STEP = Record(
     {
         "id!": text(1, 64),
         "title description": TEXT,
         "fields!": some(TEXT),
-        "visibleWhen": _TEST,
-        "goToWhen": list_of(record({"when!": _TEST, "goTo!": TEXT})),
+        "visibleWhen": FORM_TEST,
+        "goToWhen": ListOf(Record({"when!": FORM_TEST, "goTo!": TEXT})),
     }
 )
-_ON_SUCCESS = tagged(
+_ON_SUCCESS = Tagged(
     "type",
     "onSuccess type",
     {
         "successPage": {
-            "title message buttonLabel buttonHref": TEXT,
-            "actions": list_of(record({"label! url": TEXT, "action!": choice("reset navigate")})),
+            "title message buttonLabel": TEXT,
+            "buttonHref": LINK,
+            "actions": ListOf(Record({"label!": TEXT, "url": LINK, "action!": choice("reset navigate")})),
             "showSummary": FLAG,
         },
-        "redirect": {"url!": TEXT, "delaySeconds": number(0)},
+        "redirect": {"url!": LINK, "delaySeconds": number(0)},
         "reset": {"message": TEXT, "preserveFields": TEXTS},
         "toast": {"message!": TEXT, "variant": choice("success info")},
         "message": {"message!": TEXT},
     },
 )
 
-FORM = record(
+FORM = Record(
     {
         "id!": POSITIVE,
         "name!": kebab(64),
@@ -106,44 +87,46 @@ FORM = record(
             "a path such as /apply, not under /api/, /admin/, /forms/ or /auth/",
             256,
         ),
-        "submitTo!": record(
+        "submitTo!": Record(
             {
                 "table": cites("table", FILLED),
                 "automation": cites("automation", KEBAB),
                 "mapping": TEXT_MAP,
                 "storeSubmission": FLAG,
-            },
-            "Where answers go: a table, an automation, or storeSubmission: true.",
+            }
         ),
         "fields!": some(_FIELD),
         "layout": choice("single-page multi-step one-question"),
-        "steps": some(_STEP, unique="id"),
-        "fieldGroups": some(record({"label!": FILLED, "fields!": some(TEXT), "visibleWhen": _TEST})),
-        "display": record(
+        "steps": distinct("id", some(_STEP)),
+        "fieldGroups": some(Record({"label!": FILLED, "fields!": some(TEXT), "visibleWhen": FORM_TEST})),
+        "display": Record(
             {
-                "columns": integer(1, 4),
-                "progressBar": FLAG,
-                "theme": record({"primaryColor backgroundColor borderRadius": TEXT}),
+                "columns": v18(integer(1, 4)),
+                "progressBar": v18(FLAG),
+                "theme": Record({"primaryColor backgroundColor borderRadius": TEXT}),
                 "submitLabel": TEXT,
             }
         ),
-        "access": record({"require!": PERMISSION, "redirectTo": ROOTED}),
-        "availability": record(
+        "access": Record({"require!": PERMISSION, "redirectTo": ROOTED_LINK}),
+        "availability": Record(
             {
                 "opensAt closesAt": TEXT,
                 "maxSubmissions": POSITIVE,
-                "closedPage": record({"type": choice("page"), "title message": TEXT, "cta": MAP}),
+                "closedPage": Record(
+                    {"type": choice("page"), "title": FILLED, "message": TEXT, "cta": Record({"label! href!": FILLED})}
+                ),
             }
         ),
-        "antiSpam": record(
-            {"honeypot": FLAG, "rateLimit": record({"perIp perForm windowSeconds!": POSITIVE}), "captcha": FILLED}
+        "antiSpam": Record(
+            {"honeypot": FLAG, "rateLimit": Record({"perIp perForm windowSeconds!": POSITIVE}), "captcha": v18(FILLED)}
         ),
-        "analytics": record({"enabled": FLAG}),
-        "prefill": map_of(SCALAR),
-        "submitter": record({"saveAndResume allowEditAfterSubmit requireUniqueSubmission": FLAG}),
+        "analytics": Record({"enabled": FLAG}),
+        "prefill": MapOf(SCALAR),
+        "submitter": v18(Record({"saveAndResume allowEditAfterSubmit requireUniqueSubmission": FLAG})),
         "onSuccess": _ON_SUCCESS,
-        "onError": record(
+        "onError": Record(
             {"type!": choice("toast message errorPage"), "message! title": TEXT, "variant": choice("error warning")}
         ),
-    }
+    },
+    needs("layout=multi-step", "steps"),
 )

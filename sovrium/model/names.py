@@ -3,6 +3,7 @@
 import re
 
 SYSTEM_COLUMNS = ("id", "created_at", "updated_at", "deleted_at")
+AUTHOR_COLUMNS = ("created_by", "updated_by", "deleted_by")
 BUILT_IN_ROLES = ("admin", "member", "viewer")
 ENGINE_PREFIXES = ("auth_", "system_")
 

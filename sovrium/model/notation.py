@@ -1,155 +1,116 @@
-"""The notation of the model: each function returns a piece of JSON Schema.
-
-Keywords that start with `x-` are for this package alone, and are not published. `x-mark` labels a position, so that
-`sovrium.survey` can hand every value found there to a cross-check or to redaction.
-"""
+"""The functions and constants with which the model is written."""
 
 from __future__ import annotations
 
+from importlib import import_module
+
+from .releases import V18, V26
+from .shapes import Choice, ListOf, Marked, Named, Only, Rule, Shape, Value
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
-    Schema = dict[str, Any]
-    Keys = dict[str, Schema]  # "label title!" stands for two keys of one shape, the second of them required
-
-DEFINITIONS: dict[str, Schema] = {}
-_POINTER = "#/$defs/"
+    from .shapes import Keys
 
 
-def ref(name: str) -> Schema:
-    return {"$ref": _POINTER + name}
+def v18(shape: Shape) -> Shape:
+    return Only(V18, shape)
 
 
-def define(name: str, schema: Schema) -> Schema:
-    """Publish a schema once, however often it is used."""
-    DEFINITIONS[name] = schema
-    return ref(name)
+def v26(shape: Shape) -> Shape:
+    return Only(V26, shape)
 
 
-def resolved(schema: Schema) -> Schema:
-    """What a reference stands for, with any keywords that stand beside it. Any other schema, as it is."""
-    if "$ref" not in schema:
-        return schema
-    return DEFINITIONS[definition_name(schema)] | {key: schema[key] for key in schema if key != "$ref"}
+def v26_keys(keys: Keys) -> Keys:
+    return {names: v26(shape) for names, shape in keys.items()}
 
 
-def definition_name(reference: Schema) -> str:
-    name: str = reference["$ref"]
-    return name.removeprefix(_POINTER)
+def section(module: str, constant: str) -> Shape:
+    """A constant of another module of the model, which is imported when a value first needs the shape."""
+    name = constant.title().replace("_", "")
+    return Named(name, lambda: getattr(import_module(f"{__package__}.{module}"), constant))
 
 
-def about(description: str, schema: Schema) -> Schema:
-    return {"description": description, **schema} if description else schema
+def hinted(hint: str, shape: Shape) -> Shape:
+    shape.hint = hint
+    return shape
 
 
-def marked(mark: str, schema: Schema, detail: object = None) -> Schema:
-    return {**schema, "x-mark": (mark, detail)}
-
-
-def free(schema: Schema) -> Schema:
+def free(shape: Shape) -> Shape:
     """A mapping whose keys mean nothing to the format, so that only their names can tell what holds a secret."""
-    return marked("free", schema)
+    return Marked("free", shape)
 
 
-def _bounded(kind: str, keywords: tuple[str, str], *bounds: float | None) -> Schema:
-    return {"type": kind} | {word: bound for word, bound in zip(keywords, bounds, strict=True) if bound is not None}
+def _bounded(kind: str, **bounds: float | None) -> Value:
+    return Value({"type": kind} | {keyword: bound for keyword, bound in bounds.items() if bound is not None})
 
 
-def text(least: int | None = None, most: int | None = None) -> Schema:
-    return _bounded("string", ("minLength", "maxLength"), least, most)
+def text(least: int | None = None, most: int | None = None) -> Value:
+    return _bounded("string", minLength=least, maxLength=most)
 
 
-def integer(least: int | None = None, most: int | None = None) -> Schema:
-    return _bounded("integer", ("minimum", "maximum"), least, most)
+def integer(least: int | None = None, most: int | None = None) -> Value:
+    return _bounded("integer", minimum=least, maximum=most)
 
 
-def number(least: float | None = None, most: float | None = None) -> Schema:
-    return _bounded("number", ("minimum", "maximum"), least, most)
+def number(least: float | None = None, most: float | None = None) -> Value:
+    return _bounded("number", minimum=least, maximum=most)
 
 
-def matching(pattern: str, title: str, most: int | None = None) -> Schema:
+def matching(pattern: str, title: str, most: int | None = None) -> Value:
     """`title` says what the pattern means, in words that can follow "Expected"."""
-    return {**text(most=most), "pattern": pattern, "title": title}
+    return Value({**text(most=most).schema, "pattern": pattern, "title": title})
 
 
-def choice(names: str) -> Schema:
-    return {"type": "string", "enum": names.split()}
+def choice(names: str, v18: str = "", v26: str = "") -> Choice:
+    """One of some words, or of those that only one release has."""
+    values: dict[str, str | None] = dict.fromkeys(names.split())
+    return Choice(values | dict.fromkeys(v18.split(), V18) | dict.fromkeys(v26.split(), V26) if v18 or v26 else values)
 
 
-def list_of(item: Schema, least: int | None = None, *, unique: str = "") -> Schema:
-    """No two items may have one value for a key named in `unique`, where `.` is the item itself."""
-    schema = {**_bounded("array", ("minItems", "maxItems"), least, None), "items": item}
-    return marked("unique", schema, unique.split()) if unique else schema
+def exactly(*values: object) -> Choice:
+    """One of some values, all of one type."""
+    return Choice(dict.fromkeys(values))
 
 
-def some(item: Schema, *, unique: str = "") -> Schema:
-    return list_of(item, 1, unique=unique)
+def some(item: Shape) -> ListOf:
+    return ListOf(item, 1)
 
 
-def map_of(value: Schema, keys: Schema | None = None) -> Schema:
-    return {"type": "object", "additionalProperties": value} | ({"propertyNames": keys} if keys else {})
+def distinct(keys: str, items: Shape) -> Shape:
+    """A list in which no two items have the same value for one of these keys. `.` stands for the item itself."""
+    return Marked("unique", items, keys.split())
 
 
-def record(keys: Keys, description: str = "") -> Schema:
-    """A mapping with these keys and no others."""
-    properties = {name.rstrip("!"): schema for names, schema in keys.items() for name in names.split()}
-    schema: Schema = {"type": "object", "properties": properties, "additionalProperties": False}
-    if required := [name[:-1] for names in keys if "!" in names for name in names.split() if name[-1] == "!"]:
-        schema["required"] = required
-    return about(description, schema)
+def any_of(keys: str, release: str | None = None) -> Rule:
+    return Rule("", keys, 1, None, release)
 
 
-def at_least(keys: Keys, description: str = "") -> Schema:
-    """A mapping of a later release, of whose keys we may know only some."""
-    known = record(keys, description)
-    return marked("partly known", {**known, "additionalProperties": ANY}, list(known["properties"]))
+def one_of(keys: str, release: str | None = None) -> Rule:
+    return Rule("", keys, 1, 1, release)
 
 
-def either(*shapes: Schema) -> Schema:
-    """One of several shapes that differ in their JSON type."""
-    return {"anyOf": list(shapes)}
+def not_both(keys: str, release: str | None = None) -> Rule:
+    return Rule("", keys, 0, 1, release)
 
 
-def when_key(key: str, then: Schema, otherwise: Schema) -> Schema:
-    """One of two shapes, told apart by whether the value is a mapping with some key."""
-    return {"if": {"type": "object", "required": [key]}, "then": then, "else": otherwise}
+def needs(when: str, keys: str, release: str | None = None) -> Rule:
+    """Each key of `when` needs at least one of `keys` beside it."""
+    return Rule(when, keys, 1, None, release)
 
 
-class Union:
-    """How a tagged union picks its branch. `common` is what can be said of a value whose tag picks none."""
-
-    def __init__(self, tag: str, noun: str, branches: dict[str, Schema], common: Schema) -> None:
-        self.tag = tag
-        self.noun = noun
-        self.branches = branches
-        self.common = common
+def excludes(when: str, keys: str, release: str | None = None) -> Rule:
+    return Rule(when, keys, 0, 0, release)
 
 
-def union(tag: str, noun: str, branches: dict[str, Schema], common: Keys) -> Schema:
-    """One of several mappings, told apart by a tag. Each branch stands under the values of the tag that it fixes."""
-    by_value = {value: branch for values, branch in branches.items() for value in values.split()}
-    return {
-        **either(*branches.values()),
-        "x-union": Union(tag, noun, by_value, record({**common, tag: choice(" ".join(by_value))})),
-    }
-
-
-def tagged(tag: str, noun: str, variants: dict[str, Keys], common: Keys | None = None) -> Schema:
-    """A union of records, each with the common keys and its own."""
-    common = common or {}
-    branches = {values: record({**common, f"{tag}!": choice(values), **own}) for values, own in variants.items()}
-    return union(tag, noun, branches, common)
-
-
-ANY: Schema = {}
-MAP: Schema = {"type": "object"}
-FLAG: Schema = {"type": "boolean"}
-SCALAR: Schema = {"type": ["string", "number", "boolean"]}
+ANY = Value({})
+MAP = Value({"type": "object"})
+FLAG = Value({"type": "boolean"})
+SCALAR = Value({"type": ["string", "number", "boolean"]})
 TEXT = text()
 FILLED = text(1)
-TEXTS = list_of(TEXT)
+TEXTS = ListOf(TEXT)
 NUMBER = number()
 INTEGER = integer()
 POSITIVE = integer(1)
-ABOVE_ZERO: Schema = {"type": "number", "exclusiveMinimum": 0}
+COUNT = integer(0)
+ABOVE_ZERO = Value({"type": "number", "exclusiveMinimum": 0})

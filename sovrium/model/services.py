@@ -1,34 +1,18 @@
 """What an app takes from outside: variables, credentials, file storage and system endpoints."""
 
-from .common import SECRET, SECRET_MAP, kebab, permission
-from .notation import (
-    FILLED,
-    FLAG,
-    INTEGER,
-    MAP,
-    SCALAR,
-    TEXT,
-    TEXTS,
-    about,
-    choice,
-    free,
-    map_of,
-    marked,
-    matching,
-    record,
-    some,
-    tagged,
-)
+from .common import SCALAR_MAP, SECRET, SECRET_MAP, kebab, permission
+from .notation import FILLED, FLAG, POSITIVE, TEXT, TEXTS, choice, matching, some, v26
+from .shapes import Marked, Record, Tagged
 
 VARIABLE_NAME = "[A-Z][A-Z0-9_]*"
-VARIABLE = marked(
+VARIABLE = Marked(
     "variable",
-    record(
+    Record(
         {
             "key!": matching(f"^{VARIABLE_NAME}$", "an upper-case name, such as API_KEY"),
             "description default": TEXT,
             "required": FLAG,
-            "secret": about("Unless this is false, the variable's value is hidden wherever it appears.", FLAG),
+            "secret": v26(FLAG),
         }
     ),
 )
@@ -42,35 +26,35 @@ _OAUTH = {
     "authenticationMethod": choice("header body"),
     "extraAuthParams extraTokenParams": SECRET_MAP,
     "scope": choice("app user"),
-    "_test": marked("secrets", MAP),
+    "_test": Record({"seedExpired": FLAG, "seedExpiredFor": TEXTS}),
 }
-CONNECTION = tagged(
+CONNECTION = Tagged(
     "type",
     "connection type",
     {
-        "apiKey": {"props!": record({"key!": SECRET, "header prefix": TEXT})},
-        "basic": {"props!": record({"username!": TEXT, "password!": SECRET})},
-        "bearer": {"props!": record({"token!": SECRET})},
-        "oauth2": {"props!": record(_OAUTH)},
+        "apiKey": {"props!": Record({"key!": SECRET, "header prefix": TEXT})},
+        "basic": {"props!": Record({"username!": TEXT, "password!": SECRET})},
+        "bearer": {"props!": Record({"token!": SECRET})},
+        "oauth2": {"props!": Record(_OAUTH)},
     },
     {"name!": kebab(100), "label description": TEXT},
 )
 
-BUCKET = record(
+BUCKET = Record(
     {
         "name!": kebab(63),
         "public": FLAG,
-        "maxFileSize": INTEGER,
+        "maxFileSize": POSITIVE,
         "allowedMimeTypes": some(TEXT),
-        "permissions": record({"upload download sign signUpload delete": permission(roles="with roles")}),
+        "permissions": Record({"upload download sign signUpload delete": permission(roles="with roles")}),
     }
 )
 
-SYSTEM_SOURCE = record(
+SYSTEM_SOURCE = Record(
     {
         "name!": matching("^[a-z0-9][a-z0-9-]*$", "lower-case letters, digits and hyphens"),
         "endpoint!": FILLED,
         "rowsKey idKey totalKey": TEXT,
-        "query": free(map_of(SCALAR)),
+        "query": SCALAR_MAP,
     }
 )

@@ -1,18 +1,17 @@
 """Tables, with their keys, views, permissions and webhooks."""
 
-from __future__ import annotations
-
 from .common import (
     AI_ACCESS,
-    COMPARED_VALUE,
+    CURRENT_USER,
     DIRECTION,
     FIELD,
     FILTER,
+    LITERALS,
     PERMISSION,
     SECRET,
     SNAKE,
-    URL,
     cites,
+    comparison,
     field,
     mentions,
     permission,
@@ -21,79 +20,74 @@ from .common import (
 )
 from .fields import TABLE_FIELD
 from .notation import (
+    COUNT,
     FILLED,
     FLAG,
     NUMBER,
     POSITIVE,
     TEXT,
     TEXTS,
-    about,
     choice,
-    define,
-    either,
-    integer,
-    list_of,
+    distinct,
+    exactly,
     matching,
-    record,
-    ref,
+    not_both,
     some,
-    tagged,
     text,
-    when_key,
+    v18,
 )
+from .shapes import Either, Keyed, ListOf, Marked, Named, Record, Shape, Tagged
 
-_CHECKED = define("TablePermission", permission(roles="with auth", groups=True))
-_GROUPS_CHECKED = define("FieldPermission", permission(groups=True))
-_PERMISSIONS = record(
+_SQL = Marked("sql", FILLED)
+_GROUPS_CHECKED = permission(groups=True)
+_PERMISSIONS = Record(
     {
-        "read comment create update delete": _CHECKED,
-        "permanentDelete restore": _GROUPS_CHECKED,
-        "fields": list_of(record({"field!": TEXT, "read write": _GROUPS_CHECKED}), unique="field"),
+        "read comment create update delete": permission(roles="with auth", groups=True),
+        "permanentDelete restore": v18(_GROUPS_CHECKED),
+        "fields": distinct("field", ListOf(Record({"field!": TEXT, "read write": _GROUPS_CHECKED}))),
         "inherit": cites("table", FILLED),
-        "override": record(
+        "override": Record(
             {
-                "read comment create update delete permanentDelete restore": PERMISSION,
-                "admin": record({"read create update delete": PERMISSION}),
+                "read comment create update delete": PERMISSION,
+                "permanentDelete restore": v18(PERMISSION),
+                "admin": Record({"read create update delete": PERMISSION}),
             }
-        ),
-    },
-    "Who may do what: all, authenticated, or a list of roles.",
-)
-
-_PREDICATE = define(
-    "RowPredicate",
-    when_key(
-        "conditions",
-        record({"logic": choice("and or"), "conditions!": some(ref("RowPredicate"))}),
-        record({"field!": field(FILLED), "operator!": choice("eq neq in"), "value!": COMPARED_VALUE}),
-    ),
-)
-
-_VIEW = record(
-    {
-        "id!": either(NUMBER, matching("^[a-z0-9_-]+$", "lower-case letters, digits, _ and -")),
-        "name!": text(1, 100),
-        "query": TEXT,
-        "materialized refreshOnMigration isDefault": FLAG,
-        "filters": FILTER,
-        "sorts": list_of(record({"field!": TEXT, "direction!": DIRECTION})),
-        "fields": TEXTS,
-        "groupBy": record({"field!": TEXT, "direction": DIRECTION}),
-        "permissions": when_key(
-            "public",
-            record({"public!": {"type": "boolean", "enum": [True]}}),
-            record({"read": PERMISSION, "write": some(role())}),
         ),
     }
 )
 
-_WEBHOOK = record(
+_VALUE = Either(*LITERALS, Record({"kind!": choice("currentUser")}, CURRENT_USER))
+_PREDICATE: Shape = Named(
+    "RowPredicate",
+    lambda: Keyed(
+        {"conditions": Record({"logic": choice("and or"), "conditions!": some(_PREDICATE)})},
+        comparison(Record({"field!": field(FILLED), "operator!": choice("eq neq in"), "value!": _VALUE})),
+    ),
+)
+
+_VIEW = Record(
+    {
+        "id!": Either(NUMBER, matching("^[a-z0-9_-]+$", "lower-case letters, digits, _ and -")),
+        "name!": text(1, 100),
+        "query": TEXT,
+        "materialized refreshOnMigration isDefault": FLAG,
+        "filters": FILTER,
+        "sorts": ListOf(Record({"field!": TEXT, "direction!": DIRECTION})),
+        "fields": TEXTS,
+        "groupBy": Record({"field!": TEXT, "direction": DIRECTION}),
+        "permissions": Keyed(
+            {"public": Record({"public!": exactly(True)})}, Record({"read": PERMISSION, "write": v18(some(role()))})
+        ),
+    }
+)
+
+_WEBHOOK = Record(
     {
         "name!": FILLED,
-        "url!": URL,
+        "url!": matching(r"^[hH][tT][tT][pP][sS]?://[^\s/?#]+([/?#]|$)", "an http or https URL"),
         "events!": some(choice("create update delete")),
         "enabled": FLAG,
-        "auth": tagged(
+        "auth": Tagged(
             "type",
             "webhook auth type",
             {
@@ -102,61 +96,60 @@ _WEBHOOK = record(
                 "bearer": {"token!": SECRET},
             },
         ),
-        "retry": record(
-            {"maxAttempts!": integer(0), "backoff": choice("exponential fixed"), "initialDelay maxDelay": POSITIVE}
+        "retry": Record(
+            {"maxAttempts!": COUNT, "backoff": choice("exponential fixed"), "initialDelay maxDelay": POSITIVE}
         ),
-        "payload": record({"includeFields excludeFields": TEXTS, "includePreviousValues includeMetadata": FLAG}),
+        "payload": Record(
+            {"includeFields excludeFields": TEXTS, "includePreviousValues includeMetadata": FLAG},
+            not_both("includeFields excludeFields"),
+        ),
     }
 )
 
-_COMMENTS = record(
+_COMMENTS = Record(
     {
         "guestComments guestEmailRequired threading readTracking": FLAG,
-        "moderation": either(FLAG, choice("auto manual auth-required")),
-        "autoApprove": record({"authenticated previouslyApproved": FLAG}),
-        "spamProtection": record(
+        "moderation": Either(v18(FLAG), choice("auto manual auth-required")),
+        "autoApprove": Record({"authenticated previouslyApproved": FLAG}),
+        "spamProtection": Record(
             {"honeypot": FLAG, "rateLimitPerIp maxLinksBeforeModeration": NUMBER, "blockedWords": TEXTS}
         ),
     }
 )
 
-_FOREIGN_KEY = record(
+_FOREIGN_KEY = Record(
     {
-        "name!": TEXT,
+        "name!": matching("^[a-z_][a-z0-9_]*$", "lower-case letters, digits and _", 63),
         "fields!": some(FIELD),
         "referencedFields!": some(TEXT),
-        "referencedTable!": mentions("table"),
+        "referencedTable!": mentions("table", FILLED),
         "onDelete onUpdate": choice("cascade set-null restrict no-action"),
     }
 )
 
-TABLE = record(
+TABLE = Record(
     {
-        "id": about("Identifies the table across renames. Write it out, and never reuse it.", either(POSITIVE, FILLED)),
+        "id": Either(POSITIVE, FILLED),
         "name!": matching("^[a-zA-Z][a-zA-Z0-9_ -]*$", "a letter, then letters, digits, _, - or spaces", 63),
-        "fields!": about(
-            "The columns. Every table also has id, created_at, updated_at and deleted_at.",
-            some(TABLE_FIELD, unique="name id"),
-        ),
-        "primaryKey": record(
+        "fields!": distinct("name id", some(Named("Field", lambda: TABLE_FIELD))),
+        "permissions": _PERMISSIONS,
+        "rowLevelPermissions": Record({"read write create delete": Record({"when!": _PREDICATE})}),
+        "primaryKey": Record(
             {
                 "type!": usually("auto-increment uuid text bigserial composite"),
                 "field": field(SNAKE),
-                "fields": list_of(FILLED, unique="."),
+                "fields": distinct(".", ListOf(FILLED)),
             }
         ),
-        "indexes": list_of(
-            record({"name!": SNAKE, "fields!": some(FILLED), "unique": FLAG, "where": FILLED}), unique="name"
+        "indexes": distinct(
+            "name", ListOf(Record({"name!": SNAKE, "fields!": some(FILLED), "unique": FLAG, "where": _SQL}))
         ),
-        "unique": list_of(record({"fields!": some(FIELD)})),
-        "foreignKeys": list_of(_FOREIGN_KEY),
-        "constraints": list_of(record({"name!": SNAKE, "check!": FILLED})),
-        "views": list_of(_VIEW, unique="id"),
-        "permissions": _PERMISSIONS,
-        "rowLevelPermissions": record({"read write create delete": record({"when!": _PREDICATE})}),
-        "allowDestructive": about("Lets a migration drop a column, and the data in it. The user decides this.", FLAG),
-        "allowForceDelete": FLAG,
-        "webhooks": list_of(_WEBHOOK, unique="name"),
+        "unique": ListOf(Record({"fields!": some(FIELD)})),
+        "foreignKeys": ListOf(_FOREIGN_KEY),
+        "constraints": ListOf(Record({"name!": SNAKE, "check!": _SQL})),
+        "views": distinct("id", ListOf(_VIEW)),
+        "allowDestructive allowForceDelete": FLAG,
+        "webhooks": distinct("name", ListOf(_WEBHOOK)),
         "comments": _COMMENTS,
         "aiAccess": AI_ACCESS,
     }

@@ -44,8 +44,6 @@ def auth_is_consistent(index: Index) -> Findings:
 def approvals_are_sound(index: Index) -> Findings:
     for agent in index.root["agents"]:
         approval = agent["approval"]
-        if approval["mode"].text == "selective" and not approval["required"].value:
-            yield fault(approval, "Missing key 'required': selective approval needs the actions that it applies to.")
         if actions := {action.text or "": action for action in agent["tools"]["actions"]}:
             yield from Names("action", actions, True, " among the agent's tools.actions").check(*approval["required"])
         after, timeout = approval["escalation"]["after"], approval["timeout"].number

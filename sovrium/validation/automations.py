@@ -2,35 +2,36 @@
 
 from __future__ import annotations
 
-from .index import fault
+import re
+
+from .index import duplicates, fault
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from sovrium.walk import Node
+
     from .index import Findings, Index
 
-# Props of which an action needs at least one, by its type and operator.
-_ONE_OF = {
-    ("record", "read"): ("id", "filter"),
-    ("delay", "wait"): ("duration", "until"),
-    ("webhook", "send"): ("event", "method", "body", "headers"),
-    ("file", "parseCsv"): ("key", "source"),
-    ("file", "extractText"): ("key", "source"),
-    ("file", "transformImage"): ("key", "source"),
-    ("file", "compress"): ("keys", "files"),
-}
+_NUMERIC_TOKENS = ("yyyy", "YYYY", "MM", "dd", "DD", "HH", "mm", "ss")
+_NAME_TOKENS = ("MMMM", "MMM", "EEEE", "EEE")
 
 
-def actions_have_the_props_they_need(index: Index) -> Findings:
-    for action in index.marked("action"):
-        kind, props = (action["type"].text or "", action["operator"].text or ""), action["props"]
-        if not props:
-            continue
-        if (keys := _ONE_OF.get(kind)) and not any(key in props for key in keys):
-            yield fault(props, f"Missing key: {'.'.join(kind)} needs one of {', '.join(keys)}.")
-        if kind == ("delay", "wait") and "duration" in props and "until" in props:
-            yield fault(props, "delay.wait takes duration or until, not both.")
-        if kind == ("data", "aggregate") and props["function"].text != "count" and "field" not in props:
-            yield fault(props, "Missing key 'field', which data.aggregate needs unless it counts.")
+def steps_have_distinct_names(index: Index) -> Findings:
+    """Steps inside loops and branches count too, since all results of a run share one set of names."""
+    names: dict[str | int, list[Node]] = {}
+    for step in index.marked("action"):
+        if step.path[0] == "automations":
+            names.setdefault(step.path[1], []).append(step["name"])
+    for each in names.values():
+        yield from duplicates(each, "step name")
+
+
+def date_patterns_have_known_tokens(index: Index) -> Findings:
+    for pattern, numeric in index.marks["date pattern"]:
+        tokens = _NUMERIC_TOKENS if numeric else _NAME_TOKENS + _NUMERIC_TOKENS
+        rest = re.sub("|".join(("'[^']*+'", *tokens)), "", pattern.text or "")
+        if re.search("[a-zA-Z]", rest) and "{{" not in rest and "$" not in rest:
+            yield fault(pattern, f"Expected a date pattern made of {' '.join(tokens)}. Put other letters in 'quotes'.")
 
 
 def analytics_is_on_when_needed(index: Index) -> Findings:
@@ -43,8 +44,6 @@ def analytics_is_on_when_needed(index: Index) -> Findings:
 def triggers_are_sound(index: Index) -> Findings:
     for trigger in index.marked("trigger"):
         yield from index.table(trigger["table"]).columns.check(*trigger["watchFields"])
-        if trigger["filter"]["topLevelOnly"].value is True and trigger["filter"]["repliesOnly"].value is True:
-            yield fault(trigger["filter"], "A comment filter takes topLevelOnly or repliesOnly, not both.")
 
 
 def only_manual_automations_are_offered_to_ai(index: Index) -> Findings:
@@ -55,7 +54,8 @@ def only_manual_automations_are_offered_to_ai(index: Index) -> Findings:
 
 
 CHECKS = (
-    actions_have_the_props_they_need,
+    steps_have_distinct_names,
+    date_patterns_have_known_tokens,
     analytics_is_on_when_needed,
     triggers_are_sound,
     only_manual_automations_are_offered_to_ai,

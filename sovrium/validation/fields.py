@@ -8,6 +8,7 @@ from sovrium.findings import quoted
 from sovrium.walk import Node
 
 from .index import Names, cycle, duplicates, fault
+from .references.options import check_options
 from .tables import comparisons
 
 TYPE_CHECKING = False
@@ -33,16 +34,7 @@ def options_are_sound(index: Index) -> Findings:
             yield from duplicates(values, "option")
             if values and (field["maxSelections"].number or 0) > len(values):
                 yield fault(field["maxSelections"], "maxSelections cannot be above the number of options.")
-            options = Names("option", {value.text or "": value for value in values}, True, " as a default")
-            yield from options.check(field["default"], *field["default"], notice=True)
-
-
-def buttons_have_a_target(index: Index) -> Findings:
-    for table in index.tables:
-        for field in table.of_type("button"):
-            action = field["action"].text
-            if action in ("url", "automation") and action not in field:
-                yield fault(field, f"Missing key '{action}', which a button with that action needs.")
+            yield from table.options(field["name"].text).check(field["default"], *field["default"], notice=True)
 
 
 def prompts_use_source_fields(index: Index) -> Findings:
@@ -59,7 +51,10 @@ def relationships_are_sound(index: Index) -> Findings:
     for table in index.tables:
         for field in table.of_type("relationship"):
             target = field["relatedTable"]
-            yield from index.table(target).columns.check(field["displayField"], notice=True)
+            far = index.table(target)
+            yield from far.columns.check(field["displayField"], field["relatedField"], notice=True)
+            if field["relationType"].text == "one-to-many":  # the key is then a column of the other table
+                yield from far.columns.check(field["foreignKey"], notice=True)
             holds_key = field["relationType"].text in (None, "many-to-one")
             if (
                 holds_key
@@ -97,7 +92,9 @@ def _check_computed(index: Index, field: Node, links: Names, incoming: dict[str,
     else:
         yield from links.check(through)
         return
-    yield from far.columns.check(*(test["field"] for test in comparisons(field["filters"])), notice=True)
+    for test in comparisons(field["filters"]):
+        yield from far.columns.check(test["field"], notice=True)
+        yield from check_options(far, test)
     aggregation = (field["aggregation"].text or "").lower()
     takes = _AGGREGABLE.get(aggregation)
     if takes and far.stores(wanted.text) and far.fields[wanted.text]["type"].text not in takes:
@@ -109,7 +106,6 @@ def _check_computed(index: Index, field: Node, links: Names, incoming: dict[str,
 CHECKS = (
     bounds_are_in_order,
     options_are_sound,
-    buttons_have_a_target,
     prompts_use_source_fields,
     relationships_are_sound,
     computed_fields_reach_a_table,

@@ -27,8 +27,8 @@ def submissions_have_somewhere_to_go(index: Index) -> Findings:
         if target and "table" not in target:
             if columns:
                 yield fault(target, "Missing key 'table', which a form with a table-field needs.")
-            elif "automation" not in target and target["storeSubmission"].value is not True:
-                yield fault(target, "Missing key: submitTo needs a table, an automation or storeSubmission: true.")
+            elif "automation" not in target and target["storeSubmission"].value is False:
+                yield fault(target, "Missing key. With storeSubmission: false, it needs a table or an automation.")
         yield from index.table(target["table"]).fields.check(*columns, *target["mapping"].members())
 
 
@@ -40,8 +40,6 @@ def steps_and_conditions_cite_the_form(index: Index) -> Findings:
         complete = bool(inputs) and all(name.text for name in inputs.values())
         fields = Names("form field", {name.text or "": field for field, name in inputs.items()}, complete)
         steps = Names.of("step", form["steps"], "id")
-        if form["layout"].text == "multi-step" and "steps" not in form:
-            yield fault(form, "Missing key 'steps', which the multi-step layout needs.")
         conditions = [part[key] for part in form["fields"] for key in ("visibleWhen", "requiredWhen", "disabledWhen")]
         for step in form["steps"]:
             yield from fields.check(*step["fields"])

@@ -6,20 +6,22 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from sovrium.findings import Finding, dotted, is_name, quoted
+from sovrium.findings import Finding, dotted, is_name, nearest, quoted
 from sovrium.model.fields import FIELD_TYPES
-from sovrium.model.names import BUILT_IN_ROLES, SYSTEM_COLUMNS
+from sovrium.model.names import AUTHOR_COLUMNS, BUILT_IN_ROLES, SYSTEM_COLUMNS
+from sovrium.model.releases import V18, V26, spelled_release
 from sovrium.walk import Node
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Mapping
+    from collections.abc import Callable, Iterable, Iterator, Mapping
 
     from sovrium.findings import Path
     from sovrium.project import Project
     from sovrium.walk import Marks
 
     Findings = Iterator[Finding]
+    Owner = str | Callable[[], str]
 
 # Where each kind of name is declared: the path of a list, and the key that names an item.
 _DECLARATIONS = {
@@ -39,9 +41,12 @@ _DECLARATIONS = {
 
 
 class Names:
-    """Declared things of one kind. Unless the list is `complete`, a name that is not in it may yet be right."""
+    """Declared things of one kind. Unless the list is `complete`, a name that is not in it may yet be right.
 
-    def __init__(self, noun: str, declared: Mapping[str, Node], complete: bool, owner: str = "") -> None:
+    `owner` follows an unknown name in its message. It may be a function, since quoting a name takes time.
+    """
+
+    def __init__(self, noun: str, declared: Mapping[str, Node], complete: bool, owner: Owner = "") -> None:
         self.noun = noun
         self.declared = declared
         self.complete = complete
@@ -52,10 +57,14 @@ class Names:
         return [name for name in self.declared if is_name(name)]
 
     @classmethod
-    def of(cls, noun: str, items: Node, key: str, owner: str = "") -> Names:
+    def of(cls, noun: str, items: Node, key: str, owner: Owner = "") -> Names:
         named = [(item[key].text, item) for item in items]
         complete = isinstance(items.value, list) and all(name is not None for name, _ in named)
         return cls(noun, {name: item for name, item in named if name is not None}, complete, owner)
+
+    @classmethod
+    def listed(cls, noun: str, names: Iterable[str], owner: Owner = "") -> Names:
+        return cls(noun, dict.fromkeys(names, Node(None)), True, owner)
 
     def __getitem__(self, name: str | None) -> Node:
         return self.declared.get(name or "") or Node(None)
@@ -66,26 +75,51 @@ class Names:
     def check(self, *citations: Node, notice: bool = False) -> Findings:
         for citation in citations:
             name = citation.text
-            if name is None or name in self.declared or not self.complete or (notice and _is_computed(name)):
-                continue
+            if name is not None and name not in self.declared and not (notice and _is_computed(name)):
+                yield from self.check_name(name, citation, notice=notice)
+
+    def check_name(self, name: str, at: Node, *, notice: bool = True) -> Findings:
+        """Check a name that is only a part of the value `at`."""
+        if self.complete and name not in self.declared:
+            owner = self.owner if isinstance(self.owner, str) else self.owner()
             yield Finding(
-                citation.path,
-                f"Unknown {self.noun} {quoted(name)}{self.owner}.",
+                at.path,
+                f"Unknown {self.noun} {quoted(name)}{owner}.",
                 accepted=self._accepted,
                 written=name,
                 notice=f"unknown-{self.noun.replace(' ', '-')}" if notice else None,
             )
+
+    def check_spelling(self, name: str, at: Node) -> Findings:
+        """Where other names may be right too, only a near miss is worth a notice."""
+        if name not in self.declared and nearest(name, self.declared, cutoff=0.75):
+            yield from self.check_name(name, at)
 
 
 class Table:
     def __init__(self, node: Node) -> None:
         self.node = node
         self.name = node["name"].text
-        self.fields = Names.of("field", node["fields"], "name", f" in table {quoted(self.name)}")
+        self.fields = Names.of("field", node["fields"], "name", lambda: f" in table {quoted(self.name)}")
         self.columns = self.fields.plus(SYSTEM_COLUMNS)
+        self._options: dict[str | None, Names] = {}
         self.by_type: dict[str | None, list[Node]] = {}
         for field in node["fields"]:
             self.by_type.setdefault(field["type"].text, []).append(field)
+
+    @cached_property
+    def shown(self) -> Names:
+        """What a page or a template can read of a record."""
+        return self.columns.plus(AUTHOR_COLUMNS)
+
+    def options(self, field_name: str | None) -> Names:
+        """The values that a field can have. The list is complete only for a field that has options."""
+        if field_name not in self._options:
+            values = [(option["value"] or option).text for option in self.fields[field_name]["options"]]
+            declared = dict.fromkeys(filter(None, values), self.node)
+            complete = bool(values) and None not in values
+            self._options[field_name] = Names("option", declared, complete, lambda: f" of {quoted(field_name)}")
+        return self._options[field_name]
 
     def of_type(self, types: str) -> list[Node]:
         return [field for name in types.split() for field in self.by_type.get(name, ())]
@@ -97,18 +131,29 @@ class Table:
 
 
 class Index:
-    """`doubtful` holds the paths of values that break the schema, or that did not load."""
+    """`doubtful` holds the paths of values that break the model, or that did not load.
 
-    def __init__(self, project: Project, root: Node, marks: Marks, doubtful: set[Path]) -> None:
+    `release` is the one that suggestions follow. `is_v26` says that the project is surely of 0.26, because it is held
+    to that release or has spellings of no other, so that what only 0.26 checks is an error.
+    """
+
+    def __init__(self, project: Project, root: Node, marks: Marks, held: str | None, doubtful: set[Path]) -> None:
+        spellings = [release for _, release in marks["spelling"]]
         self.project = project
         self.root = root
         self.marks = marks
+        self.held = held
+        self.release = held or spelled_release(spellings)
+        self.is_v26 = held == V26 if held else bool(spellings) and V18 not in spellings
         self.tables = [Table(node) for node in root["tables"]]
-        self._doubtful = doubtful
+        self.doubtful = doubtful
         self._tables = {table.name: table for table in self.tables}
         self._no_table = Table(Node(None))
-        self.names = {kind: self._declared(kind) for kind in _DECLARATIONS}
-        self.names["role"] = self.names["role"].plus(BUILT_IN_ROLES)
+
+    @cached_property
+    def names(self) -> dict[str, Names]:
+        names = {kind: self._declared(kind) for kind in _DECLARATIONS}
+        return names | {"role": names["role"].plus(BUILT_IN_ROLES)}
 
     def _declared(self, kind: str) -> Names:
         path, key = _DECLARATIONS[kind]
@@ -125,7 +170,7 @@ class Index:
         node = self.root
         for key in path:
             if key not in node:
-                return node.path not in self._doubtful
+                return node.path not in self.doubtful
             node = node[key]
         return False
 
@@ -138,6 +183,49 @@ class Index:
 
     def marked(self, mark: str) -> list[Node]:
         return [node for node, _ in self.marks[mark]]
+
+    def page_of(self, node: Node) -> Node:
+        """The page that a value stands in. For one that stands elsewhere, an empty node."""
+        return [*node.ancestors()][-1] if node.path[0] == "pages" else Node(None)
+
+    def source_of(self, citation: Node) -> Node:
+        """The `table` that says whose field a value names: the nearest, within the same component or step."""
+        for node in citation.ancestors():
+            if node.path[0] == "tables" and len(node.path) == 2:
+                return node["name"]
+            if node is not citation and "table" in node and node.path[-1] != "data":
+                return node["table"]
+            if "dataSource" in node:
+                return node["dataSource"]["table"]
+            if node.path in self._components:
+                return node["action"]["table"]
+        return Node(None)
+
+    def records_around(self, value: Node) -> list[Table]:
+        """The tables of which `$record` may be a row here, from the inside out. Any of them may be unknown."""
+        tables = []
+        for node in value.ancestors():
+            source = node["dataSource"] or node["collection"]
+            if source or "repeat" in node or "contentFrom" in node or node["type"].text == "drawer":
+                tables.append(self.table(source["table"]))
+            tables += [self.table(each["table"]) for each in (node, node["action"]) if each["type"].text == "crud"]
+        return tables
+
+    @cached_property
+    def _components(self) -> set[Path]:
+        return {node.path for node in self.marked("component")}
+
+    @cached_property
+    def texts(self) -> list[Node]:
+        """The strings that may hold references. Code has its own uses for $ and {{."""
+        code = {node.path for node in self.marked("code")}
+        return [node for node in self.marked("text") if node.path not in code]
+
+
+def segments(page: Node) -> Names:
+    """The parameters of a page's path: `id` for /deals/:id."""
+    names = [part[1:].rstrip("*") for part in (page["path"].text or "").split("/") if part.startswith(":")]
+    return Names("parameter", dict.fromkeys(names, page), bool(page["path"].text), " in the page's path")
 
 
 def _is_computed(name: str) -> bool:

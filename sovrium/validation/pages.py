@@ -1,4 +1,4 @@
-"""Cross-checks of pages and their components."""
+"""Cross-checks of a page's own keys."""
 
 from __future__ import annotations
 
@@ -6,16 +6,16 @@ import os
 import re
 from itertools import islice
 
-from sovrium.findings import Finding
-from sovrium.model.components import LATER_TYPES
+from sovrium.findings import quoted
 
-from .index import Names, duplicates, fault
+from .index import Names, duplicates, fault, segments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from sovrium.project import Project
+    from sovrium.walk import Node
 
     from .index import Findings, Index
 
@@ -29,21 +29,34 @@ def pages_are_distinct(index: Index) -> Findings:
         yield from duplicates((page[key] for page in index.root["pages"]), f"page {key}", "duplicate-page")
 
 
-def only_root_components_have_names(index: Index) -> Findings:
-    for component in index.marked("component"):
-        if "name" in component and len(component.path) > 2 and component["type"].text not in LATER_TYPES:
-            message = "Unknown property 'name'. Only an item of the root `components` has one."
-            yield Finding(component.path, message, key="name")
-
-
-def referenced_forms_stand_alone(index: Index) -> Findings:
+def index_pages_have_their_path_to_themselves(index: Index) -> Findings:
+    pages = {page["path"].text for page in index.root["pages"]}
     for page in index.root["pages"]:
-        for component in page["components"]:
-            if "formRef" in component and component["type"].text in ("form", "data-form"):
-                yield from index.names["form"].check(component["formRef"])
-                for key in ("dataSource", "fields", "fieldGroups", "wizard"):
-                    if key in component:
-                        yield fault(component[key], f"A form with formRef takes its {key} from that form.")
+        if (path := index_path(page)) and path in pages:
+            message = f"With an index, this page also stands at {quoted(path)}, which is the path of another page."
+            yield fault(page["contentDir"]["index"], message)
+
+
+def index_path(page: Node) -> str | None:
+    """Where a directory's index file is shown: at the page's path without its last parameter."""
+    base, _, last = (page["path"].text or "").rpartition("/")
+    return (base or "/") if "index" in page["contentDir"] and last.startswith(":") else None
+
+
+def parameters_are_sound(index: Index) -> Findings:
+    for page in index.root["pages"]:
+        yield from segments(page).check(*(each.key() for each in page["params"].members()))
+        for query in page["query"].members():
+            yield from allowed_values(query).check(query["default"])
+        window = page["window"]
+        yield from Names.of("preset", window["presets"], "id").check(window["default"])
+        if window["param"].text and window["param"].text in page["query"]:
+            yield fault(window["param"], "The window's param cannot be a name of the page's `query`.")
+
+
+def allowed_values(query: Node) -> Names:
+    values = {each.text or "": each for each in query["enum"]}
+    return Names("value", values, type(query["enum"].value) is list, ", which is not in the query's enum")
 
 
 def content_is_sorted_by_a_key_that_it_has(index: Index) -> Findings:
@@ -78,7 +91,7 @@ def _front_matter_keys(project: Project, directory: str) -> Iterator[list[str]]:
 
 CHECKS = (
     pages_are_distinct,
-    only_root_components_have_names,
-    referenced_forms_stand_alone,
+    index_pages_have_their_path_to_themselves,
+    parameters_are_sound,
     content_is_sorted_by_a_key_that_it_has,
 )

@@ -1,20 +1,19 @@
-"""Puts the schema's violations into words that say what belongs there."""
+"""Puts the faults that the walk found into words that say what belongs there."""
 
 from __future__ import annotations
 
-from sovrium.findings import Finding, is_word, nearest, quoted
-from sovrium.model.notation import resolved
-from sovrium.walk import JSON_TYPES
+from sovrium.findings import Finding, is_padded, is_word, nearest, quoted
+from sovrium.model.releases import REPLACEMENTS, V18, V26
+from sovrium.model.shapes import JSON_TYPES, Choice, Either, ListOf, Record, Value, unwrapped
+from sovrium.walk import has
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from mcpcore.jsonschema import Violation
-    from sovrium.findings import Path
-    from sovrium.model.notation import Schema
-    from sovrium.walk import Node
+    from sovrium.model.shapes import Rule, Shape, Tagged
+    from sovrium.walk import Fault, Node
 
 _TYPE_NAMES = {
     "object": "a mapping (object)",
@@ -29,102 +28,142 @@ _BOUNDS = {
     "minimum": ("at least", ""),
     "exclusiveMinimum": ("more than", ""),
     "maximum": ("at most", ""),
+    "exclusiveMaximum": ("less than", ""),
     "minLength": ("at least", " character"),
     "maxLength": ("at most", " character"),
     "minItems": ("at least", " item"),
 }
+_MAY_BE_NEWER = f"It may be newer than our model, which ends at release {V26}."
 
 
-def explain(violations: list[Violation], root: Node) -> Iterator[Finding]:
-    """Findings for violations whose paths start from `root`."""
-    unknown_keys: dict[Path, list[str]] = {}
-    for violation in violations:
-        if violation.keyword == "additionalProperties":
-            unknown_keys.setdefault(violation.path, []).append(violation.key or "")
-    for violation in violations:
-        value = root.value
-        for step in violation.path:
-            value = value[step]
-        path, key = (*root.path, *violation.path), violation.key or ""
-        if violation.keyword == "additionalProperties":
-            yield _unknown_key(path, key, violation.accepted)
-        elif violation.keyword == "propertyNames":
-            wanted = _shape(violation.schema["propertyNames"])
-            yield Finding(path, f"Expected {wanted} as a key, but found {quoted(key, is_word)}.", key=key)
-        elif violation.keyword != "required":
-            yield _wrong_value(path, value, violation)
-        elif "x-union" in violation.schema and (misspelled := _misspelling(key, list(value))):
-            yield _unknown_key(path, misspelled, [key])
-        elif not _misspelling(key, unknown_keys.get(violation.path, [])):  # whose finding suggests this key
-            yield _missing_key(path, key, violation.schema)
+def explain(faults: list[tuple[Node, Fault]], release: str) -> Iterator[Finding]:
+    """A finding for each fault. What they list and suggest is of one release."""
+    for node, fault in faults:
+        if fault.kind == "value":
+            yield _wrong_value(node, fault.shape, release)
+        elif fault.kind == "unknown key":
+            members = fault.shape.members
+            accepted = list(fault.shape.members_in(release))
+            yield _unknown_key(node, fault.subject, accepted, _note(fault.subject, members.get(fault.subject), release))
+        elif fault.kind == "missing key":
+            unknown = [key for key in node.value if key not in fault.shape.members]
+            if not _misspelling(fault.subject, unknown):  # whose own finding suggests this key
+                yield _missing_key(node, fault.subject, fault.shape.members[fault.subject], release)
+        elif fault.kind == "bad key":
+            message = (
+                f"Expected {_words(fault.shape.keys, release)} as a key, but found {quoted(fault.subject, is_word)}."
+            )
+            yield Finding(node.path, message, key=fault.subject)
+        elif fault.kind == "tag":
+            yield _wrong_tag(node, fault.shape, release)
+        else:
+            yield _broken_rule(node, fault.shape, fault.subject, release)
 
 
 def _misspelling(key: str, written: list[str]) -> str | None:
     return nearest(key, written[:100]) if written else None
 
 
-def _unknown_key(path: Path, key: str, accepted: list[str] | None) -> Finding:
+def _note(name: str, known: Shape | None, release: str) -> str:
+    """What else may explain an unknown key or type: that another release has it."""
+    if release == V26 and name in REPLACEMENTS:
+        return f"Release {V18} has it, and {V26} has `{REPLACEMENTS[name]}` in its place." if known else _MAY_BE_NEWER
+    if known is not None:
+        return f"SOVRIUM_RELEASE holds the project to {release}, and only another release has it."
+    return _MAY_BE_NEWER if release == V26 else ""
+
+
+def _unknown_key(node: Node, key: str, accepted: list[str], note: str) -> Finding:
     message = f"Unknown property {quoted(key, is_word)}."
     if key == "$ref":
-        message += " To include a file, $ref must be the only key of its mapping."
-    return Finding(path, message, accepted=accepted, written=key, key=key)
+        note = "To include a file, $ref must be the only key of its mapping."
+    elif node.path == ("design",) and key in REPLACEMENTS:
+        note = f"`design` has `{REPLACEMENTS[key]}` in its place."
+    return Finding(node.path, message, accepted=accepted, written=key, key=key, note=note)
 
 
-def _missing_key(path: Path, key: str, schema: Schema) -> Finding:
-    if union := schema.get("x-union"):
-        return Finding(path, f"Missing key '{key}': the {union.noun}.", accepted=list(union.branches))
-    member = resolved(schema.get("properties", {}).get(key, {}))
-    wanted = f": {_shape(member)}" if "type" in member else ""
-    return Finding(path, f"Missing key '{key}'{wanted}.{_advice(member)}", accepted=member.get("enum"))
+def _missing_key(node: Node, key: str, member: Shape, release: str) -> Finding:
+    shape = unwrapped(member)
+    accepted = shape.values_in(release) if isinstance(shape, Choice) else None
+    return Finding(node.path, f"Missing key '{key}': {_words(shape, release)}.", accepted=accepted, note=shape.hint)
 
 
-def _wrong_value(path: Path, value: Any, violation: Violation) -> Finding:
-    schema, accepted = violation.schema, violation.accepted
-    key = next((step for step in reversed(path) if isinstance(step, str)), None)
-    subject = (
-        "the config"
-        if key is None
-        else quoted(key, is_word)
-        if path[-1] == key
-        else f"an item of {quoted(key, is_word)}"
-    )
-    written = value if violation.keyword == "enum" and isinstance(value, str) else None
-    if "x-union" in schema and violation.keyword == "enum":
-        if written is not None:
-            message = f"Unknown {schema['x-union'].noun} {quoted(written, is_word)}."
-            return Finding(path, message, accepted=accepted, written=written)
-        schema = {"type": "string"}
-    found = hint = ""
-    if written is not None and is_word(written):
-        found = f", but found {quoted(written)}"
-    elif violation.keyword == "type" or schema is not violation.schema:
-        found = f", but found {_TYPE_NAMES[JSON_TYPES[type(value)]]}"
-        hint = _slip(value, schema) if path else " It is one YAML document, with keys such as name and tables."
-    message = f"Expected {_shape(schema)} for {subject}{found}.{hint}{_advice(schema)}"
-    return Finding(path, message, accepted=accepted, written=written)
+def _wrong_tag(node: Node, shape: Tagged, release: str) -> Finding:
+    tag, accepted = node[shape.tag], shape.names_in(release)
+    if tag.text is not None:
+        message = f"Unknown {shape.noun} {quoted(tag.text)}."
+        note = _note(tag.text, shape.branch(tag.text), release)
+        return Finding(tag.path, message, accepted=accepted, written=tag.text, note=note)
+    if shape.tag in node:
+        return Finding(tag.path, _expected(tag, "a string", _found(tag.value)), accepted=accepted)
+    if misspelled := _misspelling(shape.tag, list(node.value)):
+        return _unknown_key(node, misspelled, [shape.tag], "")
+    return Finding(node.path, f"Missing key '{shape.tag}': the {shape.noun}.", accepted=accepted)
 
 
-def _slip(value: object, schema: Schema) -> str:
+def _broken_rule(node: Node, shape: Record, rule: Rule, release: str) -> Finding:
+    members, causes = shape.members_in(release), rule.when.split()
+
+    def matters(term: str) -> bool:
+        if term in causes:
+            return "+" in term or has(node.value, term)
+        return has(node.value, term) or (bool(rule.least) and (term not in shape.members or term in members))
+
+    sentence = rule.sentence(matters)
+    if rule.least and not any(has(node.value, term) and node.value.get(term) != [] for term in rule.keys.split()):
+        only = f" '{rule.keys}'" if rule.keys in members else ""
+        return Finding(node.path, f"Missing key{only}. {sentence}")
+    return Finding(node.path, f"These keys do not go together. {sentence}")
+
+
+def _wrong_value(node: Node, shape: Shape, release: str) -> Finding:
+    value, text = node.value, node.text
+    accepted = shape.values_in(release) if isinstance(shape, Choice) else None
+    found = slip = ""
+    if not shape.takes(value):
+        found = _found(value)
+        slip = _slip(value, shape) if node.path else " It is one YAML document, with keys such as name and tables."
+    elif accepted and text and is_word(text):
+        found = f", but found {quoted(text)}"
+    elif text and not accepted and is_padded(text):
+        slip = " It has white space before or after it."
+    message = _expected(node, _words(shape, release), found) + slip
+    return Finding(node.path, message, accepted=accepted, written=text if accepted else None, note=shape.hint)
+
+
+def _expected(node: Node, wanted: str, found: str) -> str:
+    key = next((step for step in reversed(node.path) if isinstance(step, str)), None)
+    if key is None:
+        return f"Expected {wanted} for the config{found}."
+    return f"Expected {wanted} for {'' if node.path[-1] == key else 'an item of '}{quoted(key, is_word)}{found}."
+
+
+def _found(value: object) -> str:
+    return f", but found {_TYPE_NAMES[JSON_TYPES[type(value)]]}"
+
+
+def _slip(value: object, shape: Shape) -> str:
     if value is None:
         return " Leave out a key that has no value, and put quotes round a value that starts with #."
-    needs_quotes = schema.get("type") == "string" and "enum" not in schema and isinstance(value, int | float)
+    needs_quotes = isinstance(shape, Value) and shape.takes("") and isinstance(value, int | float)
     return " Put quotes round it." if needs_quotes else ""
 
 
-def _advice(schema: Schema) -> str:
-    return f" {schema['description']}" if "description" in schema else ""
-
-
-def _shape(schema: Schema) -> str:
-    """What a schema takes, in words that can follow "Expected"."""
-    if "anyOf" in schema:
-        return " or ".join(dict.fromkeys(map(_shape, schema["anyOf"])))
-    if "enum" in schema:
-        names = ", ".join(str(name).lower() if isinstance(name, bool) else repr(name) for name in schema["enum"])
-        return f"one of {names}" if len(schema["enum"]) > 1 else names
-    kinds = schema.get("type", "object")  # every reference in a union leads to mappings
-    if isinstance(kinds, list):
-        return " or ".join(_TYPE_NAMES[kind] for kind in kinds)
+def _words(wrapped: Shape, release: str) -> str:
+    """What a shape takes, in words that can follow "Expected"."""
+    shape = unwrapped(wrapped)
+    if isinstance(shape, Either):
+        return " or ".join(dict.fromkeys(_words(each, release) for each in shape.alternatives if each.is_in(release)))
+    if isinstance(shape, Choice):
+        values = shape.values_in(release)
+        names = ", ".join(str(name).lower() if isinstance(name, bool) else repr(name) for name in values)
+        return f"one of {names}" if len(values) > 1 else names
+    schema: dict[str, Any] = shape.schema if isinstance(shape, Value) else {"type": "object"}
+    if isinstance(shape, ListOf):
+        schema = {"type": "array"} | ({"minItems": shape.least} if shape.least else {})
+    kinds = schema.get("type")
+    if not isinstance(kinds, str):
+        return " or ".join(_TYPE_NAMES[kind] for kind in kinds) if kinds else "any value"
     noun = f"a string ({schema['title']})" if "title" in schema else _TYPE_NAMES[kinds]
     bounds = [
         f"{words} {schema[keyword]}{unit}{'s' if unit and schema[keyword] != 1 else ''}"

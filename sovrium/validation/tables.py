@@ -48,8 +48,6 @@ def webhook_payloads_are_sound(index: Index) -> Findings:
         for webhook in table.node["webhooks"]:
             payload = webhook["payload"]
             yield from table.fields.plus(["id"]).check(*payload["includeFields"], *payload["excludeFields"])
-            if "includeFields" in payload and "excludeFields" in payload:
-                yield fault(payload, "A payload has includeFields or excludeFields, not both.")
 
 
 def views_are_sound(index: Index) -> Findings:

@@ -2,41 +2,55 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from importlib import import_module
 
-from mcpcore.jsonschema import Validator
 from sovrium.findings import Finding
 from sovrium.model.app import APP
-from sovrium.model.notation import ANY, DEFINITIONS
+from sovrium.model.releases import held_release
 from sovrium.walk import Node, walk
 
-from . import access, automations, fields, forms, formulas, pages, references, schedules, tables
 from .index import Index
-from .structure import explain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from sovrium.loading import Config
-    from sovrium.walk import Marks
+    from sovrium.walk import WalkCache
+
+    from .index import Findings
 
 MAX_FINDINGS = 100
 
-_SECTIONS = (references, tables, fields, formulas, access, automations, schedules, forms, pages)
-_CROSS_CHECKS = [check for section in _SECTIONS for check in section.CHECKS]
-
-# The items of the root's lists are examined one by one, so that an edit costs only the item that it touched.
-_ITEMS = {key: schema["items"] for key, schema in APP["properties"].items() if "items" in schema}
-_OUTLINE = {**APP, "properties": APP["properties"] | {key: APP["properties"][key] | {"items": ANY} for key in _ITEMS}}
-_PIECES = {"": _OUTLINE, **_ITEMS}
-_VALIDATOR = Validator({"properties": _PIECES, "$defs": DEFINITIONS})
+# Each module of cross-checks, and the sections or marks of which a config must have one for it to be loaded.
+_CROSS_CHECKS = {
+    "citations": "unique citation field role spelling",
+    "tables": "tables",
+    "fields": "tables",
+    "sql": "formula sql",
+    "access": "auth agents tables automations",
+    "automations": "automations actions",
+    "schedules": "cron timezone",
+    "forms": "forms",
+    "pages": "pages",
+    "components": "component",
+    "site": "languages redirects links decisions",
+    "design": "design",
+    "references.variables": "text",
+    "references.templates": "action",
+    "references.links": "link props",
+    "references.options": "comparison action field",
+}
 
 
 class Report:
-    """An invalid config has no notices: its findings come first."""
+    """An invalid config has no notices: its findings come first.
 
-    def __init__(self, findings: list[Finding], notices: list[str]) -> None:
+    `findings` are those to show, with their places. `faults` are all of them, and may have no place.
+    """
+
+    def __init__(self, faults: list[Finding], findings: list[Finding], notices: list[str]) -> None:
+        self.faults = faults
         self.valid = not findings
         self.findings = findings
         self.notices = notices
@@ -49,52 +63,30 @@ class Report:
         return "\n".join([*map(str, self.findings), *self.notices, *(["The config is valid."] if self.valid else [])])
 
 
-class _Piece:
-    """The outline of a document or one item, with what the schema finds in it."""
-
-    def __init__(self, node: Node) -> None:
-        kind = str(node.path[0]) if node.path else ""
-        violations = _VALIDATOR.violations({kind: node.value})
-        for violation in violations:
-            violation.path = violation.path[1:]
-        self.value = node.value
-        self.findings = list(explain(violations, node))
-        self.marks = walk(_PIECES[kind], node)
-
-
-ValidationCache = dict[tuple[str | int, ...], _Piece]  # by path, from the validation before this one
-
-
-def validate(config: Config, cache: ValidationCache | None = None) -> Report:
-    root = Node(config.document)
+def validate(config: Config, cache: WalkCache | None = None) -> Report:
+    root, held = Node(config.document), held_release(config.project.environ)
+    index = Index(config.project, root, walk(APP, root, held, cache), held, config.unloaded())
     faults = list(config.findings)
-    unloaded = config.unloaded()
-    marks: Marks = defaultdict(list)
-    for piece in _pieces(root, {} if cache is None else cache):
-        faults += [finding for finding in piece.findings if finding.path not in unloaded]
-        for mark, nodes in piece.marks.items():
-            marks[mark] += nodes
+    if index.marks["fault"]:
+        from .structure import explain
 
-    doubtful = unloaded | {finding.path for finding in faults}
-    index = Index(config.project, root, marks, doubtful)
+        faults += [each for each in explain(index.marks["fault"], index.release) if each.path not in index.doubtful]
+    index.doubtful |= {finding.path for finding in faults}
+
     notices = config.duplicate_keys()
-    for check in _CROSS_CHECKS:
-        for finding in check(index):
-            if finding.path not in doubtful:
-                (notices if finding.notice else faults).append(finding)
+    for finding in _cross_check(index):
+        if finding.path not in index.doubtful:
+            (notices if finding.notice else faults).append(finding)
     if faults:
-        return Report(_shown(config, faults), [])
-    return Report([], [str(notice) for notice in _shown(config, notices)])
+        return Report(faults, _shown(config, faults), [])
+    return Report([], [], [str(notice) for notice in _shown(config, notices)])
 
 
-def _pieces(root: Node, cache: ValidationCache) -> list[_Piece]:
-    pieces = {}
-    for node in (root, *(Node(item.value, item.path) for key in _ITEMS for item in root[key])):
-        known = cache.get(node.path)
-        pieces[node.path] = known if known and known.value is node.value else _Piece(node)
-    cache.clear()
-    cache.update(pieces)
-    return list(pieces.values())
+def _cross_check(index: Index) -> Findings:
+    for module, needs in _CROSS_CHECKS.items():
+        if any(need in index.root or index.marks[need] for need in needs.split()):
+            for check in import_module(f"{__package__}.{module}").CHECKS:
+                yield from check(index)
 
 
 def _shown(config: Config, findings: list[Finding]) -> list[Finding]:

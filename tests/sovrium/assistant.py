@@ -45,10 +45,14 @@ def files_of(folder):
     return {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in folder.rglob("*.yaml")}
 
 
-def judge(text, name="app.yaml"):
-    """The report on a config of one file, in this process and with no disk."""
+def loaded(text, name="app.yaml", release=""):
+    """A config of one file, in this process and with no disk."""
     data = text if isinstance(text, bytes) else text.encode()
-    return validate(load(Project(ROOT / "nowhere", {"SOVRIUM_CONFIG_FILE": name}), {name: data}))
+    return load(Project(ROOT / "nowhere", {"SOVRIUM_CONFIG_FILE": name, "SOVRIUM_RELEASE": release}), {name: data})
+
+
+def judge(text, name="app.yaml", release=""):
+    return validate(loaded(text, name, release))
 
 
 class Assistant(Pipe):

@@ -1,4 +1,4 @@
-# A valid config with no notices, which uses every section, and spellings of both generations.
+# A valid config that uses every section. Its one notice is that it has spellings of both releases.
 name: "@acme/shop"
 version: 1.2.0-beta.1+build.5
 description: Everything at once.
@@ -7,8 +7,9 @@ admin: true
 analytics: { retentionDays: 30 }
 llms: { enabled: true }
 palette: { enabled: true }
+links: [{ slug: sale, to: /, password: $env.A }]
 redirects: [{ from: /old, to: / }]
-design: { colorScheme: dark, typeScale: { base: 16 }, notYetInvented: 1 }
+design: { colorScheme: dark, typeScale: { steps: { body: { size: 1rem } } } }
 theme:
   colors: { primary: "#112233", on-primary: "rgb(0, 0, 0)" }
   fonts: { body: { family: Inter, weights: [400, 700] } }
@@ -25,9 +26,21 @@ scripts:
 env:
   - { key: MAPS_KEY, default: $env.OTHER }
   - { key: REGION, default: europe-west, secret: false }
+  - { key: OTHER }
+  - { key: MAIL }
+  - { key: CHAT }
+  - { key: BOOKS }
+  - { key: SIGN }
+  - { key: HOOK }
+  - { key: URL }
+  - { key: A }
+  - { key: B }
+  - { key: C }
+  - { key: D }
+  - { key: E }
 auth:
   strategies: [{ type: emailAndPassword }, { type: oauth, providers: [github] }]
-  roles: [{ name: clerk, defaultLanding: /orders }]
+  roles: [{ name: clerk, defaultLanding: / }]
   groups: [{ name: night-shift }]
   defaultRole: clerk
   landingPath: /home
@@ -64,7 +77,7 @@ tables:
       - { id: 5, name: stage, type: single-select, options: [New, { value: Sent, label: On its way }], default: New }
       - { id: 6, name: marks, type: multi-select, options: [Gift, Rush], maxSelections: 2, default: [Gift] }
       - { id: 7, name: gross, type: formula, formula: "ROUND(total * 1.2e0, 2)::numeric" }
-      - { id: 8, name: band, type: formula, formula: "CASE WHEN gross > id THEN 'a ) b' ELSE CAST(title AS citext) END" }
+      - { id: 8, name: band, type: formula, formula: "CASE WHEN gross > id THEN 'a (b)' ELSE CAST(title AS varchar) END" }
       - { id: 9, name: scan, type: single-attachment, bucket: scans }
       - { id: 10, name: owner, type: user }
       - { id: 11, name: remind, type: button, label: Remind, action: automation, automation: by-hand }
@@ -126,13 +139,13 @@ automations:
       - { name: pause, type: delay, operator: wait, props: { duration: 5m } }
       - { name: track, type: analytics, operator: track, props: { event: paid } }
       - { name: ask, type: ai, operator: agent, props: { agent: helper, task: Check it } }
-      - { name: sum, type: data, operator: aggregate, props: { input: "{{x}}", function: sum, field: total } }
+      - { name: sum, type: data, operator: aggregate, props: { input: "{{ask.rows}}", function: sum, field: total } }
       - { name: next, type: automation, operator: call, props: { name: by-hand } }
   - name: by-hand
     trigger: { type: manual, requiredRole: clerk }
     aiAccess: true
     permissions: { trigger: [clerk] }
-    actions: [{ name: all, type: record, operator: list, props: { table: orders, headers: { a: $env.A } } }]
+    actions: [{ name: all, type: record, operator: list, props: { table: orders } }]
   - name: many
     triggers:
       - { type: cron, expression: "0 */15 9-17 1,15 JAN-jun mon-fri", timezone: Europe/Paris }
@@ -191,8 +204,8 @@ pages:
   - name: orders
     path: /orders/:id
     components:
-      - { type: table, dataSource: { table: orders }, columns: [{ field: title }], onRowClick: { action: openDrawer, component: side }, newKey: 1 }
-      - { type: drawer, id: side, dataSource: { table: orders }, recordFields: [title] }
-      - { type: tabs, panels: [{ label: One, action: { type: fetch, headers: { X-Key: $env.A } } }] }
-      - { type: avatar, name: Ada Lovelace }
-      - { type: search-input, placeholder: Find }
+      - { type: table, dataSource: { table: orders }, columns: [{ field: title }], onRowClick: { action: openDrawer, component: side } }
+      - { type: drawer, id: side, dataSource: { table: orders }, recordFields: [{ name: title, type: long-text }] }
+      - { type: tabs, panels: [{ label: One }] }
+      - { type: avatar, label: Ada Lovelace }
+      - { type: search-input, scope: page }

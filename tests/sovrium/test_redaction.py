@@ -24,7 +24,7 @@ POSITIONS = [
     "automations.0.trigger.secret",
     "automations.0.trigger.response.headers.X-Signed",
     "automations.3.triggers.1.secret",
-    "automations.2.actions.0.props.headers.a",
+    "links.0.password",
     STEPS + "0.props.headers.Authorization",
     STEPS + "2.props.actions.0.props.paths.0.actions.0.props.secret",
     STEPS + "3.props.password",
@@ -35,7 +35,7 @@ POSITIONS = [
     "pages.0.components.4.children.1.action.headers.X-Key",
 ]
 # Where the format leaves a mapping open, only the name of its key gives a secret away.
-BY_NAME = [STEPS + "0.props.body.client_secret", "pages.1.components.2.panels.0.action.headers.X-Key"]
+BY_NAME = [STEPS + "0.props.body.client_secret"]
 URLS = [
     f"https://user:{MARKER}@example.com/a",
     f"postgres://user:p@ss/{MARKER}@db:5432/app",
@@ -198,7 +198,8 @@ def test_what_is_not_secret_stays():
 
 
 def test_numbers_that_json_lacks_come_back_as_null(desk):
-    assert desk.on(f"name: crm\nlinks: [.inf, .nan, 1.5, {'9' * 400}]").ask("read")["config"]["links"] == [
+    text = f"name: crm\ncomponents: [{{name: a, type: text, props: {{a: [.inf, .nan, 1.5, {'9' * 400}]}}}}]"
+    assert desk.on(text).ask("read")["config"]["components"][0]["props"]["a"] == [
         None,
         None,
         1.5,

@@ -7,35 +7,142 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from mcpcore.jsonschema import Validator
-from sovrium.schema import UnknownPath, publish
-from sovrium.tools import SCHEMA_SIZE
-from tests.sovrium.assistant import EVERYTHING, SAMPLE, Desk, changed, files_of
+from sovrium.model.app import APP
+from sovrium.model.releases import RELEASES
+from sovrium.model.shapes import MapOf, Record, Tagged
+from sovrium.schema import UnknownPath, answer, guide, publish
+from sovrium.schema.paths import Part, alternatives
+from tests.sovrium.assistant import EVERYTHING, SAMPLE, Desk, changed, files_of, judge, loaded
+
+NEW = loaded("name: a")
+OLD = loaded("name: a\ntheme: {}")
 
 
-def test_the_whole_schema_is_draft_2020_12_with_no_private_keyword_and_nothing_left_open():
-    whole = publish()
-    Draft202012Validator.check_schema(whole)
-    assert not re.search(r'"x-|ask for', json.dumps(whole))
+def parts(release):
+    """Every position of the model. What several positions share comes once for each name that it stands under."""
+    found, seen = [Part(APP)], set()
+    for part in found:
+        for shape in alternatives(part.shape, release, into_lists=True):
+            if (shape, part.general_path[-2:]) in seen:
+                continue
+            seen.add((shape, part.general_path[-2:]))
+            if isinstance(shape, Record):
+                found += [part.below(key, member) for key, member in shape.members_in(release).items()]
+            elif isinstance(shape, Tagged):
+                found += [part.below(name, shape.branch(name), shape.noun) for name in shape.names_in(release)]
+            elif isinstance(shape, MapOf):
+                found.append(part.below("*", shape.value))
+    return found
+
+
+def test_the_whole_schema_is_draft_2020_12_with_nothing_left_open():
+    whole = publish(loaded(json.dumps(EVERYTHING)))
+    assert "Ask for" not in json.dumps(whole)
+    assert Validator(whole).violations(EVERYTHING) == []  # which also refuses a malformed schema
     assert Draft202012Validator(whole).is_valid(EVERYTHING)
     assert not Draft202012Validator(whole).is_valid(changed(EVERYTHING, "tables.0.fields.0.requried", True))
 
 
-def test_every_answer_is_small_and_sound_and_every_path_that_it_names_can_be_asked_for():
-    paths = [""]
+@pytest.mark.slow
+@pytest.mark.parametrize("config", [OLD, NEW], ids=RELEASES)
+def test_every_answer_is_sound_and_under_8_kb_and_every_path_that_it_names_can_be_asked_for(config):
+    paths, seen = [""], set()
     for path in paths:
-        answer = publish(path, SCHEMA_SIZE)
-        Validator(answer)  # refuses a malformed schema, or a reference that leads nowhere
-        text = json.dumps(answer)
-        assert len(text) < SCHEMA_SIZE * 1.05
-        named = re.findall(r'ask for (?:the path|its path, such as) ([^"]+)"', text)
+        schema = answer(config, path)
+        Validator(schema)
+        text = json.dumps(schema)
+        assert len(text) < 8000, path
+        named = re.findall(r"Ask for ([^ \"]+)\.[ \"]", text)
         assert path not in named
-        paths += [each for each in dict.fromkeys(named) if each not in paths and each.count(".") < 4]
-    assert {"components.container", "tables.views.sorts"} <= set(paths)
+        for stem, tag in re.findall(r"ask for ([^ <]+)<(\w+)>", text):
+            names = json.loads(re.search(rf'"{tag}": {{"enum": (\[.*?\])', text[: text.index(f"{stem}<")])[1])
+            named += [stem + name for name in names]
+        for each in named:
+            if (ending := tuple(each.split(".")[-2:])) not in seen and each.count(".") < 6:
+                seen.add(ending)
+                paths.append(each)
+    assert {"tables.fields.currency", "automations.actions.record.create"} <= set(paths)
 
 
-@pytest.mark.parametrize("section", ["", *EVERYTHING])
-def test_an_answer_that_was_cut_down_still_takes_a_valid_config(section):
-    assert not Validator(publish(section, SCHEMA_SIZE)).violations(EVERYTHING[section] if section else EVERYTHING)
+@pytest.mark.parametrize("section", ["tables", "auth", "forms", "agents", "design", "links", "connections"])
+def test_an_answer_takes_a_valid_section(section):
+    value = changed(EVERYTHING, "tables.0.fields.0.searchWeight", ...)[section]
+    assert Validator(answer(NEW, section)).violations(value) == []
+
+
+def test_the_schema_follows_the_projects_spellings_and_a_new_project_is_of_0_26():
+    assert {"theme", "design"} & set(answer(OLD)["properties"]) == {"theme"}
+    assert {"theme", "design"} & set(answer(NEW)["properties"]) == {"design"}
+    assert {"theme", "design"} & set(publish(loaded("name: a", release="0.18"))["properties"]) == {"theme"}
+
+
+def test_the_other_releases_parts_can_be_asked_for_unless_the_project_is_held_to_one():
+    assert answer(NEW, "pages.components.data-table")["$comment"] == "Sovrium release 0.18"
+    with pytest.raises(UnknownPath, match="has `table` in its place"):
+        answer(loaded("name: a", release="0.26"), "pages.components.data-table")
+
+
+def test_every_description_belongs_to_some_key():
+    used = {guide.key_of(part) for part in parts(None) if not part.noun}
+    assert guide.KEYS.keys() - used == set()
+
+
+# An app in which each example has all that it names.
+LIBRARY = {
+    **{key: guide.EXAMPLES["section"][key] for key in ("auth", "forms", "agents", "env")},
+    "name": "library",
+    "analytics": True,
+    "tables": [
+        {
+            "name": "books",
+            "fields": [
+                {"id": 2, "name": "title", "type": "long-text"},
+                {"id": 3, "name": "price", "type": "decimal"},
+                {"id": 4, "name": "state", "type": "single-select", "options": ["In", "Out", "Lost"]},
+                {"id": 5, "name": "shelf", "type": "relationship", "relatedTable": "shelves"},
+                {"id": 6, "name": "loans", "type": "relationship", "relatedTable": "loans"},
+            ],
+        },
+        {"name": "shelves", "fields": [{"id": 1, "name": "name", "type": "long-text"}]},
+        {"name": "loans", "fields": [{"id": 1, "name": "fee", "type": "decimal"}]},
+    ],
+    "connections": [],
+    "pages": [{"name": "books", "path": "/books", "components": [{"type": "button"}]}],
+    "automations": [
+        {
+            "name": name,
+            "trigger": {"type": "record", "table": "books", "events": ["create"]},
+            "actions": [{"name": "load", "type": "data", "operator": "set", "props": {"value": "1"}}],
+        }
+        for name in ("new-book", "other")
+    ],
+}
+PLACES = {
+    "field type": "tables.0.fields.5",
+    "component type": "pages.0.components.1",
+    "UI action type": "pages.0.components.0.action",
+    "trigger type": "automations.1.trigger",
+    "operator": "automations.0.actions.1",
+    "connection type": "connections.0",
+    "form field kind": "forms.0.fields.0",
+}
+
+
+@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("noun", PLACES)
+def test_every_variant_has_a_description_and_an_example_that_is_valid_with_no_notice(noun, release):
+    variants = {(part.noun, part.path[-1]): part for part in parts(release)[::-1] if part.noun.endswith(noun)}
+    assert len(variants) >= 4
+    for name, part in variants.items():
+        assert guide.description(part), name
+        report = judge(json.dumps(changed(LIBRARY, PLACES[noun], guide.example(part))), release=release)
+        assert str(report) == "The config is valid.", name
+
+
+@pytest.mark.parametrize("section", sorted(guide.EXAMPLES["section"].keys() - {"app"}))
+def test_every_example_of_a_section_is_valid(section):
+    report = judge(json.dumps(LIBRARY | {section: answer(NEW, section)["examples"][0]}))
+    assert str(report) == "The config is valid."
 
 
 @pytest.mark.parametrize(
@@ -51,7 +158,7 @@ def test_an_answer_that_was_cut_down_still_takes_a_valid_config(section):
     ],
 )
 def test_a_dotted_path_steps_through_lists_maps_and_named_variants(path, fits, does_not):
-    validator = Validator(publish(path))
+    validator = Validator(publish(NEW, path))
     assert not validator.violations(fits)
     assert validator.violations(does_not)
 
@@ -61,7 +168,7 @@ def test_a_dotted_path_steps_through_lists_maps_and_named_variants(path, fits, d
 )
 def test_a_path_that_leads_nowhere_says_what_is_there(path, words):
     with pytest.raises(UnknownPath, match=words):
-        publish(path)
+        answer(NEW, path)
 
 
 def test_a_table_a_page_and_an_automation_can_be_added_from_the_tools_answers_alone(tmp_path):
@@ -110,7 +217,7 @@ def test_a_table_a_page_and_an_automation_can_be_added_from_the_tools_answers_al
 
 def mended(draft, finding, wanted):
     steps = re.findall(r"\w+", finding["path"])[2:]
-    if missing := re.match(r"Missing key '(\w+)'", finding["message"]):
+    if missing := re.match(r"Missing key(?: '|\. It needs )(\w+)", finding["message"]):
         steps.append(missing[1])
         return changed(draft, ".".join(steps), wanted.get(".".join(steps[-2:]), wanted.get(steps[-1])))
-    return changed(draft, ".".join(steps), re.search(r"Did you mean '(.+)'", finding["message"])[1])
+    return changed(draft, ".".join(steps), re.search(r"Did you mean '(.+?)'", finding["message"])[1])

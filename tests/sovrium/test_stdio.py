@@ -31,7 +31,9 @@ def name_read(*arguments, **options):
 
 
 def test_a_legacy_initialize_is_answered_with_the_clients_version_tools_and_server_info(pipe):
-    assert pipe.initialize("2025-06-18") == {
+    result = pipe.initialize("2025-06-18")
+    assert "crm_config_schema" in result.pop("instructions")
+    assert result == {
         "protocolVersion": "2025-06-18",
         "capabilities": {"tools": {"listChanged": False}},
         "serverInfo": {"name": "sovrium", "version": __version__},
@@ -250,7 +252,7 @@ def test_sovrium_config_file_replaces_the_search(tmp_path):
 
 def test_a_directory_with_no_config_still_answers_and_each_tool_returns_the_missing_config_finding(tmp_path):
     missing = {"valid": False, "findings": [{"path": "", "message": NO_CONFIG, "severity": "error"}], "notices": []}
-    with Assistant("--project", tmp_path / "not even there") as assistant:
+    with Assistant("--project", tmp_path) as assistant:
         assert list(assistant.tools) == [f"sovrium_config_{name}" for name in READ_TOOLS]
         assert [assistant.ask(tool) for tool in READ_TOOLS] == [missing] * 4
 

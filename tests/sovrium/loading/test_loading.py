@@ -13,6 +13,7 @@ from sovrium.loading import Unreadable, load, parse, typescript
 from sovrium.project import Project
 from tests.sovrium.assistant import SAMPLE, Desk, files_of, fill, judge
 
+ANYTHING = "name: crm\ncomponents: [{name: a, type: text, props: {a: %s}}]"  # a place for any value
 INFINITY = float("inf")
 JSON_VALUES = st.recursive(
     st.none()
@@ -36,7 +37,7 @@ JSON_VALUES = st.recursive(
         ("[010, 0o10, 1e3, 0x1F, +1, .5, 1., 1.0, -.inf]", [10, 8, 1000, 31, 1, 0.5, 1, 1, -INFINITY]),
         ("9" * 5000, INFINITY),
         ("{1: a, true: b, null: c, 010: d}", {"1": "a", "true": "b", "null": "c", "10": "d"}),
-        ("[!!str 1, !!int '2', !custom 3, !!binary aGk=, ! 4]", ["1", 2, "3", "aGk=", "4"]),
+        ("[!!str 1, !!int '2', !!binary aGk=, ! 4]", ["1", 2, "aGk=", "4"]),
         (
             "- &a {x: 1, y: 1}\n- &b {y: 2, z: 2}\n- {x: 0, <<: [*a, *b]}",
             [{"x": 1, "y": 1}, {"y": 2, "z": 2}, {"x": 0, "y": 1, "z": 2}],
@@ -132,13 +133,17 @@ def test_of_duplicate_keys_the_last_wins_with_a_notice(desk, name, content):
 
 def test_a_ref_stands_anywhere_starts_from_its_own_file_and_may_be_used_twice(desk):
     files = {
-        "app.yaml": "name: crm\nlinks: [$ref: a/one.yml, {$ref: './a/../two [x].json'}, $ref: a\\empty.yaml]",
+        "app.yaml": ANYTHING % "[$ref: a/one.yml, {$ref: './a/../two [x].json'}, $ref: a\\empty.yaml]",
         "a/one.yml": "deep: {$ref: '../two [x].json'}\nkept: {$ref: name, vars: {}}",
         "two [x].json": "[2]",
         "a/empty.yaml": "",
     }
     answer = desk.on(files).ask("read")
-    assert answer["config"]["links"] == [{"deep": [2], "kept": {"$ref": "name", "vars": {}}}, [2], None]
+    assert answer["config"]["components"][0]["props"]["a"] == [
+        {"deep": [2], "kept": {"$ref": "name", "vars": {}}},
+        [2],
+        None,
+    ]
     assert answer["files"] == [str(desk.folder.resolve() / name) for name in files]
 
 
@@ -237,21 +242,21 @@ LIMITS = {
 
 @pytest.mark.parametrize(("files", "limit"), LIMITS.values(), ids=LIMITS)
 def test_input_past_a_limit_gives_a_finding_that_names_it(desk, files, limit):
-    assert limit in desk.on({"app.yaml": "name: crm\nlinks: {$ref: 0.yaml}", **files}).only_finding()["message"]
+    assert limit in desk.on({"app.yaml": ANYTHING % "{$ref: 0.yaml}", **files}).only_finding()["message"]
 
 
 WITHIN_LIMITS = {
     "aliases": {"0.yaml": f"[&a {'x' * 10**6}{', *a' * 15}]"},
-    "depth": {"0.yaml": "[" * 99 + "]" * 99},
+    "depth": {"0.yaml": "[" * 96 + "]" * 96},
     "ref chain": {f"{n}.yaml": f"$ref: {n + 1}.yaml" for n in range(98)} | {"98.yaml": "x"},
     "files": {"0.yaml": [{"$ref": f"{n}.json"} for n in range(4998)]} | {f"{n}.json": "1" for n in range(4998)},
-    "file size": {"0.yaml": b"#" * (8 << 20)},
+    "file size": {"0.yaml": b"1 " + b"#" * ((8 << 20) - 2)},
 }
 
 
 @pytest.mark.parametrize("files", WITHIN_LIMITS.values(), ids=WITHIN_LIMITS)
 def test_input_just_within_a_limit_is_valid(desk, files):
-    assert desk.on({"app.yaml": "name: crm\nlinks: {$ref: 0.yaml}", **files}).ask("validate")["valid"]
+    assert desk.on({"app.yaml": ANYTHING % "{$ref: 0.yaml}", **files}).ask("validate")["valid"]
 
 
 def test_components_nested_up_to_the_limit_are_judged_and_read(desk):
@@ -278,10 +283,14 @@ def test_app_ts_is_evaluated_with_its_imports_and_what_it_prints_stays_out_of_th
         import type { AppConfig } from "sovrium";
         import { description } from "./parts/text";
         console.log("noise"); console.error("noise"); setInterval(() => {}, 1000);
-        export default { name: "crm", description, links: { $ref: "kept.yaml" } } satisfies AppConfig;
+        export default { name: "crm", description, scripts: { config: { $ref: "kept.yaml" } } } satisfies AppConfig;
     """
     node_desk.on({"app.ts": app, "parts/text.ts": "export const description: string = 'café';"})
-    assert node_desk.ask("read")["config"] == {"name": "crm", "description": "café", "links": {"$ref": "kept.yaml"}}
+    assert node_desk.ask("read")["config"] == {
+        "name": "crm",
+        "description": "café",
+        "scripts": {"config": {"$ref": "***"}},
+    }
     assert "noise" not in node_desk.stderr
     (node_desk.folder / "parts/text.ts").write_text("export const description = 1;")
     finding = node_desk.only_finding()

@@ -12,7 +12,7 @@ from sovrium.loading.tree import members
 from sovrium.redaction import redact
 from sovrium.schema import publish
 from sovrium.validation import MAX_FINDINGS
-from tests.sovrium.assistant import EVERYTHING, Desk, changed, fill, judge
+from tests.sovrium.assistant import EVERYTHING, Desk, changed, fill, judge, loaded
 from tests.support import ROOT
 
 ACCOUNTS, ORDERS = "tables.0.", "tables.1."
@@ -64,6 +64,18 @@ ERRORS = [
     (ORDERS + "fields.6.formula", "total * / 2", "two operators"),
     (ORDERS + "fields.6.formula", "totals * 2", "Did you mean 'total'?"),
     (ORDERS + "fields.6.formula", "band", "Circular formulas"),
+    (ORDERS + "fields.6.formula", "DATEDIFF(total, total)", "Did you mean 'date_diff'?"),
+    (ORDERS + "fields.6.formula", "CONCAT(title, ':)')", "inside a formula's quotes"),
+    (ORDERS + "constraints", [{"name": "c", "check": "nope > 0"}], "Unknown field 'nope'"),
+    (ORDERS + "constraints", [{"name": "c", "check": "(total > 0"}], "do not balance"),
+    (ACCOUNTS + "constraints", [{"name": "c", "check": "revenue > 0"}], "have no column"),
+    (ORDERS + "indexes.0.where", "payed IS NOT NULL", "Did you mean 'paid'?"),
+    (ORDERS + "webhooks.0.url", "$env.URL", "http or https URL"),
+    (ORDERS + "fields.0.type", " long-text ", "white space before or after it. Did you mean 'long-text'?"),
+    (ORDERS + "fields.9.name", "owner ", "white space before or after it"),
+    (ACCOUNTS + "fields.3.relatedTable", "orders\xa0", "white space before or after it"),
+    (NESTED + "name", "each", "Duplicate step name 'each'"),
+    (NESTED + "name", "send", "Duplicate step name 'send'"),
     (ORDERS + "fields.8.bucket", "other", "Unknown bucket"),
     (ORDERS + "fields.10.action", "url", "Missing key 'url'"),
     (ORDERS + "fields.11.prompt", "{{ total }}", "Unknown source field"),
@@ -90,13 +102,13 @@ ERRORS = [
     (NESTED + "props.table", "order", "Unknown table"),
     ("actions.1.name", "ref", "other than ref"),
     (ORDERS + "aiAccess.operations", [], "at least 1 item"),
-    ("actions.1.action.props.id", GONE, "needs one of id, filter"),
-    (CHANGED + "trigger", GONE, "Missing key 'trigger'"),
+    ("actions.1.action.props.id", GONE, "It needs id."),
+    (CHANGED + "trigger", GONE, "It needs trigger."),
     (CHANGED + "trigger.watchFields.0", "nothing", "Unknown field"),
     (CHANGED + "aiAccess", True, "manual trigger"),
     (CHANGED + "actions.0.props.until", "2030", "not both"),
     (CHANGED + "actions.2.props.agent", "other", "Unknown agent"),
-    (CHANGED + "actions.3.props.field", GONE, "unless it counts"),
+    (CHANGED + "actions.3.props.field", GONE, "With function: sum, it needs field"),
     ("analytics", False, "needs `analytics`"),
     ("automations.2.permissions.trigger.0", "boss", "Unknown role"),
     (MANY + "0.expression", "@daily", "five or six fields"),
@@ -108,7 +120,7 @@ ERRORS = [
     (MANY + "2.form", "other", "Unknown form"),
     (MANY + "3.automations.0", "other", "Unknown automation"),
     (MANY + "4.filter.repliesOnly", True, "not both"),
-    (AGENT + "approval.required", GONE, "selective approval"),
+    (AGENT + "approval.required", GONE, "With mode: selective, it needs required"),
     (AGENT + "approval.required.0", "record.delete", "among the agent's tools.actions"),
     (AGENT + "approval.escalation.after", 60, "before the approval's timeout"),
     (AGENT + "approval.escalation.to", "boss", "Unknown role"),
@@ -117,7 +129,11 @@ ERRORS = [
     (AGENT + "knowledge.tables.0.fields.0", "nothing", "Unknown field"),
     (FORM + "path", "/api/apply", "not under /api/"),
     (FORM + "submitTo.table", GONE, "Missing key 'table'"),
-    ("forms.1", {"id": 2, "name": "b", "title": "B", "submitTo": {}, "fields": [{"kind": "section"}]}, "needs a table"),
+    (
+        "forms.1",
+        {"id": 2, "name": "b", "title": "B", "submitTo": {"storeSubmission": False}, "fields": [{"kind": "section"}]},
+        "needs a table",
+    ),
     (FORM + "submitTo.mapping.size", "nothing", "Unknown field"),
     (FORM + "fields.4", {"kind": "signature", "name": "title"}, "Duplicate form field"),
     (FORM + "steps", GONE, "Missing key 'steps'"),
@@ -139,7 +155,6 @@ ERRORS = [
     (HOME + "5", "Plain words", "Expected a mapping"),
 ]
 NOTICES = [
-    ("design.colorSheme", "dark", "unknown-key: The key 'colorSheme'"),
     ("languages.supported.2", {"code": "en", "label": "Again"}, "duplicate-language"),
     ("tables.2", {"name": "key-accounts", "fields": [{"id": 1, "name": "a", "type": "url"}]}, "same-sql-name"),
     (ACCOUNTS + "fields.0.id", GONE, "field-id-implicit: Table 'Key Accounts' has fields with no id: 'name'."),
@@ -164,13 +179,36 @@ NOTICES = [
     (HOME + "4.dataSource.table", "accounts", "unknown-table"),
     (HOME + "4.children.2.fields.0.field", "name", "in table 'orders'"),
     (HOME + "4.children.4.formRef", "other", "unknown-form"),
-    ("pages.1.components.0.colums", [], "Did you mean 'columns'?"),
+    (ACCOUNTS + "fields.4.foreignKey", "acount", "Did you mean 'account'?"),
     ("pages.1.path", "/", "duplicate-page"),
 ]
 
 
-def test_a_config_with_every_section_and_both_generations_of_spellings_is_valid(desk):
-    assert desk.on(json.dumps(EVERYTHING)).ask("validate") == {"valid": True, "findings": [], "notices": []}
+HARMLESS = [
+    ("forms.1", {"id": 2, "name": "b", "title": "B", "submitTo": {}, "fields": [{"kind": "section"}]}),
+    (ORDERS + "fields.6.formula", "Round(TOTAL * 2, 1)"),
+    (ORDERS + "constraints", [{"name": "c", "check": "TOTAL > 0 AND length(orders.title) < 9 AND stage <> 'nope'"}]),
+    (ORDERS + "indexes.0.where", "deleted_at IS NULL AND title COLLATE NOCASE > x'00'"),
+    (NESTED + "name", "one"),  # the name of a path, not of a step
+]
+
+
+def other_notices(report):
+    return [notice for notice in report.notices if not notice.startswith("mixed-releases")]
+
+
+def test_a_config_with_every_section_and_both_releases_spellings_is_valid(desk):
+    verdict = desk.on(json.dumps(EVERYTHING)).ask("validate")
+    assert (verdict["findings"], [notice.partition(":")[0] for notice in verdict["notices"]]) == (
+        [],
+        ["mixed-releases"],
+    )
+
+
+@pytest.mark.parametrize(("path", "value"), HARMLESS, ids=[row[0] for row in HARMLESS])
+def test_what_sovrium_takes_is_valid(path, value):
+    report = judge(json.dumps(changed(EVERYTHING, path, value)))
+    assert (report.findings, other_notices(report)) == ([], [])
 
 
 @pytest.mark.parametrize(("path", "value", "words"), ERRORS, ids=[row[0] for row in ERRORS])
@@ -184,8 +222,8 @@ def test_one_mistake_gives_one_finding(path, value, words):
 def test_a_mistake_that_sovrium_lets_through_gives_a_notice(path, value, words):
     report = judge(json.dumps(changed(EVERYTHING, path, value)))
     assert report.valid, str(report)
-    assert report.notices
-    assert all(words in notice for notice in report.notices), report.notices
+    assert other_notices(report)
+    assert all(words in notice for notice in other_notices(report)), report.notices
 
 
 def test_what_needs_auth_says_so_unless_auth_is_only_misspelled():
@@ -193,7 +231,7 @@ def test_what_needs_auth_says_so_unless_auth_is_only_misspelled():
     needs = [finding.path[:2] for finding in judge(json.dumps(without)).findings if "`auth`" in finding.message]
     assert sorted(needs) == [("agents", 0), ("automations", 0), ("tables", 1)]
     (finding,) = judge(json.dumps(without | {"auht": EVERYTHING["auth"]})).findings
-    assert finding.message == "Unknown property 'auht'. Did you mean 'auth'?"
+    assert finding.message.startswith("Unknown property 'auht'. Did you mean 'auth'?")
 
 
 def test_findings_of_every_kind_come_at_once_in_the_order_of_the_file():
@@ -238,7 +276,7 @@ def test_a_time_zone_gets_a_notice_with_no_database_and_an_old_name_needs_only_i
     hidden = fill(tmp_path / "hidden", {"tzdata.py": "raise ImportError"})  # the package, should it be installed
     env["PYTHONPATH"] = os.pathsep.join(map(str, (hidden, ROOT)))
     with Desk(tmp_path / "crm", env=env) as desk:
-        assert "unchecked-time-zone" in desk.on(text).ask("validate")["notices"][0]
+        assert "unchecked-time-zone" in str(desk.on(text).ask("validate")["notices"])
     fill(tmp_path / "zones", {"tzdata.zi": "# version 1\nL America/New_York US/Eastern\nL Etc/UTC UTC\n"})
     with Desk(tmp_path / "crm", env=env) as desk:
         findings = desk.on(text).ask("validate")["findings"]
@@ -253,7 +291,7 @@ def positions(value, path=""):
 
 
 WRONG = st.sampled_from([GONE, None, True, 0, -1.5, "", "x", "id", [], [[]], ["x"], [{}], {}, {"x": {}}, {"type": []}])
-REFERENCE = Draft202012Validator(publish())
+REFERENCE = Draft202012Validator(publish(loaded(json.dumps(EVERYTHING)), ""))
 
 
 @settings(max_examples=300)

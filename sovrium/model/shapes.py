@@ -1,0 +1,251 @@
+"""The classes of which the model is made. A shape says what may stand at one position of a config.
+
+A run builds every shape of a section but uses few of them, so a shape works out its details only when asked.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
+    Keys = Mapping[str, "Shape"]  # "label title!" stands for two keys of one shape, the second of them required
+
+JSON_TYPES = {
+    dict: "object",
+    list: "array",
+    str: "string",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    type(None): "null",
+}
+
+
+class Shape:
+    """`release` is the one release that has this shape, or None. A finding about a wrong value ends with `hint`."""
+
+    release: str | None = None
+    hint = ""
+
+    def is_in(self, release: str | None) -> bool:
+        """Whether a release has this shape. None stands for all releases together."""
+        return release is None or self.release in (None, release)
+
+    def takes(self, value: object) -> bool:
+        """Whether the value is of a JSON type that this shape can have."""
+        return type(value) is dict
+
+
+class Value(Shape):
+    """A value that a JSON Schema without subschemas describes. If it is a mapping or a list, it may hold anything."""
+
+    def __init__(self, schema: dict[str, Any]) -> None:
+        self.schema = schema
+
+    def takes(self, value: object) -> bool:
+        wanted, found = self.schema.get("type"), JSON_TYPES[type(value)]
+        return wanted is None or found in wanted or (found == "integer" and "number" in wanted)
+
+    @cached_property
+    def violations(self) -> Callable[[object], object]:
+        from mcpcore.jsonschema import Validator
+
+        return Validator(self.schema).violations
+
+
+class Choice(Shape):
+    """One value of a closed list. `values` gives each with the one release that has it, or None."""
+
+    def __init__(self, values: dict[Any, str | None]) -> None:
+        self.values = values
+
+    def takes(self, value: object) -> bool:
+        return type(value) is type(next(iter(self.values)))
+
+    def values_in(self, release: str | None) -> list[Any]:
+        return [value for value, only in self.values.items() if release is None or only in (None, release)]
+
+
+class ListOf(Shape):
+    def __init__(self, item: Shape, least: int = 0) -> None:
+        self.item = item
+        self.least = least
+
+    def takes(self, value: object) -> bool:
+        return type(value) is list
+
+
+class MapOf(Shape):
+    """A mapping whose keys the user chooses."""
+
+    def __init__(self, value: Shape, keys: Value | None = None) -> None:
+        self.value = value
+        self.keys = keys
+
+
+class Rule:
+    """If a mapping has one of the keys in `when`, it has between `least` and `most` of those in `keys`.
+
+    `a.b` names a key further in, and `a=x` a key that holds x or a list with x in it. In `when`, `a+b` means both. A
+    key that is false counts as absent.
+    """
+
+    def __init__(self, when: str, keys: str, least: int, most: int | None, release: str | None) -> None:
+        self.when = when
+        self.keys = keys
+        self.least = least
+        self.most = most
+        self.release = release
+
+    def sentence(self, known: Callable[[str], object] = bool) -> str:
+        """The rule in words. It leaves out the terms that are not `known`."""
+        when, keys = (
+            " or ".join(term.replace("=", ": ").replace("+", " and ") for term in terms.split() if known(term))
+            for terms in (self.when, self.keys)
+        )
+        if when:
+            return f"With {when}, it {'needs' if self.least else 'cannot have'} {keys}."
+        return f"It {'needs' if self.least else 'takes'} {keys}{', not both' if self.most and ' or ' in keys else ''}."
+
+
+class Record(Shape):
+    """A mapping with fixed keys. Where two parts have the same key, the later one counts."""
+
+    def __init__(self, *parts: Keys | Rule) -> None:
+        self.parts = parts
+
+    @cached_property
+    def members(self) -> dict[str, Shape]:
+        groups = [group for part in self.parts if not isinstance(part, Rule) for group in part.items()]
+        return {name.rstrip("!"): shape for names, shape in groups for name in names.split()}
+
+    @cached_property
+    def required(self) -> list[str]:
+        groups = [names for part in self.parts if not isinstance(part, Rule) for names in part if "!" in names]
+        return list({name[:-1]: None for names in groups for name in names.split() if name[-1] == "!"})
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        return [part for part in self.parts if isinstance(part, Rule)]
+
+    def members_in(self, release: str | None) -> dict[str, Shape]:
+        return {key: shape for key, shape in self.members.items() if shape.is_in(release)}
+
+
+class Either(Shape):
+    """A value that fits one of several shapes."""
+
+    def __init__(self, *alternatives: Shape) -> None:
+        self.alternatives = alternatives
+
+    def takes(self, value: object) -> bool:
+        return any(shape.takes(value) for shape in self.alternatives)
+
+
+class Keyed(Shape):
+    """One of several mappings, told apart by which key of `cases` the value has."""
+
+    def __init__(self, cases: dict[str, Shape], otherwise: Shape) -> None:
+        self.cases = cases
+        self.otherwise = otherwise
+
+    @property
+    def alternatives(self) -> list[Shape]:
+        return list(dict.fromkeys([self.otherwise, *self.cases.values()]))
+
+
+class Tagged(Shape):
+    """One of several mappings, told apart by the value of the key `tag`. `noun` says what that value is.
+
+    A variant stands under the values of the tag that pick it, and has the `common` keys besides its own. A mapping
+    whose tag picks no variant is taken to have those and the `likely` ones.
+    """
+
+    def __init__(
+        self,
+        tag: str,
+        noun: str,
+        variants: Mapping[str, Keys | Shape],
+        common: Keys | None = None,
+        likely: Keys | None = None,
+    ) -> None:
+        self.tag = tag
+        self.noun = noun
+        self.variants = variants
+        self.common = common or {}
+        self.likely = likely or {}
+        self._branches: dict[str, Shape] = {}
+
+    @cached_property
+    def _by_name(self) -> dict[str, Keys | Shape]:
+        return {name: variant for names, variant in self.variants.items() for name in names.split()}
+
+    def names_in(self, release: str | None) -> list[str]:
+        return [name for name, each in self._by_name.items() if not isinstance(each, Shape) or each.is_in(release)]
+
+    @property
+    def branches(self) -> dict[str, Shape]:
+        return {name: branch for name in self._by_name if (branch := self.branch(name))}
+
+    def branch(self, name: str) -> Shape | None:
+        """The whole shape of one variant, if there is one of that name."""
+        if name not in self._branches and name in self._by_name:
+            self._branches[name] = _with({f"{self.tag}!": Choice({name: None})}, self._by_name[name], self.common)
+        return self._branches.get(name)
+
+
+def _with(tag: Keys, variant: Keys | Shape, common: Keys) -> Shape:
+    if isinstance(variant, Only):
+        return Only(variant.release, _with(tag, variant.inner, common))
+    if isinstance(variant, Tagged):
+        return Tagged(variant.tag, variant.noun, variant.variants, {**tag, **common})
+    assert isinstance(variant, Record) or not isinstance(variant, Shape)
+    return Record(tag, common, *(variant.parts if isinstance(variant, Record) else [variant]))
+
+
+class Wrapper(Shape):
+    """A shape that takes the same values as `inner`, and says something more about them."""
+
+    inner: Shape
+
+    def takes(self, value: object) -> bool:
+        return self.inner.takes(value)
+
+
+class Only(Wrapper):
+    """A key, variant or alternative that only one release has. It goes outside any other wrapper."""
+
+    def __init__(self, release: str | None, inner: Shape) -> None:
+        self.release = release
+        self.inner = inner
+
+
+class Marked(Wrapper):
+    """A position whose values the walk collects under `mark`, for a cross-check or for redaction."""
+
+    def __init__(self, mark: str, inner: Shape, detail: Any = None) -> None:
+        self.mark = mark
+        self.inner = inner
+        self.detail = detail
+
+
+class Named(Wrapper):
+    """A shape that is published once however often it is used. It is made on first use, so it may contain itself."""
+
+    def __init__(self, name: str, make: Callable[[], Shape]) -> None:
+        self.name = name
+        self._make = make
+
+    @cached_property
+    def inner(self) -> Shape:  # type: ignore[override]
+        return self._make()
+
+
+def unwrapped(shape: Shape) -> Shape:
+    while isinstance(shape, Wrapper):
+        shape = shape.inner
+    return shape

@@ -1,0 +1,88 @@
+"""Links that lead into the app: each should match the path of a page, a form, a redirect or a short link."""
+
+from __future__ import annotations
+
+from sovrium.validation.index import Names
+from sovrium.validation.pages import index_path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sovrium.validation.index import Findings, Index
+
+# Sovrium serves paths under these itself.
+_BUILT_IN = ("api", "auth", "admin", "_admin", "assets", "mcp", ".well-known")
+_AUTOMATIONS = ("automations", "actions")  # whose links are those of other services
+
+
+def links_lead_to_a_page(index: Index) -> Findings:
+    paths = _paths(index)
+    # A site of one home page is mostly the front of another on the same host, and that is where its links lead.
+    if not paths - {"/"}:
+        return
+    routes = [_parts(path) for path in sorted(paths)]
+    patterns = [route for route in routes if any(part.startswith(":") or "*" in part for part in route)]
+    served = {route[0] for route in routes if route} - {"api"}
+    for link in (*index.marked("link"), *(props["href"] for props in index.marked("props"))):
+        path = (link.text or "").partition("#")[0].partition("?")[0]
+        if not path.startswith("/") or path.startswith("//") or path in paths or link.path[0] in _AUTOMATIONS:
+            continue
+        parts = _parts(path)
+        if parts and parts[0] in index.names["language"].declared and parts[0] not in served:
+            del parts[0]
+        if parts and (_is_file(parts[-1]) or (parts[0] in _BUILT_IN and parts[0] not in served)):
+            continue
+        candidates = routes if any(map(_is_computed, parts)) else patterns
+        if "/" + "/".join(parts) not in paths and not any(_matches(route, parts) for route in candidates):
+            yield from Names.listed("page", [_filled(route, parts) for route in routes]).check_name(path, link)
+
+
+def anchors_are_spelled_as_their_ids(index: Index) -> Findings:
+    """Headings and Markdown make ids too, so only a near miss can be told."""
+    ids: dict[object, list[str]] = {}
+    for props in index.marked("props"):
+        if props["id"].text:
+            ids.setdefault(props.path[:2], []).append(props["id"].text or "")
+    for link in (props["href"] for props in index.marked("props")) if ids else ():
+        if link.text and link.text.startswith("#"):
+            yield from Names.listed("anchor", ids.get(link.path[:2], [])).check_spelling(link.text[1:], link)
+
+
+def _paths(index: Index) -> set[str]:
+    root = index.root
+    paths = [path for page in root["pages"] for path in (page["path"].text, index_path(page))]
+    paths += [path for form in root["forms"] for path in (form["path"].text, f"/forms/{form['name'].text}")]
+    paths += [redirect["from"].text for redirect in root["redirects"]]
+    paths += [f"/l/{link['slug'].text}" for link in root["links"]]
+    return {"/" + "/".join(_parts(path)) for path in paths if path}
+
+
+def _parts(path: str) -> list[str]:
+    return [part for part in path.split("/") if part]
+
+
+def _is_computed(part: str) -> bool:
+    return "$" in part or "{" in part or part.startswith(":")
+
+
+def _is_file(part: str) -> bool:
+    return "." in part and not _is_computed(part)
+
+
+def _matches(route: list[str], parts: list[str]) -> bool:
+    for position, wanted in enumerate(route):
+        if wanted.endswith("*"):
+            return True
+        if position == len(parts):
+            return False
+        if wanted != parts[position] and not wanted.startswith(":") and not _is_computed(parts[position]):
+            return False
+    return len(parts) == len(route)
+
+
+def _filled(route: list[str], parts: list[str]) -> str:
+    """A route with the link's own segments in place of its parameters, as a suggestion should have them."""
+    filled = (parts[at] if part[0] in ":*" and at < len(parts) else part for at, part in enumerate(route))
+    return "/" + "/".join(filled)
+
+
+CHECKS = (links_lead_to_a_page, anchors_are_spelled_as_their_ids)
