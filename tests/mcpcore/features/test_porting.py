@@ -29,6 +29,9 @@ def sdk():
 @pytest.fixture
 def fastmcp():
     import fastmcp.dependencies
+    import fastmcp.prompts
+    import fastmcp.resources
+    import fastmcp.tools
     import fastmcp.utilities.types
 
     return fastmcp
