@@ -6,13 +6,12 @@ event loop, and a transport carries their messages. Nothing that a server loads 
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from jsonrpc_stdio import RpcError
 
 from .clients import AsyncClient, Client
 from .errors import AuthorizationError, Cancelled, ClientError, ConnectionLost, HTTPError, ProtocolError, Timeout
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .oauth import ClientCredentials, OAuth
 else:

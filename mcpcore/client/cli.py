@@ -11,15 +11,19 @@ import sys
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jsonrpc_stdio import RpcError, decode
 
 from .. import __version__
-from .clients import Client, Options
+from .clients import Client
 from .connection import DEFAULT_TIMEOUT
 from .errors import ClientError, printable
-from .transport import Json, field
+from .transport import field
+
+if TYPE_CHECKING:
+    from .clients import Options
+    from .transport import Json
 
 EPILOG = """\
 examples:

@@ -6,24 +6,63 @@ import os
 import weakref
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from functools import partial, wraps
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
-from .connection import Responder, Settings
+from .connection import Settings
 from .conversation import Conversation
-from .runtime import AsyncRuntime, Runtime, Steps
-from .transport import Json, Transport
+from .runtime import AsyncRuntime, Runtime
+from .transport import Transport
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ssl import SSLContext
+    from typing import Any, Concatenate, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
     from ..server import Server
+    from .connection import Responder
     from .oauth import OAuth
+    from .runtime import Steps
+    from .transport import Json
 
     Target = Sequence[str | os.PathLike[str]] | str | Server
+    P = ParamSpec("P")
+    T = TypeVar("T")
 
-P = ParamSpec("P")
-T = TypeVar("T")
+    class Options(TypedDict, total=False):
+        """The options of a client. `Client` explains them."""
 
+        timeout: float | None
+        version: str | None
+        elicit: Responder | None
+        sample: Responder | None
+        roots: Responder | None
+        on_notification: Callable[[Json], object] | None
+        log_level: str | None
+        validate: bool
+        client_info: Json | None
+        extensions: Mapping[str, Json | None] | None
+        env: Mapping[str, str] | None
+        cwd: str | os.PathLike[str] | None
+        stderr: Callable[[str], object] | None
+        token: str | None
+        headers: Mapping[str, str] | None
+        auth: OAuth | None
+        ssl_context: SSLContext | None
+        principal: object
+        raise_exceptions: bool
+
+
+_OPTIONS = {
+    "timeout",
+    "version",
+    "elicit",
+    "sample",
+    "roots",
+    "on_notification",
+    "log_level",
+    "validate",
+    "client_info",
+    "extensions",
+}
 _TRANSPORT_OPTIONS = {
     "a command": ("env", "cwd", "stderr"),
     "a URL": ("token", "headers", "auth", "ssl_context"),
@@ -31,32 +70,8 @@ _TRANSPORT_OPTIONS = {
 }
 
 
-class Options(TypedDict, total=False):
-    """The options of a client. `Client` explains them."""
-
-    timeout: float | None
-    version: str | None
-    elicit: Responder | None
-    sample: Responder | None
-    roots: Responder | None
-    on_notification: Callable[[Json], object] | None
-    log_level: str | None
-    validate: bool
-    client_info: Json | None
-    extensions: Mapping[str, Json | None] | None
-    env: Mapping[str, str] | None
-    cwd: str | os.PathLike[str] | None
-    stderr: Callable[[str], object] | None
-    token: str | None
-    headers: Mapping[str, str] | None
-    auth: OAuth | None
-    ssl_context: SSLContext | None
-    principal: object
-    raise_exceptions: bool
-
-
 def _settings(options: Mapping[str, Any]) -> Settings:
-    if unknown := options.keys() - Options.__optional_keys__:
+    if unknown := options.keys() - _OPTIONS.union(*_TRANSPORT_OPTIONS.values()):
         raise TypeError(f"a client has no option {min(unknown)!r}")
     return Settings(options)
 

@@ -9,19 +9,25 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Mapping
 from functools import partial
 from threading import RLock
-from typing import Any
 
-from jsonrpc_stdio import INTERNAL_ERROR, METHOD_NOT_FOUND, Peer, Reply, RpcError, decode, encode
+from jsonrpc_stdio import INTERNAL_ERROR, METHOD_NOT_FOUND, Peer, Reply, RpcError, decode, encode, extend
 
 from .. import __version__
 from ..features.results import as_plain_json
 from ..protocol.revisions import CAPABILITIES_KEY, LEGACY, LOG_LEVEL_KEY, LOG_LEVELS, PREFIX, TASKS, VERSION_KEY
 from .errors import Cancelled, ConnectionLost, ProtocolError, Timeout, excerpt
-from .runtime import Runtime, Steps
-from .transport import Clock, Inbox, Json, Message, Replies, Transport, field
+from .runtime import Runtime
+from .transport import Clock, Inbox, Message, Replies, Transport, field
 
-Responder = Callable[[Json], Any]
-Progress = Callable[[float, float | None, str | None], object]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .runtime import Steps
+    from .transport import Json
+
+    Responder = Callable[[Json], Any]
+    Progress = Callable[[float, float | None, str | None], object]
 
 ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 DEFAULT_TIMEOUT = 60
@@ -88,6 +94,7 @@ class Connection(Peer):
         self.modern = False
         self.on_tools_changed: Callable[[], None] = lambda: None
         self._envelope: Json = {}
+        self._encoded_envelope = ""
         self._take = transport.take if runtime.blocks else runtime.inbox.take
         self._pending: dict[int | None, Request] = {}
         self._sleeping: set[Inbox] = set()
@@ -107,6 +114,7 @@ class Connection(Peer):
             self._envelope = {key: it for key, it in envelope.items() if it} | {
                 PREFIX + "clientInfo": settings.client_info
             }
+        self._encoded_envelope = encode(self._envelope)
 
     def deadline(self, seconds: float | None = None) -> Deadline:
         return Deadline(self.clock.now(), self.settings.timeout if seconds is None else seconds)
@@ -180,12 +188,14 @@ class Connection(Peer):
             meta = {**meta, "progressToken": request_id}
         if given := params.get("_meta"):
             meta = given if VERSION_KEY in given else meta | given  # a whole envelope is sent as it is
-        if meta:
-            params = {**params, "_meta": meta}
         try:
-            text = encode({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params})
+            if meta is self._envelope and meta and params and "_meta" not in params:
+                encoded = extend(encode(params), "_meta", self._encoded_envelope)
+            else:
+                encoded = encode({**params, "_meta": meta} if meta else params)
         except TypeError:  # an argument is a date, a dataclass or the like
             return self._prepare(method, as_plain_json(params), progress)
+        text = f'{{"jsonrpc":"2.0","id":{request_id},"method":{encode(method)},"params":{encoded}}}'
         request = Request(self.version, text, method, params)
         request.id, request.inbox = request_id, self.runtime.inbox()
         if progress:

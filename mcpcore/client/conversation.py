@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import count
-from typing import Any
 
 from jsonrpc_stdio import INTERNAL_ERROR, METHOD_NOT_FOUND, RpcError, encode
 
@@ -19,10 +18,18 @@ from ..protocol.revisions import (
     TASKS,
     UNSUPPORTED_VERSION,
 )
-from .connection import Connection, Deadline, Progress, Settings, rpc_error
+from .connection import Connection, Deadline, Settings, rpc_error
 from .errors import Cancelled, ClientError, ConnectionLost, HTTPError, ProtocolError, SessionExpired, Timeout, excerpt
-from .runtime import Runtime, Steps
-from .transport import MAX_MESSAGE_BYTES, Json, Message, Transport, field, too_large
+from .runtime import Runtime
+from .transport import MAX_MESSAGE_BYTES, Message, Transport, field, too_large
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .connection import Progress
+    from .runtime import Steps
+    from .transport import Json
 
 PROBE_SECONDS = 5  # how long a server on stdio may ignore `server/discover` before it is taken for a legacy one
 MAX_PAGES = 10_000

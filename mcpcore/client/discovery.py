@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
 from jsonrpc_stdio import RpcError, decode
 
 from .errors import AuthorizationError, HTTPError, excerpt
 from .fetch import Fetch, Pool, is_loopback, origin_of, read_body
-from .transport import Json
+
+if TYPE_CHECKING:
+    from .transport import Json
 
 FETCH_SECONDS = 30
 _RESOURCE = "/.well-known/oauth-protected-resource"

@@ -23,10 +23,11 @@ from ..protocol.headers import NAME_PARAMS, TOKEN, encode_header
 from ..protocol.revisions import LEGACY
 from .errors import AuthorizationError, ClientError, ConnectionLost, HTTPError, ProtocolError, SessionExpired, excerpt
 from .fetch import EventStream, Fetch, Pool, origin_of, read_body
-from .transport import Message, Outbox, Receiver, Transport, start_thread
+from .transport import Message, Outbox, Transport, start_thread
 
 if TYPE_CHECKING:
     from .oauth import OAuth
+    from .transport import Receiver
 
 EVENTS = "text/event-stream"
 MAX_CHALLENGES = 3

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from jsonrpc_stdio import Outlet, RpcError, decode, to_bytes
 
 from ..engine.runner import Runner
@@ -11,7 +13,10 @@ from ..protocol.request import Request, Sender
 from ..server import Server
 from .errors import ConnectionLost
 from .runtime import AsyncRuntime, Runtime
-from .transport import Message, Receiver, Transport
+from .transport import Message, Transport
+
+if TYPE_CHECKING:
+    from .transport import Receiver
 
 
 class InProcessTransport(Transport):

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, MutableMapping
 from contextlib import ExitStack
 from hashlib import sha256
 from threading import Lock
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, quote_plus, urlencode, urlsplit
 
 from jsonrpc_stdio import encode
@@ -20,7 +20,10 @@ from .discovery import Discovery, canonical, discover, fetch_json, parse_challen
 from .errors import AuthorizationError, excerpt
 from .fetch import Pool, basic_authorization
 from .token_file import TokenFile
-from .transport import Clock, Json
+from .transport import Clock
+
+if TYPE_CHECKING:
+    from .transport import Json
 
 EXPIRY_MARGIN_SECONDS = 30
 _AUTH_METHODS = ("none", "client_secret_basic", "client_secret_post")

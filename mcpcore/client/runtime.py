@@ -10,15 +10,16 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Generator
 from contextlib import suppress
 from threading import BoundedSemaphore, get_ident
-from typing import TYPE_CHECKING, Any, TypeVar
 
 from .transport import Inbox, start_thread
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop, Future
+    from typing import Any, TypeVar
 
-T = TypeVar("T")
-Steps = Generator[Any, Any, T]
+    T = TypeVar("T")
+    Steps = Generator[Any, Any, T]
 
 MAX_UNHANDLED_NOTIFICATIONS = 8
 

@@ -19,12 +19,19 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from threading import Event, Lock, RLock
-from typing import IO, Any
 
 from jsonrpc_stdio import to_bytes
 
 from .errors import ConnectionLost, ProtocolError, printable
-from .transport import MAX_MESSAGE_BYTES, Inbox, Message, Outbox, Receiver, Transport, start_thread, too_large
+from .transport import MAX_MESSAGE_BYTES, Inbox, Message, Outbox, Transport, start_thread, too_large
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import IO, Any
+
+    from .transport import Receiver
+
+    Path = str | os.PathLike[str]
 
 GRACE_SECONDS = 2  # from closing stdin to SIGTERM, and from there to SIGKILL
 STDERR_TAIL_BYTES = 4096
@@ -37,8 +44,6 @@ _BASIC_VARIABLES = (
     *("HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER"),
     *("APPDATA", "COMSPEC", "LOCALAPPDATA", "PATHEXT", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE"),
 )
-
-Path = str | os.PathLike[str]
 
 
 class StdioTransport(Transport):

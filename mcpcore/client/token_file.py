@@ -6,9 +6,12 @@ import json
 import os
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import TYPE_CHECKING
 
 from .errors import AuthorizationError
-from .transport import Json
+
+if TYPE_CHECKING:
+    from .transport import Json
 
 VERSION = 1
 

@@ -7,14 +7,35 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from queue import Empty, SimpleQueue
 from threading import TIMEOUT_MAX, Event, Lock, RLock, Thread
-from typing import Any, Protocol, TypeVar
 
 from jsonrpc_stdio import MAX_LINE_BYTES, Outlet, RpcError
 
 from .errors import ProtocolError
 
-T = TypeVar("T")
-Json = dict[str, Any]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Protocol, TypeVar
+
+    T = TypeVar("T")
+    Json = dict[str, Any]
+
+    class Receiver(Protocol):
+        """The connection, as a transport sees it. Any thread may call it."""
+
+        clock: Clock
+
+        def deliver(self, data: bytes, request: Message | None = None) -> None:
+            """Takes one message, which came in answer to `request` if that is known. Raises `ProtocolError` on junk."""
+
+        def awaits(self, request_id: int | None) -> bool:
+            """Says whether the request is still unanswered."""
+
+        def settle(self, request_id: Any, outcome: object) -> bool:
+            """Ends one request with a result or an exception."""
+
+        def fail(self, error: Exception) -> None:
+            """Ends every request, now and later."""
+
 
 MAX_MESSAGE_BYTES = MAX_LINE_BYTES
 MAX_BACKLOG_BYTES = 8 * MAX_MESSAGE_BYTES
@@ -34,7 +55,7 @@ class Message:
         self.params = params
 
 
-class Inbox(SimpleQueue[Any]):
+class Inbox(SimpleQueue["Any"]):
     """What arrives for one request. Any thread may put, and one operation takes."""
 
     def take(self, seconds: float) -> Any:
@@ -69,24 +90,6 @@ class Clock:
                 self._stops -= 1
                 if not self._stops:
                     self._state = (time.monotonic() - self.now(), None)
-
-
-class Receiver(Protocol):
-    """The connection, as a transport sees it. Any thread may call it."""
-
-    clock: Clock
-
-    def deliver(self, data: bytes, request: Message | None = None) -> None:
-        """Takes one message, which came in answer to `request` if that is known. Raises `ProtocolError` on junk."""
-
-    def awaits(self, request_id: int | None) -> bool:
-        """Says whether the request is still unanswered."""
-
-    def settle(self, request_id: Any, outcome: object) -> bool:
-        """Ends one request with a result or an exception."""
-
-    def fail(self, error: Exception) -> None:
-        """Ends every request, now and later."""
 
 
 class Transport:
