@@ -1,16 +1,14 @@
 """MCP servers from plain functions.
 
 Make a `Server`, register functions with its decorators, and call one of its `serve_` methods. What is exported here,
-with `enforcement`, `jsonschema` and `testing`, is the whole public interface. The library imports only the standard
-library and `jsonrpc_stdio`, and a name that a server with plain tools does not need loads when it is first used.
+with `client`, `enforcement`, `extensions`, `jsonschema` and `testing`, is the whole public interface. The library
+imports only the standard library and `jsonrpc_stdio`. A name loads when it is first used, so a server loads only what
+it needs, and a client loads no server.
 """
 
 from __future__ import annotations
 
 from .errors import InvalidArguments, MissingCapability, ResourceNotFound, ToolError
-from .features.results import Result, Text
-from .features.tool import Tool
-from .server import Server
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,14 +20,17 @@ if TYPE_CHECKING:
     from .features.folder import Folder
     from .features.prompt import Prompt
     from .features.resource import Resource
+    from .features.results import Result, Text
+    from .features.tool import Tool
     from .http.bearer import OAuth, Principal
     from .protocol.caching import CacheHint
+    from .server import Server
 else:
 
     def __getattr__(name):
         for module, names in _LATER.items():
             if name in names:
-                return getattr(__import__(f"{__name__}.{module}", fromlist=names), name)
+                return globals().setdefault(name, getattr(__import__(f"{__name__}.{module}", fromlist=names), name))
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__():
@@ -37,6 +38,9 @@ else:
 
 
 _LATER = {
+    "server": ("Server",),
+    "features.tool": ("Tool",),
+    "features.results": ("Result", "Text"),
     "features.content": ("Audio", "EmbeddedResource", "Image", "Message", "ResourceLink"),
     "engine.around": ("CallInfo",),
     "engine.request_info": ("ClientInfo",),

@@ -13,7 +13,6 @@ from threading import RLock
 from jsonrpc_stdio import INTERNAL_ERROR, METHOD_NOT_FOUND, Peer, Reply, RpcError, decode, encode, extend
 
 from .. import __version__
-from ..features.results import as_plain_json
 from ..protocol.revisions import CAPABILITIES_KEY, LEGACY, LOG_LEVEL_KEY, LOG_LEVELS, PREFIX, TASKS, VERSION_KEY
 from .errors import Cancelled, ConnectionLost, ProtocolError, Timeout, excerpt
 from .runtime import Runtime
@@ -194,6 +193,8 @@ class Connection(Peer):
             else:
                 encoded = encode({**params, "_meta": meta} if meta else params)
         except TypeError:  # an argument is a date, a dataclass or the like
+            from ..features.results import as_plain_json
+
             return self._prepare(method, as_plain_json(params), progress)
         text = f'{{"jsonrpc":"2.0","id":{request_id},"method":{encode(method)},"params":{encoded}}}'
         request = Request(self.version, text, method, params)

@@ -8,7 +8,6 @@ from itertools import count
 
 from jsonrpc_stdio import INTERNAL_ERROR, METHOD_NOT_FOUND, RpcError, encode
 
-from ..features.results import as_plain_json
 from ..protocol.revisions import (
     HEADER_MISMATCH,
     LEGACY,
@@ -336,6 +335,7 @@ class Conversation:
         return (self._tools or {}).get(field(call, "name", str), {})
 
     def _argument_headers(self, call: Json, deadline: Deadline) -> Steps[dict[str, object]]:
+        from ..features.results import as_plain_json
         from ..protocol.headers import value_at
 
         paths = _header_paths((yield from self._definition(call, deadline))) or {}

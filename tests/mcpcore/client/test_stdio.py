@@ -177,6 +177,4 @@ def test_no_process_is_left_behind(parent, ending):
 def test_a_client_on_stdio_loads_no_server_and_no_network_code():
     code = "import sys; from mcpcore.client import Client; Client(sys.argv[1:]).call('a'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code, *scripted()], capture_output=True, text=True, check=True)
-    assert {"asyncio", "ssl", "http.client", "logging", "typing", "mcpcore.client.inprocess"}.isdisjoint(
-        loaded.stdout.split()
-    )
+    assert {"asyncio", "ssl", "http.client", "logging", "typing", "mcpcore.server"}.isdisjoint(loaded.stdout.split())
