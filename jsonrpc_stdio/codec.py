@@ -76,8 +76,9 @@ def decode_lines(lines: bytes) -> list[Any] | None:
 
 def to_bytes(encoded: str) -> bytes:
     """JSON text as UTF-8 that is one line to every reader."""
-    if not encoded.isascii():
-        encoded = encoded.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
+    if encoded.isascii():
+        return encoded.encode()
+    encoded = encoded.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
     return encoded.encode("utf-8", "backslashreplace")  # for a lone surrogate, that is JSON's own escape
 
 

@@ -13,7 +13,7 @@ lists and cancellations, and queues plain calls for the serving thread. It hands
 | What | Belongs to |
 |---|---|
 | The pipe's input, `free`, `_interactive`, `_booked_bytes`, `_stuck` | Whichever thread is reading |
-| `running`, `_relieved`, `_quick` | The serving thread; the watchdog only looks at `running` |
+| `running`, `_overdue`, `_relieved`, `_quick` | The serving thread; the watchdog only looks at the first two |
 | `_turns` | Any thread adds to it, and the serving thread takes from it |
 | `calls` | The reader adds a call, and whichever thread ends the call removes it |
 | `_sizes`, `_backlog_bytes` | Whoever holds `_backlog_lock` |
@@ -97,6 +97,7 @@ class StdioRunner(Runner):
         self._quick: set[object] = set()  # the functions that returned within a tick when they last ran here
         self._baton: list[Request] = []
         self._relieved = False  # the watchdog has the reading, as far as the serving thread knows
+        self._overdue: Request | None = None  # a call that gets no tick, since a ping is known to wait behind it
         self._asked = False  # the watchdog is to take over at once
         self._reads = 0
         self._watchdog_started, self._watchdog_asleep = False, True
@@ -123,23 +124,22 @@ class StdioRunner(Runner):
         pipe, messages, session = self._pipe, self._pipe.messages, self._session
         self.free = self.loop is None  # a host may cancel us, so this thread must never be stuck in a read
         try:
-            while True:
-                while self.free and not self._relieved:
-                    if session.closed or pipe.broken or not (messages or pipe.read()):
-                        return
-                    self._reads += 1
-                    if len(messages) == 1:
-                        session.dispatch(messages.popleft(), pipe)
-                    else:
-                        self._answer_messages(serving=True)
-                if not self._take_turns():
+            while True:  # Python 3.11 never optimises a long-running loop that has a condition
+                if not (self.free or self._take_turns()):
                     return
+                if session.closed or pipe.broken or not (messages or pipe.read()):
+                    return
+                self._reads += 1
+                if len(messages) == 1:
+                    session.dispatch(messages.popleft(), pipe)
+                else:
+                    self._answer_messages(serving=True)
         finally:
             self.abandon()
 
     def run_now(self, request: Request, work: Callable[[], object], function: object) -> Any:
-        if function not in self._quick:  # it might hold the interpreter's lock, and so keep the watchdog from flushing
-            self._pipe.flush()
+        if function not in self._quick:
+            self._prepare_for_slow(request)
             self._quick.add(function)
         self.running = request
         if self._watchdog_asleep:
@@ -149,10 +149,16 @@ class StdioRunner(Runner):
         try:
             self._baton.pop()
         except IndexError:
-            self._relieved = True
+            self._relieved, self.free, self._overdue = True, False, None
             self._quick.discard(function)
         self.running = None
         return outcome
+
+    def _prepare_for_slow(self, request: Request) -> None:
+        self._pipe.flush()  # the function might hold the interpreter's lock, and so keep the watchdog from flushing
+        if self._watchdog_started and b'"ping"' in self._pipe.last_lines:
+            self._overdue = request
+            self._watchdog_bell.ring()
 
     def _take_turns(self) -> bool:
         """Runs queued functions until the reading is handed back. It gives `False` if the session ends first."""
@@ -242,7 +248,7 @@ class StdioRunner(Runner):
         while not self._abandoned:
             running = self.running
             ticks, reads = (ticks + 1 if reads == self._reads else 0), self._reads
-            overdue = running and (running is seen or ticks > PATIENCE_TICKS)
+            overdue = running and (running in (seen, self._overdue) or ticks > PATIENCE_TICKS)
             if self._asked or (overdue and self._take_baton()):
                 self._asked, seen, running = False, None, None
                 self._stand_in()

@@ -40,11 +40,7 @@ if TYPE_CHECKING:
 
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
-# The types of the results that are text and nothing more.
-_AS_TEXT: dict[type, Callable[[Any], str]] = {
-    **dict.fromkeys((str, int), str),
-    **dict.fromkeys((float, bool, type(None)), json_text),
-}
+_SCALARS = {int, float, bool, type(None)}
 _HINTS = {
     "read_only": "readOnlyHint",
     "destructive": "destructiveHint",
@@ -154,8 +150,11 @@ class ToolFeature(Feature):
         return self.returns.schema if revision.modern or not self.returns.is_list else None
 
     def to_result(self, request: Request, value: Any) -> str:
-        if (as_text := _AS_TEXT.get(type(value))) and self.returns.is_free:
-            return request.encode_text(as_text(value))
+        if self.returns.is_free:
+            if type(value) is str:
+                return request.encode_text(value)
+            if type(value) in _SCALARS:
+                return request.encode_text(str(value) if type(value) is int else json_text(value))
         if not isinstance(value, JSON_TYPES):
             value = list(value) if isinstance(value, GeneratorType) else own_form(value)
         if isinstance(value, Result):

@@ -62,7 +62,7 @@ class Sender:
 
 
 class Request:
-    __slots__ = ("cancelled", "client", "headers", "id", "method", "params", "principal", "revision", "server")
+    __slots__ = ("cancelled", "client", "id", "method", "params", "revision", "sender", "server")
 
     def __init__(
         self,
@@ -79,8 +79,7 @@ class Request:
         self.revision = revision
         self.method = method
         self.params = params
-        self.principal: Any = sender and sender.principal
-        self.headers = sender.headers if sender else None
+        self.sender = sender
         self.id = request_id
         self.cancelled = False
 
@@ -93,6 +92,14 @@ class Request:
             return default
         wanted = "a string" if kind is str else "an object"
         raise RpcError(INVALID_PARAMS, f"{self.method} needs {name!r} to be {wanted}")
+
+    @property
+    def principal(self) -> Any:
+        return self.sender and self.sender.principal
+
+    @property
+    def headers(self) -> Mapping[str, str] | None:
+        return self.sender.headers if self.sender else None
 
     @property
     def meta(self) -> dict[str, Any]:

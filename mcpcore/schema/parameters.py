@@ -209,7 +209,7 @@ class Parameters:
         """Turns checked arguments into the function's keyword arguments, in place."""
         faults = ""
         for key, load in self._loads:
-            if key in arguments:
+            if key in arguments and type(arguments[key]) is not load:  # an `int` is one already
                 try:
                     arguments[key] = load(arguments[key])
                 except (ValueError, ArithmeticError, RecursionError) as error:
