@@ -22,6 +22,7 @@ from ..engine import methods
 from ..engine.call import FeatureCall
 from ..engine.session import Method, Session
 from ..errors import MissingCapability
+from ..protocol.request import Sender
 from ..protocol.revisions import TASKS
 from .extension import Extension
 
@@ -211,7 +212,8 @@ class Task(Outlet):
             if self._questions:
                 return None
             request = copy(self._request)
-            request.params, request.principal, request.cancelled = request.params | self._retry, principal, False
+            request.params, request.cancelled = request.params | self._retry, False
+            request.sender = Sender(principal, request.headers)
         try:
             call = self._prepare(request)
         except RpcError as error:  # the answers came too late

@@ -198,7 +198,10 @@ class Parameters:
         if self._null_is_absent and None in arguments.values():
             absent = self._null_is_absent
             arguments = {key: value for key, value in arguments.items() if value is not None or key not in absent}
-        validator = self._validator or self._compile()
+        if (validator := self._validator) is None:
+            if not (arguments or self._required):  # there is nothing to check, so the validator need not load
+                return arguments
+            validator = self._compile()
         if violations := validator.violations(arguments):
             from .coercion import coerce
 
