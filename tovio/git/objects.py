@@ -48,9 +48,30 @@ def parse_commit(oid: str, raw: bytes) -> Commit:
 
 
 def format_commit(tree: str, parents: Iterable[str], name: str, address: str, message: str) -> bytes:
-    person = f"{name} <{address}> {int(time.time())} +0000"
-    headers = [f"tree {tree}", *(f"parent {parent}" for parent in parents), f"author {person}", f"committer {person}"]
-    return encode("\n".join([*headers, "", message]))
+    """A commit that one person makes now."""
+    person = person_now(name, address)
+    return commit_bytes(tree, parents, person, person, message)
+
+
+def commit_bytes(tree: str, parents: Iterable[str], author: str, committer: str, message: str) -> bytes:
+    links = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
+    return encode("\n".join([*links, f"author {author}", f"committer {committer}", "", message]))
+
+
+def person_now(name: str, address: str) -> str:
+    return f"{name} <{address}> {int(time.time())} +0000"
+
+
+def author_of(commit: Commit) -> str | None:
+    """The author's name, address and time, as the commit's header has them."""
+    author = re.search(rb"\nauthor (.*)", commit.raw.partition(b"\n\n")[0])
+    return decode(author[1]) if author else None
+
+
+def without_git_signature(raw: bytes) -> bytes:
+    """A commit as it was before git signed it with GPG or SSH."""
+    headers, blank, message = raw.partition(b"\n\n")
+    return re.sub(rb"\ngpgsig(?:-sha256)? .*(?:\n .*)*", b"", headers, count=1) + blank + message
 
 
 def parse_tree(raw: bytes, oid_size: int) -> dict[str, Entry]:

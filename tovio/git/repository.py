@@ -254,6 +254,14 @@ class Repository:
                 self.move(branch, new, old)
             elif now != new:  # else git died only after it had done the work
                 raise TovioError("lane-moved", branch=branch) from None
+        self.moved(branch, new)
+
+    def guard(self) -> None:
+        """Keep what has been written from a running gc, before a command of git's own moves a branch to it."""
+        self._store.guard()
+
+    def moved(self, branch: str, new: str) -> None:
+        """Make sure of the objects that a branch has just come to reach."""
         if self._store.has_written(new):
             self._store.settle()
             self._last_move = branch, new

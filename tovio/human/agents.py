@@ -10,10 +10,11 @@ from contextlib import suppress
 from mcpcore.enforcement import Denied, Scope, normalize
 from tovio.aliases import Json
 from tovio.errors import TovioError
-from tovio.git.tree import Tree
+from tovio.git.tree import Tree, printable
 from tovio.human.human import Human
+from tovio.lanes.changes import read_change
 from tovio.lanes.lane import Lane, View
-from tovio.lanes.register import register_token
+from tovio.lanes.register import register_token, restore_stage
 from tovio.trust.branch import BRANCH
 from tovio.trust.registry import (
     Chain,
@@ -30,7 +31,7 @@ from tovio.trust.state import Revocation
 from tovio.trust.tokens import LANE_PREFIX, Token, is_within, lane_named, timestamp
 
 
-def new_agent(human: Human, spec: TokenSpec, base: str | None) -> Json:
+def new_agent(human: Human, spec: TokenSpec, base: str | None, keep_stage: bool = False) -> Json:
     repo = human.repo
     spec = spec._replace(scope=_from_root(spec.scope, repo.roots), read_scope=_from_root(spec.read_scope, repo.roots))
     with repo.db.transaction():
@@ -38,17 +39,24 @@ def new_agent(human: Human, spec: TokenSpec, base: str | None) -> Json:
         if base and base not in repo.branches(""):
             raise TovioError("not-found", what="branch", name=base)
         base = base or repo.current_branch()
-        if not base or base == BRANCH or base.startswith(LANE_PREFIX):
+        if base and base.startswith(LANE_PREFIX):
+            problem = (
+                f"A lane cannot be a base, and `{base}` is one. Land it first, or start the agent from a branch that "
+                f"you make with `git branch NAME {base}`."
+            )
+            raise TovioError("bad-arguments", problem=problem)
+        if not base or base == BRANCH:
             raise TovioError(
                 "bad-arguments", problem="Switch to the branch that the agent is to work from, or pass --base."
             )
         for name in set(spec.grants) - trust.policies.keys():
             raise TovioError("not-found", what="policy", name=name)
         secret, token = mint(spec, signer, human=signer.did, base=base)
-        register_token(repo, trust, token, repo.tip(base))
+        notice = register_token(repo, trust, token, repo.tip(base), keep_stage)
         grant_keys(repo, trust, human.keyring, load_chain(repo, trust, token.signing_key))
     result = {"token": secret, "agent": token.agent, "lane": token.lane, "expires_at": token.expires_at}
-    return result | ({"warning": warning} if (warning := "\n".join(_warnings(human, token))) else {})
+    warning = "\n".join(filter(None, [*_warnings(human, token), notice]))
+    return result | {"repository": repo.root} | ({"warning": warning} if warning else {})
 
 
 def _from_root(globs: Sequence[str], roots: tuple[str, ...]) -> list[str]:
@@ -155,6 +163,19 @@ def revoke_agent(human: Human, name: str) -> Json:
         tips = {
             tip for other, tip in repo.branches(LANE_PREFIX).items() if is_within(other, lane) or is_within(lane, other)
         }
+        # Each unlanded commit is named too, since a clone that gets it carried has only its id to go by.
+        bases = filter(None, {repo.tip(chain.tokens[0].base) for chain in chains})
+        listing = (
+            "rev-list",
+            "--fixed-strings",
+            f"--grep=Tovio-Lane: {lane.partition('+')[0]}",
+            *tips,
+            "--not",
+            *bases,
+            "--",
+        )
+        for oid in repo.git.run(*listing).split() if tips else ():
+            tips |= {oid, *(original.ids[0] for original in read_change(repo, human.trust, oid).originals)}
         revocation = Revocation(lane, timestamp(time.time()), sorted(tips))
         for chain in chains:
             state.revocations.setdefault(chain.leaf.signing_key, revocation)
@@ -163,6 +184,12 @@ def revoke_agent(human: Human, name: str) -> Json:
         for chain in fallen:
             repo.db.execute("DELETE FROM wraps WHERE holder = ?", chain.leaf.signing_key)
     return {"revoked": sorted({chain.leaf.name for chain in fallen})}
+
+
+def restore_agent(human: Human, name: str) -> Json:
+    leaf = chains_of(human, name)[-1].leaf
+    staged = restore_stage(human.repo, human.trust, Lane(human.repo, leaf.lane, leaf.base))
+    return {"lane": leaf.lane, "staged": list(map(printable, staged))}
 
 
 def chains_of(human: Human, name: str) -> list[Chain]:

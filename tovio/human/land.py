@@ -1,81 +1,109 @@
-"""`tovio update`, `land` and `agent reset`: bringing a lane and its base together."""
+"""`tovio land`: putting a lane's verified work on its base."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git.process import Git
 from tovio.git.tree import differences, printable
+from tovio.human.checks import run_required
 from tovio.human.human import Human
-from tovio.human.lanes import find_lane, move_lanes
-from tovio.human.verify import HOW_TO_RESOLVE, lane_report
-from tovio.lanes.changes import read_change, record
+from tovio.human.lanes import (
+    HOW_TO_RESOLVE,
+    carried,
+    find_lane,
+    find_work,
+    merge_commit,
+    move_lanes,
+    refuse_conflicts,
+    remarks,
+    verified,
+)
+from tovio.human.review import attention, compare
+from tovio.human.update import reset as reset
+from tovio.lanes.forks import release_conflict_bases, remember_base, remember_landing
 from tovio.lanes.lane import Lane
-from tovio.lanes.merge import Merge, merge
-from tovio.trust.registry import all_chains
-from tovio.trust.tokens import LANE_PREFIX, is_within
-from tovio.trust.trailers import sign_commit
+from tovio.lanes.merge import Merger
+from tovio.lanes.work import Work
+from tovio.trust.tokens import LANE_PREFIX
 
 
-def update(human: Human, name: str, base: str | None) -> Json:
-    """Merge the base into the lane. Conflicts are recorded for its agent to resolve."""
-    repo = human.repo
-    lane, tip, base_tip = find_lane(human, name, base)
-    if not tip or not base_tip or repo.is_ancestor(base_tip, tip):
-        outcome, commit = "up-to-date", tip
-    else:
-        _refuse_conflicts(human, lane.name, tip)
-        outcome, commit = "fast-forward", base_tip
-        if not repo.is_ancestor(tip, base_tip):
-            merged = merge(repo, human.trust, human.keyring, tip, base_tip)
-            _check_resolvable(human, lane, merged)
-            message = f"Merge {lane.base} into {lane.name}"
-            outcome, commit = "merged", _sign(human, lane, merged, [tip, base_tip], message)
-        move_lanes(human, [(lane, tip, commit)])
-    conflicts = read_change(repo, human.trust, commit).conflicts_on(lane.name).values() if commit else ()
-    listed = [{"path": printable(conflict.path), "kind": conflict.kind} for conflict in conflicts]
-    return {"lane": lane.name, "base": lane.base, "outcome": outcome, "git_commit": commit, "conflicts": listed}
+class Landing(NamedTuple):
+    """How to land."""
+
+    squash: bool = False
+    message: str = ""  # of the squashed commit
+    skip_checks: bool = False
+    dry_run: bool = False
 
 
-def _check_resolvable(human: Human, lane: Lane, merged: Merge) -> None:
-    """A directory of the lane's can be in the way of a file of the base's that is outside the agent's scope."""
-    for chain in all_chains(human.repo, human.trust, lane.name)[-1:]:
-        clashes = [conflict.path for conflict in merged.conflicts if conflict.kind == "file/directory"]
-        if outside := [path for path in clashes if not all(grant.scope.matches(path) for grant in chain.grants)]:
-            remedy = "They are outside its scope: have the agent move its own files out of the way first."
-            raise TovioError("conflicts", lane=lane.name, paths=list(map(printable, outside)), remedy=remedy)
-
-
-def land(human: Human, name: str, base: str | None, accept: Sequence[str]) -> Json:
-    repo = human.repo
-    lane, tip, base_tip = find_lane(human, name, base)
-    report = lane_report(human, lane, tip, base_tip, accept)  # of these very tips, whatever the agent does meanwhile
-    if report["problems"]:
-        raise TovioError("unverified", problems=report["problems"])
-    outcome, commit = "up-to-date", base_tip
-    if tip and report["commits"]:
-        _refuse_conflicts(human, lane.name, tip)
-        outcome, commit = "fast-forward", tip
-        if base_tip:
-            _refuse_conflicts(human, lane.base, base_tip)
-        if base_tip and not repo.is_ancestor(base_tip, tip):
-            merged = merge(repo, human.trust, human.keyring, tip, base_tip)
-            if paths := [printable(conflict.path) for conflict in merged.conflicts]:
-                remedy = f"Run `tovio update {lane.name}`. {HOW_TO_RESOLVE}"
-                raise TovioError("conflicts", lane=lane.name, paths=paths, remedy=remedy)
-            outcome, commit = "merged", _sign(human, lane, merged, [base_tip, tip], f"Land {lane.name}")
-        _move_base(human, lane.base, base_tip, commit)
-    result = {
-        "lane": lane.name,
-        "base": lane.base,
+def land(human: Human, name: str, base: str | None, accept: Sequence[str], fork: str | None, how: Landing) -> Json:
+    """Everything is done to the tips that were read first, whatever the agent does meanwhile."""
+    repo, work = human.repo, find_work(human, name, base, accept, fork)
+    if how.message and not how.squash:
+        raise TovioError("bad-arguments", problem="--message is for --squash.")
+    lane, (outcome, commit) = Lane(repo, work.lane, work.base), _result(human, work, how)
+    fresh = [oid for oid in work.own if oid not in work.copied] if commit != work.base_tip else []
+    files = compare(human, repo.tree_of(work.base_tip), commit)
+    result: Json = {
+        "lane": work.lane,
+        "base": work.base,
         "outcome": outcome,
-        "commits": report["commits"],
+        "commits": len(fresh),
         "git_commit": commit,
+        "changes": [{"git_commit": oid, "subject": work.change(oid).subject} for oid in fresh],
+        "files": files,
+        **attention(human, files),
+        "checks": run_required(human, commit) if commit and fresh and not how.skip_checks else [],
     }
-    return result | ({"still_staged": len(edits)} if (edits := lane.view(human.trust).edits) else {})
+    if how.dry_run:
+        return result | {"dry_run": True} | remarks(work, None)
+    if work.tip and commit and fresh:
+        if result["checks"]:  # they can take long enough for a revocation to come
+            verified(Work(repo, human.trust, work.lane, work.base, commit, work.base_tip, work.accepted))
+        _move_base(human, work.base, work.base_tip, commit)
+        remember_landing(repo, work.lane, work.base, work.tip)
+        release_conflict_bases(repo, work.lane)
+        if outcome in ("carried", "squashed"):
+            with suppress(TovioError):  # a lane that cannot move now is carried again by its next update
+                move_lanes(human, [(lane, work.tip, commit)])
+                remember_base(repo, work.lane, commit)
+    view = lane.view(human.trust)
+    return result | ({"still_staged": len(view.edits)} if view.edits else {}) | remarks(work, view.tip)
+
+
+def _result(human: Human, work: Work, how: Landing) -> tuple[str, str | None]:
+    """How the lane lands, and the commit that the base is to move to."""
+    repo, tip, base_tip = human.repo, work.tip, work.base_tip
+    if not tip or not work.own:
+        return "up-to-date", base_tip
+    verifier = verified(work)
+    if base_tip:
+        refuse_conflicts(work, work.base, base_tip)
+    if not work.needs_carrying:
+        refuse_conflicts(work, work.lane, tip)
+    if how.squash or work.needs_carrying:
+        commit = carried(human, work, verifier, how.squash, how.message)
+        if not commit or commit == base_tip:
+            return "up-to-date", base_tip
+        _refuse_to_land_with(work, list(work.change(commit).conflicts_on(work.lane)))
+        return "squashed" if how.squash else "carried", commit
+    if not base_tip or repo.is_ancestor(base_tip, tip):
+        return "fast-forward", tip
+    merged = Merger(repo, work.trust, human.keyring).commits(tip, base_tip, verifier.may_write)
+    _refuse_to_land_with(work, [conflict.path for conflict in merged.conflicts])
+    return "merged", merge_commit(human, work, merged, [base_tip, tip], f"Land {work.lane}")
+
+
+def _refuse_to_land_with(work: Work, conflicts: list[str]) -> None:
+    if conflicts:
+        remedy = f"Run `tovio update {work.lane}`. {HOW_TO_RESOLVE}"
+        raise TovioError("conflicts", lane=work.lane, paths=list(map(printable, conflicts)), remedy=remedy)
 
 
 def _move_base(human: Human, base: str, old: str | None, new: str) -> None:
@@ -83,55 +111,18 @@ def _move_base(human: Human, base: str, old: str | None, new: str) -> None:
     if base.startswith(LANE_PREFIX):
         move_lanes(human, [(find_lane(human, base)[0], old, new)])
     elif directory := repo.checked_out_at(base):
+        if repo.tip(base) != old:  # after a rewind, git would still fast-forward
+            raise TovioError("lane-moved", branch=base)
         # Onto a branch with no commit yet, git overwrites ignored files whatever it is told.
         for path, _, _ in differences(repo, None, repo.tree_of(new)) if not old else ():
             if os.path.lexists(os.path.join(directory, path)):
                 raise TovioError("path-taken", path=printable(path), problem="is in the work tree already")
         flags = "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", "--quiet"
         repo.activity = "updating the work tree"
+        repo.guard()
         Git(directory).run("merge", *flags, new)
+        repo.moved(base, new)
     elif repo.is_in_use(base):
         raise TovioError("checked-out", lane=base)
     else:
         repo.move(base, new, old if repo.tip(base) else None)
-
-
-def reset(human: Human, name: str) -> Json:
-    """Restart a lane, and its sub-agents' lanes, from a base that has taken their work some other way."""
-    repo = human.repo
-    lane, _, base_tip = find_lane(human, name)
-    family = {other: tip for other, tip in repo.branches(LANE_PREFIX).items() if is_within(other, lane.name)}
-    if base_tip:
-        for other, tip in family.items():
-            if lost := _lacking(human, tip, base_tip):
-                raise TovioError("would-lose", lane=other, base=lane.base, paths=lost)
-        move_lanes(human, [(Lane(repo, other, lane.base), tip, base_tip) for other, tip in family.items()])
-    return {"lane": lane.name, "base": lane.base, "git_commit": base_tip}
-
-
-def _lacking(human: Human, tip: str, base_tip: str) -> list[str]:
-    """What merging the lane would change in the base, unless it would have changed nothing at some point since."""
-    repo, trust, keyring, lacking = human.repo, human.trust, human.keyring, list[str]()
-    since = repo.git.run("rev-list", "--first-parent", base_tip, f"^{tip}", "--").split()
-    for number, commit in enumerate(since or [base_tip], 1):
-        repo.activity = f"comparing with commit {number} of {len(since) or 1}"
-        merged = merge(repo, trust, keyring, commit, tip)
-        if not merged.paths:
-            return []
-        lacking = lacking or [printable(path) for path in merged.paths]
-    return lacking
-
-
-def _refuse_conflicts(human: Human, lane: str, tip: str) -> None:
-    if conflicts := read_change(human.repo, human.trust, tip).conflicts_on(lane):
-        raise TovioError("conflicts", lane=lane, paths=list(map(printable, conflicts)), remedy=HOW_TO_RESOLVE)
-
-
-def _sign(human: Human, lane: Lane, merged: Merge, parents: list[str], message: str) -> str:
-    signer = human.signer
-    fields = record(lane.name, signer.did, conflicts=merged.conflicts)
-    oid = merged.batch.add(
-        "commit", sign_commit(signer, signer.name, signer.did, merged.tree, parents, message, fields)
-    )
-    human.repo.write(merged.batch)
-    return oid

@@ -1,21 +1,34 @@
-"""Finding and moving lanes, for the commands that work on them."""
+"""What the commands that work on lanes share: finding, verifying, carrying, merging and moving them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import takewhile
 
+from tovio.aliases import Json
 from tovio.errors import TovioError
+from tovio.git.repository import Repository
+from tovio.git.tree import printable
 from tovio.human.human import Human
+from tovio.lanes.carry import carry
+from tovio.lanes.changes import FORMAT_1_1
+from tovio.lanes.human_commits import Committer
 from tovio.lanes.lane import Lane
-from tovio.lanes.verify import base_in_history
+from tovio.lanes.merge import Merge, Merger
+from tovio.lanes.verify import Verifier, base_in_history, judge
+from tovio.lanes.work import Work
 from tovio.trust.branch import BRANCH
 from tovio.trust.registry import all_chains
 from tovio.trust.tokens import LANE_PREFIX, is_within, lane_named
+
+HOW_TO_RESOLVE = "The agent resolves them with `resolve_conflict` and commits."
 
 
 def find_lane(human: Human, name: str, base: str | None = None) -> tuple[Lane, str | None, str | None]:
     """A lane, its tip and its base's tip. Either branch may be only a remote's, as in a fresh clone."""
     repo, trust, name = human.repo, human.trust, lane_named(name)
+    if not repo.tip(name) and repo.is_broken(name):
+        raise TovioError("broken-lane", lane=name)
     tip = repo.tip_anywhere(name)
     issued = [chain.leaf.base for chain in all_chains(repo, trust, name) if chain.leaf.lane == name]
     if not tip and not issued:
@@ -35,6 +48,79 @@ def find_lane(human: Human, name: str, base: str | None = None) -> tuple[Lane, s
     if not base_tip and base != current and not is_parent_of_empty_lane:
         raise TovioError("not-found", what="base branch (name another with --base)", name=base)
     return lane, tip or base_tip, base_tip
+
+
+def find_work(human: Human, name: str, base: str | None, accept: Sequence[str] = (), fork: str | None = None) -> Work:
+    repo, (lane, tip, base_tip) = human.repo, find_lane(human, name, base)
+    accepted, forks = {commit_named(repo, each) for each in accept}, [commit_named(repo, fork)] if fork else []
+    return Work(repo, human.trust, lane.name, lane.base, tip, base_tip, accepted, forks)
+
+
+def commit_named(repo: Repository, name: str, what: str = "commit") -> str:
+    """The commit that git takes a name for. If there is none, that is an error about `what`, or else ""."""
+    oid = repo.git.run("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}", no=(1,))
+    if not oid and what:
+        raise TovioError("not-found", what=what, name=name)
+    return oid
+
+
+def verified(work: Work) -> Verifier:
+    verifier, problems = judge(work)
+    if problems:
+        raise TovioError("unverified", problems=problems + hints(work))
+    return verifier
+
+
+def hints(work: Work) -> list[str]:
+    """Why a lane that fails may hold commits of its base's that are not signed."""
+    plain = [oid for oid in work.own if not work.change(oid).fields and len(work.parents[oid]) < 2]
+    for ref, tip in work.repo.refs(f"refs/remotes/*/{work.base}").items() if plain else ():
+        if work.repo.is_ancestor(plain[0], tip):
+            return [f"`{work.base}` is behind `{ref.removeprefix('refs/remotes/')}`: pull it"]
+    first = list(takewhile(plain.__contains__, work.own))
+    if first and first != work.own:
+        return [f"If `{work.base}` has dropped what the lane began on, update it with --fork-point {first[-1][:12]}"]
+    return []
+
+
+def refuse_conflicts(work: Work, lane: str, tip: str | None) -> None:
+    if tip and (conflicts := work.change(tip).conflicts_on(lane)):
+        raise TovioError("conflicts", lane=lane, paths=list(map(printable, conflicts)), remedy=HOW_TO_RESOLVE)
+
+
+def merge_commit(human: Human, work: Work, merged: Merge, parents: list[str], message: str) -> str:
+    fields: Json = {"conflicts": merged.conflicts}
+    fields |= {"format": FORMAT_1_1, "renames": merged.renames} if merged.renames else {}
+    return Committer(human.repo, human.signer, work.lane).commit(merged.batch, merged.tree, parents, message, fields)
+
+
+def carried(
+    human: Human, work: Work, verifier: Verifier | None = None, squash: bool = False, message: str = ""
+) -> str | None:
+    """The tip of the lane's own changes on top of its base. They are verified both before and after."""
+    repo, committer = human.repo, Committer(human.repo, human.signer, work.lane)
+    tip = carry(work, verifier or verified(work), Merger(repo, work.trust, human.keyring), committer, squash, message)
+    if problems := judge(Work(repo, work.trust, work.lane, work.base, tip, work.base_tip))[1]:
+        remedy = "Have the agent move its own files out of the base's way, or run `tovio agent reset --force`"
+        raise TovioError("unverified", problems=[*problems, remedy])
+    return tip
+
+
+def remarks(work: Work, new_tip: str | None) -> Json:
+    """What a human should know once a lane's work has been taken: what was left out, and where to force a push."""
+    repo, notes, result = work.repo, [], {}
+    if work.dropped:
+        result["dropped"] = work.dropped
+        notes.append(f"Left out, since `{work.base}` no longer has them: {len(work.dropped)} of the lane's commits.")
+    agents = [change for change in map(work.change, work.dropped) if change.chain]
+    if own := [change.commit.oid[:12] for change in agents if is_within(change.fields["lane"], work.lane)]:
+        notes.append(f"This agent made {', '.join(own)}. If they are still wanted, land with --accept {own[0]}.")
+    if new_tip and new_tip != work.tip:
+        copies = repo.refs(f"--no-merged={new_tip}", f"refs/remotes/*/{work.lane}")
+        for remote in (ref.removeprefix("refs/remotes/").removesuffix(f"/{work.lane}") for ref in copies):
+            result.setdefault("needs_forced_push", []).append(remote)
+            notes.append(f"The lane now needs a forced push: `git push --force-with-lease {remote} {work.lane}`.")
+    return result | ({"note": "\n".join(notes)} if notes else {})
 
 
 def move_lanes(human: Human, moves: Sequence[tuple[Lane, str | None, str]]) -> None:

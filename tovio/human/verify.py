@@ -1,40 +1,125 @@
-"""`tovio verify`: checking lanes without keys."""
+"""`tovio verify`: checking lanes without keys, in any clone."""
 
 from __future__ import annotations
 
+import re
+import shlex
 from collections.abc import Sequence
 
 from tovio.aliases import Json
 from tovio.errors import TovioError
+from tovio.git.repository import Repository
 from tovio.human.human import Human
-from tovio.human.lanes import find_lane
-from tovio.lanes.lane import Lane
-from tovio.lanes.verify import verify_lane
-from tovio.trust.tokens import LANE_PREFIX
+from tovio.human.lanes import commit_named, find_work, hints, refuse_conflicts
+from tovio.lanes.changes import read_change
+from tovio.lanes.verify import base_in_history, count_landed, judge
+from tovio.lanes.work import Work
+from tovio.trust.tokens import LANE_PREFIX, NAME
 
-HOW_TO_RESOLVE = "The agent resolves them with `resolve_conflict` and commits."
+_SEARCH_DEPTH = 1000
 
 
 def verify(human: Human, name: str | None, base: str | None, accept: Sequence[str]) -> Json:
-    """One lane, or every lane that this clone or its remotes have."""
+    """A lane or a commit, or else every lane that this clone or its remotes have."""
+    try:
+        return _verify(human, name, base, accept)
+    except TovioError as error:
+        may_be_missing = error.reason in ("not-found", "not-initialised", "unverified", "git")
+        if not (may_be_missing and (fetch := _fetch_to_run(human.repo))):
+            raise
+        problems = error.context.get("problems", [] if error.reason == "not-initialised" else [str(error)])
+        assert isinstance(problems, list)
+        advice = f"This clone lacks branches or history that verifying needs. Run `{fetch}`, and verify again."
+        raise TovioError("unverified", problems=[advice, *problems]) from None
+
+
+def _verify(human: Human, name: str | None, base: str | None, accept: Sequence[str]) -> Json:
+    trust = human.trust
     refs = human.repo.refs(f"refs/heads/{LANE_PREFIX}*", f"refs/remotes/*/{LANE_PREFIX}*")
-    lanes = [name] if name else sorted({ref.rpartition("/")[2] for ref in refs})
-    reports = [lane_report(human, *find_lane(human, lane, base), accept) for lane in lanes]
-    if problems := [problem for report in reports for problem in report.pop("problems")]:
+    lanes = sorted({LANE_PREFIX + ref.rpartition("/")[2] for ref in refs})
+    if not name and _fetch_to_run(human.repo):  # or lanes that it has not fetched would pass unseen
+        raise TovioError("unverified", problems=[])
+    works = [_work(human, each, lanes, base, accept) for each in ([name] if name else lanes)]
+    if problems := [problem for work in works for problem in _problems(work)]:
         raise TovioError("unverified", problems=problems)
-    for report in reports:
-        if conflicts := report.pop("conflicts"):  # to merge such a lane would undo the base's side of them
-            raise TovioError("conflicts", lane=report["lane"], paths=conflicts, remedy=HOW_TO_RESOLVE)
-    return {"verified": True, "trust": human.trust.tip, "lanes": reports}
+    for work in works:  # to merge a lane with open conflicts would undo the base's side of them
+        refuse_conflicts(work, work.lane, work.tip)
+    reports = [{"lane": w.lane, "commits": len(w.own), "landed": count_landed(w), "base": w.base} for w in works]
+    return {"verified": True, "trust": trust.tip, "lanes": reports}
 
 
-def lane_report(human: Human, lane: Lane, tip: str | None, base_tip: str | None, accept: Sequence[str]) -> Json:
-    accepted = {_commit_named(human, name) for name in accept}
-    return verify_lane(human.repo, human.trust, lane.name, tip, base_tip, accepted) | {"base": lane.base}
+def _problems(work: Work) -> list[str]:
+    _, problems = judge(work)
+    problems += hints(work) if problems else []
+    if work.dropped:
+        problems.append(
+            f"{work.lane}: commit {work.dropped[-1][:12]} was dropped from `{work.base}`, and a merge would bring it "
+            f"back: run `tovio update {work.lane}`"
+        )
+    return problems
 
 
-def _commit_named(human: Human, name: str) -> str:
-    oid = human.repo.git.run("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}", no=(1,))
-    if not oid:
-        raise TovioError("not-found", what="commit", name=name)
-    return oid
+def _work(human: Human, name: str, lanes: list[str], base: str | None, accept: Sequence[str]) -> Work:
+    """`name` is a lane, or else anything that git takes for a commit. `base` may be a remote's branch."""
+    repo, remotes = human.repo, human.repo.remotes()
+    remote, _, rest = name.removeprefix("refs/remotes/").partition("/")
+    is_lane = all(map(NAME.fullmatch, name.removeprefix(LANE_PREFIX).split("+")))
+    is_commit = not is_lane or (
+        LANE_PREFIX + name.removeprefix(LANE_PREFIX) not in lanes and commit_named(repo, name, "")
+    )
+    base_remote, _, base_name = (base or "").partition("/")
+    is_remote_base = base and base_remote in remotes and not repo.tip(base)
+    if not is_commit and not is_remote_base:
+        return find_work(human, name, base, accept)
+    base = base_name if is_remote_base else base
+    tip = commit_named(repo, name, "agent or lane") if is_commit else find_work(human, name, base).tip
+    spelled = repo.current_branch() or "" if name == "HEAD" else rest if remote in remotes else name
+    named = re.fullmatch(f"(?:refs/heads/)?({LANE_PREFIX}.*)", spelled) if is_commit else None
+    lane = named[1] if named else LANE_PREFIX + name.removeprefix(LANE_PREFIX) if not is_commit else None
+    lane = lane or (tip and _lane_in_history(human, tip, base)) or name
+    base = base or (tip and base_in_history(repo, human.trust, lane, tip)) or _default_branch(repo)
+    # A host merges its own copy of the base, which may be ahead of this clone's.
+    source = base_remote if is_remote_base else remote if remote in remotes else None
+    base_tip = (source and repo.resolve(f"refs/remotes/{source}/{base}")) or repo.tip_anywhere(base)
+    if not base_tip:
+        raise TovioError("not-found", what="base branch (name another with --base)", name=base)
+    return Work(repo, human.trust, lane, base, tip, base_tip, {commit_named(repo, each) for each in accept})
+
+
+def _lane_in_history(human: Human, tip: str, base: str | None) -> str | None:
+    """The lane of the latest agent's commit that the tip reaches and that commit's base lacks."""
+    repo = human.repo
+    search = "rev-list", f"--max-count={_SEARCH_DEPTH}", "--fixed-strings", "--grep=Tovio-Signature: ", tip, "--"
+    unlanded: dict[str, set[str]] = {}
+    for oid in repo.git.lines(*search):
+        if chain := read_change(repo, human.trust, oid).chain:
+            token = next((each for each in chain if each.base == base), chain[0])
+            if (branch := base or token.base) not in unlanded:
+                base_tip = repo.tip_anywhere(branch)
+                unlanded[branch] = set(
+                    repo.git.run(*search[:-2], tip, *[f"^{base_tip}"] * bool(base_tip), "--").split()
+                )
+            if oid in unlanded[branch]:
+                return token.lane
+    return None
+
+
+def _default_branch(repo: Repository) -> str:
+    for remote in repo.remotes()[:1]:
+        if head := repo.git.run("symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD", no=(1,)):
+            return head.removeprefix(f"refs/remotes/{remote}/")
+    if current := repo.current_branch():
+        return current
+    raise TovioError("bad-arguments", problem="Name the branch that this is to be merged into with --base.")
+
+
+def _fetch_to_run(repo: Repository) -> str | None:
+    """In a shallow clone, or one that has fetched a single branch, the command that fetches the rest."""
+    is_shallow = repo.git.run("rev-parse", "--is-shallow-repository") == "true"
+    for remote in repo.remotes()[:1]:
+        refspecs = repo.git.run("config", "--get-all", f"remote.{remote}.fetch", no=(1,))
+        is_narrow = refspecs and "*" not in refspecs and len(repo.refs(f"refs/remotes/{remote}/*/*")) < 2
+        if is_shallow or is_narrow:
+            everything = f"+refs/heads/*:refs/remotes/{remote}/*"
+            return shlex.join(["git", "fetch", *["--unshallow"] * is_shallow, remote, everything])
+    return None

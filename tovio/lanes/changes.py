@@ -5,7 +5,7 @@ from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from tovio.errors import TovioError, require_format
-from tovio.git.objects import Commit, Entry
+from tovio.git.objects import Commit, Entry, without_git_signature
 from tovio.git.repository import Repository
 from tovio.trust.branch import Trust
 from tovio.trust.crypto import digest, random_id
@@ -13,30 +13,52 @@ from tovio.trust.tokens import Token, check_chain, parse_token, timestamp
 from tovio.trust.trailers import read_signed, without_trailers
 
 FORMAT = "tovio-change-v1"
+FORMAT_1_1 = "tovio-change-v1.1"  # a human's commit that has `originals` or `renames`
 CHANGE_ID_DIGITS = 12
 
 _TEXT = {"type": "string"}
+_TEXTS = {"type": "array", "items": _TEXT}
 _MODE, _OID = {"type": "string", "pattern": "^[0-7]{5,6}$"}, {"type": "string", "pattern": "^[0-9a-f]{40,64}$"}
 _SIDE = {"type": ["array", "null"], "prefixItems": [_MODE, _OID], "minItems": 2, "maxItems": 2}
 _CONFLICT = {"type": "array", "prefixItems": [_TEXT, _TEXT, _SIDE, _SIDE, _SIDE], "minItems": 5, "maxItems": 5}
-_FIELDS = {
-    "required": ["change_id", "lane", "signer"],
-    "properties": {
-        "change_id": {"type": "string", "pattern": f"^chg:[0-9a-f]{{{CHANGE_ID_DIGITS}}}$"},
-        "chain": {"type": "array", "minItems": 1},
-        "conflicts": {"type": "array", "items": _CONFLICT},
-        "resolves": {"type": "array", "items": _TEXT},
-        "sealed_rationale": {"type": "array", "items": _TEXT, "minItems": 3, "maxItems": 3},
-    },
-    "additionalProperties": _TEXT,
+_PROPERTIES = {
+    "change_id": {"type": "string", "pattern": f"^chg:[0-9a-f]{{{CHANGE_ID_DIGITS}}}$"},
+    "chain": {"type": "array", "minItems": 1},
+    "conflicts": {"type": "array", "items": _CONFLICT},
+    "resolves": _TEXTS,
+    "sealed_rationale": _TEXTS | {"minItems": 3, "maxItems": 3},
 }
+_FIELDS = {"required": ["change_id", "lane", "signer"], "properties": _PROPERTIES, "additionalProperties": _TEXT}
+_ORIGINAL = {
+    "type": "object",
+    "required": ["id"],
+    "properties": {"id": _OID, "trailers": _FIELDS | {"type": "object"}},
+    "additionalProperties": _TEXTS,
+}
+_ADDED_IN_1_1 = {
+    "originals": {"type": "array", "items": _ORIGINAL, "minItems": 1},
+    "renames": {"type": "array", "items": _TEXTS | {"minItems": 2, "maxItems": 2}},
+    "chain": False,
+}
+_SHAPES = {FORMAT: _FIELDS, FORMAT_1_1: _FIELDS | {"properties": _PROPERTIES | _ADDED_IN_1_1}}
+_PROVENANCE = "model", "task", "prompt_hash", "session_id", "tool_manifest_hash"
 
 
 @cache
-def _shape_checker() -> Callable[[object], object]:
+def _shape_checker(version: str) -> Callable[[object], object]:
     from mcpcore.jsonschema import Validator
 
-    return Validator(_FIELDS).violations
+    return Validator(_SHAPES[version]).violations
+
+
+class Original(NamedTuple):
+    """A commit whose changes a carried commit holds. The human who carried it has verified it, and vouches for this."""
+
+    ids: list[str]  # its own, and those of the commits that carried it before
+    fields: dict[str, Any]
+    chain: tuple[Token, ...]
+    paths: list[str]  # what it changed, if it was made with plain git and has no chain
+    before_revocation: list[str]  # the keys in its chain that were revoked only after it was made
 
 
 class Conflict(NamedTuple):
@@ -52,13 +74,16 @@ class Conflict(NamedTuple):
 class Change:
     """A commit. It has `fields` only if it is signed by an agent (then it has a `chain` too) or by a human.
 
-    Otherwise `problem` says why not.
+    Otherwise `problem` says why not. A carried commit is signed by a human, and has `originals`; its `chain` and its
+    provenance are those of the last agent among them.
     """
 
     def __init__(self, commit: Commit, trust: Trust) -> None:
         self.commit = commit
         self.fields: dict[str, Any] = {}
         self.chain: tuple[Token, ...] = ()
+        self.originals: list[Original] = []
+        self.signed_by = ""  # the DID of the agent or the human
         self.message = without_trailers(commit.message)
         try:
             self.problem = self._authenticate(trust)
@@ -72,23 +97,38 @@ class Change:
         if not signed:
             return "is not signed by TOVIO (if it is your own, name it with --accept)"
         fields = signed.fields
-        require_format(fields.get("format"), FORMAT)
-        if _shape_checker()(fields):
+        if fields.get("format") != FORMAT:
+            require_format(fields.get("format"), FORMAT_1_1)
+        if _shape_checker(fields["format"])(fields):
             return "has malformed trailers"
-        chain = tuple(map(parse_token, fields.get("chain", ())))
-        if chain:
-            check_chain(chain, trust)
-            leaf = chain[-1]
-            claimed = fields["signer"], fields["lane"], fields.get("model"), fields.get("task")
-            if claimed != (leaf.agent, leaf.lane, leaf.model, leaf.task):
+        if chain := _chain_in(fields, trust):
+            if not _agrees(fields, chain[-1]):
                 return "has trailers that differ from its token"
-            key = leaf.signing_key
+            key = chain[-1].signing_key
         else:
-            key = human.signing_key if (human := trust.state.humans.get(fields["signer"])) else ""
+            member = trust.state.humans.get(fields["signer"])
+            key = member.signing_key if member else ""
+            signed = signed._replace(covered=without_git_signature(signed.covered))
         if not signed.is_by(key):
             return "does not match its signature"
-        self.fields, self.chain, self.message = fields, chain, signed.message
+        originals = [_original(entry, trust) for entry in fields.get("originals", ()) if fields["format"] == FORMAT_1_1]
+        if not all(_agrees(each.fields, each.chain[-1]) for each in originals if each.chain):
+            return "has trailers that differ from its token"
+        self.signed_by, self.originals, self.message = fields["signer"], originals, signed.message
+        for last in [each for each in originals if each.chain][-1:]:
+            shown = "signer", "rationale", "sealed_rationale", *_PROVENANCE
+            fields, chain = fields | {name: last.fields[name] for name in shown if name in last.fields}, last.chain
+        self.fields, self.chain = fields, chain
         return None
+
+    @property
+    def original_ids(self) -> set[str]:
+        """The change ids under which an agent first made its changes."""
+        return {original.fields["change_id"] for original in self.originals if original.chain} or {self.id}
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
 
     @property
     def hash(self) -> str:
@@ -102,13 +142,14 @@ class Change:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """What any token may know of the change: no path, and so no scope."""
-        provenance = None
+        provenance, originals = None, [original.ids[0] for original in self.originals]
         if self.chain:
             provenance = {
                 "agent": self.chain[-1].agent,
                 "authorized_by": self.chain[0].authorized_by,
                 "delegation_chain": [token.id for token in self.chain],
-                **{k: self.fields.get(k) for k in ("model", "task", "prompt_hash", "session_id", "tool_manifest_hash")},
+                **{k: self.fields.get(k) for k in _PROVENANCE},
+                **({"carried_by": self.signed_by, "originals": originals} if originals else {}),
             }
         return {
             "change_id": self.id,
@@ -118,6 +159,22 @@ class Change:
             "timestamp": timestamp(self.commit.time),
             "provenance": provenance,
         }
+
+
+def _chain_in(fields: dict[str, Any], trust: Trust) -> tuple[Token, ...]:
+    if chain := tuple(map(parse_token, fields.get("chain", ()))):
+        check_chain(chain, trust)
+    return chain
+
+
+def _agrees(fields: dict[str, Any], leaf: Token) -> bool:
+    claimed = fields["signer"], fields["lane"], fields.get("model"), fields.get("task")
+    return claimed == (leaf.agent, leaf.lane, leaf.model, leaf.task)
+
+
+def _original(entry: dict[str, Any], trust: Trust) -> Original:
+    ids, fields = [entry["id"], *entry.get("carried_as", ())], entry.get("trailers", {})
+    return Original(ids, fields, _chain_in(fields, trust), entry.get("paths", []), entry.get("before_revocation", []))
 
 
 def record(lane: str, signer: str, **fields: object) -> dict[str, object]:

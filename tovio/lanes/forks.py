@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from tovio.git.repository import Repository
 
+CONFLICT_BASES = "refs/tovio/conflict-bases/"  # and a lane: a tree of the blobs that its open conflicts need
+
 
 def remember_base(repo: Repository, lane: str, commit: str) -> None:
     """Note a commit of the base that the lane has begun on or taken in."""
@@ -22,12 +24,17 @@ def forget_forks(repo: Repository, lane: str) -> None:
     repo.db.execute("DELETE FROM settings WHERE name = ?1 OR name GLOB ?1 || ' *'", f"fork {lane}")
 
 
+def release_conflict_bases(repo: Repository, lane: str) -> None:
+    if repo.resolve(CONFLICT_BASES + lane):
+        repo.git.run("update-ref", "-d", CONFLICT_BASES + lane)
+
+
 def noted_forks(repo: Repository, lane: str, base: str) -> list[str]:
     rows = repo.db.execute("SELECT value FROM settings WHERE name IN (?, ?)", f"fork {lane}", f"fork {lane} {base}")
     return [commit for (commit,) in rows]
 
 
 def former_tips(repo: Repository, base: str) -> list[str]:
-    """What the base and its copies from remotes have pointed at, as far as their reflogs go."""
-    refs = repo.refs(f"refs/heads/{base}", f"refs/remotes/*/{base}")
+    """What the base has pointed at, as far as its reflog goes. A clone that has not made it goes by its remotes'."""
+    refs = [f"refs/heads/{base}"] if repo.tip(base) else list(repo.refs(f"refs/remotes/*/{base}"))
     return repo.git.run("rev-list", "--walk-reflogs", *refs, "--").split() if refs else []

@@ -1,10 +1,18 @@
-"""Three-way merges of trees, path by path. Renames are not followed: that could carry an edit out of its scope."""
+"""Three-way merges of trees, path by path.
+
+A rename is followed only if both names are in the lane's write scope, and under the same policy or none. Otherwise it
+could carry an edit to where its agent may not write, or a secret out from under its seal.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
+from tovio.errors import TovioError
 from tovio.git import diff3
 from tovio.git.content import is_binary
 from tovio.git.loose import Batch
@@ -14,6 +22,8 @@ from tovio.git.tree import Tree, as_file, as_tree, differences
 from tovio.lanes.changes import Conflict
 from tovio.trust.branch import Trust
 from tovio.trust.sealing import Keyring, is_sealed
+
+Scope = Callable[[str], bool]  # whether the lane may write a path
 
 
 class Step(NamedTuple):
@@ -31,12 +41,16 @@ class Merge(NamedTuple):
     conflicts: list[Conflict]
     paths: list[str]  # where it differs from ours, or has a conflict
     batch: Batch
+    renames: list[tuple[str, str]]  # those that were followed
 
 
 def steps(repo: Repository, ours: str, theirs: str) -> Iterator[Step]:
     """What a merge of two commits has to decide. Whatever is not named stays as ours has it."""
-    bases = [repo.tree_of(base) for base in repo.merge_bases(ours, theirs)] or [None]
-    return _steps(repo, bases, repo.tree_of(ours), repo.tree_of(theirs), "")
+    return _steps(repo, _base_trees(repo, ours, theirs), repo.tree_of(ours), repo.tree_of(theirs), "")
+
+
+def _base_trees(repo: Repository, ours: str, theirs: str) -> list[str | None]:
+    return [repo.tree_of(base) for base in repo.merge_bases(ours, theirs)] or [None]
 
 
 def _steps(
@@ -58,49 +72,118 @@ def _steps(
             yield Step(path, as_file(*before) if len(before) == 1 else None, our, their, is_contested=True)
 
 
-def merge(repo: Repository, trust: Trust, keyring: Keyring, ours: str, theirs: str) -> Merge:
-    """Merge two commits in memory. Where there is a conflict, the tree keeps our side."""
-    tree, batch, conflicts, paths = Tree(repo, repo.tree_of(ours)), repo.batch(), [], []
-    for step in steps(repo, ours, theirs):
-        outcome = _merge_file(repo, trust, keyring, step, batch) if step.is_contested else step.theirs
-        if outcome == step.ours:
-            continue
-        below = differences(repo, as_tree(step.ours), as_tree(step.theirs), prefix=f"{step.path}/")
-        paths += [path for path, _, _ in below] or [step.path]
-        if isinstance(outcome, str):
-            conflicts.append(Conflict(step.path, outcome, step.base, step.ours, step.theirs))
+def may_follow(trust: Trust, scope: Scope, old: str, new: str) -> bool:
+    return scope(old) and scope(new) and trust.policy_for(old) == trust.policy_for(new)
+
+
+def _nowhere(path: str) -> bool:
+    return False
+
+
+class Merger:
+    """Merges in memory. Where there is a conflict, the tree keeps our side."""
+
+    def __init__(self, repo: Repository, trust: Trust, keyring: Keyring) -> None:
+        self._repo, self._trust, self._keyring = repo, trust, keyring
+
+    def commits(self, ours: str, theirs: str, scope: Scope = _nowhere) -> Merge:
+        repo = self._repo
+        return self.trees(_base_trees(repo, ours, theirs), repo.tree_of(ours), repo.tree_of(theirs), scope)
+
+    def trees(
+        self, bases: Sequence[str | None], ours: str | None, theirs: str | None, scope: Scope = _nowhere
+    ) -> Merge:
+        repo, bases = self._repo, bases or [None]
+        tree, batch, conflicts, paths = Tree(repo, ours), repo.batch(), {}, []
+        for step in _steps(repo, bases, ours, theirs, ""):
+            outcome = self._file(step, batch) if step.is_contested else step.theirs
+            if outcome == step.ours:
+                continue
+            below = differences(repo, as_tree(step.ours), as_tree(step.theirs), prefix=f"{step.path}/")
+            paths += [path for path, _, _ in below] or [step.path]
+            if isinstance(outcome, str):
+                conflicts[step.path] = Conflict(step.path, outcome, step.base, step.ours, step.theirs)
+            else:
+                tree.put(step.path, outcome)
+        followed = []
+        moved = self._moved(bases[0], ours, theirs, list(conflicts.values()), scope) if len(bases) == 1 else ()
+        for old, step in moved:
+            # Something else may stand at the new name or above it.
+            if tree.file(step.path) and (step.path not in conflicts or conflicts[step.path].kind == "add/add"):
+                outcome = self._file(step, batch)
+                conflicts.pop(old, None)
+                conflicts.pop(step.path, None)
+                if isinstance(outcome, str):
+                    conflicts[step.path] = Conflict(step.path, outcome, step.base, step.ours, step.theirs)
+                if tree.file(old):
+                    tree.put(old, None)
+                tree.put(step.path, step.ours if isinstance(outcome, str) else outcome)
+                followed.append((old, step.path))
+        self._keyring.wipe()
+        return Merge(tree.save(batch), list(conflicts.values()), paths, batch, followed)
+
+    def _moved(
+        self, base: str | None, ours: str | None, theirs: str | None, conflicts: list[Conflict], scope: Scope
+    ) -> Iterator[tuple[str, Step]]:
+        """Each conflict that comes of a rename: the file's old name, and its three versions under the new one."""
+        if not (base and ours and theirs):
+            return
+        before, mine, yours = (Tree(self._repo, tree) for tree in (base, ours, theirs))
+        renames = cache(lambda side: self._repo.renames(base, side))
+        for path, kind, was, our, their in conflicts:
+            if not scope(path):
+                continue
+            if kind == "modify/delete" and was and as_file(our or their):
+                side, other = (theirs, mine) if our else (ours, yours)
+                new = renames(side).get(path) or self._sealed_rename(base, side, path, was)
+                if new and not other.get(new) and may_follow(self._trust, scope, path, new):
+                    yield path, Step(new, was, our or mine.file(new), their or yours.file(new), is_contested=True)
+            elif kind == "add/add":
+                old = next((old for old, new in renames(ours).items() if new == path), None)
+                if old and renames(theirs).get(old) == path and may_follow(self._trust, scope, old, path):
+                    yield old, Step(path, before.file(old), our, their, is_contested=True)
+
+    def _sealed_rename(self, base: str, side: str, old: str, was: Entry) -> str | None:
+        """Git sees no likeness between sealed files. This is the policy's new file that keeps half the old lines."""
+        if not (policy := self._trust.policy_for(old)) or was.kind != "file":
+            return None
+        likeness = {}
+        with suppress(TovioError):  # without the key, it stays a conflict
+            lines = Counter(diff3.split(self._keyring.open(self._repo.read(was.oid))))
+            for path, before, new in differences(self._repo, base, side):
+                if not before and new and new.kind == "file" and self._trust.policy_for(path) == policy:
+                    others = Counter(diff3.split(self._keyring.open(self._repo.read(new.oid))))
+                    likeness[path] = (lines & others).total() / max(lines.total(), others.total(), 1)
+        return max((path for path in likeness if likeness[path] >= 0.5), key=likeness.__getitem__, default=None)
+
+    def _file(self, step: Step, batch: Batch) -> Entry | str:
+        """The merged file, or the kind of conflict."""
+        if not step.ours or not step.theirs:
+            return "modify/delete"
+        if as_tree(step.ours) or as_tree(step.theirs):
+            return "file/directory"
+        if any(side and side.kind != "file" for side in (step.base, step.ours, step.theirs)):
+            if step.base in (step.ours, step.theirs):  # a link that one side has only renamed
+                return step.theirs if step.base == step.ours else step.ours
+            return "binary" if step.base else "add/add"
+        policy, keyring = self._trust.policy_for(step.path), self._keyring
+        blobs = [self._repo.read(side.oid) if side else b"" for side in (step.base, step.ours, step.theirs)]
+        base, ours, theirs = map(keyring.open, blobs) if policy else blobs
+        if ours == theirs or (step.base and base in (ours, theirs)):  # under two keys, or with only a mode changed
+            content = theirs if ours == base else ours
+        elif not step.base:
+            return "add/add"
+        elif any(is_binary(text) or is_sealed(text) for text in (base, ours, theirs)):
+            return "binary"
         else:
-            tree.put(step.path, outcome)
-    keyring.wipe()
-    return Merge(tree.save(batch), conflicts, paths, batch)
-
-
-def _merge_file(repo: Repository, trust: Trust, keyring: Keyring, step: Step, batch: Batch) -> Entry | str:
-    """The merged file, or the kind of conflict."""
-    if not step.ours or not step.theirs:
-        return "modify/delete"
-    if as_tree(step.ours) or as_tree(step.theirs):
-        return "file/directory"
-    if any(side and side.kind != "file" for side in (step.base, step.ours, step.theirs)):
-        return "binary" if step.base else "add/add"
-    policy = trust.policy_for(step.path)
-    blobs = [repo.read(side.oid) if side else b"" for side in (step.base, step.ours, step.theirs)]
-    base, ours, theirs = map(keyring.open, blobs) if policy else blobs
-    if ours == theirs or (step.base and base in (ours, theirs)):  # under two keys, or with only a mode changed
-        content = theirs if ours == base else ours
-    elif not step.base:
-        return "add/add"
-    elif any(map(is_binary, (base, ours, theirs))):
-        return "binary"
-    else:
-        pieces = diff3.merge(base, ours, theirs)
-        if diff3.regions_of(pieces):
-            return "text"
-        content = diff3.join(pieces, [])
-    mode = merged_mode(step.base, step.ours, step.theirs)
-    if content == ours and is_sealed(blobs[1]):  # sealing it again, under a newer key, would be a change of nothing
-        return Entry(mode, step.ours.oid)
-    return Entry(mode, batch.add("blob", keyring.seal(policy, content) if policy else bytes(content)))
+            pieces = diff3.merge(base, ours, theirs)
+            if diff3.regions_of(pieces):
+                return "text"
+            content = diff3.join(pieces, [])
+        mode = merged_mode(step.base, step.ours, step.theirs)
+        if content == ours and is_sealed(blobs[1]):  # sealing it again, under a newer key, would change nothing
+            return Entry(mode, step.ours.oid)
+        return Entry(mode, batch.add("blob", keyring.seal(policy, content) if policy else bytes(content)))
 
 
 def merged_mode(base: Entry | None, ours: Entry, theirs: Entry) -> str:

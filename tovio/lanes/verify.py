@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice, takewhile
 
 from mcpcore.enforcement import Denied, Permit
-from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git.objects import Entry
 from tovio.git.repository import Repository
-from tovio.git.tree import Tree, build, changed_by, lineage, printable
-from tovio.lanes.changes import Change, history, read_change
-from tovio.lanes.merge import steps
+from tovio.git.tree import Tree, as_tree, build, changed_by, differences, lineage, printable
+from tovio.lanes.changes import FORMAT_1_1, Change, Original, history, read_change
+from tovio.lanes.merge import Merger, Scope, may_follow, steps
+from tovio.lanes.work import Work
 from tovio.trust.branch import Trust
 from tovio.trust.permit import PolicyPermit, explain
-from tovio.trust.sealing import seal_of
-from tovio.trust.tokens import is_within
+from tovio.trust.sealing import Keyring, seal_of
+from tovio.trust.tokens import Token, is_within
 
 _SEARCH_DEPTH = 1000
+_REMOVED = "rests on a human who has been removed"
 _CUT_OFF = "is where a shallow clone or a graft hides the parents: run `git fetch --unshallow`"
 
 
@@ -36,6 +37,7 @@ class Verifier:
         self._permits: dict[str, Permit] = {}  # of the chains seen so far: together, the lane's scope
         self._vouched: set[str] = set()  # the paths that accepted commits changed
         self._before_revocation: dict[str, set[str]] = {}
+        self._obliterated = {*trust.state.tombstones, *(each.change_id for each in trust.state.tombstones.values())}
 
     def problems(self, oid: str) -> list[str]:
         change = read_change(self._repo, self._trust, oid)
@@ -46,34 +48,50 @@ class Verifier:
                 raise
             return [f"is refused: {error}"]
 
+    def may_write(self, path: str) -> bool:
+        """Whether the path is in the scope of any commit that has been judged."""
+        return path in self._vouched or any(permit.in_scope(path) for permit in self._permits.values())
+
+    def scope_of(self, changes: Iterable[Change]) -> Scope:
+        """What the agents who made some changes may write."""
+        chains = (chain for change in changes for chain in (change.chain, *(each.chain for each in change.originals)))
+        permits = {self._permit(chain) for chain in chains if chain}
+        return lambda path: any(permit.allows(path, "write") for permit in permits)
+
+    def _permit(self, chain: tuple[Token, ...]) -> Permit:
+        """Expiry is the server's to enforce: a commit's date is only its author's word."""
+        if (key := " ".join(token.signature for token in chain)) not in self._permits:
+            self._permits[key] = PolicyPermit([token.as_grant() for token in chain], self._trust, now=float("-inf"))
+        return self._permits[key]
+
     def _problems(self, change: Change) -> Iterator[str]:
-        if change.commit.oid in self._trust.state.tombstones:
+        commit = change.commit
+        ids = {commit.oid, change.id, *change.original_ids, *(oid for each in change.originals for oid in each.ids)}
+        if not self._obliterated.isdisjoint(ids):
             yield "was obliterated"
-        elif change.commit.oid in self._accepted and not change.chain:
-            for path, _, new in changed_by(self._repo, change.commit.oid):
+        elif commit.oid in self._accepted and not change.chain:
+            for path, _, new in changed_by(self._repo, commit.oid):
                 self._vouched.update(lineage(path))
-                if len(change.commit.parents) < 2:
+                if len(commit.parents) < 2:
                     yield from self._sealing(path, new)
         elif change.problem:
-            yield change.problem
+            if len(commit.parents) != 2 or not self._is_clean_merge(change):
+                yield change.problem
         elif not is_within(change.fields["lane"], self._lane):
             yield f"was made for another lane, {change.fields['lane']}"
-        elif not self._trust.is_human(change.chain[0].authorized_by if change.chain else change.fields["signer"]):
-            yield "rests on a human who has been removed"
+        elif change.chain and not change.originals:
+            yield from self._agents_commit(change)
+        elif not self._trust.is_human(change.signed_by):
+            yield _REMOVED
         else:
-            yield from self._agents_commit(change) if change.chain else self._merge(change)
+            yield from self._carried(change) if change.originals else self._merge(change)
 
     def _agents_commit(self, change: Change) -> Iterator[str]:
         repo, commit, lane = self._repo, change.commit, change.fields["lane"]
         if len(commit.parents) > 1:
             yield "is a merge, which only a human may sign"
-        revocations = self._trust.state.revocations
-        for token in change.chain:
-            if token.signing_key in revocations and commit.oid not in self._spared(token.signing_key):
-                yield f"was made after {token.name} was revoked"
-        # Expiry is the server's to enforce: a commit's date is only its author's word.
-        permit = PolicyPermit([token.as_grant() for token in change.chain], self._trust, now=float("-inf"))
-        self._permits[change.chain[-1].signing_key] = permit
+        yield from self._authority(Original([commit.oid], change.fields, change.chain, [], []))
+        permit = self._permit(change.chain)
         parent = repo.commit(commit.parents[0]).oid if commit.parents else None
         was_open = read_change(repo, self._trust, parent).conflicts_on(lane) if parent else {}
         resolved = set(change.fields.get("resolves", ()))
@@ -81,78 +99,135 @@ class Verifier:
             yield "names a conflict that is not open"
         files = {path: new for path, _, new in changed_by(repo, commit.oid)}
         try:
-            permit.require("commit")
             for path in sorted({*files, *resolved}):
                 require_edit(permit, path, files.get(path), resolved)
-                yield from self._sealing(path, files.get(path))
         except Denied as denial:
             yield f"goes beyond its token: {explain(denial)}"
+        else:
+            yield from self._content(change, files)
+
+    def _carried(self, change: Change) -> Iterator[str]:
+        """The originals are gone, so what the commit itself changes is held against their chains."""
+        commit = change.commit
+        if len(commit.parents) > 1:
+            yield "is carried, and a merge"
+        resolved: dict[Permit, set[str]] = {}
+        for original in change.originals:
+            if original.chain:
+                yield from self._authority(original._replace(ids=[*original.ids, commit.oid]))
+                resolved.setdefault(self._permit(original.chain), set()).update(original.fields.get("resolves", ()))
+        vouched = {place for original in change.originals for path in original.paths for place in lineage(path)}
+        self._vouched |= vouched
+        files = {path: new for path, _, new in changed_by(self._repo, commit.oid)}
+        for path, new in files.items():
+            permitted = (
+                each.allows(path, "write" if new else "delete")
+                or (not paths.isdisjoint(lineage(path)) and each.allows(path, "conflict:resolve"))
+                for each, paths in resolved.items()
+            )
+            if path not in vouched and not any(permitted):
+                yield f"goes beyond its token: it changes `{printable(path)}`"
+                return
+        yield from self._content(change, files)
+
+    def _authority(self, original: Original) -> Iterator[str]:
+        """What is wrong with the token under which an agent made a commit."""
+        if not is_within(original.fields["lane"], self._lane):
+            yield f"was made for another lane, {original.fields['lane']}"
+        if not self._trust.is_human(original.chain[0].authorized_by):
+            yield _REMOVED
+        for token in original.chain:
+            key = token.signing_key
+            is_revoked = key in self._trust.state.revocations and key not in original.before_revocation
+            if is_revoked and self._spared(key).isdisjoint(original.ids):
+                yield f"was made after {token.name} was revoked"
+        try:
+            self._permit(original.chain).require("commit")
+        except Denied as denial:
+            yield f"goes beyond its token: {explain(denial)}"
+
+    def _content(self, change: Change, files: dict[str, Entry | None]) -> Iterator[str]:
+        repo = self._repo
+        for path, new in files.items():
+            yield from self._sealing(path, new)
         # A tree with a name twice, or an odd mode, could show git something other than it has shown us.
-        if build(repo, repo.tree_of(parent), files, repo.batch()) != commit.tree:
+        if build(repo, repo.tree_of(repo.first_parent(change.commit.oid)), files, repo.batch()) != change.commit.tree:
             yield "has a malformed tree"
 
+    def _is_clean_merge(self, change: Change) -> bool:
+        """Whether a merge that nobody signed, such as a host's, holds just what merging its parents gives."""
+        first, second = change.commit.parents
+        if any(read_change(self._repo, self._trust, parent).conflicts_on(self._lane) for parent in (first, second)):
+            return False
+        merged = Merger(self._repo, self._trust, Keyring(None, lambda _: None)).commits(first, second, self.may_write)
+        return not merged.conflicts and merged.tree == change.commit.tree
+
     def _merge(self, change: Change) -> Iterator[str]:
-        commit = change.commit
+        repo, commit = self._repo, change.commit
         if len(commit.parents) != 2:
             yield "is signed by a human, but is not a merge"
             return
-        merged = Tree(self._repo, commit.tree)
-        decided = {step.path: step for step in steps(self._repo, *commit.parents)}
+        merged, renamed = Tree(repo, commit.tree), set()
+        for old, new in change.fields.get("renames", ()) if change.fields["format"] == FORMAT_1_1 else ():
+            if not may_follow(self._trust, self.may_write, old, new):
+                yield f"follows the rename of `{printable(old)}`, which leaves the lane's scope or a policy"
+            renamed.add(new)
+            yield from self._sealing(new, merged.file(new))
+        decided = {step.path: step for step in steps(repo, *commit.parents)}
         for path, step in decided.items():
+            found = merged.get(path)
             if not step.is_contested:
-                if merged.get(path) != step.theirs:
+                below = differences(repo, as_tree(step.theirs), as_tree(found), prefix=f"{path}/")
+                differing = ({each for each, _, _ in below} if as_tree(found) else set()) or {path}
+                if found != step.theirs and not differing <= renamed:
                     yield f"does not take `{printable(path)}` from the one side that changed it"
-            elif path not in self._vouched and not any(permit.in_scope(path) for permit in self._permits.values()):
+            elif not self.may_write(path):
                 yield f"decides `{printable(path)}`, which is outside the lane's scope"
-            elif merged.get(path) != step.ours:
-                yield from self._sealing(path, merged.get(path))
-        for path, _, _ in changed_by(self._repo, commit.oid):
-            if decided.keys().isdisjoint(lineage(path)):
+            elif found != step.ours:
+                yield from self._sealing(path, found)
+        for path, _, _ in changed_by(repo, commit.oid):
+            if path not in renamed and decided.keys().isdisjoint(lineage(path)):
                 yield f"changes `{printable(path)}`, which the merged side had not changed"
 
     def _sealing(self, path: str, entry: Entry | None) -> Iterator[str]:
         if entry and entry.kind == "file" and (policy := self._trust.policy_for(path)):
-            seal = seal_of(self._repo.read(entry.oid))
-            if not seal or (seal.policy, self._trust.state.keys.get(seal.key)) != (policy.name, policy.name):
+            seal = seal_of(blob := self._repo.read(entry.oid))
+            if blob and (not seal or (seal.policy, self._trust.state.keys.get(seal.key)) != (policy.name, policy.name)):
                 yield f"has `{printable(path)}` without the seal of the policy `{policy.name}`"
 
     def _spared(self, key: str) -> set[str]:
         """The commits that were on the key's lanes when it was revoked."""
         if key not in self._before_revocation:
             tips = self._trust.state.revocations[key].tips
-            reached = self._repo.git.run("rev-list", "--ignore-missing", *tips, "--") if tips else ""
-            self._before_revocation[key] = set(reached.split())
+            reached = (
+                self._repo.git.run("rev-list", "--ignore-missing", "--stdin", stdin="\n".join(tips).encode())
+                if tips
+                else ""
+            )
+            self._before_revocation[key] = {*tips, *reached.split()}
         return self._before_revocation[key]
 
 
-def verify_lane(
-    repo: Repository, trust: Trust, lane: str, tip: str | None, base_tip: str | None, accepted: Collection[str] = ()
-) -> Json:
-    """Judge every commit that the lane has and its base lacks, across all parents."""
-    landed_already = [f"^{base_tip}"] if base_tip else []
-    rows = (
-        repo.git.lines("rev-list", "--topo-order", "--reverse", "--parents", tip, *landed_already, "--") if tip else ()
-    )
-    pending = {oid: parents for oid, *parents in map(str.split, rows)}
-    verifier, problems = Verifier(repo, trust, lane, accepted), list[tuple[str, str]]()
-    for number, (oid, parents) in enumerate(pending.items(), 1):
-        repo.activity = f"checking commit {number} of {len(pending)}"
+def judge(work: Work) -> tuple[Verifier, list[str]]:
+    """What is wrong with a lane's own commits, across all parents, and the verifier that has seen them."""
+    repo, trust, lane, own = work.repo, work.trust, work.lane, set(work.own)
+    verifier, problems = Verifier(repo, trust, lane, work.accepted), list[tuple[str, str]]()
+    for number, oid in enumerate(work.own, 1):
+        repo.activity = f"checking commit {number} of {len(own)}"
         # Git does not list what lies behind a graft, even if it has it.
-        found = verifier.problems(oid) if parents == repo.commit(oid).parents else [_CUT_OFF]
-        problems += [(oid, problem) for problem in found]
-    for change in takewhile(lambda change: change.commit.oid in pending, history(repo, trust, tip)):
+        found = verifier.problems(oid) if work.parents[oid] == repo.commit(oid).parents else [_CUT_OFF]
+        problems += [(oid, problem) for problem in dict.fromkeys(found)]
+    for change in takewhile(lambda change: change.commit.oid in own, history(repo, trust, work.tip)):
         if dropped := _dropped_conflicts(repo, trust, lane, change):
             problems.append((change.commit.oid, f"leaves the conflict in `{printable(dropped[0])}` unresolved"))
-    # What has landed was judged by the policies of its day, so only its signatures are checked again.
-    landed = (change for change in history(repo, trust, tip) if change.commit.oid not in pending)
-    signed = takewhile(lambda change: is_within(change.fields.get("lane", ""), lane), landed)
-    return {
-        "lane": lane,
-        "commits": len(pending),
-        "landed": sum(1 for _ in islice(signed, _SEARCH_DEPTH)),
-        "conflicts": list(map(printable, read_change(repo, trust, tip).conflicts_on(lane))) if tip else [],
-        "problems": [f"{lane}: commit {oid[:12]} {problem}" for oid, problem in problems],
-    }
+    return verifier, [f"{lane}: commit {oid[:12]} {problem}" for oid, problem in problems]
+
+
+def count_landed(work: Work) -> int:
+    """The lane's latest signed commits that the base has. They were judged by the policies of their day."""
+    landed = (each for each in history(work.repo, work.trust, work.tip) if each.commit.oid not in work.parents)
+    signed = takewhile(lambda change: is_within(change.fields.get("lane", ""), work.lane), landed)
+    return sum(1 for _ in islice(signed, _SEARCH_DEPTH))
 
 
 def _dropped_conflicts(repo: Repository, trust: Trust, lane: str, change: Change) -> list[str]:

@@ -29,9 +29,14 @@ def sign_commit(
     signer: KeyPair, name: str, did: str, tree: str, parents: Iterable[str], message: str, fields: Mapping[str, object]
 ) -> bytes:
     """The commit object. Empty fields are left out."""
+    return with_trailers(signer, format_commit(tree, parents, name, did, message.strip()), fields)
+
+
+def with_trailers(signer: KeyPair, commit: bytes, fields: Mapping[str, object]) -> bytes:
+    """A commit object with the fields and a signature added to its message."""
     # Ours is always the last paragraph, and a value is always one line, so no text can pass for a trailer.
     lines = [f"Tovio-{key.title().replace('_', '-')}: {_spell(value)}\n" for key, value in fields.items() if value]
-    covered = format_commit(tree, parents, name, did, f"{message.strip()}\n\n{''.join(lines)}")
+    covered = commit + encode(f"\n\n{''.join(lines)}")
     return covered + encode(f"Tovio-Signature: {signer.sign(_PURPOSE, covered)}\n")
 
 

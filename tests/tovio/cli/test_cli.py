@@ -90,7 +90,8 @@ def test_a_new_agent_that_inherits_work_is_pointed_out(project):
     agent = project.hire("a", "**")
     agent.commit({"x": "x"}), agent.write("y", "y")
     project.tovio("agent", "revoke", "a")
-    assert "unlanded commits and staged edits" in project.tovio("agent", "new", "a", "--scope", "**")["warning"]
+    heir = project.tovio("agent", "new", "a", "--scope", "**", "--keep-stage")
+    assert "unlanded commits and staged edits" in heir["warning"]
 
 
 def test_a_long_command_shows_progress_on_a_terminal_and_then_clears_it(project, monkeypatch):

@@ -6,8 +6,8 @@ import pytest
 
 from tests.tovio.forgery import assert_does_not_land, forge, rewrite
 from tovio.human import land
-from tovio.human import verify as human_verify
 from tovio.lanes import verify
+from tovio.lanes.merge import Merger
 
 
 def plain_commit(project, lane, files):
@@ -163,7 +163,7 @@ def test_a_revoked_keys_later_commits_do_not_land_and_a_new_agent_carries_the_la
     assert_does_not_land(project, "a", "after a was revoked")
 
     project.git("branch", "-f", "agent/a", honest)
-    new = project.hire("a", "src/**")
+    new = project.hire("a", "src/**", keep_stage=True)
     assert new.call("status")["modified"] == [file["path"] for file in new.call("diff")["files"]] == ["src/b"]
     assert new.commit()["verified"] and new.call("discard_changes") == {"discarded": []}
     assert project.tovio("land", "a")["commits"] == 2
@@ -299,14 +299,14 @@ def test_every_kind_of_repository_works(blank, kind, tmp_path):
 
 
 def test_a_commit_that_comes_while_a_human_merges_is_neither_lost_nor_landed_unseen(project, monkeypatch):
-    agent, merge = project.hire("a", "src/**"), land.merge
+    agent, merge = project.hire("a", "src/**"), Merger.commits
     agent.commit({"src/a": "a"}), project.commit({"other": "o"})
 
     def interrupted(*arguments):
         forge(agent, {"README.md": os.urandom(8)})
         return merge(*arguments)
 
-    monkeypatch.setattr(land, "merge", interrupted)
+    monkeypatch.setattr(Merger, "commits", interrupted)
     honest = project.tip("agent/a")
     assert project.code("update", "a") == "TVO-LANE-002" and project.tip("agent/a^") == honest
     project.git("branch", "-f", "agent/a", honest)
@@ -314,18 +314,15 @@ def test_a_commit_that_comes_while_a_human_merges_is_neither_lost_nor_landed_uns
     assert project.tip("main^2") == honest
 
 
-@pytest.mark.parametrize(("head", "code"), [("--detach", "TVO-LANE-002"), ("main", "TVO-STORE-001")])
-def test_a_base_that_moves_while_a_lane_lands_is_not_overwritten(project, monkeypatch, head, code):
+@pytest.mark.parametrize("head", ["--detach", "main"])
+def test_a_base_that_moves_while_a_lane_lands_is_not_overwritten(project, monkeypatch, head):
     project.hire("a", "**").commit({"a": "a"})
     project.git("switch", "-q", head)
-    newer, verify_lane = (
-        project.git("commit-tree", "-p", "main", "-m", "Meanwhile", "main^{tree}"),
-        human_verify.verify_lane,
-    )
+    newer, verified = project.git("commit-tree", "-p", "main", "-m", "Meanwhile", "main^{tree}"), land.verified
     monkeypatch.setattr(
-        human_verify, "verify_lane", lambda *a: project.git("update-ref", "refs/heads/main", newer) or verify_lane(*a)
+        land, "verified", lambda *a: project.git("update-ref", "refs/heads/main", newer) or verified(*a)
     )
-    assert project.code("land", "a") == code and project.tip("main") == newer
+    assert project.code("land", "a") == "TVO-LANE-002" and project.tip("main") == newer
 
 
 def test_a_lane_that_only_a_remote_has_is_updated_and_landed(project):
@@ -357,7 +354,8 @@ def test_an_accepted_commit_can_be_merged_with_the_base(project):
 def test_an_inherited_edit_is_committed_only_if_the_new_token_allows_it(project):
     project.hire("a", "**").call("delete_file", path="README.md")
     project.tovio("agent", "revoke", "a")
-    assert project.hire("a", "**", deny="delete").refusal("commit", message="m")["context"] == {"op": "Delete"}
+    heir = project.hire("a", "**", deny="delete", keep_stage=True)
+    assert heir.refusal("commit", message="m")["context"] == {"op": "Delete"}
 
 
 def test_tags_that_are_named_like_full_refs_fool_no_clone(project):
