@@ -19,6 +19,7 @@ class Check(NamedTuple):
     required: bool
     sandbox: list[str] | None  # the human's own command, which stands in for bubblewrap
     search_path: str  # the human's PATH, since an MCP client starts its servers with another
+    tovio_home: str  # where the human's keys are, which a server is not told either
 
 
 def all_checks(repo: Repository) -> dict[str, Check]:

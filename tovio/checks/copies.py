@@ -17,6 +17,7 @@ from typing import NamedTuple
 from tovio.git.objects import EXECUTABLE, Entry
 from tovio.git.repository import Repository
 from tovio.git.tree import Tree, differences, lineage
+from tovio.permissions import make_directory
 from tovio.trust.crypto import digest, random_id
 from tovio.trust.sealing import is_sealed
 
@@ -39,6 +40,7 @@ def laid_out(repo: Repository, owner: str, files: Files, seconds: float) -> Iter
     """A folder with the files, for the caller alone to read during some seconds. Each owner has a copy kept."""
     kept = _kept(repo, owner)
     store = os.path.dirname(kept)
+    make_directory(repo.cache_directory)
     os.makedirs(store, mode=0o700, exist_ok=True)
     for name in os.listdir(store):
         if name.startswith("until-") and int(name.split("-")[1]) < time.time():

@@ -29,9 +29,10 @@ def is_inside(path: str, folder: str) -> bool:
     return os.path.join(path, "").startswith(os.path.join(folder, ""))
 
 
-def private_folders(repo: Repository) -> list[str]:
-    """The folders of which a check sees nothing: git's, and the one with the human's keys."""
-    return [os.path.realpath(folder) for folder in (repo.common_directory, os.path.dirname(identity_path()))]
+def private_folders(repo: Repository, check: Check) -> dict[str, str]:
+    """The folders of which a check sees nothing, each with its name: git's, and those with a human's keys."""
+    keys = dict.fromkeys([check.tovio_home, os.path.dirname(identity_path())], "TOVIO_HOME")
+    return {os.path.realpath(folder): name for folder, name in ({repo.common_directory: "`.git`"} | keys).items()}
 
 
 class Host:
@@ -44,7 +45,7 @@ class Host:
         self.unmounted: list[str] = []  # programs that lie in the work tree, outside every mount
         self._search_path, self._followed = check.search_path, set[str]()
         self._work_trees = {repo.root, *repo.work_tree_folders()}
-        self.hidden = {self._resolve(self.home), *self._work_trees, *private_folders(repo)}
+        self.hidden = {self._resolve(self.home), *self._work_trees, *private_folders(repo, check)}
         self.mounts = {self._resolve(os.path.join(repo.root, mount)) for mount in check.mounts}
         etc = (f"/etc/{name}" for name in os.listdir("/etc") if _HARMLESS_IN_ETC.fullmatch(name))
         self.read_only |= {self._resolve(path) for path in (*_SYSTEM, *etc, "/etc/ssl/certs") if os.path.exists(path)}

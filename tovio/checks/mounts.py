@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from tovio.checks.check import Check
 from tovio.checks.host import is_inside, private_folders
 from tovio.errors import TovioError
 from tovio.git.repository import Repository
@@ -17,10 +18,12 @@ from tovio.trust.branch import Trust
 _SETTLED_NANOSECONDS = 2 * 10**9  # a folder that changes again sooner may keep its modification time
 
 
-def check_mount(repo: Repository, trust: Trust, mount: str, trees: Iterable[Tree]) -> None:
-    """Refuse a mount that would show a check what its token may not read. `trees` have the tracked files."""
-    if problem := next(_problems(repo, trust, os.path.join(repo.root, mount), list(trees)), None):
-        raise TovioError("bad-mount", mount=printable(mount), problem=problem)
+def check_mounts(repo: Repository, trust: Trust, check: Check, *trees: Tree) -> None:
+    """Refuse a mount that would show a check what a token may not read. HEAD and the trees have the tracked files."""
+    for mount in check.mounts:
+        tracked = [*trees, Tree(repo, repo.tree_of(repo.resolve("HEAD")))]
+        if problem := next(_problems(repo, trust, check, os.path.join(repo.root, mount), tracked), None):
+            raise TovioError("bad-mount", mount=printable(mount), problem=problem)
 
 
 def names_in_git(repo: Repository, path: str) -> Iterator[tuple[str, str]]:
@@ -31,12 +34,12 @@ def names_in_git(repo: Repository, path: str) -> Iterator[tuple[str, str]]:
                 yield folder, os.path.relpath(place, folder).replace(os.sep, "/")
 
 
-def _problems(repo: Repository, trust: Trust, path: str, trees: list[Tree]) -> Iterator[str]:
+def _problems(repo: Repository, trust: Trust, check: Check, path: str, trees: list[Tree]) -> Iterator[str]:
     """Agents see these, so they name nothing inside the mount."""
     real = os.path.realpath(path)
     if not os.path.exists(real):
         yield "does not exist"
-    for folder, name in zip(private_folders(repo), ("`.git`", "TOVIO_HOME"), strict=True):
+    for folder, name in private_folders(repo, check).items():
         if is_inside(folder, real) or is_inside(real, folder):
             yield f"holds {name}, or lies in it"
     names = tuple(sorted(name for _, name in names_in_git(repo, path)))

@@ -11,7 +11,7 @@ from tovio.checks import sandbox
 from tovio.checks.check import Check
 from tovio.checks.copies import Files, laid_out
 from tovio.checks.host import Host
-from tovio.checks.mounts import check_mount
+from tovio.checks.mounts import check_mounts
 from tovio.checks.process import Outcome, Watch
 from tovio.errors import TovioError
 from tovio.git.repository import Repository
@@ -30,9 +30,9 @@ def files_of_lane(repo: Repository, view: View, permit: PolicyPermit, chain: Cha
     trust, staged = permit.trust, {path: edit.new for path, edit in view.edits.items()}
 
     def shows(path: str) -> bool:
-        return permit.in_scope(path, "read") and not trust.policy_for(path)
+        return permit.in_scope(path, "read") and not trust.is_filtered(path)
 
-    rules = list(trust.protected), [token.signature for token in chain.tokens]
+    rules = trust.filtered, [token.signature for token in chain.tokens]
     return Files(repo.tree_of(view.tip), staged, view.read_many, shows, rules)
 
 
@@ -51,9 +51,7 @@ def prepared(
     if sum(len(argument.encode()) + 8 for argument in arguments) > MAX_ARGUMENT_BYTES:
         raise TovioError("too-large", what="`arguments`", limit=f"{MAX_ARGUMENT_BYTES} bytes")
     if check.mounts:
-        tracked = [_with_stage(repo, files), Tree(repo, repo.tree_of(repo.resolve("HEAD")))]
-        for mount in check.mounts:
-            check_mount(repo, trust, mount, tracked)
+        check_mounts(repo, trust, check, _with_stage(repo, files))
     if not check.sandbox:
         sandbox.find_bubblewrap()
 

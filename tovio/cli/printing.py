@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import sys
@@ -141,14 +140,3 @@ def counted(number: int, noun: str) -> str:
 def span(seconds: float) -> str:
     """A length of time in its largest unit, of which it has at least two."""
     return next((f"{round(seconds / size)}{unit}" for unit, size in _UNITS if seconds >= 2 * size), f"{seconds:.0f}s")
-
-
-def client_config(name: str, root: str, token: str) -> str:
-    # -P keeps the client's working directory, where an agent's files may be, off the module path.
-    server = {
-        "command": sys.executable,
-        "args": ["-P", "-m", "tovio", "mcp", "serve"],
-        "env": {"TOVIO_REPO": root, "TOVIO_TOKEN": token},
-    }
-    config = json.dumps({"mcpServers": {f"tovio-{name}": server}}, indent=2)
-    return f"\nThe token is shown only now. Paste this into your MCP client's configuration:\n\n{config}"

@@ -37,7 +37,7 @@ def status(result: Json) -> str:
     if result["next"]:
         steps = [(step["command"], (f"# {step['why']}", "dim")) for step in result["next"]]
         page.gap().line(("Next:", "bold")).table((), steps, indent="  ")
-    return page.remarks(result).text()
+    return page.text()
 
 
 def agents(result: Json) -> str:

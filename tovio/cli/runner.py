@@ -10,7 +10,6 @@ from contextlib import nullcontext
 from tovio.aliases import Json
 from tovio.cli.command import Command
 from tovio.cli.commands import COMMANDS
-from tovio.cli.printing import client_config
 from tovio.cli.progress import showing_progress
 from tovio.git.repository import Repository
 from tovio.human.human import Human
@@ -23,8 +22,6 @@ def run(options: Namespace) -> int:
         human = Human(repo, refresh=command.needs_trust)
         result = _run_and_send(command, human, options) if command.changes_trust else command.run(human, options)
     print(json.dumps({"result": result}) if options.json else command.show(result), flush=True)
-    if name == "agent new" and not options.json:
-        print(client_config(options.name, repo.root, result["token"]), flush=True)
     return 0
 
 

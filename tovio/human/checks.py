@@ -12,15 +12,15 @@ from tovio.checks import sandbox
 from tovio.checks.check import Check, all_checks, delete_check, find_check, save_check
 from tovio.checks.copies import Files
 from tovio.checks.host import Host, installation_of, is_inside
-from tovio.checks.mounts import check_mount, names_in_git
+from tovio.checks.mounts import check_mounts, names_in_git
 from tovio.checks.run import files_of_commit, files_of_lane, prepared
 from tovio.errors import TovioError
 from tovio.git.process import Git
 from tovio.git.repository import Repository
-from tovio.git.tree import Tree
 from tovio.human.agents import chains_of
 from tovio.human.human import Human
 from tovio.lanes.lane import Lane
+from tovio.trust.identity import identity_path
 from tovio.trust.permit import PolicyPermit
 from tovio.trust.registry import check_name
 
@@ -46,7 +46,7 @@ def add_check(
         raise TovioError("too-large", what="The time limit", limit="a day")
     search_path = os.pathsep.join(folder for folder in os.get_exec_path() if os.path.isabs(folder))
     mounts = sorted({_from_root(repo, mount) for mount in mounts})
-    check = Check(name, command, mounts, timeout, required, own_sandbox, search_path)
+    check = Check(name, command, mounts, timeout, required, own_sandbox, search_path, os.path.dirname(identity_path()))
     if own_sandbox:
         sandbox.find_sandbox(own_sandbox[0], check)
         for mount in filter(os.path.isabs, mounts):
@@ -57,8 +57,8 @@ def add_check(
         _check_program(repo, check)
         while more := set(_homes_in_work_tree(repo, check)) - set(check.mounts):
             check = check._replace(mounts=sorted({*check.mounts, *more}))
+    check_mounts(repo, trust, check)
     for mount in check.mounts:
-        check_mount(repo, trust, mount, [Tree(repo, repo.tree_of(repo.resolve("HEAD")))])
         if _is_tracked(repo, os.path.join(repo.root, mount)):
             raise TovioError("bad-mount", mount=mount, problem="holds a tracked file")
     save_check(repo, check)
@@ -101,7 +101,7 @@ def list_checks(human: Human) -> Json:
 
 
 def _describe(check: Check) -> Json:
-    return {name: value for name, value in check._asdict().items() if name != "search_path"}
+    return {name: value for name, value in check._asdict().items() if name not in ("search_path", "tovio_home")}
 
 
 def remove_check(human: Human, name: str) -> Json:

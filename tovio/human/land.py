@@ -25,7 +25,6 @@ from tovio.human.lanes import (
     verified,
 )
 from tovio.human.review import attention, compare
-from tovio.human.update import reset as reset
 from tovio.lanes.forks import release_conflict_bases, remember_base, remember_landing
 from tovio.lanes.lane import Lane
 from tovio.lanes.merge import Merger

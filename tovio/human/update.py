@@ -76,7 +76,7 @@ def _keep_conflict_bases(work: Work, commit: str) -> None:
         repo.git.run("update-ref", CONFLICT_BASES + work.lane, tree)
 
 
-def reset(human: Human, name: str, force: bool = False) -> Json:
+def reset(human: Human, name: str, force: bool) -> Json:
     """Restart a lane, and its sub-agents' lanes, from the base. Unless forced, the base must have their work."""
     repo = human.repo
     if force:

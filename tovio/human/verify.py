@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git.repository import Repository
+from tovio.gitfilter.clear_files import clear_file_problems
 from tovio.human.human import Human
 from tovio.human.lanes import commit_named, find_work, hints, refuse_conflicts
 from tovio.lanes.changes import read_change
@@ -40,7 +41,11 @@ def _verify(human: Human, name: str | None, base: str | None, accept: Sequence[s
     if not name and _fetch_to_run(human.repo):  # or lanes that it has not fetched would pass unseen
         raise TovioError("unverified", problems=[])
     works = [_work(human, each, lanes, base, accept) for each in ([name] if name else lanes)]
-    if problems := [problem for work in works for problem in _problems(work)]:
+    problems = [problem for work in works for problem in _problems(work)]
+    if problems := [
+        *problems,
+        *clear_file_problems(human.repo, trust, {w.base for w in works} | {*filter(None, [base])}),
+    ]:
         raise TovioError("unverified", problems=problems)
     for work in works:  # to merge a lane with open conflicts would undo the base's side of them
         refuse_conflicts(work, work.lane, work.tip)

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import json
+import shlex
+import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from tovio.aliases import Json
+from tovio.cli import reports
 from tovio.cli.command import Commands, duration, flag, many, one
+from tovio.cli.printing import Page, as_text
 from tovio.trust.operations import OPERATIONS, USUAL
 
 if TYPE_CHECKING:
@@ -15,7 +20,22 @@ if TYPE_CHECKING:
 COMMANDS = Commands()
 _AGENT = one("name", "the agent's name")
 _READ = many("--read", "GLOB", "more paths, which it may only read; never protected ones", default=[])
+_FORCE = flag("--force", "give up the work that the base lacks")
 _TTL = one("--ttl", "how long it lasts: 90s, 30m, 8h, 7d (default: 24h)", type=duration, default="24h")
+
+
+def _show_new(result: Json) -> str:
+    name = f"tovio-{result['lane'].removeprefix('agent/')}"
+    environment = {"TOVIO_REPO": result["repository"], "TOVIO_TOKEN": result["token"]}
+    # -P keeps the client's working directory, where an agent's files may be, off the module path.
+    arguments = ["-P", "-m", "tovio", "mcp", "serve"]
+    variables = (word for pair in environment.items() for word in ("--env", "=".join(pair)))
+    server = {"command": sys.executable, "args": arguments, "env": environment}
+    page = Page().line("The token is shown only now. For Claude Code, run:").gap()
+    page.line((shlex.join(["claude", "mcp", "add", name, *variables, "--", sys.executable, *arguments]), "bold")).gap()
+    page.line("For another MCP client, paste this into its configuration:").gap()
+    page.prose(json.dumps({"mcpServers": {name: server}}, indent=2))
+    return f"{as_text(result | {'repository': None})}\n\n{page.text()}"
 
 
 @COMMANDS.add(
@@ -34,6 +54,8 @@ _TTL = one("--ttl", "how long it lasts: 90s, 30m, 8h, 7d (default: 24h)", type=d
     many("--grant", "POLICY", "give it these policies' keys", default=[]),
     flag("--secret-clearance", "needed besides, for a policy made with --clearance"),
     one("--base", "the branch to work from (default: the current one)", metavar="BRANCH"),
+    flag("--keep-stage", "take over the staged edits of an earlier agent of this name"),
+    show=_show_new,
 )
 def _agent_new(human: Human, options: Namespace) -> Json:
     from tovio.human.agents import new_agent
@@ -52,7 +74,7 @@ def _agent_new(human: Human, options: Namespace) -> Json:
         options.task,
         options.read,
     )
-    return new_agent(human, spec, options.base)
+    return new_agent(human, spec, options.base, options.keep_stage)
 
 
 @COMMANDS.add("agent show", "Show an agent's token and the state of its lane", "docs", _AGENT)
@@ -62,7 +84,7 @@ def _agent_show(human: Human, options: Namespace) -> Json:
     return show_agent(human, options.name)
 
 
-@COMMANDS.add("agent list", "List the agents")
+@COMMANDS.add("agent list", "List the agents", show=reports.agents)
 def _agent_list(human: Human, options: Namespace) -> Json:
     from tovio.human.agents import list_agents
 
@@ -100,8 +122,31 @@ def _agent_revoke(human: Human, options: Namespace) -> Json:
     return revoke_agent(human, options.name)
 
 
-@COMMANDS.add("agent reset", "Restart a lane from its base, after a squash merge", "docs", _AGENT)
+@COMMANDS.add(
+    "agent reset", "Restart a lane from a base that has its work, as after a squash merge", "docs", _AGENT, _FORCE
+)
 def _agent_reset(human: Human, options: Namespace) -> Json:
-    from tovio.human.land import reset
+    from tovio.human.update import reset
 
-    return reset(human, options.name)
+    return reset(human, options.name, options.force)
+
+
+@COMMANDS.add("agent restore", "Put back the staged edits that were last set aside", "docs", _AGENT)
+def _agent_restore(human: Human, options: Namespace) -> Json:
+    from tovio.human.agents import restore_agent
+
+    return restore_agent(human, options.name)
+
+
+@COMMANDS.add(
+    "agent remove",
+    "Revoke an agent whose work has landed, and delete its lane",
+    "docs",
+    _AGENT,
+    _FORCE,
+    changes_trust=True,
+)
+def _agent_remove(human: Human, options: Namespace) -> Json:
+    from tovio.human.update import remove
+
+    return remove(human, options.name, options.force)
