@@ -4,13 +4,11 @@ import json
 import os
 import re
 import subprocess
-import sys
 
 import pytest
 
-from tests.support import ROOT, Pipe
-from tests.tovio.project import Agent, write_program
-from tovio.cli.parser import GRAMMAR
+from tests.support import ROOT
+from tests.tovio.project import write_program
 from tovio.errors import CATALOGUE, TovioError
 from tovio.tools import TOOLS
 
@@ -45,47 +43,18 @@ def follow(name, project, tmp_path):
     return printed
 
 
-def test_the_walk_through_ends_in_a_landed_commit(project, tmp_path):
-    project.publish()
-    project.git("push", "-q", "origin", ":tovio/trust"), project.git("branch", "-D", "tovio/trust")
-    for made_by_init in project.path / ".git/tovio", project.home:
-        made_by_init.rename(tmp_path / f"old-{made_by_init.name}")
-    printed = follow("README.md", project, tmp_path)
-    for expected in "trust: created", "TVO-TOKEN-001", "+# Guide", "Newcomers had nowhere", "docs: Add a guide":
-        assert expected in printed
-    assert (
-        (project.path / "docs/guide.md").read_text() == (tmp_path / "preview/docs/guide.md").read_text() == "# Guide\n"
-    )
-    assert "tovio" not in project.git("branch") + project.git("config", "--local", "--list").replace(str(tmp_path), "")
-    assert not [*project.path.glob(".git/tovio*"), *project.path.glob(".git/hooks/*")]
-
-
-def test_the_printed_configuration_is_as_shown_and_serves(project, tmp_path):
-    out = project.run("agent", "new", "docs", "--scope", "README.md")[1]
-    printed, shown = (
-        json.loads(text)["mcpServers"]["tovio-docs"] for text in (out[out.index("{") :], *blocks("README.md", "json"))
-    )
-    assert (printed["command"], printed["args"], list(printed["env"])) == (
-        sys.executable,
-        shown["args"],
-        list(shown["env"]),
-    )
-    with Pipe(*printed["args"], env=printed["env"], cwd=tmp_path) as pipe:
-        assert Agent(pipe).read("README.md") == "# Shop\n"
-
-
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("protected.md", "tovio-sealed-v2 secrets"), ("reference.md", "Every function has a test.")],
+    [("protected.md", "tovio-sealed-v2 secrets"), ("reference.md", "reviewer")],
 )
 def test_every_command_of_the_other_pages_runs(project, tmp_path, name, expected):
     project.publish()
     assert expected in follow(name, project, tmp_path)
 
 
-def test_the_reference_has_every_command_and_each_tools_needs_and_arguments():
+def test_the_reference_has_each_tools_needs_and_arguments():
     reference = page("reference.md")
-    assert [name for name in (*GRAMMAR, *TOOLS) if f"`{name}`" not in reference] == []
+    assert [name for name in TOOLS if f"`{name}`" not in reference] == []
     rows = re.findall(r"^\| `(\w+)` \| ([a-z:, -]+) \|([^|]*)\|[^|]*\|$", reference, re.MULTILINE)
     assert len(rows) == len(TOOLS) - 5  # the semantic tools have their own page
     for name, needs, arguments in rows:

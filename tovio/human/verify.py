@@ -56,7 +56,9 @@ def _verify(human: Human, name: str | None, base: str | None, accept: Sequence[s
 def _problems(work: Work) -> list[str]:
     _, problems = judge(work)
     problems += hints(work) if problems else []
-    if work.dropped:
+    if work.dropped and (local := work.repo.tip(work.base)) and work.repo.is_ancestor(work.dropped[-1], local):
+        problems.append(f"{work.lane}: commit {work.dropped[-1][:12]} is on `{work.base}` only in this clone: push it")
+    elif work.dropped:
         problems.append(
             f"{work.lane}: commit {work.dropped[-1][:12]} was dropped from `{work.base}`, and a merge would bring it "
             f"back: run `tovio update {work.lane}`"
