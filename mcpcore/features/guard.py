@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 import time
 
 from ..enforcement import admit
@@ -33,7 +32,9 @@ class Guard:
     def _real_path(self, path: str) -> str:
         if path == "." and not self._has_told:
             self._has_told = True
-            print(f"mcpcore: the permit has no roots, so paths are checked under {os.getcwd()}", file=sys.stderr)
+            import logging
+
+            logging.getLogger("mcpcore").warning("The permit has no roots, so paths are checked under %s", os.getcwd())
         return real_path(path)
 
 

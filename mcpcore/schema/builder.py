@@ -130,7 +130,11 @@ class SchemaBuilder:
 
     def _union(self, members: tuple[Any, ...]) -> Shape:
         shapes = [self.of(member) for member in members]
-        schema = {"anyOf": [schema for schema, _ in shapes]}
+        branches: list[Schema] = []
+        for member, _ in shapes:
+            alternatives = member["anyOf"] if list(member) == ["anyOf"] else [member]
+            branches += [each for each in alternatives if each not in branches or "enum" in each]
+        schema = {"anyOf": branches} if len(branches) > 1 else branches[0]
         # Narrow before wide: `float` would also take 5, and `datetime` a date.
         shapes.sort(
             key=lambda it: (it[0].get("type") != "null", it[1] is _finite or it[0].get("format") == "date-time")

@@ -25,6 +25,7 @@ FieldInfo = type(pydantic.Field())
 
 _PACKAGES = ("pydantic", "pydantic_core", "annotated_types")
 _MARKS = ("__pydantic_validator__", "__get_pydantic_core_schema__", "__pydantic_config__")
+_MAY_BE_INFINITE = {"default", "examples", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
 # Flags and named groups in Python's or Rust's syntax. A client that compiles patterns as JavaScript fails on them.
 _NOT_JAVASCRIPT = re.compile(r"\(\?(?:[a-zA-Z-]+[:)]|P)")
 
@@ -56,14 +57,14 @@ class PydanticField:
         theirs = [each for each in metadata if not is_own_metadata(each)]
         annotation = Annotated[inner, *theirs] if theirs else inner
         self.has_field = any(isinstance(each, FieldInfo) for each in (default, *theirs))
+        self._model = _model(annotation if default is NO_DEFAULT else (annotation, default), builder.namespace)
         try:
-            self._model = _model(annotation if default is NO_DEFAULT else (annotation, default), builder.namespace)
             document = self._model.model_json_schema(
                 by_alias=not builder.output or _serializes_by_alias(inner, builder.namespace),
                 mode="serialization" if builder.output else "validation",
             )
         except (pydantic.PydanticUserError, KeyError) as error:
-            raise TypeError(str(error).partition("\n")[0]) from None
+            raise _refusal(error) from None
         field = self._model.model_fields["value"]
         alias = field.validation_alias
         choices = alias.choices if isinstance(alias, pydantic.AliasChoices) else [alias] if alias else []
@@ -104,7 +105,15 @@ def serializer_for(hint: Any, namespace: dict[str, Any]) -> Callable[[Any], Any]
 
 
 def _model(definition: Any, namespace: dict[str, Any]) -> Any:
-    return pydantic.create_model("Argument", __module__=namespace.get("__name__", __name__), value=definition)
+    try:
+        return pydantic.create_model("Argument", __module__=namespace.get("__name__", __name__), value=definition)
+    except pydantic.PydanticUserError as error:
+        raise _refusal(error) from None
+
+
+def _refusal(error: Exception) -> TypeError:
+    """Pydantic's first sentence. The rest is advice for the author of a model."""
+    return TypeError(re.split(r"\n|\. ", str(error))[0])
 
 
 def _serializes_by_alias(hint: Any, namespace: dict[str, Any]) -> bool:
@@ -136,6 +145,11 @@ def _inlined(builder: SchemaBuilder, root: Schema, definitions: dict[str, Schema
     def inline(schema: Schema, within: tuple[str, ...]) -> Schema:
         kept = rewritten(schema, lambda inner: inline(inner, within))
         kept.pop("discriminator", None)  # its mapping would name definitions that are no longer there
+        for keyword in _MAY_BE_INFINITE & kept.keys():
+            try:
+                json.dumps(kept[keyword], allow_nan=False)
+            except ValueError:  # it would make the whole listing invalid JSON
+                del kept[keyword]
         if kept.get("type") == "array":
             kept.setdefault("items", {})
         # Clients hold results to the output schema, and their `\w` knows only ASCII.

@@ -147,6 +147,10 @@ def describe_standard_type(builder: SchemaBuilder, origin: Any, arguments: tuple
         return _converted(builder.dict_of(arguments), origin)
     if name == "collections.Counter":
         return _converted(builder.dict_of((*(arguments or [str]), int)), origin)
+    if name == "os.PathLike":
+        from pathlib import Path
+
+        origin = Path
     if isinstance(origin, type) and (form := textual(origin)):
         return form.shape(origin, builder.output)
     return None

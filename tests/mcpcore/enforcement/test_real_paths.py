@@ -81,20 +81,20 @@ def test_a_listing_shows_no_name_from_outside():
     assert "out-of-scope" in text(list_files, needs, directory="docs/up")
 
 
-def test_paths_lie_under_the_first_root_which_may_itself_be_a_link(tmp_path, monkeypatch, capsys):
+def test_paths_lie_under_the_first_root_which_may_itself_be_a_link(tmp_path, monkeypatch, caplog):
     (tmp_path / "alias").symlink_to("root")
     monkeypatch.chdir("/")
     needs, permit = Access("read", paths="path"), Permit(DOCS, roots=[tmp_path / "alias"])
     assert text(echo, needs, permit, path="docs/same") == "docs/same"
     assert "out-of-scope" in text(echo, needs, permit, path="docs/up/private/key")
-    assert capsys.readouterr().err == ""
+    assert caplog.text == ""
 
 
-def test_the_working_directory_is_logged_once(capsys):
+def test_the_working_directory_is_logged_once(caplog):
     tool = Tool(echo, needs=Access("read", paths="path"))
     client = Client(Server("test", tools={"f": tool}, guard=lambda _: DOCS))
     client.call("f", path="docs/a"), client.call("f", path="docs/b")
-    assert capsys.readouterr().err.count(os.getcwd()) == 1
+    assert caplog.text.count(os.getcwd()) == 1
 
 
 def test_a_server_whose_paths_are_not_on_disk_can_say_so():

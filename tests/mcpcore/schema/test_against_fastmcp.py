@@ -225,6 +225,8 @@ DIFFERENCES = [
     (bool, EMPTY, {"a": "yes"}, REFUSED, True),
     (date, EMPTY, {"a": 0}, REFUSED, date(1970, 1, 1)),
     (timedelta, EMPTY, {"a": "01:00:00"}, REFUSED, timedelta(hours=1)),
+    # Of a union, the first member that fits is taken, where Pydantic prefers the JSON value's own type.
+    (Path | str, EMPTY, {"a": "b"}, Path("b"), "b"),
     # A dataclass or a TypedDict refuses a key that it does not have.
     (Box[int], EMPTY, {"a": {"item": 1, "cuont": 2}}, REFUSED, Box(1)),
 ]

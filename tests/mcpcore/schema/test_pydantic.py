@@ -12,7 +12,7 @@ import pydantic
 import pytest
 from pydantic import AliasChoices, AnyUrl, BaseModel, BeforeValidator, Field, StringConstraints
 
-from mcpcore import Tool
+from mcpcore import Image, Tool
 from tests.mcpcore.schema.calling import NO_DEFAULT, REFUSED, call, client_for, function_of, received, schema_of
 from tests.support import ROOT
 
@@ -164,6 +164,18 @@ def test_a_result_has_the_keys_that_its_model_asks_for(model, key):
     assert Tool(one).output_schema["required"] == [key]
     assert client_for(one).call("f")["structuredContent"] == {key: "Ann"}
     assert client_for(several).call("f")["structuredContent"] == [{key: "Ann"}]
+
+
+def test_a_return_type_that_pydantic_does_not_know_is_no_obstacle():
+    def show() -> Place | Image:
+        return Place(city="Oslo")
+
+    assert call(show) == '{"city":"Oslo","floor":0}'
+
+
+def test_an_infinite_default_does_not_spoil_the_listing():
+    [tool] = client_for(function_of(float, Field(float("inf")))).list_tools()
+    assert tool["inputSchema"]["properties"]["value"] == {"type": "number"}
 
 
 def test_pydantic_serialises_results():

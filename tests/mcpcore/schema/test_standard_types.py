@@ -1,6 +1,7 @@
 """The standard library's types, as arguments and as results."""
 
 import json
+import os
 import re
 from collections import Counter, OrderedDict, deque, namedtuple
 from collections.abc import Iterable
@@ -9,6 +10,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from ipaddress import IPv4Address, IPv4Network, IPv6Address
+from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -92,6 +94,7 @@ def test_a_result_becomes_json_that_fits_its_schema(hint, sent, value):
         (set[int], [1, 1], {1}),
         (set, [[1]], REFUSED),
         (Iterable[int], [1], [1]),
+        (os.PathLike[str] | str, "a", Path("a")),
         (Decimal, 0.1, Decimal("0.1")),
         (Decimal, "NaN", REFUSED),
         (Decimal, "ten", REFUSED),
