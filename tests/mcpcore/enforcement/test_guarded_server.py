@@ -113,4 +113,5 @@ def test_the_first_example_on_a_real_pipe(folder):
         assert pipe.call("read", path="docs/guide.md")["content"][0]["text"] == "Hello."
         assert denied(pipe.call("read", path=str(folder / "secret.txt"))) == "outside-root"
         assert denied(pipe.call("write", path="docs/guide.md", text="")) == "operation"
+        assert pipe.request("resources/list")["result"]["resources"][0]["uri"] == "file:///docs/guide.md"
     assert (folder / "docs/guide.md").read_text() == "Hello."

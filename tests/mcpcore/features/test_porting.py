@@ -1,10 +1,16 @@
 """What a server brings with it from the official SDK or FastMCP either means what it says, or is refused."""
 
+import asyncio
+import inspect
+import re
+import threading
+
 import pytest
 
 from mcpcore import Context, Prompt, Resource, Server, Tool
 from mcpcore.testing import Client
 from tests.mcpcore.schema.calling import call, client_for, function_of
+from tests.support import ROOT
 
 pytestmark = pytest.mark.slow  # the two libraries take seconds to import
 
@@ -156,3 +162,73 @@ def test_a_method_that_is_left_over_names_its_replacement(caplog):
     assert 'use `context.log(text, "info")`' in caplog.text
     with pytest.raises(AttributeError, match=r"use `serve_stdio\(\)`"):
         Server("test").run()
+
+
+def rows_after(sentence):
+    """The cells of the table that follows a sentence of the page on porting."""
+    table = (ROOT / "docs/library/porting.md").read_text("utf-8").partition(sentence)[2].split("\n\n")[1]
+    return [row.strip("| ").split(" | ") for row in table.splitlines()[2:]]
+
+
+def test_each_option_on_the_page_is_refused_with_the_replacement_that_the_page_names():
+    rows = [row for row in rows_after("The server refuses these") if row[0].endswith("=`")]
+    assert len(rows) == 5
+    for theirs, ours in rows:
+        for option in re.findall(r"(\w+)=", theirs):
+            with pytest.raises(TypeError, match=re.search(r"`([\w.]+)", ours)[1]):
+                Tool(lambda: 0, **{option: None})
+
+
+def test_each_attribute_on_the_page_is_theirs_and_names_the_replacement_that_the_page_does(sdk, fastmcp):
+    function = function_of(Context)
+    call(function)
+    objects = {"mcp": Server("test"), "ctx": function.received[0]}
+    their_classes = fastmcp.FastMCP, fastmcp.Context, sdk.server.MCPServer, sdk.server.mcpserver.Context
+    rows = rows_after("These raise an `AttributeError`")
+    assert len(rows) > 5
+    for theirs, ours in rows:
+        for owner, name in re.findall(r"(mcp|ctx)\.(\w+)", theirs):
+            assert any(hasattr(cls, name) for cls in their_classes), name
+            with pytest.raises(AttributeError, match="use .*" + re.search(r"`(?:mcp\.|ctx\.)?(\w+)", ours)[1]):
+                getattr(objects[owner], name)
+
+
+def test_the_decorators_take_the_options_that_theirs_do(sdk):
+    server, icons = Server("test"), [sdk.types.Icon(src="https://example.com/a.png")]
+    options = {"name": "n", "title": "T", "description": "D", "icons": icons, "meta": {"k": 1}}
+    hints = sdk.types.Annotations(priority=0.5)
+    for decorator in (
+        server.tool(**options),
+        server.prompt(**options),
+        server.resource("a://b", annotations=hints, **options),
+    ):
+        decorator(lambda: "")
+    entries = [Client(server).request(f"{table}/list")[table][0] for table in ("tools", "prompts", "resources")]
+    listed = {"name": "n", "title": "T", "description": "D", "icons": [{"src": icons[0].src}], "_meta": {"k": 1}}
+    assert [{key: entry[key] for key in listed} for entry in entries] == [listed] * 3
+    assert entries[2]["annotations"] == {"priority": 0.5}
+
+
+def test_what_the_page_says_of_their_behaviour(sdk, fastmcp):
+    from fastmcp.server.elicitation import AcceptedElicitation
+
+    theirs, both_running = fastmcp.FastMCP("test"), threading.Barrier(2, timeout=10)
+
+    @theirs.tool
+    def meet() -> int:
+        return both_running.wait()
+
+    @theirs.tool
+    def fail():
+        raise ValueError("The details.")
+
+    async def use():
+        async with fastmcp.Client(theirs) as client:
+            results = await asyncio.gather(client.call_tool("meet"), client.call_tool("meet"))
+            assert sorted(each.structured_content["result"] for each in results) == [0, 1]
+            assert "The details." in (await client.call_tool("fail", raise_on_error=False)).content[0].text
+
+    asyncio.run(use())
+    assert inspect.iscoroutinefunction(fastmcp.Context.elicit)
+    assert list(inspect.signature(sdk.server.mcpserver.Context.log).parameters)[1] == "level"
+    assert "data" in AcceptedElicitation.model_fields
