@@ -6,11 +6,12 @@ import os
 import weakref
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from functools import partial, wraps
+from threading import get_ident, main_thread
 
 from .connection import Settings
 from .conversation import Conversation
 from .runtime import AsyncRuntime, Runtime
-from .transport import Transport
+from .transport import Transport, start_thread
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -117,6 +118,20 @@ class _Common:
         """Cancels every request in flight, each of which then raises `Cancelled`. Any thread may call it."""
         self._conversation.connection.abandon_all()
 
+    def _close_when_forgotten(self) -> None:
+        """Makes sure that no child outlives a client that is never closed."""
+        connection, process, thread = self._conversation.connection, os.getpid(), get_ident()
+
+        def close() -> None:
+            # A fork does not own the child. Garbage may be collected on a thread that closing would wait for.
+            if os.getpid() == process and not connection.closed:
+                if get_ident() in (thread, main_thread().ident):
+                    connection.close()
+                else:
+                    start_thread(connection.close)
+
+        weakref.finalize(self, close)
+
 
 def _blocking(operation: Callable[Concatenate[Conversation, P], Steps[T]]) -> Callable[Concatenate[Client, P], T]:
     @wraps(operation, ("__name__", "__doc__"))
@@ -171,7 +186,7 @@ class Client(_Common):
         runtime = self._runtime = Runtime()
         self._conversation = Conversation(_transport_factory(target, runtime, options), runtime, _settings(options))
         runtime.run(self._conversation.connect())
-        weakref.finalize(self, self._conversation.connection.close)  # no child outlives a client that was forgotten
+        self._close_when_forgotten()
 
     def __enter__(self) -> Self:
         return self
@@ -221,7 +236,7 @@ class AsyncClient(_Common):
         await runtime.run_async(self._conversation.connect())
         self._runtime = runtime
         if not self._conversation.connection.transport.uses_loop:
-            weakref.finalize(self, self._conversation.connection.close)
+            self._close_when_forgotten()
         return self
 
     async def close(self) -> None:

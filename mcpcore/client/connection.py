@@ -283,6 +283,7 @@ class Connection(Peer):
             inbox.put(error)
 
     def close(self) -> None:
+        self.closed = True
         self.abandon_all()
         self.fail(ConnectionLost("The client is closed."))
         self.transport.close()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import count
+from operator import call
 
 from jsonrpc_stdio import INTERNAL_ERROR, METHOD_NOT_FOUND, RpcError, encode
 
@@ -52,7 +53,9 @@ class Conversation:
 
     def connect(self) -> Steps[None]:
         try:
-            yield self._runtime.blocking(self.connection.transport.open, self.connection)
+            # Only entering a lifespan takes time. A child starts at once, so that no cancellation can strand it.
+            transport = self.connection.transport
+            yield (self._runtime.blocking if transport.uses_loop else call)(transport.open, self.connection)
             deadline = self.connection.deadline()
             version = self._settings.version
             if version is None:
@@ -97,7 +100,7 @@ class Conversation:
             if isinstance(error, ConnectionLost):  # some legacy servers die of a method that they do not know
                 yield from self.close()
                 self.connection = self._new_connection()
-                yield self._runtime.blocking(self.connection.transport.open, self.connection)
+                self.connection.transport.open(self.connection)
         if MODERN.version in offered:
             return (yield from self._discover(MODERN.version, deadline))
         if not (common := [version for version in LEGACY if version in offered]):
@@ -324,15 +327,16 @@ class Conversation:
         tools = yield from self._list("tools/list", "tools", deadline)
         if self.connection.modern and self.connection.transport.is_http:
             tools = [tool for tool in tools if _header_paths(tool) is not None]
-        self._tools = {field(tool, "name", str): tool for tool in tools}
+        self._tools = _by_name(tools)
         return tools
 
     def _definition(self, call: Json, deadline: Deadline) -> Steps[Json]:
-        if self._tools is None:
-            self._tools = {}
-            with suppress(RpcError):  # a caller may be allowed to call and not to list
-                yield from self._list_tools(deadline)
-        return (self._tools or {}).get(field(call, "name", str), {})
+        if (tools := self._tools) is None:
+            tools = {}
+            with suppress(RpcError, HTTPError):  # a caller may be allowed to call and not to list
+                tools = _by_name((yield from self._list_tools(deadline)))
+            self._tools = tools
+        return tools.get(field(call, "name", str), {})
 
     def _argument_headers(self, call: Json, deadline: Deadline) -> Steps[dict[str, object]]:
         from ..features.results import as_plain_json
@@ -368,7 +372,7 @@ class Conversation:
         opened = False
 
         def on_end(outcome: object) -> None:
-            if opened and not isinstance(outcome, Cancelled):
+            if opened and not (self.connection.error or isinstance(outcome, Cancelled)):
                 self._runtime.spawn(self._listen_again(uri, listen))
 
         listen, honoured = yield from self.connection.listen(self._filter(uri), deadline, on_end)
@@ -388,6 +392,10 @@ class Conversation:
                     yield from self._listen(uri, self.connection.deadline())
             if self.connection.error or self._subscribed.get(uri) is not ended:
                 return
+
+
+def _by_name(tools: list[Json]) -> dict[str, Json]:
+    return {field(tool, "name", str): tool for tool in tools}
 
 
 def _header_paths(tool: Json) -> dict[str, tuple[str, ...]] | None:

@@ -96,7 +96,8 @@ class HttpTransport(Transport):
             return
         self._outbox.flush(CLOSE_SECONDS)
         if self._session:
-            start_thread(self._end_session).join(CLOSE_SECONDS)
+            with suppress(RuntimeError):  # some Pythons start no thread while they exit
+                start_thread(self._end_session).join(CLOSE_SECONDS)
         self._pool.close()
 
     def _end_session(self) -> None:

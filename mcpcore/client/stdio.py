@@ -61,7 +61,8 @@ class StdioTransport(Transport):
         self._on_stderr = stderr
         self._tail = b""
         self._exited = Event()
-        self._broken = self._closed = self._ended = False
+        self._closed = True  # until the child has started
+        self._broken = self._ended = False
         self._reading, self._writing = Lock(), RLock()
         self._partial = bytearray()  # the start of a line
         self._caller_read = False  # whether one has, since the background reader last looked
@@ -87,7 +88,6 @@ class StdioTransport(Transport):
                 start_new_session=True,
             )
         except OSError as error:
-            self._closed = True
             raise ConnectionLost(f"Cannot start {program!r}: {error}") from None
         assert child.stdin and child.stdout
         self._input, self._output = child.stdin.fileno(), child.stdout.fileno()
@@ -95,6 +95,7 @@ class StdioTransport(Transport):
             os.set_blocking(self._input, False)
             os.set_blocking(self._output, False)
         self._await_reply = _waiter(self._output, writing=False)
+        self._closed = False
         self._receiver = receiver
         self._outbox = Outbox(receiver)
         self._stderr_reader = start_thread(self._read_stderr, child.stderr)

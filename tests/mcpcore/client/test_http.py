@@ -149,6 +149,12 @@ def test_a_tool_whose_headers_changed_is_listed_again():
         assert text(client.call("weekday", day="2027-01-04", region="!")) == "Monday!"
 
 
+def test_the_first_calls_of_many_threads_all_carry_their_headers():
+    with shop.build().listen(0) as listener, Client(listener.url) as client, ThreadPoolExecutor(8) as pool:
+        results = pool.map(lambda it: client.call("weekday", day="2027-01-04", region=it), "abcdefgh")
+        assert [text(result)[-1] for result in results] == list("abcdefgh")
+
+
 def test_a_subscription_outlives_a_restart_of_the_server():
     server, heard, port = shop.build(), SimpleQueue(), free_port()
     with server.listen(port) as listener:

@@ -1,13 +1,15 @@
 """A child process that is old, slow, broken or endless."""
 
+import asyncio
 import gc
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mcpcore.client import Client, ConnectionLost, ProtocolError, RpcError, Timeout
+from mcpcore.client import AsyncClient, Client, ConnectionLost, ProtocolError, RpcError, Timeout
 from tests.mcpcore.client.support import SHOP, scripted, text
 from tests.support import MODERN
 
@@ -172,6 +174,47 @@ def test_no_process_is_left_behind(parent, ending):
         with listener.accept()[0] as held:
             held.settimeout(30)
             assert held.recv(1) == b""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
+def test_a_fork_that_exits_leaves_its_parents_server_alone():
+    code = """
+import os, sys
+from mcpcore.client import Client, stdio
+client, stdio.GRACE_SECONDS = Client(sys.argv[1:]), 0.1
+os.wait() if os.fork() else sys.exit()
+client.call("any")
+"""
+    subprocess.run([sys.executable, "-c", code, *scripted()], check=True)
+
+
+def test_an_async_client_that_is_cancelled_while_it_connects_leaves_no_child():
+    async def main(port):
+        connect = f"import socket; held = socket.create_connection(('127.0.0.1', {port})); time.sleep(600)"
+        connecting = asyncio.create_task(AsyncClient(scripted(discover=connect)).connect())
+        held, _ = await asyncio.to_thread(listener.accept)
+        connecting.cancel()
+        await asyncio.wait([connecting])
+        with held:
+            held.settimeout(5)
+            assert held.recv(1) == b""
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        asyncio.run(main(listener.getsockname()[1]))
+
+
+def test_large_messages_pass_both_ways_while_threads_share_the_pipe():
+    with Client(SHOP) as client, ThreadPoolExecutor(4) as pool:
+        texts = [letter * size for letter in "aé" for size in (1, 70_000, 1_000_000)] * 2
+        assert [
+            each["structuredContent"]["text"] for each in pool.map(lambda it: client.call("echo", text=it), texts)
+        ] == texts
+
+
+def test_threads_alone_can_do_the_work_as_they_do_on_windows(monkeypatch):
+    monkeypatch.setattr("mcpcore.client.stdio._POLLS", False)
+    with Client(SHOP) as client:
+        assert client.call("echo", text="y" * 2**20)["structuredContent"]["text"] == "y" * 2**20
 
 
 def test_a_client_on_stdio_loads_no_server_and_no_network_code():
