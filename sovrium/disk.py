@@ -1,4 +1,4 @@
-"""Files that survive a crash whole, and a lock that does not outlive its process."""
+"""Files that survive a crash whole, private directories, and a lock that does not outlive its process."""
 
 import errno
 import json
@@ -9,12 +9,16 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from sovrium.errors import NewerFormat
 
 VERSION = 1  # upstream's files have none
 MAX_BYTES = 16 << 20
+STAMP = r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-\d{3}Z"
+
+_STAMP_FORMAT = "%Y-%m-%dT%H-%M-%S-%f"
 
 
 def read(path: str) -> bytes | None:
@@ -63,31 +67,43 @@ def create(path: str, data: bytes, mode: int | None) -> None:
         os.fsync(stream.fileno())
 
 
-def replace(path: str, data: bytes, mode: int | None = None) -> None:
-    """Give a file new bytes in one step. It keeps its mode; `mode` is for a file that is not there."""
+def versioned(**members: object) -> bytes:
+    """The content of a file for `read_versioned`."""
+    return json.dumps({"version": VERSION, **members}).encode()
+
+
+def temporary_for(path: str) -> str:
+    """Always the same name for one file, so that what a crash leaves can be found."""
     directory, name = os.path.split(path)
-    make_directory(directory)
-    # Always the same name for one file, so that what a crash leaves is cleared by the next write.
-    temporary = os.path.join(directory, f".{zlib.crc32(os.fsencode(name)):08x}.sovrium-tmp")
-    try:
-        with suppress(FileNotFoundError):
-            os.unlink(temporary)
-        create(temporary, data, mode_of(path) or mode)
-        move(temporary, path)
-    except BaseException:
-        with suppress(OSError):
-            os.unlink(temporary)
-        raise
+    return os.path.join(directory, f".{zlib.crc32(os.fsencode(name)):08x}.sovrium-tmp")
+
+
+def discard(path: str) -> None:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        os.unlink(path)
+
+
+def exchange(one: str, other: str) -> None:
+    """Give each of two files the other's name. `other` names a whole file at every moment."""
+    if sys.platform != "win32":
+        import ctypes
+
+        library, names = ctypes.CDLL(None), (os.fsencode(one), os.fsencode(other))
+        here, swap = -100, 2  # Linux's AT_FDCWD; its RENAME_EXCHANGE, which is also macOS's RENAME_SWAP
+        if hasattr(library, "renameat2") and library.renameat2(here, names[0], here, names[1], swap) == 0:
+            return
+        if hasattr(library, "renamex_np") and library.renamex_np(*names, swap) == 0:
+            return
+    # Not every file system can do it in one step. Here a save that lands between the next two calls goes unseen.
+    displaced, mode = read(other), mode_of(other)
+    os.replace(one, other)
+    if displaced is not None:
+        create(one, displaced, mode)
 
 
 def move(source: str, destination: str) -> None:
     os.replace(source, destination)
     sync_directory(os.path.dirname(destination))
-
-
-def remove(path: str) -> None:
-    os.unlink(path)
-    sync_directory(os.path.dirname(path))
 
 
 def make_directory(path: str) -> None:
@@ -97,6 +113,31 @@ def make_directory(path: str) -> None:
             make_directory(parent)
         os.makedirs(path, exist_ok=True)
         sync_directory(parent)
+
+
+def make_private(directory: str) -> None:
+    """See to it that a directory is there, that no other user can enter it, and that git passes over it."""
+    make_directory(directory)
+    if (mode_of(directory) or 0) & 0o077:
+        with suppress(PermissionError):  # it may be another user's, or on a disk that has no modes
+            os.chmod(directory, 0o700)
+    ignore(directory, ["*"])
+
+
+def ignore(directory: str, patterns: list[str]) -> None:
+    """Give a directory a `.gitignore`, unless it has one that says anything."""
+    path = os.path.join(directory, ".gitignore")
+    if not os.path.islink(path) and not read(path):
+        with open(path, "w", encoding="utf-8") as stream:
+            stream.writelines(f"{pattern}\n" for pattern in patterns)
+
+
+def stamp_after(names: list[str]) -> str:
+    """The time, to the millisecond. It sorts after the last of these stamped names, whatever the clock does."""
+    moment = datetime.now(UTC).replace(tzinfo=None)
+    if names:
+        moment = max(moment, datetime.strptime(names[-1].partition("Z")[0], _STAMP_FORMAT) + timedelta(milliseconds=1))
+    return moment.strftime(_STAMP_FORMAT)[:-3] + "Z"
 
 
 def sync_directory(path: str) -> None:

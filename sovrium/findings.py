@@ -73,7 +73,7 @@ class Finding:
         if written and (meant := nearest(written.strip(_BLANKS), self.accepted or ())):
             cause = " It has white space before or after it." if is_padded(written) else ""
             return f"{self._complaint}{cause} Did you mean {quoted(meant)}?"
-        doubtful = self.fragment or (written and not _is_plain(written) and written)
+        doubtful = self.fragment or (written and not is_plain(written) and written)
         return self._complaint.replace(f"'{doubtful}'", f"'{HIDDEN}'") if doubtful else self._complaint
 
     @property
@@ -113,7 +113,7 @@ def is_word(text: str) -> bool:
     return hide(text) == text
 
 
-def _is_plain(text: str) -> bool:
+def is_plain(text: str) -> bool:
     """Whether an unknown name is plainly not a secret, and so may be repeated although it is no near miss."""
     from sovrium.credentials import hide
 

@@ -48,6 +48,7 @@ class Project:
         self.named_config = self._setting("SOVRIUM_CONFIG_FILE")
         self.data_directory = self._setting("SOVRIUM_DATA_DIR") or self.path(DATA_DIRECTORY)
         self.lock_directory = self._setting("SOVRIUM_LOCK_DIR") or self.data_directory
+        self.journal = os.path.join(self.data_directory, "journal")  # there only while files are being changed
         # The last two matter where the directory that holds them holds the project too.
         run_state = [
             (self.data_directory, "the data directory {}/"),

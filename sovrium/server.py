@@ -34,8 +34,9 @@ _CANNOT_BEGIN = (
     "with the line `name: my-app`."
 )
 _EDIT = (
-    "To edit, read the file with @read_file, and send all of it to @write_file with that sha256. A refusal says what "
-    "to mend. Give every table and field an `id`, and keep it when you rename. Write a credential as $env.NAME. "
+    "To edit, read the file with @read_file, and send all of it to @write_file with that sha256. Put the other files "
+    "of an edit that spans several in `also`, and preview one with `dryRun`. A refusal says what to mend. Give every "
+    "table and field an `id`, and keep it when you rename. Write a credential as $env.NAME. "
     "Afterwards, read the notices of @validate: they are likely mistakes, such as a misspelled $record.name."
 )
 _CANNOT_EDIT = "These tools only read. The user gets tools that edit by setting MCP_CONFIG_WRITE=1 and --project."

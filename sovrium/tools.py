@@ -9,7 +9,7 @@ from sovrium.errors import NewerFormat, Refusal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from typing import Any
 
     from sovrium.loading import Config
@@ -104,7 +104,10 @@ def write_tools(workspace: Workspace) -> dict[str, Tool]:
     """By the names that follow `<app>_config_`."""
 
     def list_files() -> dict[str, Any]:
-        """List the files that make up the config: the root first, then all that its `$ref`s include."""
+        """List the files that make up the config: the root first, then all that its `$ref`s include.
+
+        Files that these tools wrote and that nothing includes yet come last, with `included: false`.
+        """
         from sovrium.editing import editor
 
         return editor.list_files(workspace)
@@ -119,45 +122,82 @@ def write_tools(workspace: Workspace) -> dict[str, Tool]:
 
         return editor.read_file(workspace, path)
 
-    def write_file(path: str, content: str, expectedSha: str, acknowledgeDataLoss: bool = False) -> dict[str, Any]:
-        """Replace or create one config file. Nothing is written unless the whole app stays valid and its data safe.
+    def write_file(
+        path: str,
+        content: str,
+        expectedSha: str,
+        acknowledgeDataLoss: bool = False,
+        also: Sequence[dict[str, Any]] = (),
+        dryRun: bool = False,
+    ) -> dict[str, Any]:
+        """Replace or create one config file, or several with `also`. Nothing is written if the app would gain a
+        finding, or lose data without the user's consent.
 
-        Read the file first, and look up what you add with _config_schema. To add a file, write it first, and then add
-        `$ref: ./its/path.yaml` to the file that should include it. Give each new table and field an unused `id`, and
-        keep an id when you rename. A refusal says what to do next. A write only changes the disk: _config_status
-        tells whether a running instance took it.
+        Read each file first, and look up what you add with _config_schema. Use `also` for an edit that spans files, as
+        when you rename a table or a role, split a file, or add a file together with its `$ref: ./its/path.yaml`. Give
+        each new table and field an unused `id`, and keep an id when you rename. A refusal says what to do next.
+
+        Check the answer's `changes`, and its `migration`, against what you meant. A write only changes the disk:
+        _config_status tells whether a running instance took it.
+        """
+        from sovrium.editing import editor
+
+        others = [(each["path"], each["content"], each["expectedSha"]) for each in also]
+        return editor.write_files(workspace, [(path, content, expectedSha), *others], acknowledgeDataLoss, dryRun)
+
+    def undo(acknowledgeDataLoss: bool = False) -> dict[str, Any]:
+        """Take back the last write: restore the files that it changed, and no others. Each call goes one further back.
+
+        What it overwrites is saved under `kept`. If the restored files lack a column or a table that holds data, the
+        data stays and a running instance keeps its present config, unless acknowledgeDataLoss is true.
 
         Args:
-            path: A .yaml, .yml or .json file, relative to the project directory.
-            content: The whole new text of the file, not a patch.
-            expectedSha: The sha256 from _config_read_file or from your last write to it, or "" to create the file.
-            acknowledgeDataLoss: True only after the user has agreed to a loss that a `data-loss` refusal named.
+            acknowledgeDataLoss: True only after the user has agreed to lose the data in what that write added.
         """
         from sovrium.editing import editor
 
-        return editor.write_file(workspace, path, content, expectedSha, acknowledgeDataLoss)
+        return editor.undo(workspace, acknowledgeDataLoss)
 
-    def undo() -> dict[str, Any]:
-        """Take back the last write, by restoring the newest snapshot that differs from the disk.
-
-        Each call goes one step further back. What it overwrites, edits made by hand included, is saved under `kept`.
-        A running instance may refuse to follow, as when that would drop a column: see _config_status.
-        """
-        from sovrium.editing import editor
-
-        return editor.undo(workspace)
-
-    def tool(function: Any, title: str, *, writes: bool) -> Tool:
+    def tool(function: Any, title: str, *, writes: bool, schema: dict[str, Any] | None = None) -> Tool:
         return Tool(
-            function, title=title, read_only=not writes, destructive=writes, idempotent=not writes, open_world=False
+            function,
+            title=title,
+            input_schema=schema,
+            read_only=not writes,
+            destructive=writes,
+            idempotent=not writes,
+            open_world=False,
         )
 
     return {
         "list_files": tool(list_files, "List config files", writes=False),
         "read_file": tool(read_file, "Read a config file", writes=False),
-        "write_file": tool(write_file, "Write a config file", writes=True),
+        "write_file": tool(write_file, "Write config files", writes=True, schema=_write_schema()),
         "undo": tool(undo, "Undo the last config change", writes=True),
     }
+
+
+def _write_schema() -> dict[str, Any]:
+    """Written out, since a TypedDict for the entries of `also` would load `typing` during the handshake."""
+
+    def value(kind: object, description: str) -> dict[str, Any]:
+        return {"type": kind, "description": description}
+
+    def record(**properties: object) -> dict[str, Any]:
+        return {"type": "object", "properties": properties, "required": [*file], "additionalProperties": False}
+
+    file = {
+        "path": value("string", "A .yaml, .yml or .json file, relative to the project directory."),
+        "content": value("string", "The whole new text of the file, not a patch."),
+        "expectedSha": value("string", 'The sha256 from your last read or write of the file, or "" to create it.'),
+    }
+    entry = record(**file | {"content": value(["string", "null"], "The whole new text, or null to delete the file.")})
+    return record(
+        **file,
+        acknowledgeDataLoss=value("boolean", "True only after the user has agreed to a loss that a refusal named."),
+        also=value("array", "More files, judged with this one as one app, and written all or none.") | {"items": entry},
+        dryRun=value("boolean", "Run every check and report what would change, but write nothing."),
+    )
 
 
 def tool_prefix(workspace: Workspace) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from sovrium.loading import load, load_name
 
 TYPE_CHECKING = False
@@ -22,13 +24,29 @@ class Workspace:
 
     def __init__(self, project: Project) -> None:
         self.project = project
+        self.included: set[str] = set()  # the names of all files that it has seen the config include
         self._parts: LoadCache = {}
         self._pieces: WalkCache = {}
 
     def load(self, overlay: Mapping[str, bytes | None] | None = None) -> Config:
-        return load(self.project, overlay, self._parts)
+        self.recover()
+        config = load(self.project, overlay, self._parts)
+        if overlay is None:
+            self.included = self.included.union(file.name for file in config.files)
+        return config
+
+    def recover(self) -> None:
+        """Wait for a write that is under way, or finish one that a crash cut short, so that no half of one is read."""
+        if os.path.exists(self.project.journal):
+            from contextlib import suppress
+
+            from sovrium.transaction import locked
+
+            with suppress(OSError), locked(self.project):  # a project that we may not write to is still read
+                pass
 
     def load_name(self) -> object:
+        self.recover()
         return load_name(self.project, self._parts)
 
     def validate(self, config: Config) -> Report:

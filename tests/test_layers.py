@@ -49,7 +49,7 @@ LAYERS = {
         walk
         model
         loading
-        runstate
+        runstate transaction
         disk
         project
         errors

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from sovrium.database.shapes import Check, Column, Index, Kind
 from sovrium.model.fields import FIELD_TYPES
+from sovrium.model.names import sql_name
 
 Field = Mapping[str, Any]
 
@@ -42,6 +43,7 @@ def column_of(field: Field, key_kinds: Mapping[str, Kind]) -> Column:
         default=None if isinstance(default, float) and not math.isfinite(default) else default,
         stamped=type_ in _STAMPED,
         counts_from=int(field.get("startFrom", 1)) if type_ == "autonumber" else None,
+        points_to=sql_name(field["relatedTable"]) if type_ == "relationship" else None,
     )
 
 

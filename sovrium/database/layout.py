@@ -7,7 +7,7 @@ from typing import Any
 
 from sovrium.database import fields
 from sovrium.database.identity import Identity, identify
-from sovrium.database.shapes import Check, Column, Index, Kind, Reference, Rule, Table
+from sovrium.database.shapes import Check, Column, Index, Kind, Link, Reference, Rule, Table
 from sovrium.database.sql import columns_named
 from sovrium.model.names import sql_name
 
@@ -20,15 +20,6 @@ SYSTEM_COLUMNS = (
 )
 
 
-def with_ids(declarations: Sequence[Declaration]) -> list[Declaration]:
-    """The list as a database records it: every table and field has its id written out."""
-
-    def numbered(items: Sequence[Declaration]) -> list[Declaration]:
-        return [{**item, "id": identity.id} for item, identity in zip(items, identify(items), strict=True)]
-
-    return [{**table, "fields": numbered(table["fields"])} for table in numbered(declarations)]
-
-
 def lay_out(declarations: Sequence[Declaration]) -> list[Table]:
     """A table for each declaration, in order, and then the link tables of many-to-many fields."""
     key_kinds = {table["name"]: key.kind for table in declarations if (key := _id_column(table))}
@@ -36,16 +27,9 @@ def lay_out(declarations: Sequence[Declaration]) -> list[Table]:
         declaration["name"]: _table(declaration, identity, f"tables[{position}]", key_kinds)
         for position, (declaration, identity) in enumerate(zip(declarations, identify(declarations), strict=True))
     }
-    links = {
-        link.name: link
-        for declaration in declarations
-        for field in declaration["fields"]
-        if field.get("relationType") == "many-to-many"
-        for link in [_link(tables[declaration["name"]], tables[field["relatedTable"]])]
-    }
-    for table in tables.values():
-        links.pop(table.name, None)  # a config may spell its link table out
-    return _with_distinct_index_names([*tables.values(), *links.values()])
+    links = [link for declaration in declarations for link in _links(declaration, tables[declaration["name"]], tables)]
+    spelled_out = {table.name for table in tables.values()}  # a config may declare its link table itself
+    return _with_distinct_index_names([*tables.values(), *(link for link in links if link.name not in spelled_out)])
 
 
 def _composite_key(declaration: Declaration) -> tuple[str, ...]:
@@ -111,15 +95,25 @@ def _actions(declaration: Declaration) -> tuple[str | None, str | None]:
     return declaration.get("onDelete"), declaration.get("onUpdate")
 
 
-def _link(owner: Table, target: Table) -> Table:
-    name = f"{owner.name}_{target.name}"
+def _links(declaration: Declaration, owner: Table, tables: Mapping[str, Table]) -> Iterator[Table]:
+    """Of several fields with one target, the oldest has the plain name, and each other one adds its own."""
+    taken = set()
+    for field, _ in sorted(
+        zip(declaration["fields"], owner.fields, strict=True), key=lambda pair: str(pair[1].id).zfill(20)
+    ):
+        if field.get("relationType") == "many-to-many":
+            target = tables[field["relatedTable"]]
+            suffix = f"_{field['name']}" if target.name in taken else ""
+            taken.add(target.name)
+            yield _link(f"{owner.name}_{target.name}{suffix}", owner, field["name"], target)
+
+
+def _link(name: str, owner: Table, field: str, target: Table) -> Table:
     near, far = (re.sub("(?<!s)s$", "", re.sub("ies$", "y", end.name)) + "_id" for end in (owner, target))
     ends = {near: owner, far if far != near else f"related_{far}": target}
     kinds: dict[str, Kind] = {column: end.columns["id"].kind for column, end in ends.items() if "id" in end.columns}
     return Table(
-        identity=Identity(
-            name, (owner.identity.id, target.identity.id), owner.identity.explicit or target.identity.explicit
-        ),
+        identity=Identity(name, name, explicit=True),
         fields=tuple(Identity(column, number, explicit=True) for number, column in enumerate(ends)),
         columns={column: Column(column, kinds.get(column, "integer"), required=True) for column in ends},
         key=Index(f"{name}_pkey", tuple(ends), unique=True),
@@ -128,7 +122,7 @@ def _link(owner: Table, target: Table) -> Table:
         ),
         destructible=owner.destructible,
         path=owner.path,
-        owner=owner.name,
+        link=Link(owner.name, field, target.name),
     )
 
 

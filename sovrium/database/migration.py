@@ -4,11 +4,14 @@ import hashlib
 import json
 import os
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
-from sovrium.database import definitions, planner, sqlite
+from sovrium.database import backups, definitions, planner, sqlite
 from sovrium.database.dialect import RECORD_TABLE, DatabaseError
-from sovrium.database.layout import Declaration, with_ids
+from sovrium.database.drops import Consent
+from sovrium.database.identity import Identity
+from sovrium.database.layout import Declaration
 from sovrium.database.location import Location
 from sovrium.database.plan import Plan, Step
 from sovrium.database.sql import quote, quote_all
@@ -19,6 +22,7 @@ _OLD_ROWS = "rows being moved"  # no table of a config has a space in its SQL na
 _RECORDED_KEYS = (
     "id",
     "name",
+    "formerly",
     "fields",
     "primaryKey",
     "indexes",
@@ -33,8 +37,16 @@ _NOT_OURS = (
 )
 
 
-def apply(location: Location, declarations: Sequence[Declaration]) -> Plan:
-    """Plan and, unless the plan has obstacles, migrate. No other writer can come between the two."""
+def apply(
+    location: Location,
+    declarations: Sequence[Declaration],
+    consent: Consent = planner.BY_HAND,
+    backup_directory: str = "",
+) -> Plan:
+    """Plan and, unless the plan has obstacles, migrate. No other writer can come between the two.
+
+    Before any value is dropped, the database is copied into `backup_directory`, by default `backups` beside it.
+    """
     if location.is_postgres:
         raise DatabaseError(_NOT_OURS.format("The PostgreSQL database in DATABASE_URL"))
     if not location.is_new:
@@ -45,6 +57,7 @@ def apply(location: Location, declarations: Sequence[Declaration]) -> Plan:
     elif location.address != sqlite.MEMORY:
         try:
             os.makedirs(os.path.dirname(location.address), exist_ok=True)
+            os.close(os.open(location.address, os.O_CREAT, 0o600))  # SQLite would let every user read it
         except OSError as error:
             raise DatabaseError(f"The database {location.address} cannot be created: {error.strerror}.") from None
 
@@ -55,12 +68,19 @@ def apply(location: Location, declarations: Sequence[Declaration]) -> Plan:
             " PRAGMA foreign_keys = OFF; PRAGMA legacy_alter_table = ON"
         )
         database.connection.execute("BEGIN IMMEDIATE")
-        plan = planner.plan(database, declarations)
-        if not plan.obstacles:
+        plan = planner.plan(database, declarations, consent)
+        if plan.obstacles:
+            return plan
+        directory = backup_directory or os.path.join(os.path.dirname(location.address), "backups")
+        with (
+            backups.kept(location.address, directory)
+            if any(drop.rows for drop in plan.drops)
+            else nullcontext() as backup
+        ):
             _change_tables(database, plan)
-            _record(database, declarations)
-            database.connection.execute("COMMIT")
-        return plan
+            _record(database, declarations, plan)
+        database.connection.execute("COMMIT")
+        return replace(plan, backup=backup)
 
 
 def _change_tables(database: SQLite, plan: Plan) -> None:
@@ -72,6 +92,12 @@ def _change_tables(database: SQLite, plan: Plan) -> None:
         stale = definitions.indexes(step.old).items() - definitions.indexes(step.table).items() if step.old else ()
         for name, _ in stale:
             execute(f"DROP INDEX IF EXISTS {quote(name)}")
+    # For the same reason, every table that is renamed steps aside first.
+    moving = [step for step in plan.steps if step.holder not in (None, step.table.name)]
+    for step in moving:
+        execute(f"ALTER TABLE {quote(step.holder or '')} RENAME TO {quote(f'{step.table.name} to be')}")
+    for step in moving:
+        execute(f"ALTER TABLE {quote(f'{step.table.name} to be')} RENAME TO {quote(step.table.name)}")
     for step in plan.steps:
         columns = definitions.columns(database, step.table)
         if step.holder is None:
@@ -79,9 +105,9 @@ def _change_tables(database: SQLite, plan: Plan) -> None:
         elif _only_appends(database, step):
             for name in columns:
                 if name not in step.sources:
-                    execute(f"ALTER TABLE {quote(step.holder)} ADD COLUMN {columns[name]}")
+                    execute(f"ALTER TABLE {quote(step.table.name)} ADD COLUMN {columns[name]}")
         else:
-            _rebuild(database, step, step.holder)
+            _rebuild(database, step)
         present = {name for (name,) in execute("SELECT name FROM pragma_index_list(?)", [step.table.name])}
         for name, statement in definitions.indexes(step.table).items():
             if name not in present:
@@ -106,12 +132,12 @@ def _create(database: SQLite, step: Step) -> None:
     database.connection.execute(f"CREATE TABLE {quote(step.table.name)} ({', '.join(parts)})")
 
 
-def _rebuild(database: SQLite, step: Step, holder: str) -> None:
+def _rebuild(database: SQLite, step: Step) -> None:
     """SQLite cannot alter a column or a constraint, so the rows move to a new table."""
     execute, name, columns = database.connection.execute, step.table.name, step.table.columns
     attached = "SELECT sql FROM sqlite_master WHERE tbl_name = ? AND type IN ('index', 'trigger') AND sql NOT NULL"
-    statements = execute(attached, [holder]).fetchall()
-    execute(f"ALTER TABLE {quote(holder)} RENAME TO {quote(_OLD_ROWS)}")
+    statements = execute(attached, [name]).fetchall()
+    execute(f"ALTER TABLE {quote(name)} RENAME TO {quote(_OLD_ROWS)}")
     _create(database, step)
     if database.count("SELECT count(*) FROM sqlite_master WHERE name = 'sqlite_sequence'"):
         # The counter moves too, or the ids of deleted rows would be given out again.
@@ -123,8 +149,24 @@ def _rebuild(database: SQLite, step: Step, holder: str) -> None:
         execute(statement)
 
 
-def _record(database: SQLite, declarations: Sequence[Declaration]) -> None:
-    tables = [{key: table[key] for key in _RECORDED_KEYS if key in table} for table in with_ids(declarations)]
+def _as_recorded(declaration: Declaration, step: Step) -> Declaration:
+    """With every id written out, and the former names by which the undoing of a rename is known."""
+
+    def marks(identity: Identity, was: Identity | None) -> Declaration:
+        formerly = [name for name in dict.fromkeys((*was.formerly, was.name)) if name != identity.name] if was else []
+        return {"id": identity.id, "formerly": formerly} if formerly else {"id": identity.id}
+
+    old = {field.name: field for field in step.old.fields} if step.old else {}
+    fields = [
+        {**field, **marks(identity, old.get(step.former_fields.get(identity.name, identity.name)))}
+        for field, identity in zip(declaration["fields"], step.table.fields, strict=True)
+    ]
+    table = {**declaration, **marks(step.table.identity, step.old.identity if step.old else None), "fields": fields}
+    return {key: table[key] for key in _RECORDED_KEYS if key in table}
+
+
+def _record(database: SQLite, declarations: Sequence[Declaration], plan: Plan) -> None:
+    tables = list(map(_as_recorded, declarations, plan.steps))
     record = json.dumps({"tables": tables})
     if record == database.record():
         return

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from sovrium.database.dialect import Database
+from sovrium.database.drops import Drop
 from sovrium.database.shapes import Check, Column, Kind, Rule, Table
 from sovrium.database.sql import quote
 
@@ -17,6 +18,7 @@ class Obstacle:
     columns: tuple[str, ...] = ()
     rows: int | None = None
     path: str = "tables"
+    drop: Drop | None = None  # if all that it lacks is consent
 
     def __str__(self) -> str:
         columns = f", column {' + '.join(map(quote, self.columns))}" if self.columns else ""
@@ -36,6 +38,7 @@ class Step:
     holder: str | None = None  # the live table with the rows; None for a new table
     sources: Mapping[str, str] = field(default_factory=dict)  # column -> the live column with its values
     dropped: tuple[str, ...] = ()  # live columns that nothing takes over
+    former_fields: Mapping[str, str] = field(default_factory=dict)  # a renamed field -> its old name
 
     def was(self, name: str) -> Column | None:
         """The column that this one continues, as it is on record."""
@@ -111,7 +114,17 @@ class Plan:
     steps: list[Step]
     dropped: list[str]  # live tables
     obstacles: list[Obstacle]
+    drops: list[Drop]
+    backup: str | None = None  # where the migration kept a copy of the database
 
     def changes(self) -> list[str]:
         drops = [f"drop table {quote(name)}" for name in self.dropped]
         return [change for step in self.steps for change in step.changes()] + drops
+
+    def to_json(self) -> dict[str, object]:
+        drops = [{"table": drop.table, "column": drop.column or None, "rows": drop.rows} for drop in self.drops]
+        refusals = [
+            {"table": each.table, "columns": list(each.columns), "rows": each.rows, "message": str(each)}
+            for each in self.obstacles
+        ]
+        return {"ok": not self.obstacles, "changes": self.changes(), "drops": drops, "refusals": refusals}

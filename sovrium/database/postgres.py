@@ -21,10 +21,13 @@ from sovrium.database.sql import literal
 _TYPES: Mapping[Kind, str] = {"datetime": "timestamptz", "duration": "interval", "json": "jsonb", "list": "text[]"}
 _SPACE = r" \t\n\r"
 _DAY = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
+# A number as it is written out. Any other spelling, such as 007 or +33, would not survive the way back to text.
+_NUMBERS: Mapping[Kind, str] = {
+    "integer": "0|-?[1-9][0-9]*",
+    "numeric": r"(?!-0[.0]*$)-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?",
+}
 # A failed cast ends the query, so a pattern sorts out the rows that plainly would fail, and these can be counted.
 _PATTERNS: Mapping[Kind, str] = {
-    "integer": "[+-]?[0-9]+",
-    "numeric": r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]{1,3})?|inf|infinity)|nan",
     "date": _DAY,
     "datetime": _DAY + r"([ t]\d.*)?",
     "time": r"[0-2]\d:[0-5]\d.*",
@@ -85,13 +88,13 @@ class Postgres(Database):
         text = _as_text(value, was)
         if kind == "boolean":
             return f"lower({text}) IN ({BOOLEAN_WORDS}) OR lower(btrim({text}, E'{_SPACE}')) IN ({BOOLEAN_WORDS})"
-        matches = f"{text} ~* '^[{_SPACE}]*(?:{_PATTERNS[kind]})[{_SPACE}]*$'"
-        if kind == "numeric":  # its pattern is exact but slow, so the usual form is tried first
-            return rf"{text} ~ '^-?[0-9]+\.?[0-9]*$' OR {matches}"
+        if kind in _NUMBERS:
+            matches, casts = f"{text} ~ '^(?:{_NUMBERS[kind]})$'", "true"
+        else:
+            matches = f"{text} ~* '^[{_SPACE}]*(?:{_PATTERNS[kind]})[{_SPACE}]*$'"
+            casts = f"{self.converted(value, was, kind)} IS NOT NULL"
         if kind == "integer":
             casts = f"length({text}) < 10 OR CAST({text} AS numeric) {INTEGER_RANGE}"
-        else:
-            casts = f"{self.converted(value, was, kind)} IS NOT NULL"
         return f"CASE WHEN {matches} THEN {casts} ELSE false END"
 
     def converted(self, value: str, was: Kind | None, kind: Kind) -> str:

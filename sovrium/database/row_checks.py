@@ -1,12 +1,14 @@
-"""The questions put to live rows: would any of them be lost, or break a rule of the new layout?
+"""The questions put to live rows: would any of them change its meaning, or break a rule of the new layout?
 
 Only what changes is asked about, with one query each, and the database does the counting.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from sovrium.database.dialect import Database, Unanswerable
+from sovrium.database.drops import rows_text
 from sovrium.database.plan import Obstacle, Step
 from sovrium.database.shapes import Check, Index, Reference, Rule
 from sovrium.database.sql import columns_named, quote, quote_all
@@ -33,16 +35,11 @@ class RowCheck(NamedTuple):
     name: str = ""
 
 
-def rows_text(rows: int) -> str:
-    return f"{rows} row{'s' * (rows != 1)}"
-
-
 def find(database: Database, steps: Sequence[Step]) -> Iterator[Obstacle]:
     by_name = {step.table.name: step for step in steps}
     for step in steps:
-        yield from _lost_columns(database, step)
-        # Rules are asked of converted values, so the conversions have to work first.
-        misfits = list(_ask(database, step, _conversions(database, step)))
+        # Rules are asked of the values as they will be, so these have to be carried over first.
+        misfits = list(_ask(database, step, chain(_redirected_links(step, by_name), _conversions(database, step))))
         yield from misfits or _ask(database, step, _rules(database, step, by_name))
 
 
@@ -55,16 +52,21 @@ def _ask(database: Database, step: Step, checks: Iterator[RowCheck]) -> Iterator
             yield Obstacle(step.table.name, f"the database cannot evaluate {name} on this table's values.", columns)
 
 
-def _lost_columns(database: Database, step: Step) -> Iterator[Obstacle]:
-    if step.table.destructible or step.holder is None:
+def _redirected_links(step: Step, steps: Mapping[str, Step]) -> Iterator[RowCheck]:
+    """An id means nothing in another table, even if a row there happens to have it."""
+
+    def is_redirected(was: str | None, target: str | None) -> bool:
+        old = steps[target].old if target else None
+        return bool(was and target) and (old is None or old.name != was)
+
+    complaint = "it would point to another table, but holds links in {rows}. Add a new field, or clear those first."
+    if step.holder is None or step.old is None:
         return
-    for column in step.dropped:
-        rows = database.count(f"SELECT count({quote(column)}) FROM {quote(step.holder)}")
-        message = (
-            f"dropping it would delete the values of {rows_text(rows)}. To rename a field, keep its `id`."
-            " To drop it, set `allowDestructive: true` on the table."
-        )
-        yield Obstacle(step.table.name, message, (column,), rows)
+    if step.table.link and step.old.link and is_redirected(step.old.link.target, step.table.link.target):
+        yield RowCheck((), f"SELECT count(*) FROM {quote(step.holder)}", complaint)
+    for name, source in step.sources.items():
+        if (was := step.was(name)) and is_redirected(was.points_to, step.table.columns[name].points_to):
+            yield RowCheck((name,), f"SELECT count({quote(source)}) FROM {quote(step.holder)}", complaint)
 
 
 def _conversions(database: Database, step: Step) -> Iterator[RowCheck]:
@@ -72,7 +74,9 @@ def _conversions(database: Database, step: Step) -> Iterator[RowCheck]:
         was, kind, value = step.old_kind(name), step.table.columns[name].kind, quote(source)
         if step.holder and was != kind and (fits := database.fits(value, was, kind)):
             query = f"SELECT count(*) FROM {quote(step.holder)} WHERE {value} IS NOT NULL AND NOT ({fits})"
-            complaint = f"the value cannot become {kind} in {{rows}}. Keep the type, or change those rows first."
+            complaint = (
+                f"the value cannot become {kind} unchanged in {{rows}}. Keep the type, or change those rows first."
+            )
             yield RowCheck((name,), query, complaint, f"a conversion to {kind}")
 
 

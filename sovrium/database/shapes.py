@@ -17,6 +17,7 @@ class Column:
     default: Any = None
     stamped: bool = False  # defaults to the present time
     counts_from: int | None = None  # rows that are older than the column are numbered
+    points_to: str | None = field(default=None, compare=False)  # the table of a relationship
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,15 @@ class Reference(Rule):
 
 
 @dataclass(frozen=True)
+class Link:
+    """The many-to-many field whose pairs of rows a table holds."""
+
+    owner: str
+    field: str
+    target: str
+
+
+@dataclass(frozen=True)
 class Table:
     identity: Identity
     fields: tuple[Identity, ...]  # with or without a column
@@ -58,7 +68,7 @@ class Table:
     rules: tuple[Rule, ...]
     destructible: bool  # `allowDestructive`
     path: str = field(compare=False)  # where the config declares it
-    owner: str | None = None  # of a many-to-many link: the table that has the field
+    link: Link | None = None
 
     @property
     def name(self) -> str:

@@ -24,22 +24,18 @@ APPLICATION_ID = int.from_bytes(b"Sovr")  # in the header of the files that we c
 FORMAT_VERSION = 1
 
 _WORD = "lower(trim({x}, char(32, 9, 10, 13)))"
-# A comparison with a CAST reads the other side as a number if, and only if, all of it is one.
-_IS_NUMBER = "CAST({x} AS NUMERIC) = {x}"
-_IS_INTEGER = (
-    "length({x}) < 10 AND CAST(CAST({x} AS INTEGER) AS TEXT) = {x}"  # the usual case, which is three times as quick
-    f" OR CAST({{x}} AS INTEGER) = {{x}} AND CAST({{x}} AS INTEGER) {INTEGER_RANGE} AND {{x}} NOT GLOB '*[.eE]*'"
-)
-# A float keeps 15 digits; only a whole number may have more.
-_KEEPS_DIGITS = (
-    "(length({x}) <= 16 OR typeof({x}) <> 'text' OR length(replace(trim({x}, ' +-0.'), '.', '')) <= 15"
-    " OR CAST(CAST({x} AS INTEGER) AS TEXT) = trim({x}))"
+_AS_TEXT = "CAST(CASE typeof({x}) WHEN 'real' THEN quote({x}) ELSE {x} END AS TEXT)"  # CAST alone rounds a float
+# A value becomes a number only if the number, written out, is that value again. So 007, +33 and 1.10 stay text.
+_IS_INTEGER = f"CAST(CAST({{x}} AS INTEGER) AS TEXT) = {_AS_TEXT} AND CAST({{x}} AS INTEGER) {INTEGER_RANGE}"
+_IS_NUMBER = (
+    "typeof({x}) IN ('integer', 'real') OR CAST(CAST({x} AS NUMERIC) AS TEXT) = {x} AND {x} NOT GLOB '*[eI]*'"
+    " OR ltrim({x}, '-') GLOB '0.0000*' AND rtrim(printf('%.15f', {x}), '0') = {x} AND {x} NOT GLOB '*.'"  # no 1e-05
 )
 _DAY = "date(substr({x}, 1, 10), '+0 days')"  # the modifier makes 30 February come back as a day in March
 _FITS: Mapping[Kind, str] = {
     "integer": _IS_INTEGER,
     "duration": _IS_INTEGER,
-    "numeric": f"{_IS_NUMBER} AND {_KEEPS_DIGITS} OR ltrim({_WORD}, '+-') IN ('nan', 'inf', 'infinity')",
+    "numeric": _IS_NUMBER,
     "boolean": f"lower({{x}}) IN ({BOOLEAN_WORDS}) OR {_WORD} IN ({BOOLEAN_WORDS})",  # trimming is slow
     "date": f"{_DAY} IS {{x}}",
     "datetime": f"{_DAY} IS substr({{x}}, 1, 10) AND datetime({{x}}) IS NOT NULL",
@@ -50,10 +46,9 @@ _FITS: Mapping[Kind, str] = {
 _CONVERSIONS: Mapping[Kind, str] = {
     "integer": "CAST({x} AS INTEGER)",
     "duration": "CAST({x} AS INTEGER)",
-    "numeric": f"CASE WHEN {_IS_NUMBER} THEN CAST({{x}} AS NUMERIC) ELSE {{x}} END",
+    "numeric": "CAST({x} AS NUMERIC)",
     "boolean": f"({_WORD} IN ({TRUE_WORDS}))",
 }
-_AS_TEXT = "CAST(CASE typeof({x}) WHEN 'real' THEN quote({x}) ELSE {x} END AS TEXT)"  # CAST alone rounds a float
 
 
 class SQLite(Database):

@@ -1,86 +1,162 @@
-"""What a write is refused for. `CHECKS` is the order; a check gives its objection, or None."""
+"""What a write is refused for. `CHECKS` is the order; a check gives its complaint, or None."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
-from sovrium import disk
-from sovrium.editing import consent, renumbering
-from sovrium.editing.target import PATH_CHECKS, Objection
-from sovrium.editing.write import Write
-from sovrium.findings import HIDDEN, dotted, quoted
-from sovrium.loading import Unreadable, parse
+from mcpcore.enforcement import fold
+from sovrium.editing import renumbering
+from sovrium.editing.config_files import is_dotted, is_yaml, parse_error
+from sovrium.editing.edit import Edit
+from sovrium.editing.impact import Impact
+from sovrium.editing.outline import is_flagged, named
+from sovrium.editing.target import NOT_CONFIG, PATH_CHECKS, Complaint, Target
+from sovrium.findings import HIDDEN, Finding, dotted, quoted
 from sovrium.redaction import secrets
+from sovrium.validation import MAX_FINDINGS
 
 EMPTY_SHA = sha256().hexdigest()
+STALE = (
+    "{} does not match expectedSha: it has changed since you read it. Re-read it with"
+    " _config_read_file, make your edit to what it holds now, and send the sha256 that came with it."
+)
+_FIX = "Nothing was written. Fix the findings and send it again; _config_schema says what belongs at a path."
 
 
-def stale_sha(write: Write) -> Objection:
-    matches = (write.expected_sha or EMPTY_SHA) == sha256(write.data or b"").hexdigest()
-    if matches and disk.holds(write.path, write.data):
-        return None
-    if not disk.holds(write.path, None):
-        return (
-            f"{write.name} does not match expectedSha: it has changed since you read it. Re-read it with"
-            " _config_read_file, make your edit to what it holds now, and send the sha256 that came with it."
-        )
-    return f'{write.name} does not exist. Re-read the list of files; to create this one, send expectedSha "".'
+class Write(Edit):
+    """An edit that a caller asks for, and that so has to pass the checks."""
+
+    @cached_property
+    def impact(self) -> Impact:
+        return Impact(self)
 
 
-def invalid_config(write: Write) -> Objection:
-    advice = "Nothing was written. Fix the findings and send it again; _config_schema says what belongs at a path."
-    if not write.is_included:
-        try:
-            parse(write.name, write.content)
-        except Unreadable as error:
-            return f"{write.name} would not parse. {advice}", [error.finding(write.name)]
-        if write.data is None:  # a new file changes nothing yet, and may be the first step of a repair
-            return None
-        if write.after.files and write.after.files[0].name.lower().endswith(".ts"):
-            return f"The app is TypeScript and may import {write.name}, so a change to it cannot be checked first.", []
+def _of_each_file(check: Callable[[Target], str | None]) -> Callable[[Write], Complaint]:
+    return lambda write: next(filter(None, map(check, write.files)), None)
+
+
+def not_config_file(write: Write) -> Complaint:
+    if complaint := _of_each_file(PATH_CHECKS["not-config-file"])(write):
+        return complaint
+    for file in write.files:
+        if file.data is not None and file.name not in write.config_files:
+            return NOT_CONFIG.format(file.name)
+        if file.data is None and file.content is not None and file.path not in write.before.missing:
+            if is_dotted(file.name):
+                return f"{file.name} would not be a config file: no part of a new file's path may start with a dot."
+            if not is_yaml(file.name) and file.name not in write.included and not write.unparsable:
+                return (
+                    f"{file.name} would not be a config file: a new .json file has to be included by the same write."
+                    " Add its $ref through `also`, or write a .yaml file."
+                )
+    for config in (write.after, *write.loose_configs):
+        for included in config.files:
+            if included.name not in write.config_files and write.project.respell(included.name) not in write.overlay:
+                return f"This write adds a $ref to {included.name}. {NOT_CONFIG.format(included.name)}"
+    return None
+
+
+def duplicate_path(write: Write) -> Complaint:
+    uses = Counter(fold(file.name) for file in write.files)
+    name = next((file.name for file in write.files if uses[fold(file.name)] > 1), None)
+    return name and f"{name} is named twice in this write. Give each file once, with its final content."
+
+
+def stale_sha(write: Write) -> Complaint:
+    for file in write.files:
+        matches = (file.expected_sha or EMPTY_SHA) == sha256(file.data or b"").hexdigest()
+        if file.data is None and (file.content is None or not matches):
+            return f'{file.name} does not exist. Re-read the list of files; to create this one, send expectedSha "".'
+        if not matches:
+            return STALE.format(file.name)
+    return None
+
+
+def invalid_config(write: Write) -> Complaint:
+    if write.unparsable:
+        return f"{', '.join(each.file for each in write.unparsable)} would not parse. {_FIX}", write.unparsable
+    if complaint := _cannot_be_judged(write):
+        return complaint
     # What lies behind a $ref that is not followed is not known, so only the faults of loading come before it.
-    escapes = any(finding.escapes for finding in write.after.findings)
-    findings = [each for each in (write.after if escapes else write.report).findings if not each.escapes]
-    return (f"With this {write.name}, the app would not be valid. {advice}", findings) if findings else None
-
-
-def ref_outside_project(write: Write) -> Objection:
-    config = write.after if write.is_included else write.alone()
-    findings = [finding for finding in config.findings if finding.escapes]
+    findings = [finding for finding in write.added_findings if not finding.escapes]
+    if len(findings) < len(write.added_findings):
+        findings = [finding for finding in findings if finding in write.after.findings]
     if not findings:
+        return None
+    names = ", ".join(write.overlay)
+    verdict = "would not be valid" if write.report_before.valid else "would have these findings, which it has not now"
+    others = ", ".join(
+        dict.fromkeys(each.file for each in findings[:MAX_FINDINGS] if each.file and each.file not in write.overlay)
+    )
+    hint = f" Findings lie in {others} too: change several files in one write with `also`." if others else ""
+    return f"With this {names}, the app {verdict}. {_FIX}{hint}", _in_order(write, findings)
+
+
+def _cannot_be_judged(write: Write) -> Complaint:
+    """A file may belong to the app although loading does not reach it."""
+    is_typescript = any(root.name.lower().endswith(".ts") for root in write.after.files[:1])
+    for file in write.files:
+        if is_typescript and (file.data is not None or file.path in write.before.missing):
+            return f"The app is TypeScript and may import {file.name}, so a change to it cannot be checked first.", []
+        known = write.config_files
+        is_unreached = file.name in known.hidden and file.name not in write.included
+        is_repair = is_unreached and file.content is not None and parse_error(file.name, file.data or b"")
+        if is_unreached and not is_repair and known.unparsed - write.overlay.keys():
+            message = f"{file.name} is included by a file that does not parse, so a change to it cannot be checked."
+            return f"{message} Repair that file first, or in the same write with `also`.", write.after.findings
+    return None
+
+
+def _in_order(write: Write, findings: list[Finding]) -> list[Finding]:
+    order = {file.name: rank for rank, file in enumerate(write.after.files)}
+    distinct = {(finding.place, finding.message): finding for finding in findings[:MAX_FINDINGS]}
+    return sorted(distinct.values(), key=lambda each: (order.get(each.file, 0), each.line, each.column))
+
+
+def ref_outside_project(write: Write) -> Complaint:
+    findings = [*write.added_findings, *(finding for config in write.loose_configs for finding in config.findings)]
+    if not (findings := [finding for finding in findings if finding.escapes]):
         return None
     advice = "A $ref is relative to the file that holds it, and must name a config file in the project."
     return f"{findings[0].message} {advice}", findings
 
 
-def database_refuses(write: Write) -> Objection:
-    tables = write.after.tables
-    if write.instance is None or tables == write.before.tables:
+def database_refuses(write: Write) -> Complaint:
+    impact = write.impact
+    if write.instance is None or not impact.changes_tables:
         return None
-    from sovrium.database import planner
-    from sovrium.database.dialect import DatabaseError
-    from sovrium.database.location import locate
-
-    advice = "Nothing was written. If DATABASE_URL here is not the running instance's, the user has to set it."
-    try:
-        location = locate(write.project)
-        if location.is_new or write.instance.get("database", location.address) != location.address:
-            return f"An instance is running, but its database cannot be read from here to check this change. {advice}"
-        with location.read() as database:
-            obstacles = planner.plan(database, tables).obstacles
-    except DatabaseError as error:
-        return f"An instance is running, so a change to its tables has to be checked. {error} {advice}"
-    return f"The live database would refuse this change. {' '.join(map(str, obstacles))}" if obstacles else None
+    if impact.error:
+        advice = "Nothing was written. If DATABASE_URL here is not the running instance's, the user has to set it."
+        return f"An instance is running, so a change to its tables has to be checked. {impact.error} {advice}"
+    refusals = " ".join(map(str, impact.refusals))
+    return f"The live database would refuse this change. {refusals}" if refusals else None
 
 
-def data_loss(write: Write) -> Objection:
-    if write.acknowledged or not write.is_included:
+def data_loss(write: Write) -> Complaint:
+    if write.acknowledged:
         return None
+    impact = write.impact
+    # A flag in a config that did not load has been in force nowhere.
+    comes_to_life = write.before.findings and not write.after.findings
+    flagged = filter(is_flagged, named(write.after.tables)) if comes_to_life else impact.new_flags
     losses = [
-        f"It puts `allowDestructive: true` in force on table {quoted(name)}, so columns can be dropped with their data."
-        for name in sorted(consent.destructible(write.after) - consent.agreed(write.before))
+        f"It puts `allowDestructive: true` in force on table {quoted(table['name'])}, so columns can be dropped"
+        " with their data."
+        for table in flagged
     ]
+    if impact.losses:
+        drops = ", ".join(map(str, impact.losses))
+        losses.append(
+            f"It drops {drops}."
+            if impact.caused
+            else f"It leaves out {drops}, which an earlier edit removed: put that back, or drop it."
+        )
+        if not all(drop.flagged for drop in impact.losses):
+            losses.append("To rename, keep the `id`. To drop, the table needs `allowDestructive: true` as well.")
+    if impact.removes_unseen:
+        losses.append(f"It may drop a table or a column, and what these hold is not known. {impact.error}")
     losses += [
         f"It puts the placeholder {HIDDEN} at {dotted(path)} where a secret stood: edit the text that"
         " _config_read_file gives, not the redacted config."
@@ -90,8 +166,11 @@ def data_loss(write: Write) -> Objection:
     return f"This write can destroy data. {' '.join(losses)} {advice}" if losses else None
 
 
-def field_id_implicit(write: Write) -> Objection:
+def field_id_implicit(write: Write) -> Complaint:
+    if not write.impact.changes_tables:
+        return None
     moves = list(renumbering.find(write.before.tables, write.after.tables))
+    moves = moves or list(renumbering.find(write.impact.recorded or [], write.after.tables))
     if not moves:
         return None
     return (
@@ -100,8 +179,11 @@ def field_id_implicit(write: Write) -> Objection:
     )
 
 
-CHECKS: dict[str, Callable[[Write], Objection]] = {
-    **PATH_CHECKS,
+CHECKS: dict[str, Callable[[Write], Complaint]] = {
+    "outside-project": _of_each_file(PATH_CHECKS["outside-project"]),
+    "protected-location": _of_each_file(PATH_CHECKS["protected-location"]),
+    "duplicate-path": duplicate_path,
+    "not-config-file": not_config_file,
     "stale-sha": stale_sha,
     "invalid-config": invalid_config,
     "ref-outside-project": ref_outside_project,

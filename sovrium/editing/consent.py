@@ -1,47 +1,64 @@
-"""Which tables may lose data. Undo asks nobody, so an `allowDestructive` that it brings back is withheld."""
+"""The `consent` file, in which the write tools tell a later migration who stands behind each drop."""
 
-import json
 import os
-from collections.abc import Collection
+from collections.abc import Iterable
 from typing import Any
 
 from sovrium import disk
-from sovrium.disk import VERSION, read_versioned
-from sovrium.loading import Config
+from sovrium.database.drops import EVERY_TABLE, Consent, Key
+from sovrium.database.layout import lay_out
+from sovrium.editing.outline import flags, outline
+from sovrium.model.names import sql_name
 from sovrium.project import Project
+from sovrium.transaction import Swap, state_swap
 
-
-def destructible(config: Config) -> set[str]:
-    """The tables that have the flag, in a config that need not be valid."""
-    tables = (table for table in config.tables if isinstance(table, dict))
-    return {str(table.get("name")) for table in tables if table.get("allowDestructive") is True}
+_FILE = "consent"
+_OLDER_FILE = "withheld"  # the first release listed the flags that an undo had brought back
 
 
 def path(project: Project) -> str:
-    return os.path.join(project.data_directory, "withheld")
+    return os.path.join(project.data_directory, _FILE)
 
 
-def withheld(config: Config) -> set[str]:
-    """The tables whose flag nobody has agreed to since it came back. If the list is damaged, that is all of them."""
-    if not os.path.lexists(path(config.project)):
-        return set()
-    names = (read_versioned(path(config.project)) or {}).get("tables")
-    return {name for name in destructible(config) if not isinstance(names, list) or name in names}
+def read(project: Project) -> Consent:
+    """If a file is damaged, no flag counts as a person's."""
+    stored, older = _stored(project, _FILE), _stored(project, _OLDER_FILE)
+    try:
+        granted, held = (_keys(stored[kind]) if stored is not None else frozenset() for kind in ("granted", "held"))
+        names = [
+            *(stored["toolFlags"] if stored is not None else ()),
+            *(map(sql_name, older["tables"]) if older is not None else ()),
+        ]
+        return Consent(granted, held, frozenset(map(str, names)))
+    except (LookupError, TypeError, ValueError, AttributeError):
+        return Consent(tool_flags=frozenset([EVERY_TABLE]))
 
 
-def agreed(config: Config) -> set[str]:
-    return set() if config.findings else destructible(config) - withheld(config)
+def _stored(project: Project, name: str) -> dict[str, Any] | None:
+    where = os.path.join(project.data_directory, name)
+    return disk.read_versioned(where) or {} if os.path.lexists(where) else None
 
 
-def agreed_tables(config: Config) -> list[Any]:
-    """A valid config's tables as a migration may take them."""
-    names = withheld(config)
-    return [table | {"allowDestructive": False} if table["name"] in names else table for table in config.tables]
+def _keys(listed: Iterable[Any]) -> frozenset[Key]:
+    return frozenset((str(table), str(column)) for table, column in listed)
 
 
-def withhold(project: Project, names: Collection[str]) -> None:
-    """Replace the list."""
-    if names:
-        disk.replace(path(project), json.dumps({"version": VERSION, "tables": sorted(names)}).encode())
-    elif os.path.lexists(path(project)):
-        disk.remove(path(project))
+def swaps(project: Project, consent: Consent) -> list[Swap]:
+    """What it takes to store it."""
+    data = disk.versioned(
+        granted=sorted(consent.granted), held=sorted(consent.held), toolFlags=sorted(consent.tool_flags)
+    )
+    older = state_swap(project, _OLDER_FILE, None)
+    return [state_swap(project, _FILE, data), *([older] if older.old is not None else [])]
+
+
+def keys_of(tables: list[Any]) -> set[Key]:
+    """The tables and columns that a config has in SQL. It need not be valid."""
+    return {(table.name, column) for table in lay_out(outline(tables)) for column in ("", *table.columns)}
+
+
+def after_migration(consent: Consent, tables: list[Any], renames: dict[str, str]) -> Consent:
+    """Every grant is used up. What is held stays so while the config lacks it, since another database may have it."""
+    flagged = {sql_name(table["name"]) for table, _ in flags([], tables)}
+    by_tools = (name for name in flagged if not consent.tool_flags.isdisjoint((EVERY_TABLE, name, renames.get(name))))
+    return Consent(held=consent.held - keys_of(tables), tool_flags=frozenset(by_tools))

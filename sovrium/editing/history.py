@@ -1,32 +1,30 @@
-"""Snapshots of a project's files, and going back to one.
+"""Snapshots of a project's files, and finding the write that an undo takes back.
 
-A snapshot is a directory that appears whole or not at all. Undo needs no journal: it keeps what it will overwrite, sets
-aside the snapshots that it passed, and only then restores, so that after a crash the same snapshot is found again.
+A snapshot is a directory that appears whole or not at all. Its mark lists the files that the write after it changed,
+and is emptied when that write is undone. A snapshot with no mark is upstream's, or from our first release.
 """
 
-import json
 import os
 import re
 import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, suppress
-from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from contextlib import suppress
+from hashlib import sha256
+from typing import Any, NamedTuple
 
 from sovrium import disk
-from sovrium.disk import VERSION, read_versioned
+from sovrium.disk import read_versioned
 from sovrium.editing.target import is_writable
 from sovrium.loading import SUFFIXES, Config
 from sovrium.project import Project
+from sovrium.transaction import Swap, state_swap
 
 KEPT = 20
-WAIT_SECONDS = 30
-MANIFEST = ".snapshot"  # no config file can have this name
+MANIFEST, MARK = ".snapshot", ".write"  # no config file can have these names
 
-_STAMP = "%Y-%m-%dT%H-%M-%S-%f"
-_ENTRY = re.compile(r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-\d{3}Z-\w+")
+_ENTRY = re.compile(rf"{disk.STAMP}-\w+")
 
 
 class Copy(NamedTuple):
@@ -39,64 +37,93 @@ State = Mapping[str, bytes | None]
 Copies = Mapping[str, Copy | None]
 
 
-class Undone(NamedTuple):
+class StepBack(NamedTuple):
     snapshot: str
-    files: list[str]
-    kept: str  # the directory with what was overwritten
+    copies: Copies  # what to restore
+    written: Mapping[str, object]  # the digest that the write left in each file, where that is on record
+    marks: list[Swap]  # to be committed with the files
+
+    def was_edited(self, name: str, data: bytes | None) -> bool:
+        return data is not None and name in self.written and self.written[name] != sha256(data).hexdigest()
 
 
 class History:
-    """Call `record` and `undo` inside `lock()`."""
+    """Whatever changes it is called inside `transaction.locked`."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
         self._directory = os.path.join(project.data_directory, "history")
         self._staging = os.path.join(self._directory, ".staging")
 
-    def lock(self) -> AbstractContextManager[None]:
-        """Keeps out every other write, undo and reload of this project."""
-        return disk.locked(os.path.join(self._project.data_directory, "history.lock"), WAIT_SECONDS)
-
     def record(self, config: Config, also: State | None = None) -> str:
         """See to it that the newest snapshot holds a config's files, and `also`. Returns its name."""
         state = {file.name: file.data for file in config.files if _belongs(file.name)} | dict(also or {})
         entries = self._entries()
         newest = self._copies(entries[-1]) if entries else {}
-        same = {name: copy for name, copy in newest.items() if (name, copy and copy.data) in state.items()}
-        if entries and len(same) == len(state) and not self._changed(newest):
+        same = {name: copy for name, data in state.items() if ((copy := newest.get(name)) and copy.data) == data}
+        if entries and len(same) == len(state) and not self._to_restore(entries[-1], None):
             return entries[-1]
-        name = f"{_stamp_after(entries)}-{config.hash}"
+        name = f"{disk.stamp_after(entries)}-{config.hash}"
         self._store(state, os.path.join(self._directory, name), same)
-        for oldest in entries[: 1 - KEPT]:
-            disk.move(os.path.join(self._directory, oldest), self._staging)
-            self._clear_staging()
+        if len(entries) >= KEPT:  # saves by hand under --watch must not push out a write that could still be undone
+            for spare in sorted(entries, key=lambda entry: self._mark(entry) != {})[: 1 - KEPT]:
+                disk.move(os.path.join(self._directory, spare), self._staging)
+                self._clear_staging()
         return name
 
-    def undo(self, prepare: Callable[[State], None]) -> Undone | None:
-        """Go back to the newest snapshot that differs from the disk, if any does. `prepare` sees the changes first."""
-        passed: list[str] = []
-        for entry in reversed(self._entries()):
-            if changed := self._changed(self._copies(entry)):
-                prepare({name: copy and copy.data for name, copy in changed.items()})
-                return Undone(entry, list(changed), self._restore(changed, passed))
-            passed.append(entry)
+    def mark(self, entry: str, written: State) -> Swap:
+        """Makes a snapshot the way back from a write."""
+        digests = {name: None if data is None else sha256(data).hexdigest() for name, data in written.items()}
+        return state_swap(self._project, os.path.join("history", entry, MARK), disk.versioned(files=digests))
+
+    def last_write(self, permitted: Callable[[Copies], Copies]) -> StepBack | None:
+        """The newest write that is still in the files. One that is on record comes before any unmarked snapshot."""
+        entries = self._entries()
+        marks = {entry: self._mark(entry) for entry in entries}
+        for rank, entry in sorted(
+            enumerate(entries), key=lambda each: (marks[each[1]] is not None, each[0]), reverse=True
+        ):
+            copies = self._to_restore(entry, next(iter(entries[rank + 1 :]), None))
+            if copies and (copies := permitted(copies)):
+                spent = [self.mark(each, {}) for each in entries[rank:] if marks[each] != {}]
+                return StepBack(entry, copies, marks[entry] or {}, spent)
         return None
 
-    def _restore(self, copies: Copies, passed: list[str]) -> str:
+    def keep(self, state: State) -> str:
+        """Set aside what an undo is about to overwrite, and say where."""
         undone = os.path.join(self._directory, "undone")
         disk.make_directory(undone)
-        aside = tempfile.mkdtemp(prefix=_stamp_after([]) + "-", dir=undone)
+        kept = os.path.join(tempfile.mkdtemp(prefix=disk.stamp_after([]) + "-", dir=undone), "overwritten")
         disk.sync_directory(undone)
-        kept = os.path.join(aside, "overwritten")
-        self._store({name: disk.read(self._project.path(name)) for name in copies}, kept, {})
-        for newer in passed:  # left in place, these would differ afterwards, and the next undo would bounce back
-            disk.move(os.path.join(self._directory, newer), os.path.join(aside, newer))
-        for name, copy in copies.items():
-            if copy is None:
-                disk.remove(self._project.path(name))
-            else:
-                disk.replace(self._project.path(name), copy.data, disk.mode_of(copy.path))
+        self._store(state, kept, {})
         return kept
+
+    def created_files(self) -> set[str]:
+        """The files that a snapshot has as absent, since the write after it created them."""
+        return {name for entry in self._entries() for name in _absent(self._manifest(entry))}
+
+    def _to_restore(self, entry: str, successor: str | None) -> Copies:
+        """The files that the write after a snapshot changed, and that are not as the snapshot has them."""
+        if (mark := self._mark(entry)) == {}:
+            return {}
+        copies = self._copies(entry)
+        if mark:
+            copies = {name: copies.get(name) for name in mark}
+        elif successor:  # what the next snapshot has unchanged was changed later, by hand
+            later = {name: copy and copy.data for name, copy in self._copies(successor).items()}
+            copies = {name: copy for name, copy in copies.items() if (name, copy and copy.data) not in later.items()}
+        return {
+            name: copy
+            for name, copy in copies.items()
+            if is_writable(self._project, name) and not disk.holds(self._project.path(name), copy and copy.data)
+        }
+
+    def _mark(self, entry: str) -> dict[str, Any] | None:
+        files = (read_versioned(os.path.join(self._directory, entry, MARK)) or {}).get("files")
+        return files if isinstance(files, dict) else None
+
+    def _manifest(self, entry: str) -> dict[str, Any]:
+        return read_versioned(os.path.join(self._directory, entry, MANIFEST)) or {}
 
     def _entries(self) -> list[str]:
         if not os.path.isdir(self._directory):
@@ -106,7 +133,7 @@ class History:
 
     def _copies(self, entry: str) -> Copies:
         snapshot, project = os.path.join(self._directory, entry), self._project
-        manifest = read_versioned(os.path.join(snapshot, MANIFEST)) or {}
+        manifest = self._manifest(entry)
         # Upstream's snapshots have no manifest, and their paths start from the root file.
         root = None if manifest else project.config_file()
         folder = os.path.dirname(root) if root else project.directory
@@ -115,20 +142,11 @@ class History:
             name = project.name_of(folder + path.removeprefix(snapshot))
             if name and _belongs(name):
                 copies[name] = Copy(path, disk.read(path) or b"")
-        absent = manifest.get("absent")
-        return copies | {name: None for name in (absent if isinstance(absent, list) else ()) if isinstance(name, str)}
-
-    def _changed(self, copies: Copies) -> Copies:
-        """A history may have come with a download, so it gets to change only what a write could."""
-        return {
-            name: copy
-            for name, copy in copies.items()
-            if not disk.holds(self._project.path(name), copy and copy.data) and is_writable(self._project, name)
-        }
+        return copies | dict.fromkeys(_absent(manifest))
 
     def _store(self, state: State, destination: str, same: Copies) -> None:
         self._clear_staging()
-        disk.make_directory(self._directory)
+        disk.make_private(self._directory)
         os.mkdir(self._staging, 0o700)  # config files may hold secrets
         try:
             for name, data in state.items():
@@ -136,8 +154,9 @@ class History:
                     _copy(
                         os.path.join(self._staging, name), data, disk.mode_of(self._project.path(name)), same.get(name)
                     )
-            manifest = {"version": VERSION, "absent": [name for name, data in state.items() if data is None]}
-            disk.create(os.path.join(self._staging, MANIFEST), json.dumps(manifest).encode(), None)
+            absent = [name for name, data in state.items() if data is None]
+            disk.create(os.path.join(self._staging, MANIFEST), disk.versioned(absent=absent), None)
+            disk.create(os.path.join(self._staging, MARK), disk.versioned(files={}), None)
             for directory, _, _ in os.walk(self._staging):
                 disk.sync_directory(directory)
             disk.move(self._staging, destination)
@@ -170,9 +189,6 @@ def _files(directory: str) -> Iterator[str]:
     return (path for path in paths if os.path.isfile(path) and not os.path.islink(path))
 
 
-def _stamp_after(entries: list[str]) -> str:
-    """The time, to the millisecond. Name order is history, so it never goes back, whatever the clock does."""
-    moment = datetime.now(UTC).replace(tzinfo=None)
-    if entries:
-        moment = max(moment, datetime.strptime(entries[-1].partition("Z")[0], _STAMP) + timedelta(milliseconds=1))
-    return moment.strftime(_STAMP)[:-3] + "Z"
+def _absent(manifest: Mapping[str, Any]) -> list[str]:
+    names = manifest.get("absent")
+    return [name for name in names if isinstance(name, str) and "\0" not in name] if isinstance(names, list) else []

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sovrium.database.identity import Identity, identify
+from sovrium.editing.outline import is_named
 from sovrium.findings import quoted
 
 
@@ -12,18 +13,20 @@ def find(before: list[Any], after: list[Any]) -> Iterator[str]:
     old, new = _identities(before), _identities(after)
     if _moves(old, new):
         yield f"Write out the ids that the tables have now: {_listed(old)}."
-    by_name = {table["name"]: table for table in before if _is_named(table)}
-    by_id = {identity.id: by_name[identity.name] for identity in old}
-    for table, identity in zip(after, new, strict=False):
-        former = by_name.get(identity.name) or by_id.get(identity.id, {})
-        fields = _identities(former.get("fields"))
-        if _moves(fields, _identities(table.get("fields"))):
+    by_name = {identity.name: table for identity, table in zip(old, before, strict=True) if identity.name}
+    by_id = {identity.id: by_name[identity.name] for identity in old if identity.name}
+    for table, identity in zip(after, new, strict=True):
+        fields = _identities((by_name.get(identity.name) or by_id.get(identity.id, {})).get("fields"))
+        if identity.name and _moves(fields, _identities(table.get("fields"))):
             yield f"In table {quoted(identity.name)}, write out the ids that the fields have now: {_listed(fields)}."
 
 
 def _moves(before: list[Identity], after: list[Identity]) -> bool:
-    by_name, by_id = {item.name: item for item in before}, {item.id: item for item in before}
-    for item in after:
+    by_name = {item.name: item for item in before if item.name}
+    by_id = {item.id: item for item in before if item.name}
+    if _has_duplicates(before) and not _has_duplicates(after):  # a list that was never valid never had these ids
+        return False
+    for item in {item.name: item for item in after if item.name}.values():
         namesake, owner = by_name.get(item.name, item), by_id.get(item.id, item)
         if namesake.id != item.id and not (namesake.explicit and item.explicit):
             return True
@@ -32,18 +35,20 @@ def _moves(before: list[Identity], after: list[Identity]) -> bool:
     return False
 
 
+def _has_duplicates(items: list[Identity]) -> bool:
+    names = [item.name for item in items if item.name]
+    return len(set(names)) < len(names)
+
+
 def _identities(items: Any) -> list[Identity]:
-    """Nothing for a list so broken that it never had ids."""
-    if not isinstance(items, list) or not all(map(_is_named, items)):
-        return []
-    return identify(items) if len({item["name"] for item in items}) == len(items) else []
-
-
-def _is_named(item: Any) -> bool:
-    return isinstance(item, dict) and isinstance(item.get("name"), str) and isinstance(item.get("id", 0), int | str)
+    """An item that is too broken to have a name still takes up its position."""
+    usable = [item if is_named(item) else {"name": ""} for item in items] if isinstance(items, list) else []
+    return identify([{key: item[key] for key in ("name", "id") if key in item} for item in usable])
 
 
 def _listed(items: list[Identity]) -> str:
     return ", ".join(
-        f"{quoted(item.name)} is {item.id if isinstance(item.id, int) else quoted(item.id)}" for item in items
+        f"{quoted(item.name)} is {item.id if isinstance(item.id, int) else quoted(item.id)}"
+        for item in items
+        if item.name
     )

@@ -13,7 +13,12 @@ from sovrium.loading import MAX_FILE_BYTES, SUFFIXES
 from sovrium.project import Project
 
 Subject = TypeVar("Subject")
-Objection = str | tuple[str, list[Finding]] | None  # a message, perhaps with findings
+Complaint = str | tuple[str, list[Finding]] | None  # a message, perhaps with findings
+
+NOT_CONFIG = (
+    "{} is not a config file: the config has never included it, and these tools did not create it."
+    " If it belongs to the app, the user has to add its $ref by hand."
+)
 
 
 class Target:
@@ -73,8 +78,8 @@ PATH_CHECKS = {
 }
 
 
-def run(checks: Mapping[str, Callable[[Subject], Objection]], subject: Subject) -> None:
-    """Raise the first objection, under its check's name."""
+def run(checks: Mapping[str, Callable[[Subject], Complaint]], subject: Subject) -> None:
+    """Raise the first complaint, under its check's name."""
     for reason, check in checks.items():
         if objection := check(subject):
             raise Refusal(reason, objection) if isinstance(objection, str) else Refusal(reason, *objection)

@@ -6,15 +6,15 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 
 from mcpcore import Server
-from sovrium import disk
+from sovrium import transaction
 from sovrium.database.location import locate
 from sovrium.database.plan import Obstacle
-from sovrium.editing import consent
+from sovrium.editing.config_files import ConfigFiles
 from sovrium.editing.history import History
 from sovrium.errors import SovriumError, explain
 from sovrium.findings import Finding
 from sovrium.instance import endpoint, watcher
-from sovrium.instance.migration import Report, load_valid, migrate
+from sovrium.instance.migration import BACKUP, Report, is_on_disk, load_valid, migrate, settle_consent
 from sovrium.loading import Config
 from sovrium.project import Project
 from sovrium.runstate import StatusWriter, now
@@ -50,6 +50,7 @@ class Instance:
         self._workspace = Workspace(project)
         self._served = load_valid(self._workspace)
         self._migrated: object = None  # the tables as the database last took them
+        self._backup: str | None = None  # that the last migration kept
         self._http = http
         self._write_log = log
         self._location = locate(project)
@@ -61,13 +62,16 @@ class Instance:
         config, where = self._served, "MCP over HTTP is off"
         if self._http and (findings := endpoint.unservable(config)):
             raise SovriumError("\n".join(map(str, findings)))
+        transaction.make_run_directory(config.project, config.project.lock_directory)
         stack.enter_context(self._status.claim())
         if self._http:
             self._status.port, url = stack.enter_context(
                 self._http.serve(build_server(self._workspace, lambda: self._served))
             )
             where = f"MCP is at {url}"
-        with self._history.lock():
+        with transaction.locked(config.project):
+            if not is_on_disk(config):  # a write came in between
+                self._served = config = load_valid(self._workspace)
             if refusal := self._migrate(config):
                 raise SovriumError(str(refusal))
             self._status.serve(config.hash, config.files[0].path)
@@ -102,8 +106,8 @@ class Instance:
         if findings := self._workspace.validate(config).findings or (endpoint.unservable(config) if self._http else []):
             return reject("load", findings)
         try:
-            with self._history.lock():
-                if not _is_on_disk(config):  # an undo or a save overtook it, and the watcher will bring that next
+            with transaction.locked(config.project):
+                if not is_on_disk(config):  # an undo or a save overtook it, and the watcher will bring that next
                     return False
                 if refusal := self._migrate(config):
                     return reject("preflight", refusal.plan.obstacles)
@@ -114,16 +118,29 @@ class Instance:
             if self._served is not config:
                 reject("preflight", [Finding((), _cause(error))])
             raise
-        self._publish(began, "serving", outcome="success", phase="boot", findings=[])
+        self._publish(
+            began,
+            "serving",
+            outcome="success",
+            phase="boot",
+            findings=[],
+            **({"backup": self._backup} if self._backup else {}),
+        )
         self._log(f"Serving {config.hash}.")
         return True
 
     def _migrate(self, config: Config) -> Report | None:
         """Gives the report only if it is a refusal. Tables that are as they were need no database."""
-        tables = consent.agreed_tables(config)
-        if tables != self._migrated and not (report := migrate(config, self._location)).ok:
+        self._backup = None
+        if config.tables == self._migrated:
+            settle_consent(config, {})
+            return None
+        self._migrated = None  # `sovrium migrate` may take over from here
+        if not (report := migrate(config, self._location)).ok:
             return report
-        self._migrated = tables
+        self._migrated, self._backup = config.tables, report.plan.backup
+        if self._backup:
+            self._log(BACKUP.format(self._backup))
         return None
 
     def _publish(self, began: float, state: str, **outcome: object) -> None:
@@ -136,8 +153,9 @@ class Instance:
 
     def _snapshot(self, config: Config) -> None:
         try:
-            if _is_on_disk(config):  # as the newest snapshot, an outdated config would be where undo goes
+            if is_on_disk(config):  # as the newest snapshot, an outdated config would be where undo goes
                 self._history.record(config)
+                transaction.commit(config.project, ConfigFiles(config).swaps(config, {}))
         except (OSError, SovriumError) as error:
             self._log(f"No snapshot was taken: {_cause(error)}")
 
@@ -149,10 +167,6 @@ def _is_same(one: Config, other: Config) -> bool:
         other.files[0].path,
         other.document,
     )
-
-
-def _is_on_disk(config: Config) -> bool:
-    return all(disk.holds(file.path, file.data) for file in config.files)
 
 
 def _cause(error: Exception) -> str:

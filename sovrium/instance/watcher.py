@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 
+from sovrium.editing import consent
 from sovrium.loading import Config
 from sovrium.project import CONFIG_FILES
 from sovrium.workspace import Workspace
@@ -42,7 +43,13 @@ def saves(workspace: Workspace, config: Config) -> Iterator[Config | None]:
 def _paths(config: Config) -> set[str]:
     project = config.project
     roots = [project.named_config] if project.named_config else map(project.path, CONFIG_FILES)
-    return {*roots, *(file.path for file in config.files + config.imports), *config.missing}
+    return {
+        *roots,
+        project.journal,
+        consent.path(project),
+        *(file.path for file in config.files + config.imports),
+        *config.missing,
+    }
 
 
 def _marks(paths: Iterable[str]) -> Marks:

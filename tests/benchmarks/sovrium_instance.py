@@ -13,7 +13,17 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from tests.sovrium.database.databases import Ours, UpstreamPostgres, field, table
-from tests.sovrium.editing.workbench import ITEMS, ITEMS_FILE, ROOT_FILE, WRITING, Folder, Instance, Session, sha
+from tests.sovrium.editing.workbench import (
+    ITEMS,
+    ITEMS_FILE,
+    ROOT_FILE,
+    WRITING,
+    Folder,
+    Instance,
+    Session,
+    migrate,
+    sha,
+)
 
 ROWS = 1_000_000
 FIELDS = [
@@ -33,7 +43,7 @@ CHANGES = {
     "required": (2, {"required": True}, "note IS NULL"),
     "option removed": (3, {"options": ["New", "Won"]}, "stage NOT IN ('New', 'Won')"),
     "text to integer": (1, {"type": "integer"}, "CAST(CAST(code AS INTEGER) AS TEXT) <> code"),
-    "text to decimal": (1, {"type": "decimal"}, "CAST(code AS NUMERIC) <> code"),
+    "text to decimal": (1, {"type": "decimal"}, "CAST(CAST(code AS NUMERIC) AS TEXT) <> code"),
     "text to checkbox": (4, {"type": "checkbox"}, "lower(paid) NOT IN ('true', 'false', 'yes', 'no', '1', '0')"),
     "unique": (
         1,
@@ -110,19 +120,28 @@ def writes(folder, files):
                     os.fsync(stream.fileno())
             return time.perf_counter() - began
 
+    def entry(path, content):
+        return {"path": path, "content": content, "expectedSha": sha(folder.files().get(path, ""))}
+
+    def ask(tool, **arguments):
+        seconds, answer = timed(session.ask, tool, **arguments)
+        assert "refused" not in answer
+        return seconds
+
     contents, rounds = folder.files().values(), []
+    migrate(folder)
     with Session(folder) as session:
         for number in range(9):
-            arguments = {"path": ITEMS, "content": f"{ITEMS_FILE}# {number}", "expectedSha": sha(folder.text(ITEMS))}
-            seconds, answer = timed(session.ask, "write_file", **arguments)
-            assert "snapshot" in answer
-            reads = timed(session.ask, "list_files")[0], timed(session.ask, "read_file", path=ITEMS)[0]
-            rounds.append((*reads, seconds, copy_durably()))
-        undo = statistics.median(timed(session.ask, "undo")[0] for _ in range(9))
-    listing, read, write, copy = (seconds * 1e3 for seconds in medians(rounds))
-    print(
-        f"| {files} | {listing:.1f} | {read:.1f} | {undo * 1e3:.1f} | {write:.1f} | {copy:.1f} | {write / copy:.2f}x |"
-    )
+            reads = ask("list_files"), ask("read_file", path=ITEMS)
+            write = ask("write_file", **entry(ITEMS, f"{ITEMS_FILE}# {number}"))
+            # A table is renamed and moved to a new file: three files, and a migration to plan.
+            also = [entry("goods.yaml", ITEMS_FILE.replace("items", "goods")), entry(ITEMS, None)]
+            move = entry("app.yaml", folder.text("app.yaml").replace(ITEMS, "goods.yaml")) | {"also": also}
+            moves = ask("write_file", **move, dryRun=True), ask("write_file", **move), ask("undo")
+            rounds.append((*reads, write, *moves, copy_durably()))
+    *calls, copy = medians(rounds)
+    cells = [f"{seconds * 1e3:.1f} ({seconds / copy:.2f}x)" for seconds in calls]
+    print(f"| {files} | {' | '.join(cells)} | {copy * 1e3:.1f} |")
 
 
 def watching(folder, label, rows):
@@ -166,8 +185,10 @@ def main():
             db = UpstreamPostgres(url, stack.enter_context(psycopg.connect(url, autocommit=True)))
             database_checks(project(home / "a", 2), "PostgreSQL", db, lambda: psycopg.connect(url), POSTGRES_CONDITIONS)
 
-        print("\n| Files | List, ms | Read, ms | Undo, ms | Write, ms | Durable copy, ms | Ratio |")
-        print("|---|---|---|---|---|---|---|")
+        print(
+            "\n| Files | List, ms | Read | Write | Dry run with `also` | Write with `also` | Its undo | Durable copy |"
+        )
+        print("|---|---|---|---|---|---|---|---|")
         for files in (20, 200):
             writes(project(home / "b", files), files)
 

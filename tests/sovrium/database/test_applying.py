@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from sovrium.database import migration, sqlite
+from sovrium.database import backups, migration, sqlite
 from sovrium.database.dialect import DatabaseError
 from sovrium.database.location import locate
 from sovrium.errors import SovriumError
 from sovrium.model.fields import FIELD_TYPES
 from sovrium.project import Project
-from tests.sovrium.database.databases import field, table
+from tests.sovrium.database.databases import Ours, field, table
 
 NAME = field(1, "name")
 HOSTILE = 'x\'); DROP TABLE deals; -- "{0}" %s \\ é'
@@ -229,6 +229,50 @@ def test_links_follow_a_renamed_table(ours):
     ours.lay_out(*tables("categories"))
     assert ours.sql("SELECT deal_id, category_id FROM deals_categories") == [(1, 2)]
     assert ours.sql("PRAGMA foreign_key_check") == []
+
+
+def test_two_many_to_many_fields_to_one_table_each_keep_their_own_links(ours):
+    def tables(**ids):
+        links = [
+            field(id, name, "relationship", relatedTable="tags", relationType="many-to-many")
+            for name, id in ids.items()
+        ]
+        return table(NAME, *links, allowDestructive=True), table(NAME, id=2, name="tags")
+
+    def links():
+        names = ours.sql("SELECT name FROM sqlite_master WHERE type = 'table' AND name LIKE 'deals_%'")
+        return {name: ours.sql(f"SELECT tag_id FROM {name}") for (name,) in names}
+
+    ours.lay_out(*tables(liked=5))
+    ours.insert("deals_tags", deal_id=[1], tag_id=[5])
+    ours.lay_out(*tables(banned=6, liked=5))
+    ours.insert("deals_tags_banned", deal_id=[1], tag_id=[6])
+    ours.lay_out(*tables(banned=6, loved=5, older=2))
+    assert links() == {"deals_tags": [], "deals_tags_loved": [(5,)], "deals_tags_banned": [(6,)]}
+    ours.lay_out(*tables(banned=6))
+    assert links() == {"deals_tags": [(6,)]}
+    ours.lay_out(*tables(other=7))
+    assert links() == {"deals_tags": []}
+
+
+def test_a_rename_can_be_taken_back_to_a_config_with_no_ids(ours):
+    implicit = table(field(None, "name"), id=None)
+    ours.lay_out(implicit)
+    ours.insert(name=["Acme"])
+    for tables in (table(field(1, "title"), name="leads"), table(field(1, "label"), name="sales"), implicit):
+        ours.lay_out(tables)
+    assert ours.sql("SELECT name FROM deals") == [("Acme",)]
+
+
+def test_a_backup_is_kept_before_each_drop_of_data_and_only_the_newest_stay(ours, monkeypatch):
+    monkeypatch.setattr(backups, "KEPT", 2)
+    kept = []
+    for number in range(3):
+        ours.lay_out(table(NAME, field(2, "note")))
+        ours.insert(note=[f"note {number}"])
+        kept.append(migration.apply(ours.location, [table(NAME, allowDestructive=True)]).backup)
+    assert sorted(map(str, ours.path.parent.glob("backups/*.db"))) == kept[1:]
+    assert Ours(Path(kept[-1])).sql("SELECT note FROM deals WHERE note NOT NULL") == [("note 2",)]
 
 
 def test_a_failed_migration_rolls_back_entirely(ours):

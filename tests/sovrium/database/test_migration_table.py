@@ -127,10 +127,14 @@ def test_remove_a_select_option_in_use_is_refused(db, type, rows):
     [
         (
             "integer",
-            ["1", " -7 ", "+007", "2147483647", "-2147483648"],
-            ["", "1.0", "1e3", "2147483648", "12a", "0x1", "9" * 30],
+            ["1", "0", "-7", "2147483647", "-2147483648"],
+            ["", " 7", "+336", "01234", "-0", "1.0", "1e3", "2147483648", "12a", "0x1", "9" * 30],
         ),
-        ("decimal", ["1", "-.5", "1.", " 1e3\n", "NaN", "-inf", "Infinity"], ["", "1,5", "1.2.3", "e", "--1", "$5"]),
+        (
+            "decimal",
+            ["1", "-0.5", "19.99", "0.00001"],
+            ["01234", "+336", "1e999", "1e3", ".5", "1.", "NaN", "Inf", "", "1,5", "1.2.3", "e", "--1", "$5"],
+        ),
         ("checkbox", ["t", "TRUE", " ye ", "on", "of", "Off", "1", "0", "fal", "n"], ["", "o", "2", "truth"]),
         ("date", ["2024-02-29"], ["soon", "12", "2024-13-01", "2024-01-15T10:00:00Z"]),
         ("datetime", ["2024-01-15", "2024-01-15T10:00:00.123Z", "2024-01-15 10:00+02:00"], ["now", "2024"]),
@@ -174,7 +178,7 @@ def test_a_day_that_does_not_exist_is_not_a_date(db):
 
 def test_rules_are_asked_of_the_converted_values(db):
     db.lay_out(table(NAME))
-    db.insert(name=["1", "01", "10"])
+    db.insert(name=["1", "1", "10"])
     changed = table(field(1, "name", "integer", unique=True, min=2, max=9))
     assert db.obstacles(changed) == [("deals", "name", 2), ("deals", "name", 1), ("deals", "name", 2)]
 
@@ -205,6 +209,32 @@ def test_a_new_relationship_is_refused_over_values_that_lead_nowhere(db):
     assert db.obstacles(linked, OTHER) == [("deals", "owner", 1)]
     db.sql("DELETE FROM deals WHERE owner = 5")
     assert db.obstacles(linked, OTHER) == []
+
+
+@pytest.mark.parametrize("many", [{}, {"relationType": "many-to-many"}])
+def test_a_relationship_cannot_point_to_another_table_while_it_holds_links(db, many):
+    def tables(target):
+        link = field(2, "payer", "relationship", relatedTable=target, **many)
+        return (
+            table(NAME, link, allowDestructive=True),
+            table(NAME, id=2, name="shops"),
+            table(NAME, id=3, name="banks"),
+        )
+
+    db.lay_out(*tables("shops"))
+    for name in ("shops", "banks"):
+        db.insert(name, name=["has the id 1"])
+    db.insert("deals_shops", deal_id=[1], shop_id=[1]) if many else db.insert(payer=[1, None])
+    assert db.obstacles(*tables("banks")) == [("deals_banks", "", 1) if many else ("deals", "payer", 1)]
+    db.sql("DELETE FROM deals_shops" if many else "DELETE FROM deals")
+    assert db.obstacles(*tables("banks")) == []
+
+
+@pytest.mark.parametrize("flag", [{}, {"allowDestructive": True}])
+def test_a_field_with_no_id_does_not_inherit_the_data_of_the_one_that_stood_there(deals, flag):
+    assert deals.obstacles(table(field(None, "name"), field(None, "public_bio"), **flag)) == [
+        ("deals", "public_bio", None)
+    ]
 
 
 def test_same_table_id_new_name_is_a_rename(deals):

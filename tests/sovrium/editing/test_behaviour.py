@@ -26,7 +26,7 @@ def test_with_the_flag_and_an_explicit_project_all_four_are_listed_and_the_write
         writes, hints = name.endswith(("write_file", "undo")), tools[name]["annotations"]
         assert (hints["readOnlyHint"], hints["destructiveHint"]) == (not writes, writes)
     schema = tools["shop_config_write_file"]["inputSchema"]
-    assert list(schema["properties"]) == [*schema["required"], "acknowledgeDataLoss"]
+    assert list(schema["properties"]) == [*schema["required"], "acknowledgeDataLoss", "also", "dryRun"]
     assert schema["required"] == ["path", "content", "expectedSha"]
 
 

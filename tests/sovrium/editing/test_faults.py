@@ -1,6 +1,7 @@
 """Crashes, races, and a disk that says no."""
 
 import itertools
+import json
 import multiprocessing
 import os
 import resource
@@ -10,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from sovrium import disk, transaction
 from sovrium.editing import editor, history
 from sovrium.errors import Refusal
 from sovrium.project import Project
@@ -19,13 +21,20 @@ from tests.sovrium.editing.workbench import ITEMS, ITEMS_FILE, PRICE, ROOT_FILE,
 # The forked child only runs the editor, and needs nothing that the test runner's threads could hold.
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 
-STEPS = {"open", "write", "flush", "replace", "link", "unlink", "mkdir", "rmdir", "chmod"}
+STEPS = {"write", "replace", "link", "unlink", "mkdir"}
 # Root may write anywhere. This gives that right up (CAP_DAC_OVERRIDE) and then runs the command.
 WITHOUT_PRIVILEGE = (
     "-c",
     "import ctypes, os, sys; os.geteuid() or ctypes.CDLL(None).prctl(24, 1, 0, 0, 0);"
     "os.execv(sys.executable, [sys.executable, '-m', 'sovrium', *sys.argv[1:]])",
 )
+
+
+def is_step(frame, event, function, names=STEPS):
+    """Whether a profiler's event is an operation on files that is about to happen."""
+    return (
+        function.__name__ in names if event == "c_call" else event == "call" and frame.f_code is disk.exchange.__code__
+    )
 
 
 def is_killed_at(step, action):
@@ -35,7 +44,7 @@ def is_killed_at(step, action):
         steps = itertools.count()
 
         def watch(frame, event, function):
-            if event == "c_call" and function.__name__ in STEPS and next(steps) == step:
+            if is_step(frame, event, function) and next(steps) == step:
                 os.kill(os.getpid(), signal.SIGKILL)
 
         sys.setprofile(watch)
@@ -52,13 +61,14 @@ def config_files(folder):
     return {name: data for name, data in folder.files().items() if not name.endswith(".sovrium-tmp")}
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_step_of_a_write_leaves_every_file_whole_and_nothing_lost(folder, monkeypatch):
     monkeypatch.setattr(history, "KEPT", 2)  # so that the write also drops the oldest snapshot
     project, outcomes = Project(folder.path), set()
     versions = [f"{ITEMS_FILE}# {number}\n" for number in range(3)]
 
     def write(content):
-        editor.write_file(Workspace(project), ITEMS, content, sha(folder.text(ITEMS)), False)
+        editor.write_files(Workspace(project), [(ITEMS, content, sha(folder.text(ITEMS)))])
 
     for step in itertools.count():
         folder.reset()
@@ -76,32 +86,86 @@ def test_a_kill_at_any_step_of_a_write_leaves_every_file_whole_and_nothing_lost(
     assert outcomes == {1, 2}
 
 
-def test_a_kill_at_any_step_of_an_undo_loses_nothing_and_the_next_undo_completes_it(folder):
-    project, partial = Project(folder.path), 0
+SPLIT = {
+    "app.yaml": ROOT_FILE.replace(ITEMS, "tables/goods.yaml"),
+    "tables/goods.yaml": "id: 1\nname: goods\nfields: {$ref: ../fields.yaml}\n",
+    "fields.yaml": "- {id: 1, name: title, type: single-line-text}\n",
+    ITEMS: None,
+}
+
+
+def split(folder):
+    entries = [(name, text, sha(folder.files().get(name, ""))) for name, text in SPLIT.items()]
+    editor.write_files(Workspace(Project(folder.path)), entries)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("action", ["write", "undo"])
+def test_after_a_kill_at_any_step_the_next_reader_finds_all_files_of_a_write_or_none(folder, action):
+    project, torn = Project(folder.path), 0
+    before, after = folder.files(), {name: text.encode() for name, text in SPLIT.items() if text}
+    split(folder)  # so that each child finds its modules loaded
     for step in itertools.count():
         folder.reset()
-        original = folder.files()
-        editor.write_file(Workspace(project), "new.yaml", "a: 1", "", False)
-        folder.save("app.yaml", ROOT_FILE + "# by hand")
-        folder.save(ITEMS, ITEMS_FILE + "# by hand")
-        editor.write_file(
-            Workspace(project), ITEMS, folder.text(ITEMS), sha(folder.text(ITEMS)), False
-        )  # a snapshot to pass
-        edited = folder.files()
-        killed = is_killed_at(step, lambda: editor.undo(Workspace(project)))
-        left = config_files(folder)
-        assert all(left.get(name) in (data, original.get(name)) for name, data in edited.items())
-        partial += left not in (original, edited)
-        if left != original:
+        if action == "undo":
+            split(folder)
+        killed = is_killed_at(step, lambda: editor.undo(Workspace(project)) if action == "undo" else split(folder))
+        torn += config_files(folder) not in (before, after)
+        assert not Workspace(project).load().findings
+        assert folder.files() in (before, after)
+        if folder.files() == after:
             editor.undo(Workspace(project))
-        assert folder.files() == original
-        kept = {path.read_bytes() for path in folder.data.glob("history/undone/*/overwritten/**/*.yaml")}
-        assert kept == set(edited.values())
+        assert folder.files() == before
         with pytest.raises(Refusal, match="nothing-to-undo"):
             editor.undo(Workspace(project))
         if not killed:
             break
-    assert partial
+    assert torn
+
+
+def test_a_kept_sample_of_a_journal_is_finished_but_reaches_no_protected_file(session, folder):
+    def entry(name, old, new):
+        return {"config": name, "old": old and sha(old), "new": new and sha(new)}
+
+    folder.save(".env", "KEY=1")
+    folder.save("gone.yaml", "a: 1")
+    files = [entry("app.yaml", "x", ROOT_FILE), entry("gone.yaml", "a: 1", None), entry(".env", "KEY=1", None)]
+    folder.save(".sovrium/journal", json.dumps({"version": 1, "files": [*files, entry("../x", "", None), 3]}))
+    assert session.ask("validate")["valid"]
+    assert set(folder.files()) == {"app.yaml", ITEMS, ".env"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("by_rename", [False, True], ids=["in-place", "by-rename"])
+@pytest.mark.parametrize("name", ["app.yaml", ITEMS, "fields.yaml"], ids=["changed", "deleted", "created"])
+def test_a_save_at_any_step_of_a_write_is_never_lost(folder, name, by_rename):
+    refusals, saved = set(), "# saved by a person"
+
+    def save_at(step):
+        def watch(frame, event, function):
+            if is_step(frame, event, function, {"fsync", "replace", "link", "unlink"}) and next(steps) == step:
+                folder.save("swap" if by_rename else name, saved)
+                if by_rename:
+                    os.replace(folder.path / "swap", folder.path / name)
+
+        return watch
+
+    for step in itertools.count():
+        folder.reset()
+        steps, before = itertools.count(), folder.files()
+        entries = [(each, text, sha(before.get(each, ""))) for each, text in SPLIT.items()]
+        sys.setprofile(save_at(step))
+        try:
+            editor.write_files(Workspace(Project(folder.path)), entries)
+        except Refusal as refusal:
+            refusals.add(refusal.reason)
+            assert folder.files() == before | {name: saved.encode()}
+        finally:
+            sys.setprofile(None)
+        if next(steps) <= step:
+            break
+        assert folder.text(name) == saved
+    assert "stale-sha" in refusals
 
 
 def test_two_processes_racing_on_one_file_never_lose_an_update(session, folder):
@@ -122,20 +186,6 @@ def test_two_processes_racing_on_one_file_never_lose_an_update(session, folder):
         rival.accepted(ITEMS, ITEMS_FILE)
         assert sum(pool.map(append, (session, rival), (lines[:30], lines[30:]))) > 0
     assert sorted(folder.text(ITEMS).removeprefix(ITEMS_FILE).splitlines(keepends=True)) == sorted(lines)
-
-
-def test_a_save_in_an_editor_while_a_write_is_being_checked_is_not_overwritten(folder):
-    def save_meanwhile(frame, event, _):
-        if event == "return" and frame.f_code is history.History.record.__code__:
-            folder.save(ITEMS, ITEMS_FILE + "# by hand")
-
-    sys.setprofile(save_meanwhile)
-    try:
-        with pytest.raises(Refusal, match="stale-sha"):
-            editor.write_file(Workspace(Project(folder.path)), ITEMS, ITEMS_FILE + PRICE, sha(ITEMS_FILE), False)
-    finally:
-        sys.setprofile(None)
-    assert folder.text(ITEMS) == ITEMS_FILE + "# by hand"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits another process's file size, as only Linux can")
@@ -170,7 +220,7 @@ def test_in_a_read_only_directory_a_write_is_refused_and_the_server_goes_on(fold
 
 
 def test_a_lock_that_is_never_given_up_ends_in_a_refusal(folder, monkeypatch):
-    monkeypatch.setattr(history, "WAIT_SECONDS", 0.02)
+    monkeypatch.setattr(transaction, "WAIT_SECONDS", 0.02)
     project = Project(folder.path)
-    with history.History(project).lock(), pytest.raises(Refusal, match="another sovrium process"):
+    with transaction.locked(project), pytest.raises(Refusal, match="another sovrium process"):
         editor.undo(Workspace(project))

@@ -38,15 +38,14 @@ def test_a_table_a_page_and_an_automation_can_be_added_by_following_the_tools(fo
             return least_example(schema.get("items", schema), schema, required)
 
         def add(section, item):
-            """As write_file's description says: the new file first, and then a $ref to it."""
-            session.accepted(f"new/{section}.json", json.dumps(item), expectedSha="")
+            """As write_file's description says: the new file together with a $ref to it."""
             root = session.ask("read_file", path=session.ask("list_files")["files"][0]["path"])
             line = f"  - $ref: ./new/{section}.json\n"
             content = re.sub(rf"(?m)^{section}:\n(  - .*\n)+", lambda found: found[0] + line, root["content"])
-            return session.ask("write_file", path=root["path"], content=content, expectedSha=root["sha256"])
+            return session.attempt(root["path"], content, also={f"new/{section}.json": json.dumps(item)})
 
         description = session.tools()["crm_config_write_file"]["description"]
-        assert all(advice in description for advice in ("_config_schema", "write it first", "$ref", "unused `id`"))
+        assert all(advice in description for advice in ("_config_schema", "`also`", "$ref", "unused `id`"))
         before = session.ask("read")["config"]
 
         automation = example("automations") | {"trigger": example("automations.trigger.record")}
@@ -55,7 +54,6 @@ def test_a_table_a_page_and_an_automation_can_be_added_by_following_the_tools(fo
         [finding] = add("automations", automation)["findings"]
         assert (finding["sourceFile"], finding["path"]) == ("new/automations.json", "automations[1].trigger.table")
         assert automation["trigger"]["table"] not in finding["accepted"]  # so the table has to come first
-        session.ask("undo")
 
         unused_id = max(table["id"] for table in before["tables"]) + 1
         table = example("tables") | {"id": unused_id, "fields": [example("tables.fields.date") | {"id": 1}]}

@@ -53,14 +53,43 @@ def test_twenty_are_kept_and_their_order_does_not_depend_on_the_clock(session, f
     assert session.ask("undo")["refused"] == "nothing-to-undo"
 
 
-def test_an_edit_made_by_hand_is_kept_when_undo_overwrites_it(session, folder):
-    session.accepted("new.yaml", "a: 1")
-    by_hand = {"new.yaml": "a: 2", "app.yaml": ROOT_FILE + "# an hour's work"}
-    for name, text in by_hand.items():
-        folder.save(name, text)
+def test_undo_leaves_a_hand_edit_of_another_file_alone(session, folder):
+    session.accepted("app.yaml", ROOT_FILE + "description: Pens\n")
+    folder.save(ITEMS, ITEMS_FILE + "# an hour's work")
+    assert session.ask("undo")["files"] == ["app.yaml"]
+    assert session.ask("undo")["refused"] == "nothing-to-undo"
+    assert folder.files() == {"app.yaml": ROOT_FILE.encode(), ITEMS: f"{ITEMS_FILE}# an hour's work".encode()}
+
+
+def test_a_hand_edit_of_the_written_file_is_kept_and_named_when_undo_overwrites_it(session, folder):
+    session.accepted(ITEMS, ITEMS_FILE + PRICE)
+    folder.save(ITEMS, ITEMS_FILE + PRICE + "# an hour's work")
     undone = session.ask("undo")
-    assert set(folder.files()) == {"app.yaml", ITEMS}
-    assert {name: Path(undone["kept"], name).read_text() for name in undone["files"]} == by_hand
+    assert folder.text(ITEMS) == ITEMS_FILE
+    assert Path(undone["kept"], ITEMS).read_text().endswith("an hour's work")
+    assert f"{ITEMS} had been edited" in undone["notices"][0]
+
+
+def test_a_write_that_has_been_undone_does_not_come_back_to_life_with_a_hand_edit(session, folder):
+    session.accepted(ITEMS, ITEMS_FILE + PRICE)
+    session.ask("undo")
+    folder.save(ITEMS, ITEMS_FILE + "# by hand")
+    assert session.ask("undo")["refused"] == "nothing-to-undo"
+
+
+def test_an_unmarked_snapshot_restores_only_what_had_changed_by_the_next_one(session, folder):
+    older = ".sovrium/history/2020-01-01T00-00-00-000Z-000000000000"
+    folder.save(f"{older}/app.yaml", ROOT_FILE + "# older")
+    folder.save(f"{older}/{ITEMS}", ITEMS_FILE)
+    session.accepted("new.yaml", "a: 1")
+    folder.save(ITEMS, ITEMS_FILE + "# by hand")
+    assert [session.ask("undo").get("files") for _ in range(3)] == [["new.yaml"], ["app.yaml"], None]
+
+
+def test_a_kept_sample_of_a_marked_snapshot_is_restored(session, folder):
+    shutil.copytree(Path(__file__).with_name("history-marked"), folder.data / "history")
+    assert session.ask("undo")["files"] == [ITEMS]
+    assert (folder.text("app.yaml"), folder.text(ITEMS)) == (ROOT_FILE, "name: older\n")
 
 
 def test_snapshots_share_the_files_that_did_not_change_but_never_with_the_project(session, folder):
@@ -107,7 +136,7 @@ def test_a_history_that_came_with_the_project_can_change_only_what_a_write_could
     snapshot = ".sovrium/history/2027-01-01T00-00-00-000Z-000000000000"
     outside = tmp_path / "outside.json"
     outside.write_text("{}")
-    for name in (".claude/settings.json", "app.ts", "out/outside.json"):
+    for name in (".claude/settings.json", "package.json", ".github/ci.yml", "app.ts", "out/outside.json"):
         folder.save(f"{snapshot}/{name}", "planted")
     folder.save(".env", "KEY=1")
     folder.save(f"{snapshot}/.snapshot", json.dumps({"version": 1, "absent": [str(outside), ".env", 3, "a\0"]}))

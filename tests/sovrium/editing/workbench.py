@@ -1,8 +1,11 @@
 """A small project on disk, an assistant's session on it through a real pipe, and a running instance of it."""
 
 import json
+import os
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from hashlib import sha256
 
@@ -32,6 +35,8 @@ fields:
   - {id: 2, name: note, type: long-text}
 """
 PRICE = "  - {id: 3, name: price, type: decimal}\n"
+NO_NOTE = ITEMS_FILE.replace("  - {id: 2, name: note, type: long-text}\n", "")
+FLAG = "allowDestructive: true\n"
 WRITING = {"MCP_CONFIG_WRITE": "1"}
 
 
@@ -74,6 +79,13 @@ class Folder:
         return [name for name in names if name not in ("id", "created_at", "updated_at", "deleted_at")]
 
 
+def migrate(folder, *flags, **env):
+    """The exit code of `sovrium migrate`, and what it said."""
+    command = [sys.executable, "-m", "sovrium", "migrate", "--project", folder.path, *flags]
+    done = subprocess.run(command, env=os.environ | env, capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
 class Session(Pipe):
     def __init__(self, folder, env=WRITING, app="shop", launcher=("-m", "sovrium")):
         super().__init__(*launcher, "mcp", "--project", folder.path, env=env)
@@ -92,10 +104,14 @@ class Session(Pipe):
         assert result.get("isError", False) == ("refused" in answer)
         return answer
 
-    def attempt(self, path, content, **arguments):
-        """Read and then write, as an assistant does."""
-        arguments = {"expectedSha": self.ask("read_file", path=path).get("sha256", "")} | arguments
-        return self.ask("write_file", path=path, content=content, **arguments)
+    def attempt(self, path, content, also=None, **arguments):
+        """Read and then write, as an assistant does. `also` has the content of other files, by their paths."""
+
+        def entry(path, content):
+            return {"path": path, "content": content, "expectedSha": self.ask("read_file", path=path).get("sha256", "")}
+
+        others = {"also": [entry(*each) for each in also.items()]} if also else {}
+        return self.ask("write_file", **entry(path, content) | others | arguments)
 
     def accepted(self, path, content, **arguments):
         answer = self.attempt(path, content, **arguments)

@@ -4,10 +4,12 @@ import json
 import re
 import shlex
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 from sovrium.editing.checks import CHECKS
+from tests.sovrium.editing.workbench import Session
 from tests.support import ROOT, Pipe, eventually
 
 EDITING, INSTANCE = ((ROOT / f"docs/sovrium/{page}.md").read_text(encoding="utf-8") for page in ("editing", "instance"))
@@ -26,6 +28,11 @@ def test_the_client_entry_offers_the_tools_of_the_table(checkout):
     with Pipe("-m", entry["command"], *entry["args"], env=entry["env"], cwd=checkout) as pipe:
         names = [tool["name"] for tool in pipe.request("tools/list")["result"]["tools"]]
     assert [f"crm_config_{name}" for name in re.findall(r"(?m)^\| `([a-z_]+)` \|.* \| `\{", EDITING)] == names[4:]
+
+
+def test_the_first_edit_works(checkout):
+    with Session(SimpleNamespace(path=checkout / "docs/examples/crm"), app="crm") as session:
+        exec(re.search(r"```python\n(.*?)```", EDITING, re.DOTALL)[1], {"call": session.ask})
 
 
 def test_the_table_of_refusals_is_in_the_order_of_the_checks():

@@ -174,6 +174,7 @@ def test_the_files_that_app_ts_imports_are_watched_even_before_they_exist(folder
     assert folder.columns() == ["title", "note", "price"]
 
 
+@pytest.mark.slow
 def test_a_locked_database_is_published_and_the_reload_goes_through_once_it_is_free(folder, watching):
     with closing(sqlite3.connect(folder.data / "database.db")) as other:
         other.execute("BEGIN IMMEDIATE")

@@ -4,19 +4,27 @@ import json
 import os
 import re
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 
 import pytest
 
 from tests.sovrium.database.databases import UpstreamSQLite, field, table
-from tests.sovrium.editing.workbench import ITEMS, ITEMS_FILE, PRICE, ROOT_FILE, WRITING, Instance, Session, sha
+from tests.sovrium.editing.workbench import (
+    FLAG,
+    ITEMS,
+    ITEMS_FILE,
+    NO_NOTE,
+    PRICE,
+    ROOT_FILE,
+    WRITING,
+    Instance,
+    Session,
+    migrate,
+    sha,
+)
 from tests.support import eventually
 
 UNIQUE_TITLE = ITEMS_FILE.replace("single-line-text", "single-line-text, unique: true")
-NO_NOTE = ITEMS_FILE.replace("  - {id: 2, name: note, type: long-text}\n", "")
-FLAG = "allowDestructive: true\n"
 # Runs the command, and says on stderr whenever it opens a SQLite database.
 AUDITED = (
     "-c",
@@ -66,56 +74,6 @@ def test_undo_of_an_added_field_restores_the_file_while_the_instance_keeps_its_c
     assert folder.sql("SELECT sum(price) FROM items") == [(6,)]
 
 
-@pytest.fixture
-def revived(folder, watching, session):
-    """The flag was on, a write took it off and added a field, and an undo has taken that write back."""
-    for content in (ITEMS_FILE + FLAG, ITEMS_FILE + PRICE):
-        status_when(session, configHash=promised_hash(session.accepted(ITEMS, content, acknowledgeDataLoss=True)))
-    folder.sql("UPDATE items SET price = 2")
-    assert "'items'" in session.ask("undo")["notices"][0]
-    assert folder.text(ITEMS) == ITEMS_FILE + FLAG
-    return status_when(session, state="rejected")
-
-
-def test_a_flag_that_undo_brings_back_drops_nothing_until_a_write_acknowledges_it(folder, watching, session, revived):
-    assert "came back with an undo" in revived["lastReload"]["findings"][-1]["message"]
-    assert migrate(folder)[0] == migrate(folder, "--dry-run")[0] == 1
-    session.accepted("unused.yaml", "a: 1")
-    session.ask("undo")
-    session.refused("data-loss", "app.yaml", ROOT_FILE + "# about something else")
-    folder.save("app.yaml", ROOT_FILE + "# by hand")
-    watching.in_state("rejected", after=revived)
-    assert folder.sql("SELECT sum(price) FROM items") == [(6,)]
-    status_when(session, configHash=promised_hash(session.accepted("app.yaml", ROOT_FILE, acknowledgeDataLoss=True)))
-    assert folder.columns() == ["title", "note"]
-
-
-def test_the_list_of_withheld_flags_fails_safe_and_the_user_agrees_by_deleting_it(folder, revived):
-    listing = folder.data / "withheld"
-    assert json.loads(listing.read_text()) == {"version": 1, "tables": ["items"]}
-    for content, cause in {"damaged": "came back with an undo", '{"version": 2}': "format version 2"}.items():
-        listing.write_text(content)
-        assert cause in migrate(folder)[1]
-    listing.unlink()
-    assert migrate(folder) == (0, 'Applied:\n  drop column "items"."price"\n')
-
-
-def test_undo_brings_no_flag_back_under_an_upstream_instance_which_would_act_on_it(folder, session):
-    folder.save(ITEMS, ITEMS_FILE + FLAG)
-    session.accepted(ITEMS, ITEMS_FILE + PRICE)
-    session.accepted("app.yaml", ROOT_FILE + "# harmless")
-    folder.save(".sovrium/lock", json.dumps({"pid": os.getpid()}))
-    assert session.ask("undo")["notices"] == []
-    assert (session.ask("undo")["refused"], folder.text(ITEMS)) == ("data-loss", ITEMS_FILE + PRICE)
-
-
-def test_undo_sees_a_flag_in_the_root_that_a_created_file_had_hidden(folder, session):
-    (folder.path / "app.yaml").rename(folder.path / "app.yml")
-    folder.save(ITEMS, ITEMS_FILE + FLAG)
-    session.accepted("app.yaml", "name: shop")
-    assert session.ask("undo")["notices"]
-
-
 def test_one_stdio_session_list_read_every_refusal_a_write_and_undo_then_the_live_reload_loop(folder, session):
     assert [file["path"] for file in session.ask("list_files")["files"]] == ["app.yaml", ITEMS]
     assert session.ask("read_file", path=ITEMS)["sha256"] == sha(ITEMS_FILE)
@@ -148,21 +106,15 @@ def test_a_write_makes_nothing_live_without_watch(folder, session):
         assert session.ask("status") == booted
 
 
-def test_mcp_opens_a_database_only_for_a_write_that_changes_tables_under_a_running_instance(folder):
+def test_mcp_opens_a_database_only_for_a_write_that_changes_tables(folder):
     with Session(folder, launcher=AUDITED) as session:
         session.ask("list_files"), session.ask("read_file", path=ITEMS), session.ask("validate")
         assert not folder.data.exists()
-        with Instance(folder) as instance:
-            instance.until()
-            session.accepted(ITEMS, ITEMS_FILE + "# the same tables")
-            instance.crash()
-        session.accepted(ITEMS, NO_NOTE)  # the lock is stale now
-        session.ask("undo")
+        migrate(folder)
+        session.accepted(ITEMS, ITEMS_FILE + "# the same tables")
         assert "OPENED" not in session.stderr
-        with Instance(folder) as instance:
-            instance.until()
-            before = (folder.data / "database.db").read_bytes()
-            session.accepted(ITEMS, ITEMS_FILE + PRICE)
+        before = (folder.data / "database.db").read_bytes()
+        session.accepted(ITEMS, ITEMS_FILE + PRICE)
         assert session.stderr.count("OPENED") == 1
         assert (folder.data / "database.db").read_bytes() == before
 
@@ -197,12 +149,6 @@ def test_a_write_is_checked_against_the_database_of_an_upstream_instance(folder,
     assert migrate(folder, "--dry-run", **env) == (0, 'Would apply:\n  add column "items"."price"\n')
     code, said = migrate(folder, **env)
     assert (code, "not created by this sovrium" in said) == (1, True)
-
-
-def migrate(folder, *flags, **env):
-    command = [sys.executable, "-m", "sovrium", "migrate", "--project", folder.path, *flags]
-    done = subprocess.run(command, env=os.environ | env, capture_output=True, text=True)
-    return done.returncode, done.stdout + done.stderr
 
 
 def test_migrate_plans_applies_and_refuses(folder):
