@@ -84,7 +84,7 @@ def _count_odd_pairs(text: str) -> tuple[int, int]:
     odd = pairs = 0
     for left, right in pairwise(text):
         pair = left + right
-        if pair.isalnum() and not pair.isdigit():
+        if pair.isalnum() and not pair.isdigit() and left != right:
             pairs += 1
             odd += pair.lower() not in _USUAL_PAIRS or (left.islower() and right.isupper())
     return odd, pairs

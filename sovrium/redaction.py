@@ -1,4 +1,7 @@
-"""Hides a document's secrets. What the model has no place for is hidden too, since it may be a misplaced secret."""
+"""Hides a document's secrets, by where they stand and by what they look like.
+
+What the model has no place for is hidden too, since it may be a misplaced secret.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,9 @@ import re
 from collections.abc import Iterator, Mapping
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
+from sovrium.credentials import hide
 from sovrium.findings import HIDDEN, is_word
 from sovrium.loading.tree import members
 from sovrium.model.app import APP
@@ -20,21 +25,55 @@ if TYPE_CHECKING:
 
 # A shorter value turns up in other text by chance, and hiding it there would only give it away.
 _SHORTEST_TRACED = 4
+# At and below these keys a value is sent somewhere or run, and is more likely a credential than an id.
+_REQUEST_KEYS = frozenset(["body", "headers", "query", "code", "inputData", "webhooks", "connections", "endpoint"])
+_REQUEST_SECTIONS = ("automations", "actions")
 
 _VARIABLE = re.compile(rf"\$env\.{VARIABLE_NAME}")
-_CREDENTIAL = r"(?:secret|passw(?:or)?d|token|(?:api|access|private|secret)[-_]?key|authorization|credentials?)"
-_CREDENTIAL_KEY = re.compile(rf"(?i){_CREDENTIAL}$|^headers$")
-_IN_TEXT = re.compile(
-    rf"""(?ix)
-      (://[^\s:/@]{{0,256}}+:)(?!\d+[/?\#])\S{{1,512}}(?=@)  # user:password@
-    | (://)[^\s:/@]{{1,256}}+(?=@)                           # token@
-    | (\A[\w.-]{{0,32}}{_CREDENTIAL}=)[^\s&"']+             # the first field of a form's body
-    | ({_CREDENTIAL}["']?\s?[:=]\s?")(?:[^"\\\n]|\\.)++     # in JSON or in code
-    | ({_CREDENTIAL}["']?\s?[:=]\s?')(?:[^'\\\n]|\\.)++
-    | ([?&\#](?:[\w.-]{{0,32}}{_CREDENTIAL}|key|auth|pwd|sig|(?:x-\w{{3,4}}-)?signature)=)[^\s&\#"'<>]+
-    | (hooks\.slack\.com/\w{{1,16}}/|discord(?:app)?\.com/api/webhooks/)[\w/-]+
-    """
+_REFERENCE = re.compile(
+    rf"({_VARIABLE.pattern}|\$(?:record|connection)\.[\w.-]++|\$\{{[\w.]++\}}|\{{\{{[\w .\[\]@-]*+\}}\}})"
 )
+_SCHEME = re.compile(r"(?i)(?:\W|bearer|basic|token|bot|apikey)*+")
+_CREDENTIAL = (
+    r"(?:secret|passw(?:or)?d|passphrase|token|(?:api|access|private|secret)[-_]?key|authorization|credentials?)"
+)
+# Names that mean a credential in a request, and elsewhere may mean anything.
+_IN_REQUEST = (
+    r"(?:(?:(?<![a-z])|(?-i:(?=[A-Z])))(?<!max.)(?<!max)"
+    r"(?:(?<!sort.)(?<!sort)(?<!primary.)(?<!primary)(?<!foreign.)(?<!foreign)keys?|pass(?:code)?|pwd?|pin|auth|jwt|sig"
+    r"|signature|cookie|bearer|tokens|secrets|passwords))"
+)
+_CREDENTIAL_KEY = re.compile(rf"(?i){_CREDENTIAL}$|^headers$")
+_CREDENTIAL_KEY_IN_REQUEST = re.compile(rf"(?i)(?:{_CREDENTIAL}|{_IN_REQUEST})\d?$|^headers$")
+
+
+def _placements(name: str, *more: str) -> re.Pattern[str]:
+    """Where a credential stands in text. Each alternative has one group, which is all that comes before the value."""
+    return re.compile(
+        rf"""(?ix)
+          (://[^\s:/@]{{0,256}}+:)(?!\d+[/?\#])\S{{1,512}}(?=@)  # user:password@
+        | (://)[^\s:/@]{{1,256}}+(?=:?@)                         # token@
+        | ({name}\\?["']?\]?\s{{0,3}}[:=]\s{{0,3}}")(?:[^"\\\n]|\\.)++  # in JSON, in code, or as an attribute
+        | ({name}["']?\]?\s{{0,3}}[:=]\s{{0,3}}')(?:[^'\\\n]|\\.)++
+        | ({name}["']?\]?\s{{0,3}}[:=]\s{{0,3}}`)[^`]++
+        | (<[\w:.-]{{0,32}}{name}(?:\s[^<>]{{0,200}}+)?>)(?:<!\[CDATA\[)?[^<]++(?=</)  # in XML
+        | ((?:{name}|(?<=[?&\#;])(?:key|auth|pwd|sig|(?:x-\w{{3,4}}-)?signature))=)
+          (?![=>])[^\s&;\#"'`<>]+                                # in a query, a form or a connection string
+        | (hooks\.slack\.com/\w{{1,16}}/|discord(?:app)?\.com/api/webhooks/|hooks\.zapier\.com/hooks/catch/)[\w/-]+
+        {"".join(f"| {each}" for each in more)}
+        """
+    )
+
+
+_ANY_NAME = f"(?:{_CREDENTIAL}|{_IN_REQUEST})"
+_IN_YAML = rf"""((?:\A|(?<=\n))[ \t-]{{0,80}}+[\w.-]{{0,32}}{_ANY_NAME}:[ \t]++)(?![|>"'`\[{{])[^\n]++"""
+_AFTER_SCHEME = r"(\b(?-i:Bearer|Basic)\ )(?![a-z]{1,15}\b(?!=))[\w.~+/=-]{6,}"
+_IN_TEXT = _placements(_CREDENTIAL)
+_IN_CODE = _placements(_ANY_NAME, _AFTER_SCHEME)
+_IN_REQUEST_TEXT = _placements(_ANY_NAME, _AFTER_SCHEME, _IN_YAML)
+_PUNCTUATION = re.compile(r"[:=/]|Bearer |Basic ")  # one of which is in every placement
+_URL = re.compile(r"://[^\s\"'<>]++")
+_QUERY_VALUE = re.compile(r"(?<==)[^&#]{8,}+")
 
 
 class _Cover(IntEnum):
@@ -95,9 +134,7 @@ class _Redaction:
         if isinstance(value, list):
             return [self.copy(item, (*path, index), cover) for index, item in enumerate(value)]
         if isinstance(value, str):
-            # A variable's name is no credential. But misplaced text may be a whole block, with a credential beside it.
-            names_variable = _VARIABLE.search if cover is _Cover.STRINGS else _VARIABLE.fullmatch
-            return HIDDEN if cover >= _Cover.STRINGS and not names_variable(value) else self._scrub(value)
+            return self._covered(value, cover) if cover >= _Cover.STRINGS else self._scrub(value, path)
         if value is None or isinstance(value, bool):
             return value
         if cover is _Cover.STRINGS_AND_NUMBERS:
@@ -106,18 +143,50 @@ class _Redaction:
 
     def _entry(self, key: str, value: Any, rank: int, parent: Path, cover: _Cover) -> tuple[str, Any]:
         path = (*parent, key)
-        if cover is _Cover.CREDENTIAL_KEYS and _CREDENTIAL_KEY.search(key):
+        names = _CREDENTIAL_KEY_IN_REQUEST if _is_in_request(parent) else _CREDENTIAL_KEY
+        if (cover is _Cover.CREDENTIAL_KEYS and names.search(key)) or _is_half_of_a_login(path):
             describes_a_field = isinstance(value, dict) and "type" in value and key.lower() != "headers"
             if not describes_a_field:  # as a JSON Schema does
-                cover = _Cover.STRINGS_AND_NUMBERS if isinstance(value, int) else _Cover.STRINGS
-        # Without the space after its colon, `{token:abc}` is one key.
-        suspect = not is_word(key) and (max(cover, self._covers.get(path, cover)) >= _Cover.STRINGS or value is None)
+                cover = max(cover, _Cover.STRINGS_AND_NUMBERS if isinstance(value, int) else _Cover.STRINGS)
+        # Without the space after its colon `{token:abc}` is one key, and `{token: ab,cd}` has the key `cd`.
+        is_covered, is_bare = max(cover, self._covers.get(path, cover)) >= _Cover.STRINGS, value is None
+        if is_word(key):
+            suspect = is_bare and (is_covered or (rank > 0 and _is_in_request(parent)))
+        else:
+            suspect = is_bare or is_covered or hide(key) != key
         return f"{HIDDEN}{rank}" if suspect else key, self.copy(value, path, cover)
 
-    def _scrub(self, text: str) -> str:
-        if ":" in text or "=" in text or "/" in text:
-            text = _IN_TEXT.sub(_hide_in_text, text)
-        return self._traces.sub(HIDDEN, text)
+    def _covered(self, text: str, cover: _Cover) -> str:
+        """A variable's name is no credential, but what stands beside it may be one."""
+        if not (_VARIABLE.search if cover is _Cover.STRINGS else _VARIABLE.fullmatch)(text):
+            return HIDDEN
+        parts = _REFERENCE.split(text)
+        parts[::2] = [part if _SCHEME.fullmatch(part) else HIDDEN for part in parts[::2]]
+        return hide("".join(parts))
+
+    def _scrub(self, text: str, path: Path) -> str:
+        text, is_sent = self._traces.sub(HIDDEN, text), _is_in_request(path)
+        if path[-1:] == ("integrity",):  # the public digest of a script
+            return text
+        if _PUNCTUATION.search(text):
+            placements = _IN_TEXT if not is_sent else _IN_CODE if path[-1] == "code" else _IN_REQUEST_TEXT
+            text = _URL.sub(_hide_in_query, placements.sub(_hide_in_text, text))
+        return hide(text, strict=is_sent)
+
+
+def _is_in_request(path: Path) -> bool:
+    return not _REQUEST_KEYS.isdisjoint(path) or ("props" in path and path[0] in _REQUEST_SECTIONS)
+
+
+def _is_half_of_a_login(path: Path) -> bool:
+    """Many services take their key as the user name of basic authentication."""
+    return path[-1] == "username" and (path[0] == "connections" or path[-2:-1] == ("auth",))
+
+
+def _hide_in_query(url: re.Match[str]) -> str:
+    return _QUERY_VALUE.sub(
+        lambda value: value[0] if hide(text := unquote(value[0]), strict=True) == text else HIDDEN, url[0]
+    )
 
 
 def _hide_in_text(match: re.Match[str]) -> str:
@@ -126,5 +195,7 @@ def _hide_in_text(match: re.Match[str]) -> str:
 
 
 def _is_reference(text: str) -> bool:
-    """Whether text only names where a value comes from."""
-    return text.startswith(("{{", "$record.")) or bool(_VARIABLE.search(text))
+    """Whether text only names where a value comes from. A template may have been cut off at a space."""
+    return text.startswith(("{{", "${")) or (
+        _REFERENCE.search(text) is not None and _SCHEME.fullmatch(_REFERENCE.sub("", text)) is not None
+    )

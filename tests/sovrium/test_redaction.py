@@ -10,11 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sovrium.redaction import redact, secrets
-from tests.sovrium.assistant import EVERYTHING, Desk, changed
+from tests.sovrium import assistant
+from tests.sovrium.assistant import Desk, changed
 
 MARKER = "Zq7marker"
 STEPS = "automations.0.actions."
+USER_NAMES = ["connections.0.props.username", "automations.0.trigger.auth.username"]
+EVERYTHING = reduce(lambda document, path: changed(document, path, "$env.A"), USER_NAMES, assistant.EVERYTHING)
 POSITIONS = [
+    *USER_NAMES,
     "connections.0.props.password",
     "connections.1.props.key",
     "connections.2.props.token",
