@@ -44,7 +44,10 @@ def _refuse_constant(name: str) -> None:
 
 
 _decode_prefix = json.JSONDecoder(parse_constant=_refuse_constant).raw_decode
-encode: Callable[[Any], str] = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+# A value that holds itself still fails, by recursion, so the encoder need not keep track.
+encode: Callable[[Any], str] = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":")
+).encode
 
 
 def decode(data: bytes) -> Any:

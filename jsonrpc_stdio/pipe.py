@@ -148,12 +148,15 @@ class Stdio:
     """A context in which the real stdin and stdout belong to one `Pipe`.
 
     Descriptors 0 and 1 lead to the null device and to stderr meanwhile, so that no `print`, C library or child
-    process can touch the stream. Ctrl-C leaves the context quietly.
+    process can touch the stream. Ctrl-C leaves the context quietly. Without `restore` they stay so afterwards.
     """
+
+    def __init__(self, *, restore: bool = True) -> None:
+        self._restore = restore
 
     def __enter__(self) -> Pipe:
         self._input, self._output = os.dup(0), os.dup(1)
-        with open(os.devnull, "rb") as nothing:
+        with open(os.devnull, "rb", buffering=0) as nothing:
             os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
         self._stdout, sys.stdout = sys.stdout, sys.stderr
@@ -162,12 +165,13 @@ class Stdio:
         return Pipe(open(self._input, "rb", buffering=0, closefd=False), self._writer)
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
-        # What others wrote to stdout may still sit in a buffer, and must not come out after we have left.
-        self._stdout.flush()
-        _flush_c_streams()
-        sys.stdout = self._stdout
-        os.dup2(self._input, 0)
-        os.dup2(self._output, 1)
+        if self._restore:
+            # What others wrote to stdout may still sit in a buffer, and must not come out after we have left.
+            self._stdout.flush()
+            _flush_c_streams()
+            sys.stdout = self._stdout
+            os.dup2(self._input, 0)
+            os.dup2(self._output, 1)
         self._writer.close()
         return kind is KeyboardInterrupt
 

@@ -166,15 +166,16 @@ class Server:
         for subscription in self._catalog.subscriptions.copy():
             subscription.resource_updated(uri)
 
-    def serve_stdio(self, *, ordered: bool = False) -> None:
+    def serve_stdio(self, *, ordered: bool = False, restore: bool = True) -> None:
         """Serves the client on stdin and stdout until it closes the input. Plain functions run on this thread.
 
         Args:
             ordered: Keeps lists and errors from overtaking a slow plain call. Pings are answered at once all the same.
+            restore: Gives the program its stdin and stdout back afterwards. One that then ends is quicker without.
         """
         from .stdio import serve
 
-        serve(self._catalog, ordered)
+        serve(self._catalog, ordered, restore)
 
     async def serve_stdio_async(self, *, ordered: bool = False) -> None:
         """Does what `serve_stdio` does, with async functions on the running event loop and plain ones on a thread."""

@@ -22,7 +22,6 @@ lists and cancellations, and queues plain calls for the serving thread. It hands
 
 from __future__ import annotations
 
-import os
 from _thread import allocate_lock, get_ident, start_new_thread
 from collections import deque
 
@@ -49,34 +48,54 @@ _CALL_BYTES = 4096  # roughly what a call in flight takes, besides its line
 _SHORT_BACKLOG = 32
 
 
-def serve(catalog: Catalog, ordered: bool) -> None:
+def serve(catalog: Catalog, ordered: bool, restore: bool) -> None:
     """Serves on this thread until the input ends."""
-    with _Sigterm(catalog) as sigterm, Stdio() as pipe:
-        runner = StdioRunner(catalog, pipe, ordered)
-        try:
-            runner.start(catalog)
-            runner.serve()
-        finally:
-            sigterm.action = None
-            runner.stop()
+    stopping = False
+
+    def interrupt() -> None:
+        if not stopping:
+            raise KeyboardInterrupt
+
+    def run() -> None:
+        nonlocal stopping
+        with Stdio(restore=restore) as pipe:
+            runner = StdioRunner(catalog, pipe, ordered)
+            try:
+                runner.start(catalog)
+                runner.serve()
+            finally:
+                stopping = True
+                runner.stop()
+
+    if catalog.lifespan is None:
+        return run()
+    from .sigterm import put_off_sigterm
+
+    with put_off_sigterm(interrupt):
+        return run()
 
 
 async def serve_async(catalog: Catalog, ordered: bool) -> None:
     """Serves on a thread of its own, with coroutines on the running loop, until the input ends or this is cancelled."""
     from asyncio import current_task
+    from contextlib import nullcontext
 
     from .engine.loops import off_loop
+    from .sigterm import put_off_sigterm
 
-    task = current_task()
+    task, stopping = current_task(), False
     assert task
-    with _Sigterm(catalog) as sigterm, Stdio() as pipe:
-        sigterm.action = lambda: task.get_loop().call_soon_threadsafe(task.cancel)
+
+    def interrupt() -> None:
+        task.get_loop().call_soon_threadsafe(lambda: stopping or task.cancel())
+
+    with put_off_sigterm(interrupt) if catalog.lifespan else nullcontext(), Stdio() as pipe:
         runner = StdioRunner(catalog, pipe, ordered)
         try:
             await runner.start_async(catalog)
             await off_loop(runner.serve)
         finally:
-            sigterm.action = None
+            stopping = True
             runner.abandon()
             await runner.stop_async()
 
@@ -344,42 +363,3 @@ class _Bell:
 
     def wait(self, seconds: float = -1) -> None:
         self._lock.acquire(True, seconds)
-
-
-class _Sigterm:
-    """Puts off the death that SIGTERM brings until the lifespan has been left. A host's own handler is left alone."""
-
-    def __init__(self, catalog: Catalog) -> None:
-        self.action: Callable[[], object] | None = self._interrupt  # what stops the serving
-        self._wanted = catalog.lifespan is not None
-        self._installed = self._received = False
-        self._pid = os.getpid()
-
-    def __enter__(self) -> _Sigterm:
-        if self._wanted:
-            import signal
-            import threading
-
-            on_main = threading.current_thread() is threading.main_thread()
-            if on_main and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
-                signal.signal(signal.SIGTERM, self._receive)
-                self._installed = True
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._installed:
-            import signal
-
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-            if self._received:
-                signal.raise_signal(signal.SIGTERM)
-
-    def _receive(self, *_: object) -> None:
-        again, self._received = self._received, True
-        if again or os.getpid() != self._pid:  # the sender insists, or this is a tool's forked child
-            self.__exit__()
-        elif self.action:
-            self.action()
-
-    def _interrupt(self) -> None:
-        raise KeyboardInterrupt

@@ -98,7 +98,8 @@ class Feature:
 
     def _document(self) -> tuple[str, Schema]:
         signature, lines = self.signature, docstring_lines(self.signature.doc)
-        prose, descriptions = "\n".join(lines).strip(), dict[str, str]()
+        prose = "\n".join(lines).strip()
+        descriptions: dict[str, str] = {}
         if len(lines) > 1 and (":" in prose or "--" in prose):
             # What a partial binds is hidden from the client, and so is what the docstring says of it.
             names = [*signature.bound, *(self.parameters.undescribed() if self._lists_arguments else ())]

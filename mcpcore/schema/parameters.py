@@ -72,7 +72,8 @@ class Parameters:
         signature, builder = self._signature, self._builder
         default = signature.defaults.get(name, NO_DEFAULT)
         try:
-            hint = evaluate(signature.annotations.get(name, object), signature.namespace)
+            if type(hint := signature.annotations.get(name, object)) is not type:
+                hint = evaluate(hint, signature.namespace)
         except (NameError, AttributeError):
             _refuse_if_foreign(default)
             raise
@@ -160,23 +161,27 @@ class Parameters:
 
     def undescribed(self) -> list[str]:
         """The names of the parameters whose description a docstring can give."""
-        properties = self._properties if self._explicit is None else {}
-        described = {key for key, schema in properties.items() if "description" in {**schema.get(LISTED, {}), **schema}}
-        return [self._aliases.get(key, key) for key in properties if key not in described]
+        if self._explicit is not None:
+            return []
+        return [
+            self._aliases.get(key, key)
+            for key, schema in self._properties.items()
+            if "description" not in schema and "description" not in schema.get(LISTED, ())
+        ]
 
     def schema(self, descriptions: dict[str, str]) -> Schema:
         """Gives the schema that clients are shown, with descriptions that are given by the parameters' names."""
         return self._builder.listed(self._schema(descriptions)) if self._explicit is None else self._explicit
 
     def _schema(self, descriptions: dict[str, str]) -> Schema:
-        properties = {
-            key: {"description": text, **schema} if (text := descriptions.get(self._aliases.get(key, key))) else schema
-            for key, schema in self._properties.items()
-        }
-        required = {"required": self._required} if self._required else {}
-        return self._builder.rooted(
-            {"type": "object", "properties": properties, **required, "additionalProperties": False}
-        )
+        properties = self._properties.copy()
+        for key in properties if descriptions else ():
+            if text := descriptions.get(self._aliases.get(key, key)):
+                properties[key] = {"description": text, **properties[key]}
+        schema = {"type": "object", "properties": properties, "required": self._required, "additionalProperties": False}
+        if not self._required:
+            del schema["required"]
+        return self._builder.rooted(schema)
 
     def _compile(self) -> Validator:
         from ..jsonschema import Validator

@@ -115,6 +115,14 @@ def test_dir_and_help_show_every_export():
     assert [name for name in mcpcore.__all__ if f"class {name}(" not in manual] == []
 
 
+@pytest.mark.parametrize("name", mcpcore.__all__)
+def test_every_public_class_and_method_has_a_docstring(name):
+    exported = getattr(mcpcore, name)
+    assert exported.__doc__
+    members = inspect.getmembers(exported, lambda member: inspect.isfunction(member) or isinstance(member, property))
+    assert [key for key, member in members if not key.startswith("_") and not inspect.getdoc(member)] == []
+
+
 @pytest.mark.parametrize("function", [Server, Server.serve_stdio, Context.elicit, Context.log, Context.progress])
 def test_every_option_is_explained(function):
     options = inspect.signature(function).parameters.keys() - {"self"}

@@ -83,6 +83,15 @@ def test_a_hopeless_line_gets_one_error_without_an_id_and_the_next_is_served(lin
     assert pong == PONG
 
 
+def test_without_restore_nothing_printed_during_or_after_the_serving_reaches_the_client():
+    program = "from tests.mcpcore.unruly import server; server.serve_stdio(restore=False); print('afterwards')"
+    with Pipe("-c", program, env={"PYTHONUNBUFFERED": ""}) as server:
+        server.call("make_noise")
+        assert (server.close(), server.process.stdout.read()) == (0, b"")
+        assert "from C\n" in server.stderr
+        assert "afterwards\n" in server.stderr
+
+
 def test_ids_are_echoed_with_their_type_or_refused(server):
     for request_id in (0, "", 2**63, "7"):
         server.send(id=request_id, method="ping")
