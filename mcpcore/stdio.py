@@ -317,7 +317,7 @@ class StdioRunner(Runner):
         self._stuck = False
         while self._backlog_bytes > MAX_BACKLOG_BYTES and not (self._stuck or self._abandoned or pipe.broken):
             pipe.await_break(PATIENCE_TICKS * TICK_SECONDS)
-            self._stuck = all(call.awaits_client for call in self.calls.copy())
+            self._stuck = {call.awaits_client for call in self.calls.copy()} == {True}
 
     def _end_input(self) -> None:
         """What has been read is still answered, unless the client stops reading too."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from ..features.results import Value
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -10,7 +12,7 @@ if TYPE_CHECKING:
     from ..protocol.request import Request
 
 
-class ClientInfo:
+class ClientInfo(Value):
     """What a client says of itself. Nothing verifies it, so use `principal` to decide what a caller may do.
 
     Attributes:
@@ -23,12 +25,6 @@ class ClientInfo:
         self.name = name
         self.version = version
         self.capabilities = capabilities
-
-    def __repr__(self) -> str:
-        return f"ClientInfo(name={self.name!r}, version={self.version!r}, capabilities={self.capabilities!r})"
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, ClientInfo) and vars(self) == vars(other)
 
 
 class RequestInfo:
