@@ -28,6 +28,7 @@ LAYERS = {
         __init__
         server
         stdio http
+        sigterm
         extensions
         engine
         features
