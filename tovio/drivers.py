@@ -4,24 +4,25 @@ They are `filter`, `diff FILE`, `merge BASE OURS THEIRS PATH`, `check` and `chec
 hooks name this module, so it keeps its name.
 
 The first speaks git's long-running filter protocol (gitattributes, and gitprotocol-common for its packets).
+Git waits for it on every command that touches a protected file, so it loads only what that command needs.
 """
 
 from __future__ import annotations
 
+import gc
 import os
 import re
 import sys
 from collections.abc import Iterator
-from pathlib import Path
-from typing import BinaryIO, NoReturn
+from typing import TYPE_CHECKING, BinaryIO, NoReturn
 
 from tovio.errors import TovioError, from_system
-from tovio.git.content import Content
 from tovio.git.process import Discovery, decode
-from tovio.git.repository import Repository
-from tovio.gitfilter.filter import Filter
-from tovio.human.human import Human
-from tovio.human.sync import catch_up
+
+if TYPE_CHECKING:
+    from tovio.git.content import Content
+    from tovio.gitfilter.filter import Filter
+    from tovio.human.human import Human
 
 _MAX_PAYLOAD = 65516
 _FLUSH = b"0000"
@@ -98,7 +99,12 @@ def main(command: str, *arguments: str) -> int:
     }
     subject = arguments[-1] if arguments else command
     try:
-        with Repository(Discovery(".", **variables)) as repo:
+        discovery = Discovery(".", **variables)
+        from tovio.git.repository import Repository  # git is looking meanwhile
+
+        with Repository(discovery) as repo:
+            from tovio.human.human import Human  # and git's reader is starting
+
             return 0 if _run(Human(repo), command, *arguments) else 1
     except (EOFError, BrokenPipeError):  # git has finished with us
         return 0
@@ -114,23 +120,46 @@ def main(command: str, *arguments: str) -> int:
 def _run(human: Human, command: str, *arguments: str) -> bool:
     known = human.trust.policies.keys()
     try:
-        catch_up(human)
+        _catch_up(human)
     except TovioError as error:  # what this clone had accepted still holds
         _complain("the fetched trust branch", error)
     if command.startswith("check"):
         return _check(human, *arguments)
     if learned := ", ".join(human.trust.policies.keys() - known):  # git has read its attributes already
         print(f"tovio: Took in the policy {learned}. If git fails to encode a file, try again.", file=sys.stderr)
+    from tovio.gitfilter.filter import Filter
+
     files = Filter(human.repo, human.trust, human.keyring)
+    gc.freeze()
+    gc.enable()
     if command == "filter":
         serve_filter(files, sys.stdin.buffer, sys.stdout.buffer)
     if command == "diff":
-        sys.stdout.buffer.write(files.shown(Path(arguments[0]).read_bytes()))
+        sys.stdout.buffer.write(files.shown(_read(arguments[0])))
+        sys.stdout.buffer.flush()
         return True
     *versions, path = arguments
-    merged, is_clean = files.merge(path, *(Path(version).read_bytes() for version in versions))
-    Path(versions[1]).write_bytes(merged)
+    merged, is_clean = files.merge(path, *map(_read, versions))
+    with open(versions[1], "wb") as ours:
+        ours.write(merged)
     return is_clean
+
+
+def _catch_up(human: Human) -> None:
+    """Takes in what plain git has fetched from a remote that this clone syncs with: new keys, and new policies."""
+    from tovio.trust.branch import BRANCH, synced_tips
+
+    for remote, synced in synced_tips(human.repo).items():
+        tip = human.repo.resolve(f"refs/remotes/{remote}/{BRANCH}")
+        if tip and tip != synced and not human.repo.is_ancestor(tip, human.trust.tip):
+            from tovio.human.sync import receive
+
+            receive(human, remote, tip, drop_clashes=False)
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
 
 
 def _complain(subject: str, error: TovioError) -> None:
@@ -139,4 +168,7 @@ def _complain(subject: str, error: TovioError) -> None:
 
 
 if __name__ == "__main__":
-    raise SystemExit(main(*sys.argv[1:]))
+    gc.disable()  # until the modules are loaded, which makes no garbage
+    status = main(*sys.argv[1:])
+    gc.freeze()  # or Python searches every module for garbage as it exits, while git waits
+    raise SystemExit(status)

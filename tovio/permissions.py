@@ -1,4 +1,4 @@
-"""The modes of the files that we keep in a repository: its `core.sharedRepository`, or else private to their user."""
+"""The files that we keep in a repository. They take its `core.sharedRepository`, or else are private to their user."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def shared_mode(setting: str) -> int:
     return _MODES.get(setting.lower().lstrip("0"), _PRIVATE)
 
 
-def set_mode(path: str | os.PathLike[str], mode: int) -> None:
+def set_mode(path: str, mode: int) -> None:
     """A directory can be entered by whoever can read it, and passes its group on."""
     if os.path.isdir(path):
         mode |= mode >> 2 & 0o111 | (stat.S_ISGID if mode & 0o060 else 0)
@@ -38,7 +38,7 @@ def set_modes(directory: str, mode: int, depth: int = 1) -> None:
                 set_mode(entry.path, mode | entry.stat().st_mode & 0o111)
 
 
-def inherit_mode(path: str | os.PathLike[str]) -> None:
+def inherit_mode(path: str) -> None:
     """Makes a new file or directory as open to others as the directory that it is in, whatever the umask."""
     set_mode(path, os.stat(os.path.dirname(path)).st_mode & 0o666)
 
@@ -53,11 +53,21 @@ def make_directory(path: str) -> None:
                 inherit_mode(path)
 
 
-def replace_file(path: str | os.PathLike[str], content: bytes, mode: int) -> None:
+def replace_file(path: str, content: bytes, mode: int) -> None:
     """Writes a file durably and in one step, since git may be reading it."""
+    if not os.path.isdir(directory := os.path.dirname(path)):
+        os.mkdir(directory)
+        inherit_mode(directory)
     with open(draft := f"{path}.{os.urandom(8).hex()}", "wb") as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
     os.chmod(draft, mode)
     os.replace(draft, path)
+
+
+def read_file(path: str) -> bytes:
+    """Empty if there is no such file."""
+    with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError), open(path, "rb") as file:
+        return file.read()
+    return b""

@@ -11,11 +11,10 @@ import re
 import shlex
 import sys
 from collections.abc import Container, Iterable
-from pathlib import Path
 
 from tovio.git.repository import Repository
 from tovio.gitfilter.patterns import covering_patterns, line
-from tovio.permissions import inherit_mode, replace_file, set_mode, set_modes, shared_mode
+from tovio.permissions import read_file, replace_file, set_mode, set_modes, shared_mode
 from tovio.trust.branch import Trust
 from tovio.trust.crypto import canonical, digest
 
@@ -80,19 +79,16 @@ def _mode(repo: Repository) -> int:
     return shared_mode(repo.git.run("config", "core.sharedRepository", no=(1,)))
 
 
-def _file(repo: Repository) -> Path:
-    return Path(repo.common_directory, "info", "attributes")
+def _file(repo: Repository) -> str:
+    return os.path.join(repo.common_directory, "info", "attributes")
 
 
 def _read(repo: Repository) -> bytes:
-    return _file(repo).read_bytes() if _file(repo).exists() else b""
+    return read_file(_file(repo))
 
 
 def _replace_block(repo: Repository, text: bytes, block: list[bytes]) -> None:
     path, theirs = _file(repo), re.sub(rb"(?ms)^%s.*?^%s" % (_BEGIN, _END), b"", text)
-    if not path.parent.exists():
-        path.parent.mkdir()
-        inherit_mode(path.parent)
     replace_file(path, b"".join([theirs.removesuffix(b"\n") + b"\n" * bool(theirs), *block]), _mode(repo))
 
 

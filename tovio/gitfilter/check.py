@@ -13,7 +13,7 @@ from tovio.git.objects import Entry
 from tovio.git.repository import Repository
 from tovio.gitfilter import gitattributes, hooks
 from tovio.gitfilter.seen import Seen
-from tovio.trust.branch import BRANCH, Trust, trust_at
+from tovio.trust.branch import BRANCH, Trust, synced_tips, trust_at
 from tovio.trust.sealing import MAX_BYTES, Keyring, is_sealed, is_under, seal_of
 
 _COMMITTED = "HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD"
@@ -66,14 +66,15 @@ def _escaping(repo: Repository, trust: Trust, keyring: Keyring, changes: list[St
     seen, found = Seen(repo), {}
     gone = _GoneFiles(repo, trust, keyring, changes)
     for path, old, new in changes:
-        if not new or trust.is_filtered(path) or seen.is_allowed_in_clear(new):
+        if not new or trust.policy_for(path) or seen.is_allowed_in_clear(new):
             continue
+        is_released = bool(old) and trust.is_filtered(path)  # removing its policy was the deliberate act
         was_seen = bool(old and old in seen)
         if (gone or was_seen or new in seen) and next(repo.sizes([new])) <= MAX_BYTES:
             before, content = repo.read(old) if old else b"", repo.read(new)
             if is_sealed(content):  # `git mv` brought it, and its plaintext is in the work tree, waiting to be added
                 seen.add(content)
-            elif content and (new in seen or is_sealed(before) or gone.is_in(content, before)):
+            elif gone.is_in(content, before) or (content and not is_released and (new in seen or is_sealed(before))):
                 found[path] = new
     # What a commit has in clear already, as one that is being merged may, was decided there.
     for commit in filter(None, map(repo.resolve, _COMMITTED)) if found else ():
@@ -116,8 +117,7 @@ def unsent_keys(repo: Repository, trust: Trust, sending: Iterable[str] = ()) -> 
     """The policies' keys that no remote is known to have. `sending` are tips of the trust branch on their way."""
     keys = {key for key, policy in trust.state.keys.items() if policy}
     if keys:
-        synced = (tip for (tip,) in repo.db.execute("SELECT value FROM settings WHERE name LIKE 'synced %'"))
-        for tip in {*synced, *sending, *repo.refs(f"refs/remotes/*/{BRANCH}").values()}:
+        for tip in {*synced_tips(repo).values(), *sending, *repo.refs(f"refs/remotes/*/{BRANCH}").values()}:
             with suppress(TovioError):
                 keys -= trust_at(repo, tip).state.keys.keys()
     return keys

@@ -18,15 +18,17 @@ tovio_commit_is_plain() (
     do
         git grep --quiet --fixed-strings '"globs": [' "$tip" -- && return 1 # policies have been fetched
     done
-    filters=$newline$(git diff --cached --name-only --no-renames | git check-attr --stdin filter)$newline
     seen=$tovio_folder/seen
-    if test ! -d "$seen" || test ${#filters} -gt 20000; then
+    changes=$(git diff --cached --raw --no-abbrev --no-renames) || return
+    test -d "$seen" -a ${#changes} -gt 40000 && return 1 # the loop below would take longer
+    filters=$newline$(for change in $changes; do printf '%s\n' "${change#*"$tab"}"; done | git check-attr --stdin filter)
+    filters=$filters$newline
+    if test ! -d "$seen"; then
         case $filters in *": tovio$newline"*) return 1; esac
-        test ! -d "$seen"
-        return
+        return 0
     fi
     has_new_file=
-    for change in $(git diff --cached --raw --no-abbrev --no-renames); do
+    for change in $changes; do
         path=${change#*"$tab"}
         IFS=" $tab"
         set -- $change # modes, old id, new id, status

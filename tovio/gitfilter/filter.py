@@ -8,12 +8,10 @@ from contextlib import suppress
 from functools import cached_property
 
 from tovio.errors import TovioError
-from tovio.git import diff3
 from tovio.git.content import Content, is_binary
-from tovio.git.objects import Entry
 from tovio.git.repository import Repository
 from tovio.git.tree import Tree
-from tovio.gitfilter import caller, gitattributes, hooks
+from tovio.gitfilter import caller, hooks
 from tovio.gitfilter.lane_copy import read_mark
 from tovio.gitfilter.seen import Seen
 from tovio.trust.branch import Trust
@@ -26,9 +24,10 @@ class Filter:
 
     def __init__(self, repo: Repository, trust: Trust, keyring: Keyring) -> None:
         self._repo, self._trust, self.keyring, self._seen = repo, trust, keyring, Seen(repo)
-        places = repo.git.run("rev-parse", "--absolute-git-dir", "--git-path", "index").split("\n")
-        self._copy, self._index_file = read_mark(places[0]), os.path.join(repo.root, places[1])
-        self._index: tuple[object, dict[str, Entry]] = None, {}
+        # Git sets these for its filter wherever they are not the usual.
+        git_directory = os.path.join(repo.root, os.environ.get("GIT_DIR", ".git"))
+        self._index_file = os.path.join(repo.root, os.environ.get("GIT_INDEX_FILE", f"{git_directory}/index"))
+        self._copy, self._index_version = read_mark(git_directory), self._version_of_index()
 
     def smudge(self, path: str, blob: bytes, is_checkout: bool = True) -> Content:
         """What the work tree gets: plaintext, or the sealed bytes where the key is not to be had."""
@@ -53,8 +52,8 @@ class Filter:
             with suppress(TovioError):
                 blob = self._repo.read(oid)
                 is_fit = is_under(blob, policy) if policy else is_sealed(blob)  # `git mv` may have brought it here
-                shown = self.smudge(path, blob) if self._copy else self.keyring.open(blob)
-                if shown == content and (is_fit or oid == self._committed(path)):
+                plaintext = self.keyring.open(content) if self._copy else content  # a copy may show it sealed
+                if self.keyring.open(blob) == plaintext and (is_fit or oid == self._committed(path)):
                     return blob
         if sealed := as_stored(content):
             if policy and not self._repo.resolve(self._repo.batch().add("blob", sealed)):
@@ -80,6 +79,8 @@ class Filter:
 
     def merge(self, path: str, *blobs: bytes) -> tuple[bytes, bool]:
         """The merge of base, ours and theirs, as a blob with any conflict marked inside it, and whether it is clean."""
+        from tovio.git import diff3
+
         base, ours, theirs = map(self.keyring.open, blobs)
         if base in (ours, theirs) or ours == theirs:  # a side was only sealed, or sealed again
             pieces: diff3.Pieces = [bytes(theirs if base == ours else ours)]
@@ -104,16 +105,24 @@ class Filter:
         return (not self._copy or key in self._copy.keys) and self.keyring.has(key)
 
     def _is_unknown(self, path: str) -> bool:
-        return self._trust.is_unknown(path, gitattributes.declared(self._repo))
+        from tovio.gitfilter.gitattributes import declared
+
+        return self._trust.is_unknown(path, declared(self._repo))
 
     def _indexed(self, path: str) -> str | None:
-        if not os.path.exists(self._index_file):
-            return None
-        stat = os.stat(self._index_file)
-        if self._index[0] != (version := (stat.st_ino, stat.st_mtime_ns, stat.st_size)):  # a rebase writes it often
-            self._index = version, self._repo.index()
-        entry = self._index[1].get(path)
-        return entry.oid if entry else None
+        if not path.isprintable():  # git's reader takes a name as a line
+            entry = self._repo.index().get(path)
+            return entry.oid if entry else None
+        if self._index_version != (version := self._version_of_index()):  # a rebase writes it often
+            self._index_version = version
+            self._repo.release_objects()  # the reader reads the index only once
+        return self._repo.resolve(f":0:{path}")
+
+    def _version_of_index(self) -> tuple[int, ...]:
+        with suppress(FileNotFoundError):
+            stat = os.stat(self._index_file)
+            return stat.st_ino, stat.st_mtime_ns, stat.st_size
+        return ()
 
     def _committed(self, path: str) -> str | None:
         entry = Tree(self._repo, self._repo.tree_of(self._repo.resolve("HEAD"))).file(path)

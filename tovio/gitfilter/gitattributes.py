@@ -26,9 +26,17 @@ _ENTRY = rb"(?m)^# tovio protects `(.*)`\. If git .*\n?(?:.* %s\r?$\n?)*" % _ATT
 def declared(repo: Repository) -> Prohibition:
     """The paths that the work tree's file calls protected. The trust branch may not have told us of them yet."""
     try:
-        return Prohibition([decode(glob) for glob in re.findall(_ENTRY, _in_work_tree(repo) or b"")])
+        return Prohibition(_globs(repo))
     except InvalidGlob:
         return Prohibition([])
+
+
+def declares(repo: Repository, globs: Collection[str]) -> bool:
+    return set(globs) <= set(_globs(repo))
+
+
+def _globs(repo: Repository) -> list[str]:
+    return [decode(glob) for glob in re.findall(_ENTRY, _in_work_tree(repo) or b"")]
 
 
 def stage(repo: Repository, add: Collection[str] = (), remove: Collection[str] = ()) -> bool:

@@ -13,14 +13,13 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
 from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git.process import encode
 from tovio.git.repository import Repository
 from tovio.gitfilter.attributes import driver
-from tovio.permissions import inherit_mode, replace_file
+from tovio.permissions import inherit_mode, read_file, replace_file
 
 # Unlike pre-commit, the first is seldom taken, runs for a merge, a cherry-pick and a rebase, and ignores --no-verify.
 _COMMIT_HOOKS = "prepare-commit-msg", "pre-applypatch"
@@ -38,8 +37,8 @@ _OUR_OVERRIDE = "command", os.devnull  # the scope and value of the `core.hooksP
 
 def install(repo: Repository) -> Json:
     """Leaves someone else's hook alone. The result then says what to add to it, unless git runs the check anyway."""
-    script = Path(__file__).with_name("check.sh").read_text().replace("@DRIVER@", driver('"$@"'))
-    _write_program(Path(repo.common_directory, _NAME), encode(script))
+    with open(os.path.join(os.path.dirname(__file__), "check.sh"), encoding="utf-8") as script:
+        _write_program(_script(repo), encode(script.read().replace("@DRIVER@", driver('"$@"'))))
     with suppress(OSError):  # which the advice covers
         for name in _COMMIT_HOOKS:
             if not os.path.lexists(hook := _own(repo, name)):
@@ -56,44 +55,45 @@ def remove(repo: Repository) -> None:
     """A hook that someone has added to stays. Without the script, our line in it does nothing."""
     guard_pushes(repo, False)
     _unconfigure(repo)
-    Path(repo.common_directory, _NAME).unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        os.unlink(_script(repo))
     for name in _COMMIT_HOOKS:
-        if re.fullmatch(_OUR_HOOK, _text(hook := _own(repo, name))):
-            hook.unlink()
+        if re.fullmatch(_OUR_HOOK, read_file(hook := _own(repo, name))):
+            os.unlink(hook)
 
 
 def guard_pushes(repo: Repository, has_unsent_key: bool) -> None:
     """Has pushes checked for as long as a key is unsent, and no longer: git-lfs wants that hook to itself."""
     flag, hook = _unsent_flag(repo), _own(repo, _PUSH_HOOK)
     if has_unsent_key:
-        if not flag.exists():
-            flag.touch()
+        if not os.path.exists(flag):
+            open(flag, "wb").close()
             inherit_mode(flag)
         _add_to_push_hook(repo)
-    elif flag.exists():
-        flag.unlink()
-        if _TEMPORARY in (text := _text(hook)):
+    elif os.path.exists(flag):
+        os.unlink(flag)
+        if _TEMPORARY in (text := read_file(hook)):
             text = b"".join(line for line in text.splitlines(keepends=True) if not line.endswith(_TEMPORARY))
             _write_program(hook, text)
             if text == _SHEBANG:
-                hook.unlink()
-                if Path(repo.common_directory, "lfs").is_dir():  # it could not install its hook meanwhile
-                    repo.git.succeeds("-c", f"core.hooksPath={hook.parent}", "lfs", "update")
+                os.unlink(hook)
+                if os.path.isdir(os.path.join(repo.common_directory, "lfs")):  # it could not install its hook meanwhile
+                    repo.git.succeeds("-c", f"core.hooksPath={_own(repo)}", "lfs", "update")
 
 
 def advice(repo: Repository) -> str | None:
     """What to do so that git runs the check, or None if it does already."""
-    if not os.access(Path(repo.common_directory, _NAME), os.X_OK):
+    if not os.access(_script(repo), os.X_OK):
         return "Run `tovio init`."
-    directory, is_unsent = _active_directory(repo), _unsent_flag(repo).exists()
+    directory, is_unsent = _active_directory(repo), os.path.exists(_unsent_flag(repo))
     if is_unsent:
         _add_to_push_hook(repo)  # `git lfs install --force` may have replaced it
-    missing = [name for name in (*_COMMIT_HOOKS, _PUSH_HOOK) if not _runs_check(directory / name)]
-    if not is_unsent and (missing == [_PUSH_HOOK] or directory == _own(repo, "")):
+    missing = [name for name in (*_COMMIT_HOOKS, _PUSH_HOOK) if not _runs_check(directory, name)]
+    if not is_unsent and (missing == [_PUSH_HOOK] or directory == _own(repo)):
         missing = [name for name in missing if name != _PUSH_HOOK]
     if not missing or _are_configured(repo, missing):
         return None
-    place = directory.parent if directory.name == "_" else directory
+    place = _users_directory(directory)
     return f"Add the line `{_LINE}` at the top of each of these executable sh hooks in {place}: {', '.join(missing)}."
 
 
@@ -105,21 +105,28 @@ def require(repo: Repository) -> None:
 def _add_to_push_hook(repo: Repository) -> None:
     """The line goes first, since it gives the rest of the hook its input back. Only this clone's own hook is edited."""
     hook = _own(repo, _PUSH_HOOK)
-    if _NAME.encode() in (text := _text(hook)) or hook.is_symlink() or _are_configured(repo, [_PUSH_HOOK]):
+    if _NAME.encode() in (text := read_file(hook)) or os.path.islink(hook) or _are_configured(repo, [_PUSH_HOOK]):
         return
     shebang = re.match(rb"#!.*\b(?:ba|da|k)?sh\b.*\n", text)
     with suppress(OSError):
-        if not hook.exists():
+        if not os.path.exists(hook):
             _write_program(hook, _SHEBANG + _LINE.encode() + _TEMPORARY + _LFS + _TEMPORARY)
         elif shebang and os.access(hook, os.X_OK):
             _write_program(hook, shebang[0] + _LINE.encode() + _TEMPORARY + text[shebang.end() :])
 
 
-def _runs_check(hook: Path) -> bool:
-    """Husky's hook in `_` runs the file of its name one folder up, and pre-commit's runs the hook that it replaced."""
-    handed_on = [hook.parent.parent / hook.name] if hook.parent.name == "_" else []
-    files = hook, hook.with_suffix(".legacy"), *handed_on
-    return os.access(hook, os.X_OK) and any(re.search(rb"(?m)^[^#\n]*%s" % _NAME.encode(), _text(f)) for f in files)
+def _runs_check(directory: str, name: str) -> bool:
+    """The hook of pre-commit runs the one that it replaced, which it keeps as NAME.legacy."""
+    hook = os.path.join(directory, name)
+    files = {hook, f"{hook}.legacy", os.path.join(_users_directory(directory), name)}
+    line = rb"(?m)^[^#\n]*%s" % _NAME.encode()
+    return os.access(hook, os.X_OK) and any(re.search(line, read_file(file)) for file in files)
+
+
+def _users_directory(directory: str) -> str:
+    """Husky's hooks are in `_`, and each runs the user's file of its name one folder up."""
+    parent, name = os.path.split(directory)
+    return parent if name == "_" else directory
 
 
 def _are_configured(repo: Repository, names: Iterable[str]) -> bool:
@@ -132,10 +139,10 @@ def _are_configured(repo: Repository, names: Iterable[str]) -> bool:
     )
 
 
-def _active_directory(repo: Repository) -> Path:
+def _active_directory(repo: Repository) -> str:
     fields = repo.git.run("config", "-z", "--show-scope", "--type=path", "--get-all", "core.hooksPath").split("\0")
     paths = [path for scope, path in zip(fields[::2], fields[1::2], strict=False) if (scope, path) != _OUR_OVERRIDE]
-    return Path(repo.root, paths[-1]) if paths else _own(repo, "")
+    return os.path.normpath(os.path.join(repo.root, paths[-1])) if paths else _own(repo)
 
 
 def _unconfigure(repo: Repository) -> None:
@@ -145,21 +152,18 @@ def _unconfigure(repo: Repository) -> None:
         repo.git.run("config", "--local", "--remove-section", key.removesuffix(".command"))
 
 
-def _own(repo: Repository, name: str) -> Path:
-    return Path(repo.common_directory, "hooks", name)
+def _own(repo: Repository, *name: str) -> str:
+    return os.path.join(repo.common_directory, "hooks", *name)
 
 
-def _unsent_flag(repo: Repository) -> Path:
-    return Path(repo.db.path).with_name("unsent")
+def _script(repo: Repository) -> str:
+    return os.path.join(repo.common_directory, _NAME)
 
 
-def _write_program(path: Path, text: bytes) -> None:
-    if not path.parent.exists():
-        path.parent.mkdir()
-        inherit_mode(path.parent)
-    if _text(path) != text or not os.access(path, os.X_OK):
+def _unsent_flag(repo: Repository) -> str:
+    return os.path.join(os.path.dirname(repo.db.path), "unsent")
+
+
+def _write_program(path: str, text: bytes) -> None:
+    if read_file(path) != text or not os.access(path, os.X_OK):
         replace_file(path, text, _PROGRAM_MODE)
-
-
-def _text(hook: Path) -> bytes:
-    return hook.read_bytes() if hook.is_file() else b""

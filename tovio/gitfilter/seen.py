@@ -7,7 +7,6 @@ other path, and passes a blob that the filter has just sealed without starting P
 from __future__ import annotations
 
 import os
-import shutil
 from contextlib import suppress
 
 from tovio.git.content import Content
@@ -46,6 +45,8 @@ class Seen:
         return False
 
     def clear(self) -> None:
+        import shutil
+
         shutil.rmtree(self._directory, ignore_errors=True)
 
     def _id(self, blob: bytes) -> str:

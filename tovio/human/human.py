@@ -10,8 +10,6 @@ from tovio.git.repository import Repository
 from tovio.gitfilter import attributes, hooks
 from tovio.trust.branch import BRANCH, Trust, accept, current_trust, state_at, write_state
 from tovio.trust.identity import Identity, load_identity
-from tovio.trust.policy_keys import share_keys
-from tovio.trust.registry import grant_keys, live_chains
 from tovio.trust.sealing import Keyring, human_keyring
 from tovio.trust.state import State
 
@@ -48,6 +46,8 @@ class Human:
 
         Every token can read the message, so it names no path.
         """
+        from tovio.trust.policy_keys import share_keys
+
         with self.repo.db.transaction():
             signer, trust = self.signer, self.trust
             state = state_at(self.repo, trust.tip)
@@ -58,6 +58,8 @@ class Human:
 
     def adopt(self, tip: str) -> None:
         """Make a checked tip current, with the filter's patterns and the live tokens' keys to match."""
+        from tovio.trust.registry import grant_keys, live_chains  # git's filter starts without the tokens
+
         with self.repo.db.transaction():
             accept(self.repo, tip)
             trust, keyring = self.trust, self.keyring
@@ -66,12 +68,11 @@ class Human:
             for chain in live_chains(self.repo, trust):
                 grant_keys(self.repo, trust, keyring, chain)
 
-    def guard_pushes(self) -> bool:
-        """Has pushes checked if a policy's key is in this clone alone, and returns whether one is."""
+    def guard_pushes(self) -> None:
+        """Has pushes checked if a policy's key is in this clone alone."""
         from tovio.gitfilter.check import unsent_keys
 
-        hooks.guard_pushes(self.repo, is_unsent := bool(unsent_keys(self.repo, self.trust)))
-        return is_unsent
+        hooks.guard_pushes(self.repo, bool(unsent_keys(self.repo, self.trust)))
 
     def _refresh_filter(self) -> None:
         if attributes.refresh(self.repo, self.trust):

@@ -14,8 +14,7 @@ from tovio.human.human import Human
 from tovio.human.members import own_identity
 from tovio.human.policies import protect_files
 from tovio.human.remote import Remote
-from tovio.human.sync import remember_synced
-from tovio.trust.branch import BRANCH, current_trust, fingerprint, write_state
+from tovio.trust.branch import BRANCH, current_trust, fingerprint, remember_synced, write_state
 from tovio.trust.policy_keys import first_state
 
 OLDEST_GIT = 2, 36

@@ -10,12 +10,22 @@ from typing import Any
 from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git.repository import Repository
-from tovio.gitfilter import hooks
+from tovio.gitfilter import gitattributes, hooks
 from tovio.gitfilter.worktree import open_work_tree, tracked_in_clear
 from tovio.human.human import Human
 from tovio.human.policies import overlapping
 from tovio.human.remote import Remote
-from tovio.trust.branch import BRANCH, Trust, check_commits, commits_of, fingerprint, state_at, write_state
+from tovio.trust.branch import (
+    BRANCH,
+    Trust,
+    check_commits,
+    commits_of,
+    fingerprint,
+    remember_synced,
+    state_at,
+    synced_tips,
+    write_state,
+)
 from tovio.trust.policy_keys import share_keys
 from tovio.trust.state import State
 
@@ -35,6 +45,8 @@ def sync(human: Human, remote: str | None, drop_clashes: bool) -> Json:
     result = _exchange(human, source, source.fetch(), drop_clashes)
     if paths := tracked_in_clear(repo, human.trust):
         result |= {"in_clear": paths, "warning": "Unless a pull seals these, run `tovio init` and change the secrets."}
+    elif repo.has_work_tree and not gitattributes.declares(repo, human.trust.protected):
+        result["warning"] = "`.gitattributes` lacks a policy's lines. Unless a pull brings them, run `tovio init`."
     return result | (hooks.install(repo) if human.trust.policies else {})
 
 
@@ -45,14 +57,14 @@ def send_change(human: Human, is_local: bool) -> Json:
     """
     repo, remotes, synced, problems = human.repo, human.repo.remotes(), [], []
     deadline = time.monotonic() + SYNC_SECONDS
-    names = [name for name in remotes if name == remotes[0] or repo.db.setting(f"synced {name}")]
+    names = [name for name in remotes if name == remotes[0] or name in synced_tips(repo)]
     for name in () if is_local else names:
         try:
             remote = Remote(repo, name, deadline)
             if theirs := remote.fetch():
                 _exchange(human, remote, theirs, drop_clashes=False)
                 synced.append(name)
-        except TovioError as error:
+        except (TovioError, OSError) as error:
             problems.append(f"The change could not be sent to `{name}`: {str(error).rstrip('.')}.")
     result: Json = {"synced": synced} if synced else {}
     if problems or (remotes and not synced):
@@ -62,7 +74,7 @@ def send_change(human: Human, is_local: bool) -> Json:
 
 def _exchange(human: Human, remote: Remote, theirs: str | None, drop_clashes: bool) -> Json:
     repo = human.repo
-    taken = _receive(human, remote.name, theirs, drop_clashes)
+    taken = receive(human, remote.name, theirs, drop_clashes)
     tip = human.trust.tip
     if tip != theirs:
         remote.push(tip)
@@ -72,16 +84,8 @@ def _exchange(human: Human, remote: Remote, theirs: str | None, drop_clashes: bo
     return {"remote": remote.name, **taken, "sent": len(commits_of(repo, tip, theirs)), "opened": len(opened)}
 
 
-def catch_up(human: Human) -> None:
-    """Take in what plain git has fetched from a remote that this clone syncs with: new keys, and new policies."""
-    repo = human.repo
-    for ref, tip in repo.refs(f"--no-merged={human.trust.tip}", f"refs/remotes/*/{BRANCH}").items():
-        remote = ref.removeprefix("refs/remotes/").removesuffix(f"/{BRANCH}")
-        if repo.db.setting(f"synced {remote}"):
-            _receive(human, remote, tip, drop_clashes=False)
-
-
-def _receive(human: Human, remote: str, theirs: str | None, drop_clashes: bool) -> Json:
+def receive(human: Human, remote: str, theirs: str | None, drop_clashes: bool) -> Json:
+    """Takes in a remote's tip, with this clone's own changes replayed on top."""
     repo, dropped = human.repo, list[str]()
     with repo.db.transaction():
         ours = commits_of(repo, human.trust.tip)
@@ -89,7 +93,7 @@ def _receive(human: Human, remote: str, theirs: str | None, drop_clashes: bool) 
         shared = sum(a == b for a, b in zip(ours, line, strict=False))
         received, local, tip = line[shared:], ours[shared:], ours[-1]
         if received:
-            if repo.db.setting(f"synced {remote}") in local:
+            if synced_tips(repo).get(remote) in local:
                 problem = f"on `{remote}` does not descend from what this clone has had from there"
                 raise TovioError("trust-forged", commit=received[-1], problem=problem)
             fork = ours[shared - 1] if shared else None
@@ -111,7 +115,7 @@ def _receive(human: Human, remote: str, theirs: str | None, drop_clashes: bool) 
 def _check_abandonable(human: Human, remote: str, theirs: str, drop_clashes: bool) -> None:
     """Two people ran `tovio init` before either had synced. Ours can give way if nothing would be lost with it."""
     repo, state = human.repo, human.trust.state
-    is_shared = any(repo.db.setting(f"synced {other}") for other in repo.remotes())
+    is_shared = not synced_tips(repo).keys().isdisjoint(repo.remotes())
     if is_shared or any(state.keys.values()) or state.revocations or state.tombstones:
         problem = (
             f"on `{remote}` is of another trust branch than this clone's, which holds what must not be lost. "
@@ -121,11 +125,6 @@ def _check_abandonable(human: Human, remote: str, theirs: str, drop_clashes: boo
     if not drop_clashes:
         what = f"who is trusted, each with its own `tovio init` (the remote's fingerprint: {fingerprint(repo, theirs)})"
         raise TovioError("trust-clash", what=what)
-
-
-def remember_synced(repo: Repository, remote: str, tip: str | None) -> None:
-    if tip:
-        repo.db.set(f"synced {remote}", tip)
 
 
 def _replay(human: Human, fork: str, local: list[str], tip: str, drop_clashes: bool) -> tuple[str, list[str]]:

@@ -144,3 +144,14 @@ def accept(repo: Repository, tip: str) -> None:
     with repo.db.transaction():
         repo.db.set("trust", tip)
         repo.move(BRANCH, tip, repo.tip(BRANCH))
+
+
+def remember_synced(repo: Repository, remote: str, tip: str | None) -> None:
+    if tip:
+        repo.db.set(f"synced {remote}", tip)
+
+
+def synced_tips(repo: Repository) -> dict[str, str]:
+    """The tip that each remote had when this clone last synced with it."""
+    rows = repo.db.execute("SELECT name, value FROM settings WHERE name LIKE 'synced %'")
+    return {name.removeprefix("synced "): tip for name, tip in rows}

@@ -1,5 +1,6 @@
 """The check before a commit: it cannot go missing unnoticed, and a secret leaves its policy only on purpose."""
 
+import os
 import re
 
 import pytest
@@ -141,3 +142,25 @@ def test_an_empty_protected_file_does_not_stop_a_rebase(vault):
     vault.commit({"secrets/empty": MARKER}), vault.git("switch", "-q", "side"), vault.commit({"other.txt": "x"})
     vault.git("rebase", "-q", "main")
     assert (vault.path / "secrets/empty").read_text() == MARKER and vault.tovio("verify")["verified"]
+
+
+def test_the_path_of_a_removed_policy_is_no_way_out(vault):
+    vault.tovio("policy", "add", "gone", "--path", "gone/**"), vault.commit({"gone/a": "a"})
+    vault.tovio("policy", "remove", "gone"), vault.commit({})
+    for attempt in "cp secrets/db.env gone", "mv secrets/db.env gone/a":
+        assert "tovio unseal" in refused(vault, f"git reset -q --hard && {attempt} && git add -A && git commit -m m")
+
+
+@pytest.mark.parametrize("name", ['a "b" *.env', "año\tx", "two\nlines", "-n"])
+def test_any_name_is_sealed_and_checked(vault, name):
+    vault.commit({f"secrets/{name}": f"{MARKER} again"}), vault.tovio("policy", "rotate", "secrets")
+    os.utime(vault.path / "secrets" / name, (1, 1))
+    assert vault.git("status", "--porcelain") == ""
+    (vault.path / "secrets" / name).rename(vault.path / name)
+    assert "tovio unseal" in refused(vault, "git add -A && git commit -m m")
+    vault.tovio("unseal", f"./{name}"), vault.git("commit", "-qm", "On purpose")
+
+
+def test_a_secret_among_hundreds_of_new_files_is_found(vault):
+    succeeds(vault, "mkdir many && for n in $(seq 500); do echo $n >many/$n; done && cp secrets/db.env many/250")
+    assert "tovio unseal -- many/250" in refused(vault, "git add -A && git commit -m m")

@@ -38,6 +38,8 @@ def test_its_filter_and_hooks_work_with_no_step_at_all(old):
 
 
 def test_the_next_init_stages_the_line_and_the_resealed_files(old):
+    old.publish()
+    assert "run `tovio init`" in old.tovio("sync")["warning"]
     assert old.tovio("init")["sealed"] == ["secrets/key"]
     assert old.git("status", "--porcelain") == "A  .gitattributes\nM  secrets/key"
     old.git("commit", "-qm", "Upgrade")

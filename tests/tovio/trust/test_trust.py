@@ -93,7 +93,7 @@ def test_sync_replays_local_entries_on_top_of_the_remotes(project, colleague):
     project.tovio("sync")
     colleague.tovio("agent", "revoke", "a", "--local")
     colleague.tovio("policy", "add", "two", "--path", "two/**", "--local")
-    assert colleague.tovio("sync") == {"remote": "origin", "received": 2, "sent": 2, "opened": 0}
+    assert colleague.tovio("sync").items() >= {"remote": "origin", "received": 2, "sent": 2, "opened": 0}.items()
     project.tovio("sync")
     assert project.tip("tovio/trust") == colleague.tip("tovio/trust")
     assert project.git("rev-list", "--merges", "tovio/trust") == ""
