@@ -184,6 +184,8 @@ class Sample(InputRequest[Sampled]):
     def __init__(self, *messages: object, max_tokens: int = 1000, **params: object) -> None:
         if unknown := params.keys() - {*_SAMPLING_PARAMS, "_meta"}:
             raise ToolError(f"Sampling cannot take {min(unknown)!r} here, only {', '.join(_SAMPLING_PARAMS)}.")
+        if any(map(_is_tool_use, messages)):
+            raise ToolError("Sampling cannot take 'tool_use' or 'tool_result' content here.")
         self._messages = messages
         self._params = {"maxTokens": max_tokens} | {key: it for key, it in params.items() if it is not None}
 
@@ -201,6 +203,16 @@ class Sample(InputRequest[Sampled]):
         blocks: list[Any] = content if isinstance(content, list) else [content]
         self._check(blocks, {"items": {"type": "object", "properties": {"text": {"type": "string"}}}})
         return Sampled(blocks, answer.get("model", ""), answer.get("stopReason"))
+
+
+def _is_tool_use(part: object) -> bool:
+    """Whether a message or its content, as a dict or as an object, belongs to sampling with tools."""
+    if isinstance(part, list):
+        return any(map(_is_tool_use, part))
+    fields = part if isinstance(part, dict) else getattr(part, "__dict__", {})
+    return fields.get("type") in ("tool_use", "tool_result") or (
+        "content" in fields and _is_tool_use(fields["content"])
+    )
 
 
 class Roots(InputRequest[list[dict[str, Any]]]):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pydantic
 import pytest
 
-from mcpcore import Context, Server, Tool
+from mcpcore import Context, Message, Server, Tool
 from mcpcore.engine import spent
 from mcpcore.testing import Client, RpcError
 
@@ -109,6 +109,14 @@ def test_sampling_refuses_what_it_cannot_do(version, params):
         return context.sample("Hi", **params).text
 
     assert text(connect(ask, version, replay=True).call("f")).startswith(f"Sampling cannot take {next(iter(params))!r}")
+
+
+@pytest.mark.parametrize("wrap", [lambda block: block, Message, lambda block: {"role": "user", "content": [block]}])
+def test_a_block_of_tool_use_is_not_sent_as_text(version, wrap):
+    def ask(context: Context):
+        return context.sample(wrap({"type": "tool_use", "id": "1", "name": "add", "input": {}})).text
+
+    assert text(connect(ask, version, replay=True).call("f")).startswith("Sampling cannot take 'tool_use'")
 
 
 def test_a_confirmation_pays_once():
