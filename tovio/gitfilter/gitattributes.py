@@ -12,6 +12,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from mcpcore.enforcement import InvalidGlob, Prohibition
+from tovio.errors import TovioError
 from tovio.git.objects import FILE, Entry
 from tovio.git.process import decode, encode
 from tovio.git.repository import Repository
@@ -49,6 +50,9 @@ def stage(repo: Repository, add: Collection[str] = (), remove: Collection[str] =
         entry = Entry(FILE, "")
     indexed, file = repo.read(entry.oid) if entry.oid else b"", Path(repo.root, ATTRIBUTES_FILE)
     written = _in_work_tree(repo)
+    if add and b"\0" in indexed + (written or b""):
+        problem = f"{ATTRIBUTES_FILE} is UTF-16, which git cannot read. Add it as UTF-8, and run `tovio init`."
+        raise TovioError("storage", problem=problem)
     if (text := _edited(indexed if written is None else written, add, remove)) != (written or b""):
         if file.is_symlink() or not text:
             file.unlink()

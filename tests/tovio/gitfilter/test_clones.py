@@ -139,3 +139,10 @@ def test_our_files_take_the_repositorys_shared_mode_whatever_the_umask(blank, se
         assert stat.S_IMODE(path.stat().st_mode) & 0o666 == mode, path
     for path in (git / "info", git / "hooks", git / "tovio-check", *git.glob("hooks/*")) if mode != 0o600 else ():
         assert path.stat().st_mode & 0o050 == 0o050, path
+
+
+def test_attributes_that_git_cannot_read_are_named(project):
+    project.commit({".gitattributes": "*.png binary\r\n".encode("utf-16")})
+    assert "UTF-16" in project.refusal("policy", "add", "secrets", "--path", "secrets/**")["cause"]
+    project.commit({".gitattributes": "*.png binary\n"}), project.tovio("init")
+    assert b"tovio protects" in project.blob(":.gitattributes")
