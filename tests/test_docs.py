@@ -35,12 +35,17 @@ def shell(command, cwd):
         "docs/library/web-frameworks.md",
         "docs/library/serving.md",
         "docs/library/embedding.md",
+        "docs/library/client.md",
+        "docs/library/extensions.md",
+        "docs/library/testing.md",
     ],
 )
 def test_every_example_runs(page, tmp_path, monkeypatch):
     module = types.ModuleType("example")
     monkeypatch.setitem(sys.modules, "example", module)
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     blocks = [
         block
         for block in BLOCK.finditer((ROOT / page).read_text("utf-8"))
