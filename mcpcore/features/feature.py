@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cache
+import re
+from functools import cache, partial
 
 from jsonrpc_stdio import INTERNAL_ERROR, INVALID_PARAMS, RpcError
 
@@ -91,7 +92,6 @@ class Feature:
         # Nothing can be heard from, or said to, a plain function while it runs.
         self.is_plain = not (signature.may_await or self.parameters.context)
         self._icons = (icons := options.get("icons")) and icons_json(icons)
-        self._meta = options.get("meta")
         self._documented: tuple[str, Schema] | None = None
         if self.needs and (unknown := set(self.needs.arguments).difference(self.parameters.names)):
             raise TypeError(f"{signature.name}: `needs` names {min(unknown)!r}, which is not a parameter")
@@ -144,7 +144,7 @@ class Feature:
                 "description": self.description or None,
                 **self._listing_fields(key, revision),
                 "icons": self._icons,
-                "_meta": self._meta,
+                "_meta": self.options.get("meta"),
             }
         )
 
@@ -194,9 +194,9 @@ class Feature:
 
 
 def own_form(value: Any) -> Any:
-    """Gives our equivalent of a result, a block or a message of the official SDK or FastMCP, or else the value."""
+    """Gives a list for an iterator, our equivalent for an object of the official SDK or FastMCP, or else the value."""
     if type(value) is str or not is_foreign(type(value)):
-        return value
+        return list(value) if hasattr(value, "__next__") else value
     from .porting import translated
 
     return translated(value)
@@ -218,13 +218,14 @@ def icons_json(icons: Sequence[object]) -> list[dict[str, Any]]:
     return fields
 
 
-def json_object(value: object, what: str) -> dict[str, Any]:
+def json_object(value: Any, what: str) -> dict[str, Any]:
     """Gives an option that may be a mapping or the official SDK's object as it is on the wire."""
-    if type(value) is not dict or "_" in "".join(value) or None in value.values():
-        from .porting import as_json_object
-
-        value = as_json_object(value, what)
-    return dict(as_plain_json(value))
+    if hasattr(value, "model_dump"):
+        return dict(value.model_dump(mode="json", by_alias=True, exclude_none=True))
+    if not hasattr(value, "items"):
+        raise TypeError(f"{what} is a dict, or the official SDK's object, not a {type(value).__name__}")
+    camel_case = partial(re.sub, r"(?<=[a-z])_([a-z])", lambda match: match[1].upper())
+    return {camel_case(key): as_plain_json(member) for key, member in value.items() if member is not None}
 
 
 def to_rpc_error(request: Request, error: BaseException) -> RpcError:

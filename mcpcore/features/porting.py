@@ -6,22 +6,16 @@ Neither library is imported. Their objects are known by the names of their class
 from __future__ import annotations
 
 from base64 import b64decode
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from typing import Any
 
+from ..protocol.revisions import Revision
 from ..schema.builder import is_foreign
 from .content import Audio, EmbeddedResource, Image, Message, ResourceLink, contents_json
-from .results import Result, Text
+from .results import Block, Result, Text
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-    from typing import Any
-
-    from ..protocol.revisions import Revision
-    from .results import Block
-
-    Json = dict[str, Any]
+Json = dict[str, Any]
 
 _REPLACED_OPTIONS = {
     "name": "the name is the key in the server's table, or the decorator's first argument",
@@ -70,20 +64,6 @@ def missing_attribute(kind: str, name: str) -> AttributeError:
     return AttributeError(f"{kind!r} object has no attribute {name!r}" + (f": use {advice}" if advice else ""))
 
 
-def as_json_object(value: Any, what: str) -> Json:
-    """Gives a mapping, or an object of the SDK such as an `Icon`, as it is on the wire."""
-    if hasattr(value, "model_dump"):
-        return dict(value.model_dump(mode="json", by_alias=True, exclude_none=True))
-    if not isinstance(value, Mapping):
-        raise TypeError(f"{what} is a dict, or the official SDK's object, not a {type(value).__name__}")
-    return {_camel_case(key): member for key, member in value.items() if member is not None}
-
-
-def _camel_case(key: str) -> str:
-    first, *rest = key.split("_")
-    return first + "".join(map(str.capitalize, rest)) if first else key
-
-
 def is_for_the_model(error: BaseException) -> bool:
     """Whether this is one of their exceptions whose message is meant to be shown, as that of our `ToolError` is."""
     return not _ERRORS_FOR_THE_MODEL.isdisjoint(_foreign_names(error))
@@ -95,7 +75,7 @@ def translated(value: Any) -> Any:
         if name.startswith("InputRequired"):
             raise TypeError(f"a function does not return an {name} here: ask with `context.elicit` or `context.ask`")
         if name in _FROM_JSON:
-            return _FROM_JSON[name](as_json_object(value, name))
+            return _FROM_JSON[name](value.model_dump(mode="json", by_alias=True, exclude_none=True))
         if name in _FROM_HELPER:
             return _FROM_HELPER[name](value)
     return value

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from types import GeneratorType
-
 from .completion import Completable
 from .content import Message
 from .feature import Declaration, own_form
@@ -61,7 +59,7 @@ class PromptFeature(Completable):
 
     def to_result(self, request: Request, value: Any) -> str:
         value = own_form(value)
-        messages = as_messages(value if isinstance(value, list | tuple | GeneratorType) else [value], request.revision)
+        messages = as_messages(value if isinstance(value, list | tuple) else [value], request.revision)
         description = getattr(value, "result_description", None) or self.description or None
         result = request.revision.trim({"description": description, "messages": messages})
         return request.encode_result(result, getattr(value, "result_meta", None))

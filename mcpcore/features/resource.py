@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from types import GeneratorType
-
 from jsonrpc_stdio import RpcError
 
 from ..errors import ResourceNotFound
@@ -82,7 +80,7 @@ class ResourceFeature(Completable):
         return {"name": name, address: key, "mimeType": self.mime_type, "annotations": self._annotations}
 
     def to_result(self, request: Request, value: Any) -> str:
-        uri, value = request.params["uri"], list(value) if isinstance(value, GeneratorType) else own_form(value)
+        uri, value = request.params["uri"], own_form(value)
         parts = list(map(own_form, value)) if isinstance(value, list) and value else [value]
         if not all(isinstance(part, EmbeddedResource) for part in parts):
             parts = [EmbeddedResource(uri, value, self.mime_type)]

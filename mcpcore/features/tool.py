@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import json
-from types import GeneratorType
-
 from jsonrpc_stdio import extend
 
 from ..protocol.revisions import MISSING_CAPABILITY
@@ -156,39 +153,34 @@ class ToolFeature(Feature):
             if type(value) in _SCALARS:
                 return request.encode_text(str(value) if type(value) is int else json_text(value))
         if not isinstance(value, JSON_TYPES):
-            value = list(value) if isinstance(value, GeneratorType) else own_form(value)
-        if isinstance(value, Result):
-            return self._encode(request, value)
-        if isinstance(value, Block):
-            return self._encode(request, Result(value))
-        if isinstance(value, list | tuple) and _holds_blocks(value):
+            value = own_form(value)
+            if isinstance(value, Result | Block):
+                return self._encode(request, value if isinstance(value, Result) else Result(value))
+        if isinstance(value, (list, tuple)) and _holds_blocks(value):
             return self._encode(request, Result(*value))
         if self.returns.serialize:
             value = self.returns.serialize(value)
         while not isinstance(value, JSON_TYPES):
             value = to_json(value)
-        is_declared_list = self.returns.is_list and request.revision.modern and isinstance(value, list | tuple)
-        if is_declared_list or isinstance(value, dict):
-            return self._encode(request, Result(structured=value))
-        if self._output_schema(request.revision):
-            return self._encode(request, Result(value))
-        return request.encode_text(value if isinstance(value, str) else json_text(value))
+        text = value if isinstance(value, str) else json_text(value)
+        is_structured = isinstance(value, dict) or (self.returns.is_list and isinstance(value, (list, tuple)))
+        return self._with_structured(request, request.encode_text(text), value if is_structured else None, text)
 
     def _encode(self, request: Request, result: Result) -> str:
+        text = json_text(result.structured)
+        content = result.content or (() if result.structured is None else (text,))
+        fields = {"content": [block_json(own_form(each), request.revision) for each in content]}
+        if result.is_error:  # the TypeScript clients would hold structured content to the output schema even here
+            return request.encode_result({**fields, "isError": True}, result.meta)
+        return self._with_structured(request, request.encode_result(fields, result.meta), result.structured, text)
+
+    def _with_structured(self, request: Request, encoded: str, value: object, text: str) -> str:
+        """Checks the structured value, if there is one, and adds its JSON text to a result where the revision can."""
         revision = request.revision
-        structured = json_text(result.structured)
-        if not result.is_error and self._output_schema(revision):
-            self.returns.check(json.loads(structured))
-        content = result.content or (() if result.structured is None else (structured,))
-        fields: dict[str, Any] = {"content": [block_json(own_form(each), revision) for each in content]}
-        if result.is_error:
-            fields["isError"] = True
-        encoded = request.encode_result(fields, result.meta)
-        fits = result.structured is not None if revision.modern else structured.startswith("{")
-        # The TypeScript clients hold structured content to the output schema even in an error.
-        if result.is_error or not fits or not revision.has_structured_content:
-            return encoded
-        return extend(encoded, "structuredContent", structured)
+        if self._output_schema(revision):
+            self.returns.check(value, text)
+        fits = value is not None and (revision.modern or (revision.has_structured_content and text.startswith("{")))
+        return extend(encoded, "structuredContent", text) if fits else encoded
 
     def fail(self, request: Request, error: BaseException) -> str:
         """A tool's failure is a result, so that the model reads it and can try again."""
@@ -205,6 +197,6 @@ def _is_scope(word: str) -> bool:
 
 def _holds_blocks(items: list[Any] | tuple[Any, ...]) -> bool:
     kinds = set(map(type, items)).difference(JSON_TYPES)
-    if any(map(is_foreign, kinds)):
+    if kinds and any(map(is_foreign, kinds)):
         kinds = {type(own_form(item)) for item in items}
-    return any(issubclass(kind, Block) for kind in kinds)
+    return bool(kinds) and any(issubclass(kind, Block) for kind in kinds)

@@ -22,18 +22,19 @@ class LeftOver(TypeError):
     """A parameter belongs to another framework. An explicit schema does not make it acceptable."""
 
 
-def refuse_foreign_marker(marker: object) -> None:
-    """Raises `LeftOver` if a default, or a piece of `Annotated` metadata, is an instruction to another framework."""
+def foreign_marker(marker: object) -> LeftOver | None:
+    """Gives a `LeftOver` if a default, or a piece of `Annotated` metadata, is an instruction to another framework."""
     for cls in type(marker).__mro__:
         name = f"{cls.__module__}.{cls.__name__}"
         while name and name not in _REPLACEMENTS:
             name = name.rpartition(".")[0]
         if name or cls.__name__ == "Depends":
             kind = type(marker).__name__.lstrip("_")
-            raise LeftOver(f"`{kind}` is for another framework: {_REPLACEMENTS.get(name, _BIND_IT)}")
+            return LeftOver(f"`{kind}` is for another framework: {_REPLACEMENTS.get(name, _BIND_IT)}")
+    return None
 
 
-def explained(error: Exception) -> Exception:
-    """Gives a `LeftOver` in place of an error about a name that only a type checker imports from an MCP library."""
+def explained(error: Exception, default: object) -> Exception:
+    """Gives a `LeftOver` in place of an error about an annotation, if the parameter is another framework's."""
     is_theirs = getattr(error, "module", "").partition(".")[0] in MCP_PACKAGES
-    return LeftOver(USE_OUR_CONTEXT) if is_theirs else error
+    return LeftOver(USE_OUR_CONTEXT) if is_theirs else foreign_marker(default) or error

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 
 from ..errors import InvalidArguments
@@ -55,7 +56,7 @@ class Parameters:
             except (TypeError, NameError, AttributeError) as error:
                 from .foreign import LeftOver, explained
 
-                reason = explained(error)
+                reason = explained(error, signature.defaults.get(name))
                 if explicit is None or isinstance(reason, LeftOver):
                     raise TypeError(f"{signature.name}: parameter {name!r}: {reason}") from None
                 self._properties[name] = {}
@@ -71,12 +72,8 @@ class Parameters:
     def _add(self, name: str) -> None:
         signature, builder = self._signature, self._builder
         default = signature.defaults.get(name, NO_DEFAULT)
-        try:
-            if type(hint := signature.annotations.get(name, object)) is not type:
-                hint = evaluate(hint, signature.namespace)
-        except (NameError, AttributeError):
-            _refuse_if_foreign(default)
-            raise
+        if type(hint := signature.annotations.get(name, object)) is not type:
+            hint = evaluate(hint, signature.namespace)
         if type(hint) is not type or hint.__module__ != "builtins":
             if self._reserve(name, hint):
                 return
@@ -249,9 +246,10 @@ class Parameters:
 
 def _refuse_if_foreign(marker: object) -> None:
     if type(marker).__module__ != "builtins":
-        from .foreign import refuse_foreign_marker
+        from .foreign import foreign_marker
 
-        refuse_foreign_marker(marker)
+        if left_over := foreign_marker(marker):
+            raise left_over
 
 
 def _without_null(schema: Schema) -> Schema:
@@ -321,9 +319,13 @@ class Returns:
         self._validator = Validator(self.schema if is_ours else without_unknown(self.schema), 1)
         return self._validator
 
-    def check(self, value: object) -> None:
-        if violations := (self._validator or self._compile()).violations(value):
-            raise TypeError(f"{self._name} broke its output schema: {violations[0]}")
+    def check(self, value: object, text: str) -> None:
+        """Raises unless the value, whose JSON is `text`, fits the schema."""
+        violations = (self._validator or self._compile()).violations
+        if self.is_list and not violations(value):  # most lists are in JSON's types already
+            return
+        if found := violations(None if value is None else json.loads(text)):
+            raise TypeError(f"{self._name} broke its output schema: {found[0]}")
 
 
 def _mentions_foreign(hint: Any) -> bool:

@@ -59,6 +59,8 @@ class Signature:
         code = function.__code__
         self.name = function.__qualname__
         self.namespace = function.__globals__
+        if variables := getattr(function, "__type_params__", ()):
+            self.namespace = self.namespace | {variable.__name__: variable for variable in variables}
         self.annotations = function.__annotations__
         positional = code.co_varnames[: code.co_argcount]
         declared = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]

@@ -157,7 +157,7 @@ def test_a_generator_gives_a_list():
     def count(n: int):
         yield from range(n)
 
-    assert call(count, n=3) == "[0,1,2]"
+    assert call(count, n=3) == call(lambda: map(abs, [0, -1, 2])) == "[0,1,2]"
 
 
 def test_an_async_generator_is_refused():
