@@ -125,11 +125,13 @@ def make_private(directory: str) -> None:
 
 
 def ignore(directory: str, patterns: list[str]) -> None:
-    """Give a directory a `.gitignore`, unless it has one that says anything."""
+    """See to it that a directory's `.gitignore` has these patterns."""
     path = os.path.join(directory, ".gitignore")
-    if not os.path.islink(path) and not read(path):
-        with open(path, "w", encoding="utf-8") as stream:
-            stream.writelines(f"{pattern}\n" for pattern in patterns)
+    lines = (read(path) or b"").decode(errors="replace").splitlines()
+    missing = [pattern for pattern in patterns if pattern not in lines]
+    if missing and "*" not in lines and not os.path.islink(path):
+        with open(path, "a", encoding="utf-8") as stream:
+            stream.write("\n" * bool(lines) + "".join(f"{pattern}\n" for pattern in missing))
 
 
 def stamp_after(names: list[str]) -> str:

@@ -42,10 +42,13 @@ def make_run_directory(project: Project, directory: str) -> None:
     """Hide the data or lock directory from git and other users. In one that is shared, hide only our files."""
     disk.make_directory(directory)
     own = "|".join(re.escape(name).replace(r"\*", ".*") for name in _OWN_NAMES)
-    if directory == project.path(DATA_DIRECTORY) or all(re.fullmatch(own, name) for name in os.listdir(directory)):
-        disk.make_private(directory) if directory == project.data_directory else disk.ignore(directory, ["*"])
+    is_shared = directory == project.directory or not all(re.fullmatch(own, name) for name in os.listdir(directory))
+    if is_shared and directory != project.path(DATA_DIRECTORY):
+        disk.ignore(directory, [f"/{name}" for name in _OWN_NAMES if name != ".gitignore"])
+    elif directory == project.data_directory:
+        disk.make_private(directory)
     else:
-        disk.ignore(directory, [f"/{name}" for name in _OWN_NAMES])
+        disk.ignore(directory, ["*"])
 
 
 @contextmanager

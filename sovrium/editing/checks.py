@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from hashlib import sha256
+from pathlib import PurePosixPath
 from typing import Any
 
 from mcpcore.enforcement import fold
@@ -60,7 +61,8 @@ def not_config_file(write: Write) -> Complaint:
 
 def duplicate_path(write: Write) -> Complaint:
     uses = Counter(fold(file.name) for file in write.files)
-    name = next((file.name for file in write.files if uses[fold(file.name)] > 1), None)
+    folders = {str(parent) for name in uses for parent in PurePosixPath(name).parents}
+    name = next((file.name for file in write.files if uses[fold(file.name)] > 1 or fold(file.name) in folders), None)
     return name and f"{name} is named twice in this write. Give each file once, with its final content."
 
 
@@ -100,10 +102,7 @@ def _cannot_be_judged(write: Write) -> Complaint:
     for file in write.files:
         if is_typescript and (file.data is not None or file.path in write.before.missing):
             return f"The app is TypeScript and may import {file.name}, so a change to it cannot be checked first.", []
-        known = write.config_files
-        is_unreached = file.name in known.hidden and file.name not in write.included
-        is_repair = is_unreached and file.content is not None and parse_error(file.name, file.data or b"")
-        if is_unreached and not is_repair and known.unparsed - write.overlay.keys():
+        if file.name in write.unreached and (file.content is None or not parse_error(file.name, file.data or b"")):
             message = f"{file.name} is included by a file that does not parse, so a change to it cannot be checked."
             return f"{message} Repair that file first, or in the same write with `also`.", write.after.findings
     return None

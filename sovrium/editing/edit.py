@@ -67,7 +67,14 @@ class Edit:
 
     @cached_property
     def touches_app(self) -> bool:
-        return bool(self.included or self._edited_among(self.before))
+        return bool(self.included or self.unreached or self._edited_among(self.before))
+
+    @cached_property
+    def unreached(self) -> set[str]:
+        """The edited files that stay behind a file which does not parse, so that their effect on the app is unknown."""
+        if not self.after.findings or not self.config_files.unparsed - self.overlay.keys():
+            return set()
+        return self.overlay.keys() & set(self.config_files.hidden) - self.included
 
     @cached_property
     def unparsable(self) -> list[Finding]:

@@ -132,7 +132,8 @@ def undo(workspace: Workspace, acknowledged: bool = False) -> dict[str, Any]:
     ]
     if not acknowledged and impact.is_sound and (losses := [drop for drop in impact.caused if drop.rows]):
         notices.append(
-            f"The files no longer have {', '.join(map(str, losses))}. The data stays until the user agrees to the drop."
+            f"The files no longer have {', '.join(map(str, losses))}. The data stays. To drop it, the user"
+            " has to agree to a write with acknowledgeDataLoss: another undo would take back an earlier write."
         )
     outcome["notices"] = notices + outcome["notices"]
     return {"snapshot": step.snapshot, "files": list(step.copies), "kept": kept, **outcome}

@@ -38,7 +38,11 @@ class Impact:
         self.changes_tables = edit.after.tables != edit.before.tables or (
             not edit.after.tables and edit.touches_app and not edit.report_before.valid
         )
-        if self.changes_tables or (edit.acknowledged and edit.touches_app and self._earlier != Consent()):
+        if (
+            self.changes_tables
+            or edit.unreached
+            or (edit.acknowledged and edit.touches_app and self._earlier != Consent())
+        ):
             try:
                 self._read()
             except DatabaseError as error:
@@ -61,13 +65,15 @@ class Impact:
         if edit.before.findings:
             self.recorded = json.loads(database.record() or "{}").get("tables")
         self.plan, self.caused = plan, plan.drops
+        if edit.unreached:  # it may have removed anything
+            self._unexplained = consent.keys_of(self.recorded or [])
         if not plan.drops:
             return
         # A drop is not this edit's if the config asked for it before. Broken tables leave that in doubt.
         if _has_sound_tables(edit.before, edit.report_before):
             earlier = planner.match(database, edit.before.tables).drops
         else:
-            self._unexplained = {drop.key for drop in plan.drops}
+            self._unexplained |= {drop.key for drop in plan.drops}
             earlier = [] if self.is_sound else planner.match(database, outline(edit.before.tables)).drops
         waiting = {drop.key for drop in earlier}
         self.caused = [drop for drop in plan.drops if drop.key not in waiting]
@@ -121,6 +127,7 @@ class Impact:
             for table, former in flags(edit.before.tables, edit.after.tables)
             if former is None or former in earlier.tool_flags
         }
+        by_tools |= {sql_name(table["name"]) for config in edit.loose_configs for table in _flagged_in(config)}
         unflagged = {sql_name(table["name"]) for table in named(edit.after.tables) if not is_flagged(table)}
         return Consent(
             granted=earlier.granted - theirs - added | {drop.key for drop in agreed if drop.flagged or self._is_undo},
@@ -149,6 +156,11 @@ class Impact:
         if self.plan is None or not self.is_sound:
             return None
         return replace(self.plan, obstacles=self.obstacles).to_json()
+
+
+def _flagged_in(loose: Config) -> list[Item]:
+    """The flagged tables in a file that nothing includes, and that may be a table, a list of them or a whole app."""
+    return list(filter(is_flagged, named([loose.document]) + named(loose.document) + named(loose.tables)))
 
 
 def _has_sound_tables(config: Config, report: Report) -> bool:

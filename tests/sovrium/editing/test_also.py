@@ -29,6 +29,7 @@ def test_a_file_is_moved_by_creating_one_and_deleting_the_other(session, folder)
         ("outside-project", "../a.yaml", "a: 1"),
         ("protected-location", ".git/a.yaml", "a: 1"),
         ("duplicate-path", "./App.yaml", ROOT_FILE),
+        ("duplicate-path", "app.yaml/a.yaml", "a: 1"),
         ("not-config-file", "a.txt", "a: 1"),
         ("not-config-file", "package.json", None),
         ("stale-sha", "never.yaml", None),

@@ -145,6 +145,16 @@ def test_an_invalid_config_is_no_way_round_consent(folder, session, flagged, bro
     assert "(1 row)" in session.refused("data-loss", *written.popitem())["message"]
 
 
+@pytest.mark.parametrize(("root", "items"), [(ROOT_FILE + "x: [", "fields: ["), (NO_TABLES, ITEMS_FILE)])
+def test_a_write_to_a_file_that_loading_does_not_reach_is_no_way_round_consent(folder, session, flagged, root, items):
+    session.ask("validate")
+    folder.save("app.yaml", root)
+    folder.save(ITEMS, items)
+    session.accepted(ITEMS, NO_NOTE + PRICE + FLAG)
+    folder.save("app.yaml", ROOT_FILE)
+    assert (migrate(folder)[0], folder.columns()) == (1, ["title", "note", "price"])
+
+
 def test_an_unreadable_database_makes_a_removal_need_consent(folder, session, flagged):
     (folder.data / "database.db").write_bytes(b"not SQLite" * 100)
     assert "is not known" in session.refused("data-loss", ITEMS, ITEMS_FILE + FLAG)["message"]
@@ -180,11 +190,12 @@ def test_kept_samples_of_the_stored_consent_hold_a_drop_back(folder, flagged, na
 @pytest.mark.parametrize(("data", "lock"), [(".sovrium", ".sovrium"), ("var/state", "var/run"), (".", ".")])
 def test_git_passes_over_the_run_state_and_no_other_user_can_read_it(folder, data, lock):
     (folder.path / data).mkdir(0o755, parents=True, exist_ok=True)
+    folder.save(".gitignore", "node_modules")
     with Instance(folder, env={"SOVRIUM_DATA_DIR": data, "SOVRIUM_LOCK_DIR": lock}) as instance:
         instance.status_file = folder.path / lock / "status.json"
         instance.until()
         git = "git init -q && git add -A && git ls-files"
         staged = subprocess.run(git, shell=True, cwd=folder.path, capture_output=True, text=True, check=True).stdout
-    assert staged.split() == ["app.yaml", ITEMS]
+    assert set(staged.split()) - {".gitignore"} == {"app.yaml", ITEMS}
     private = {data, f"{data}/history", f"{data}/database.db"} - {"."}
     assert not any(stat.S_IMODE((folder.path / name).stat().st_mode) & 0o077 for name in private)
