@@ -2,51 +2,46 @@
 
 from __future__ import annotations
 
-import argparse
+import atexit
 import gc
+import getopt
 import io
 import json
 import os
 import sys
+from types import SimpleNamespace
 
 from mcpcore import __version__
 from sovrium.errors import SovriumError, explain
 from sovrium.project import Project
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
+def _mcp(project: Project, _: SimpleNamespace) -> int:
+    from sovrium.server import banner, build_server
 
-def _mcp(project: Project, _: argparse.Namespace) -> int:
-    with _Lasting():
-        from sovrium.server import banner, build_server
-
-        for line in banner(project):
-            _log(f"[mcp] {line}")
-        server = build_server(project)
-    server.serve_stdio(ordered=True)
+    for line in banner(project):
+        _log(f"[mcp] {line}")
+    build_server(project).serve_stdio(ordered=True, restore=False)
     return 0
 
 
-def _validate(project: Project, options: argparse.Namespace) -> int:
-    with _Lasting():
-        from sovrium.workspace import Workspace
+def _validate(project: Project, options: SimpleNamespace) -> int:
+    from sovrium.workspace import Workspace
 
-        workspace = Workspace(project)
-        config = workspace.load()
-        report = workspace.validate(config)
+    workspace = Workspace(project)
+    config = workspace.load()
+    report = workspace.validate(config)
     files = [file.path for file in config.files]
     print(json.dumps({**report.to_json(), "files": files}, indent=2) if options.json else report)
     return 0 if report.valid else 1
 
 
-def _schema(project: Project, options: argparse.Namespace) -> int:
+def _schema(project: Project, options: SimpleNamespace) -> int:
     from sovrium.loading import load
     from sovrium.schema import publish
 
     project.may_run_code = project.explicit  # the config only tells the release, which is no reason to run it
-    text = json.dumps(publish(load(project), options.path), indent=2)
+    text = json.dumps(publish(load(project), options.path or ""), indent=2)
     if options.output is None:
         print(text)
     else:
@@ -56,35 +51,39 @@ def _schema(project: Project, options: argparse.Namespace) -> int:
     return 0
 
 
-def _migrate(project: Project, options: argparse.Namespace) -> int:
+def _migrate(project: Project, options: SimpleNamespace) -> int:
     from sovrium.instance.migration import migrate_project
 
-    report = migrate_project(project, options.dry_run, options.acknowledge_data_loss)
+    report = migrate_project(project, bool(options.dry_run), bool(options.acknowledge_data_loss))
     print(json.dumps(report.as_json(), indent=2) if options.json else report)
     return 0 if report.ok else 1
 
 
-def _start(project: Project, options: argparse.Namespace) -> int:
+def _start(project: Project, options: SimpleNamespace) -> int:
     from sovrium.instance.lifecycle import start
     from sovrium.server import build_instance_server
 
-    start(project, build_instance_server, options.watch, options.port, options.bind, _log)
+    start(project, build_instance_server, bool(options.watch), options.port, options.bind or "127.0.0.1", _log)
     return 0
 
 
-_ARGUMENTS: dict[str, dict[str, Any]] = {
-    "file": {"nargs": "?", "metavar": "FILE", "help": "the root config file; default: the project's"},
-    "path": {"nargs": "?", "default": "", "metavar": "PATH", "help": "a dotted config path"},
-    "--project": {"metavar": "DIR", "help": "default: FILE's folder, SOVRIUM_PROJECT_DIR, or the working directory"},
-    "--json": {"action": "store_true", "help": "print JSON"},
-    "--output": {"metavar": "FILE", "help": "write to this file"},
-    "--dry-run": {"action": "store_true", "help": "show the plan, and change nothing"},
-    "--acknowledge-data-loss": {"action": "store_true", "help": "agree to the drops that an edit left waiting"},
-    "-w/--watch": {"action": "store_true", "help": "reload when a config file changes"},
-    "--port": {"type": int, "metavar": "N", "help": "default: PORT, or 3000"},
-    "--bind": {"default": "127.0.0.1", "metavar": "ADDR", "help": "default: 127.0.0.1"},
-    "--version": {"action": "version", "version": f"sovrium {__version__}"},
+# Each argument as the help shows it, and what it is for.
+_ARGUMENTS = {
+    "file": ("FILE", "the root config file; default: the project's"),
+    "path": ("PATH", "a dotted config path"),
+    "project": ("--project DIR", "default: FILE's folder, SOVRIUM_PROJECT_DIR, or the working directory"),
+    "json": ("--json", "print JSON"),
+    "output": ("--output FILE", "write to this file"),
+    "dry-run": ("--dry-run", "show the plan, and change nothing"),
+    "acknowledge-data-loss": ("--acknowledge-data-loss", "agree to the drops that an assistant's edit left waiting"),
+    "watch": ("--watch", "reload when a config file changes; -w for short"),
+    "port": ("--port N", "default: PORT, or 3000"),
+    "bind": ("--bind ADDR", "default: 127.0.0.1"),
+    "version": ("--version", "print the version"),
+    "help": ("--help", "print this help"),
 }
+_SHORT = {"-h": "--help", "-v": "--version", "-w": "--watch"}
+_EVERY_COMMAND = ("project", "version", "help")
 # Each command's function, its own arguments, a summary and an example.
 _COMMANDS = {
     "mcp": (
@@ -95,51 +94,77 @@ _COMMANDS = {
     ),
     "validate": (
         _validate,
-        "file --json",
+        "file json",
         "check the config, and exit with 1 if it is invalid",
         "sovrium validate ~/apps/crm/app.yaml",
     ),
     "schema": (
         _schema,
-        "path --output",
+        "path output",
         "print the config's JSON Schema, or a part of it",
         "sovrium schema tables.fields.currency",
     ),
     "migrate": (
         _migrate,
-        "file --dry-run --acknowledge-data-loss --json",
+        "file dry-run acknowledge-data-loss json",
         "bring the database in line with the config's tables",
         "sovrium migrate --dry-run",
     ),
     "start": (
         _start,
-        "file -w/--watch --port --bind",
+        "file watch port bind",
         "run an instance: its database, its status and MCP over HTTP",
         "sovrium start --watch",
     ),
 }
 
 
-def _parse(words: list[str]) -> argparse.Namespace:
-    """Only the parser of the command at hand is built, since each takes time that a client waits for."""
-    if not words or words[0] not in _COMMANDS:
-        parser = _parser("sovrium", "Read, check and edit a Sovrium project's config.", "sovrium validate", "")
-        commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-        for name, (_, _, summary, _) in _COMMANDS.items():
-            commands.add_parser(name, help=summary)
-        parser.parse_args(words[:1])  # prints the help, the version or an error, and exits
-    run, arguments, summary, example = _COMMANDS[words[0]]
-    parser = _parser(f"sovrium {words[0]}", summary, example, f"{arguments} --project")
-    return parser.parse_args(words[1:], argparse.Namespace(run=run, file=None))
+def _parse(verb: str, words: list[str]) -> SimpleNamespace:
+    """Raises `getopt.GetoptError`. argparse would add a twentieth to the time that a client waits for its answer."""
+    shown = {name: _ARGUMENTS[name][0] for name in (*_COMMANDS[verb][1].split(), *_EVERY_COMMAND)}
+    long = [name + "=" * (" " in usage) for name, usage in shown.items() if usage.startswith("--")]
+    positional = [name for name, usage in shown.items() if usage.isupper()]
+    given, rest = getopt.gnu_getopt(words, "".join(each[1] for each, name in _SHORT.items() if name[2:] in shown), long)
+    if len(rest) > len(positional):
+        raise getopt.GetoptError(f"unexpected argument {rest[-1]}")
+    values: dict[str, object] = dict.fromkeys(_ARGUMENTS) | dict(zip(positional, rest, strict=False))
+    for option, value in given:
+        name = _SHORT.get(option, option)[2:]
+        if name == "port" and not (value.isascii() and value.isdigit()):
+            raise getopt.GetoptError("--port takes a number")
+        values[name] = int(value) if name == "port" else value if " " in shown[name] else True
+    return SimpleNamespace(**{name.replace("-", "_"): value for name, value in values.items()})
 
 
-def _parser(name: str, description: str, example: str, arguments: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        name, description=description, epilog=f"example: {example}", formatter_class=_Formatter
-    )
-    for argument in (*arguments.split(), "--version"):
-        parser.add_argument(*argument.split("/"), **_ARGUMENTS[argument])
-    return parser
+def _help(verb: str | None) -> str:
+    if verb is None:
+        usage, summary, example = "COMMAND [OPTIONS]", "read, check and edit a Sovrium app's config", "sovrium validate"
+        rows = [(name, command[2]) for name, command in _COMMANDS.items()]
+    else:
+        _, names, summary, example = _COMMANDS[verb]
+        rows = [_ARGUMENTS[name] for name in (*names.split(), *_EVERY_COMMAND)]
+        usage = " ".join([verb, *(f"[{argument}]" for argument, _ in rows[:-2])])
+    width = max(len(name) for name, _ in rows)
+    listing = "\n".join(f"  {name:{width}}  {words}" for name, words in rows)
+    return f"usage: sovrium {usage}\n\n{summary}\n\n{listing}\n\nexample: {example}"
+
+
+def _run(words: list[str]) -> int:
+    verb = words[0] if words and words[0] in _COMMANDS else None
+    if verb:
+        options = _parse(verb, words[1:])
+    elif words and (asked := _SHORT.get(words[0], words[0]).lstrip("-")) in ("help", "version"):
+        options = SimpleNamespace(help=asked == "help", version=asked == "version")
+    else:
+        raise getopt.GetoptError(f"the first word must be a command: {', '.join(_COMMANDS)}")
+    if verb is None or options.help or options.version:
+        print(_help(verb) if options.help else f"sovrium {__version__}")
+        return 0
+    if "SOVRIUM_RELEASE" in os.environ:
+        from sovrium.model.releases import held_release
+
+        held_release(os.environ)  # so that a wrong setting stops every command at once
+    return _COMMANDS[verb][0](_project(options.project, options.file), options)
 
 
 def _project(directory: str | None, file: str | None) -> Project:
@@ -157,39 +182,23 @@ def _project(directory: str | None, file: str | None) -> Project:
     return project
 
 
-class _Lasting:
-    """For work whose objects last as long as the process: the garbage collector would go through them in vain."""
-
-    def __enter__(self) -> None:
-        gc.disable()
-
-    def __exit__(self, *_: object) -> None:
-        gc.freeze()
-        gc.enable()
-
-
-class _Formatter(argparse.HelpFormatter):
-    """With a fixed width: to ask the terminal for it, argparse imports `shutil` and three compressors."""
-
-    def __init__(self, prog: str) -> None:
-        super().__init__(prog, width=100)
-
-
 def _log(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
 def main() -> int:
-    options = _parse(sys.argv[1:])
+    # Modules and configs are many objects with few cycles, which the garbage collector would go through in vain: often
+    # while they load, and once more at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name in the config may not suit the terminal
     try:
-        if "SOVRIUM_RELEASE" in os.environ:
-            from sovrium.model.releases import held_release
-
-            held_release(os.environ)  # so that a wrong setting stops every command at once
-        code: int = options.run(_project(options.project, options.file), options)
+        code = _run(sys.argv[1:])
         sys.stdout.flush()
+    except getopt.GetoptError as error:
+        _log(f"sovrium: {error}. See --help.")
+        return 2
     except SovriumError as error:
         _log(f"sovrium: {error}")
         return 1

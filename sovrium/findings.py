@@ -27,7 +27,7 @@ class Finding:
     `written` is the name that is not among the `accepted`. `key` is the offending key, where the fault is one key of
     the mapping at `path`. A finding with a `notice` code leaves the config valid. `escapes` marks a `$ref` that
     leaves the project or names a protected location. `fragment` is a key that may be the tail of a value.
-    `note` ends the message, after any suggestion.
+    `note` ends the message. `otherwise` stands in place of a suggestion, if there is none.
     """
 
     def __init__(
@@ -41,6 +41,7 @@ class Finding:
         notice: str | None = None,
         escapes: bool = False,
         note: str = "",
+        otherwise: str = "",
     ) -> None:
         self.path = path
         self._complaint = message
@@ -50,6 +51,7 @@ class Finding:
         self.notice = notice
         self.escapes = escapes
         self._note = note
+        self._otherwise = otherwise
         self.fragment: str | None = None
         self.file = ""
         self.line = self.column = 0
@@ -74,7 +76,8 @@ class Finding:
             cause = " It has white space before or after it." if is_padded(written) else ""
             return f"{self._complaint}{cause} Did you mean {quoted(meant)}?"
         doubtful = self.fragment or (written and not is_plain(written) and written)
-        return self._complaint.replace(f"'{doubtful}'", f"'{HIDDEN}'") if doubtful else self._complaint
+        complaint = self._complaint.replace(f"'{doubtful}'", f"'{HIDDEN}'") if doubtful else self._complaint
+        return f"{complaint} {self._otherwise}".rstrip()
 
     @property
     def identity(self) -> object:

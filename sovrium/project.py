@@ -103,7 +103,10 @@ class Project:
 
     def protection(self, name: str) -> str | None:
         """The protected location that holds a name, in words, if any does."""
-        if glob := _PROHIBITION.match(name):
+        # Each protected name starts with a dot, unless it is a Windows short name or in a look-alike spelling. Most
+        # configs have no such name, and are spared compiling the globs.
+        is_ordinary = name.isascii() and "~" not in name and "/." not in "/" + name.replace("\\", "/")
+        if not is_ordinary and (glob := _PROHIBITION.match(name)):
             return _PROTECTED[glob]
         folded = fold(name) + "/"
         return next((label for location, label in self._run_state if folded.startswith(location)), None)

@@ -129,9 +129,9 @@ class _Walker:
 
     def _value(self, shape: Value, node: Node) -> None:
         value = node.value
-        if not shape.takes(value):
+        if type(value) not in shape.types:
             self._misfit(shape, node)
-        elif len(shape.schema) > 1 and shape.violations(value):
+        elif len(shape.schema) > 1 and not shape.fits(value):
             self._fault(node, "value", shape)
         elif type(value) is str:
             if "$" in value or "{{" in value:
@@ -185,7 +185,7 @@ class _Walker:
             self._misfit(shape, node)
             return
         for key in node.value:
-            if shape.keys and shape.keys.violations(key):
+            if shape.keys and not shape.keys.fits(key):
                 self._fault(node, "bad key", shape, key)
             self.visit(shape.value, node[key])
 
@@ -195,19 +195,19 @@ class _Walker:
             self._misfit(shape, node)
             return
         all_known = True
-        for key in value:
+        for key, inner in value.items():
             member = members.get(key)
             if member is None or (member.release and not member.is_in(self._release)):
                 all_known = False
                 self._fault(node, "unknown key", shape, key)
                 self.marks["stray"].append((node[key], None))
-            else:
-                self.visit(member, node[key])
+            else:  # as `visit(member, node[key])`, without two calls for each value of a config
+                _VISITS[type(member)](self, member, Node(inner, (*node.path, key), node))
         for key in shape.required:
             if key not in value:
                 self._fault(node, "missing key", shape, key)
         for rule in shape.rules if all_known else ():  # a misspelled key would break a rule too
-            if _holds(rule, value):
+            if (value.keys().isdisjoint(rule.causes) and rule.causes) or _holds(rule, value):
                 continue
             if rule.release in (None, self._release):
                 self._fault(node, "rule", shape, rule)
@@ -215,7 +215,7 @@ class _Walker:
                 self.marks["spelling"].append((node, V26 if rule.release == V18 else V18))
 
     def _either(self, shape: Either, node: Node) -> None:
-        candidates = [each for each in shape.alternatives if each.is_in(self._release) and each.takes(node.value)]
+        candidates = shape.candidates(node.value, self._release)
         if not candidates:
             self._misfit(shape, node)
         elif len(candidates) == 1:
@@ -224,8 +224,11 @@ class _Walker:
             self._add(min((self._apart(each, node) for each in candidates), key=lambda marks: len(marks["fault"])))
 
     def _keyed(self, shape: Keyed, node: Node) -> None:
-        cases = (case for key, case in shape.cases.items() if key in node and case.is_in(self._release))
-        self.visit(next(cases, shape.otherwise), node)
+        for key, case in shape.cases.items():
+            if key in node and case.is_in(self._release):
+                self.visit(case, node)
+                return
+        self.visit(shape.otherwise, node)
 
     def _tagged(self, shape: Tagged, node: Node) -> None:
         tag = node[shape.tag]

@@ -5,7 +5,9 @@ A run builds every shape of a section but uses few of them, so a shape works out
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
+from operator import ge, gt, le, lt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +24,16 @@ JSON_TYPES = {
     int: "integer",
     float: "number",
     type(None): "null",
+}
+# Each keyword's test, and the words and the unit with which a finding states it.
+BOUNDS = {
+    "minimum": (ge, "at least", ""),
+    "exclusiveMinimum": (gt, "more than", ""),
+    "maximum": (le, "at most", ""),
+    "exclusiveMaximum": (lt, "less than", ""),
+    "minLength": (ge, "at least", " character"),
+    "maxLength": (le, "at most", " character"),
+    "minItems": (ge, "at least", " item"),
 }
 
 
@@ -41,20 +53,32 @@ class Shape:
 
 
 class Value(Shape):
-    """A value that a JSON Schema without subschemas describes. If it is a mapping or a list, it may hold anything."""
+    """A value that a JSON Schema of a type, `BOUNDS` and a pattern describes. A mapping or list may hold anything."""
 
     def __init__(self, schema: dict[str, Any]) -> None:
         self.schema = schema
 
+    @cached_property
+    def types(self) -> set[type]:
+        wanted = self.schema.get("type")
+        names = JSON_TYPES.values() if wanted is None else [wanted] if isinstance(wanted, str) else wanted
+        return {kind for kind, name in JSON_TYPES.items() if name in names or (kind is int and "number" in names)}
+
     def takes(self, value: object) -> bool:
-        wanted, found = self.schema.get("type"), JSON_TYPES[type(value)]
-        return wanted is None or found in wanted or (found == "integer" and "number" in wanted)
+        return type(value) in self.types
+
+    def fits(self, value: Any) -> bool:
+        """Whether a value that the shape takes is within its bounds, and matches its pattern."""
+        for keyword, bound in self.schema.items():
+            if keyword in BOUNDS and not BOUNDS[keyword][0](len(value) if type(value) is str else value, bound):
+                return False
+        return "pattern" not in self.schema or self._pattern.search(value) is not None
 
     @cached_property
-    def violations(self) -> Callable[[object], object]:
-        from mcpcore.jsonschema import Validator
-
-        return Validator(self.schema).violations
+    def _pattern(self) -> re.Pattern[str]:
+        # In JSON Schema, $ does not match before a last newline.
+        parts = self.schema["pattern"].split(r"\$")
+        return re.compile(r"\$".join(part.replace("$", r"\Z") for part in parts), re.ASCII)
 
 
 class Choice(Shape):
@@ -101,6 +125,12 @@ class Rule:
         self.most = most
         self.release = release
 
+    @cached_property
+    def causes(self) -> set[str]:
+        """The keys of which a mapping must have one for the rule to be broken, unless it is broken by having none."""
+        terms = self.when if self.when or self.least else self.keys
+        return {term.partition("=")[0].partition(".")[0].partition("+")[0] for term in terms.split()}
+
     def sentence(self, known: Callable[[str], object] = bool) -> str:
         """The rule in words. It leaves out the terms that are not `known`."""
         when, keys = (
@@ -141,9 +171,17 @@ class Either(Shape):
 
     def __init__(self, *alternatives: Shape) -> None:
         self.alternatives = alternatives
+        self._candidates: dict[tuple[type, str | None], list[Shape]] = {}
 
     def takes(self, value: object) -> bool:
-        return any(shape.takes(value) for shape in self.alternatives)
+        return bool(self.candidates(value, None))
+
+    def candidates(self, value: object, release: str | None) -> list[Shape]:
+        """The alternatives of a release that take the value's type."""
+        key = type(value), release
+        if key not in self._candidates:
+            self._candidates[key] = [each for each in self.alternatives if each.is_in(release) and each.takes(value)]
+        return self._candidates[key]
 
 
 class Keyed(Shape):

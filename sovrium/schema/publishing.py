@@ -36,7 +36,7 @@ Schema = dict[str, Any]
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
 # An answer takes in the small mappings below its own level, which saves calls, until it has this many characters.
-_FULL = 2800
+_FULL = 1800
 _SMALL = 500
 _FEW = 3  # variants, which an answer spells out; it only names more
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sovrium.findings import Finding, is_padded, is_word, nearest, quoted
 from sovrium.model.releases import REPLACEMENTS, V18, V26
-from sovrium.model.shapes import JSON_TYPES, Choice, Either, ListOf, Record, Value, unwrapped
+from sovrium.model.shapes import BOUNDS, JSON_TYPES, Choice, Either, ListOf, Record, Value, unwrapped
 from sovrium.walk import has
 
 TYPE_CHECKING = False
@@ -23,15 +23,6 @@ _TYPE_NAMES = {
     "integer": "an integer",
     "number": "a number",
     "null": "null",
-}
-_BOUNDS = {
-    "minimum": ("at least", ""),
-    "exclusiveMinimum": ("more than", ""),
-    "maximum": ("at most", ""),
-    "exclusiveMaximum": ("less than", ""),
-    "minLength": ("at least", " character"),
-    "maxLength": ("at most", " character"),
-    "minItems": ("at least", " item"),
 }
 _MAY_BE_NEWER = f"It may be newer than our model, which ends at release {V26}."
 
@@ -93,6 +84,8 @@ def _wrong_tag(node: Node, shape: Tagged, release: str) -> Finding:
     if tag.text is not None:
         message = f"Unknown {shape.noun} {quoted(tag.text)}."
         note = _note(tag.text, shape.branch(tag.text), release)
+        if note == _MAY_BE_NEWER:  # a near miss is the likelier cause
+            return Finding(tag.path, message, accepted=accepted, written=tag.text, otherwise=note)
         return Finding(tag.path, message, accepted=accepted, written=tag.text, note=note)
     if shape.tag in node:
         return Finding(tag.path, _expected(tag, "a string", _found(tag.value)), accepted=accepted)
@@ -167,7 +160,7 @@ def _words(wrapped: Shape, release: str) -> str:
     noun = f"a string ({schema['title']})" if "title" in schema else _TYPE_NAMES[kinds]
     bounds = [
         f"{words} {schema[keyword]}{unit}{'s' if unit and schema[keyword] != 1 else ''}"
-        for keyword, (words, unit) in _BOUNDS.items()
+        for keyword, (_, words, unit) in BOUNDS.items()
         if keyword in schema
     ]
     return f"{noun} of {' and '.join(bounds)}" if bounds else noun

@@ -3,6 +3,7 @@
 The project is the corpus's crm where the outside test data is at hand, and the sample CRM otherwise.
 """
 
+import json
 import os
 import shutil
 import statistics
@@ -55,8 +56,26 @@ def medians(actions, rounds):
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
-def run(*arguments):
-    return subprocess.run([sys.executable, *map(str, arguments)], cwd=ROOT, check=True, capture_output=True).stdout
+def run(*arguments, requests=b""):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, cwd=ROOT, input=requests, check=True, capture_output=True).stdout
+
+
+def main_job(project):
+    """A server that is given all its requests at once, as by `printf`, and validates the project."""
+    name = yaml.safe_load((project / "app.yaml").read_text("utf-8"))["name"]
+    opening = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "probe", "version": "0"}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": opening},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": f"{name}_config_validate", "arguments": {}}},
+    ]
+    requests = "".join(json.dumps({"jsonrpc": "2.0", **message}) + "\n" for message in messages).encode()
+
+    def job():
+        assert b'"valid":true' in run("-m", "sovrium", "mcp", "--project", project, requests=requests)
+
+    return job
 
 
 def handshake(project):
@@ -104,12 +123,14 @@ def row(label, seconds, baseline_label, baseline):
 
 def processes(project):
     actions = [
+        main_job(project),
         lambda: handshake(project),
         lambda: run("-c", "import yaml, json"),
         lambda: run("-m", "sovrium", "validate", "--project", project),
         lambda: run("-c", C_PARSE, project),
     ]
-    started, imported, validated, parsed = medians(actions, 41)
+    served, started, imported, validated, parsed = medians(actions, 41)
+    row("`sovrium mcp`, cold: initialize, validate, exit", served, "a process that C-parses the files", parsed)
     row("`sovrium mcp`: start, initialize, tools/list", started, "`import yaml, json`", imported)
     row("`sovrium validate`, cold", validated, "a process that C-parses the files", parsed)
 

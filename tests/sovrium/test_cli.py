@@ -11,7 +11,7 @@ import pytest
 
 from mcpcore import __version__
 from tests.sovrium.assistant import SAMPLE, Assistant, files_of, fill
-from tests.support import ROOT
+from tests.support import ROOT, Pipe, eventually
 
 PAGE = (ROOT / "docs/sovrium/README.md").read_text("utf-8")
 COMMAND = [sys.executable, "-m", "sovrium"]
@@ -84,3 +84,56 @@ def test_output_to_a_full_disk_is_one_line_on_stderr():
 
 def test_a_project_named_by_its_file_is_told_to_name_the_directory():
     assert "give --project the directory" in sovrium("validate", "--project", SAMPLE / "app.yaml").stdout
+
+
+def test_a_project_that_does_not_exist_is_named(tmp_path):
+    assert f"{tmp_path.resolve() / 'gone'} does not exist" in sovrium("validate", "--project", tmp_path / "gone").stdout
+
+
+def test_validate_and_migrate_take_a_file_whose_folder_is_then_the_project(tmp_path):
+    table = {"name": "notes", "fields": [{"id": 1, "name": "body", "type": "long-text"}]}
+    fill(
+        tmp_path,
+        {"app.yaml": "broken: [", "shop.json": '{"name": "a", "tables": [{"$ref": "t.yaml"}]}', "t.yaml": table},
+    )
+    assert sovrium("validate", tmp_path / "shop.json").stdout == "The config is valid.\n"
+    assert sovrium("validate", "shop.json", "--project", tmp_path).returncode == 0
+    assert sovrium("validate", tmp_path).stdout.startswith("app.yaml:")
+    assert "gone.yaml, which does not exist" in sovrium("validate", tmp_path / "gone.yaml").stdout
+    assert sovrium("migrate", tmp_path / "shop.json", DATABASE_URL="").returncode == 0
+    assert (tmp_path / ".sovrium/database.db").exists()
+
+
+def test_start_takes_a_file(tmp_path):
+    fill(tmp_path, {"shop.yaml": "name: shop"})
+    with Pipe("-m", "sovrium", "start", tmp_path / "shop.yaml", "-w"):
+        eventually((tmp_path / ".sovrium/status.json").exists)
+        assert json.loads((tmp_path / ".sovrium/status.json").read_text())["configPath"].endswith("shop.yaml")
+
+
+def test_schema_writes_to_a_file_and_needs_no_config(tmp_path):
+    done = sovrium("schema", "--output", tmp_path / "new/app.schema.json", "--project", tmp_path)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "design" in json.loads((tmp_path / "new/app.schema.json").read_text())["properties"]
+
+
+@pytest.mark.parametrize("words", [[], ["nope"], ["validate", "a", "b"], ["mcp", "--json"], ["start", "--port", "x"]])
+def test_a_wrong_command_line_is_one_line_on_stderr(words):
+    done = sovrium(*words)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+
+
+def test_a_release_that_is_not_known_stops_the_command():
+    done = sovrium("mcp", SOVRIUM_RELEASE="0.20")
+    assert (done.returncode, done.stderr) == (
+        1,
+        "sovrium: SOVRIUM_RELEASE is '0.20'. Set it to 0.18 or 0.26, or leave it unset.\n",
+    )
+
+
+def test_validating_loads_only_the_sections_that_the_config_uses_and_no_description(tmp_path):
+    fill(tmp_path, {"app.yaml": "name: a\ntables: [{name: notes, fields: [{id: 1, name: body, type: url}]}]"})
+    log = sovrium("validate", tmp_path, PYTHONVERBOSE="1").stderr
+    loaded = set(re.findall(r"^import 'sovrium\.((?:model|schema)\S*)'", log, re.MULTILINE))
+    assert "model.tables" in loaded
+    assert not loaded & {"schema", "model.pages", "model.actions", "model.forms", "model.design", "model.auth"}

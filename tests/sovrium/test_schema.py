@@ -12,7 +12,8 @@ from sovrium.model.releases import RELEASES
 from sovrium.model.shapes import MapOf, Record, Tagged
 from sovrium.schema import UnknownPath, answer, guide, publish
 from sovrium.schema.paths import Part, alternatives
-from tests.sovrium.assistant import EVERYTHING, SAMPLE, Desk, changed, files_of, judge, loaded
+from tests.sovrium.assistant import EVERYTHING, SAMPLE, Assistant, Desk, changed, files_of, judge, loaded
+from tests.support import Pipe
 
 NEW = loaded("name: a")
 OLD = loaded("name: a\ntheme: {}")
@@ -221,3 +222,81 @@ def mended(draft, finding, wanted):
         steps.append(missing[1])
         return changed(draft, ".".join(steps), wanted.get(".".join(steps[-2:]), wanted.get(steps[-1])))
     return changed(draft, ".".join(steps), re.search(r"Did you mean '(.+?)'", finding["message"])[1])
+
+
+ASKED = [
+    "",
+    *("auth", "auth.roles", "tables", "tables.permissions", "tables.fields"),
+    *(f"tables.fields.{name}" for name in ("relationship", "single-select", "currency", "date", "rollup")),
+    *("pages", "pages.components", *(f"pages.components.{name}" for name in ("text", "table", "form", "kanban"))),
+    "pages.components.form.action.crud",
+    *("automations", "automations.trigger", "automations.trigger.record", "automations.trigger.cron"),
+    *("automations.actions", "automations.actions.email.send", "automations.actions.record.create"),
+]
+BUILT = """
+name: my-app
+auth: {strategies: [{type: emailAndPassword}], roles: [{name: manager}, {name: clerk}], defaultRole: clerk}
+tables:
+  - id: 1
+    name: customers
+    fields:
+      - {id: 1, name: name, type: single-line-text, required: true}
+      - {id: 2, name: orders, type: relationship, relatedTable: orders, relationType: one-to-many, foreignKey: customer}
+      - {id: 3, name: spent, type: rollup, relationshipField: orders, relatedField: total, aggregation: sum}
+    permissions: {read: authenticated, delete: [manager]}
+  - id: 2
+    name: orders
+    fields:
+      - {id: 1, name: customer, type: relationship, relatedTable: customers, displayField: name}
+      - {id: 2, name: stage, type: single-select, options: [New, Sent], default: New}
+      - {id: 3, name: total, type: currency, currency: EUR}
+      - {id: 4, name: due, type: date}
+  - {id: 3, name: products, fields: [{id: 1, name: title, type: single-line-text}]}
+  - id: 4
+    name: lines
+    fields:
+      - {id: 1, name: purchase, type: relationship, relatedTable: orders, onDelete: cascade}
+      - {id: 2, name: title, type: relationship, relatedTable: products}
+pages:
+  - name: customers
+    path: /
+    access: authenticated
+    components:
+      - {type: text, element: h1, content: Customers}
+      - {type: table, dataSource: {table: customers}, columns: [{field: name, sortable: true}, {field: spent}]}
+  - name: board
+    path: /board
+    components:
+      - type: kanban
+        dataSource: {table: orders}
+        kanbanGroupBy: {field: stage}
+        card: {children: [{type: text, content: $record.total}]}
+  - name: new-order
+    path: /orders/new
+    access: [clerk, manager]
+    components:
+      - type: form
+        dataSource: {table: orders}
+        fields: [{field: customer}, {field: total}]
+        action: {type: crud, operation: create, table: orders, onSuccess: {navigate: /board}}
+automations:
+  - name: first-line
+    trigger: {type: record, table: orders, events: [create]}
+    actions: [{name: add, type: record, operator: create, props: {table: lines, data: {title: 1}}}]
+  - name: reminder
+    trigger: {type: cron, expression: 0 9 * * 1}
+    actions: [{name: tell, type: email, operator: send, props: {to: a@example.com, subject: Orders, body: Look}}]
+"""
+
+
+def test_an_app_is_built_from_an_empty_folder_on_at_most_50_kb_of_answers(tmp_path):
+    """The client writes only keys and types that some answer has shown it."""
+    with Assistant("--project", tmp_path, env={"MCP_CONFIG_WRITE": 1}) as client:
+        with Pipe("-m", "sovrium", "mcp", "--project", tmp_path, env={"MCP_CONFIG_WRITE": 1}) as other:
+            assert "Begin with sovrium_config_write_file: path app.yaml" in other.initialize()["instructions"]
+        digest = client.ask("write_file", path="app.yaml", content="name: my-app", expectedSha="")["sha256"]
+        read = "".join(client.call("sovrium_config_schema", path=path)["content"][0]["text"] for path in ASKED)
+        assert len(read.encode()) <= 50_000
+        assert [word for word in re.findall(r"(\w+): ", BUILT) if f'"{word}":' not in read] == []
+        assert "refused" not in client.ask("write_file", path="app.yaml", content=BUILT, expectedSha=digest)
+        assert client.ask("validate") == {"valid": True, "findings": [], "notices": []}

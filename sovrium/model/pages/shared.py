@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 CAMEL = matching("^[a-zA-Z][a-zA-Z0-9]*$", "a camelCase name")
 _NOT_NULL = Value({"type": ["string", "number", "boolean", "array", "object"]})
-PROPS = Marked(
+_PROPS = Marked(
     "props",
     free(
         MapOf(
@@ -39,6 +39,7 @@ PROPS = Marked(
         )
     ),
 )
+PROPS = Named("Props", lambda: _PROPS)
 CAPABILITY = choice(
     "tables auth auth.apiKeys auth.twoFactor auth.groups forms links automations agents buckets connections analytics"
 )

@@ -33,6 +33,7 @@ annotations: Hints for the AI client.
 requireConfirmation: The AI client asks its user first.
 enabled: False switches it off.
 icon: An icon's name.
+favicons.icon: The path of the icon.
 accept: File types, such as image/*,.pdf.
 dropZone: Shows an area to drop files on.
 maxFileSize: In bytes.
@@ -47,7 +48,7 @@ or: One of these holds.
 in notIn: Compares with each value of a list.
 redirectTo: Where a visitor without access is sent.
 require: all, authenticated, or a list of roles.
-locale: A language and region, such as fr-FR.
+props.locale: A language and region, such as fr-FR.
 path.kind: Which part of the signed-in user.
 tableSlug: The table whose rows are assigned to the user.
 value.kind: Takes the value from the signed-in user or from the page's path.
@@ -72,7 +73,7 @@ tables.views: Saved filters and sort orders.
 views.query: SQL that gives the view's rows.
 materialized: Stores the view's rows.
 refreshOnMigration: Fills a materialized view again at each migration.
-filters: "A test {field, operator, value}, or {and: [...]} or {or: [...]} of them."
+views.filters fields.filters: "A test {field, operator, value}, or {and: [...]} or {or: [...]} of them."
 filters.operator: Such as equals, notEquals, contains, greaterThan, isTrue or isFalse.
 allowDestructive: Lets a migration drop a column and its data. Only the user decides this.
 allowForceDelete: Lets a row be deleted for good.
@@ -112,6 +113,7 @@ relatedField: A field of the other table.
 onDelete: What happens to this row when the other is deleted.
 onUpdate: What happens to this row when the other's id changes.
 limitToView: Offers only the rows of one of the other table's views.
+allowMultiple: Can hold several at once.
 allowCreate: A new row can be made while choosing.
 maxLinked: The most rows that can be linked.
 relationshipField: The relationship field that leads to the other table.
@@ -139,6 +141,8 @@ roles.level: A higher level outranks a lower one.
 defaultLanding: Where the role goes after signing in. It needs auth.landingPath.
 pickerLanding: Where the role goes if several rows are assigned to the user.
 dashboardTier: The role's access to the admin console.
+canInvite: Its users can invite others.
+invitationTokenExpiry: How long an invitation holds.
 auth.groups: Sets of users, named in permissions as group:<name>.
 defaultRole: The role of a new user.
 twoFactor: One-time codes. It needs the emailAndPassword strategy.
@@ -154,7 +158,8 @@ autoSignIn: Signs a user in right after signing up.
 env.default: Used when the variable is not set.
 env.secret: Unless this is false, the value is hidden wherever it appears.
 apiKey.props.header apiKey.header hmac.header auth.header: The HTTP header that carries it.
-props.prefix auth.prefix: Text before the value, such as Bearer.
+list.props.prefix: What the keys start with.
+apiKey.props.prefix auth.prefix: Text before the value, such as Bearer.
 grantType: Whether a person authorizes it, or the client's own credentials do.
 pkce: How the code challenge is made.
 authenticationMethod: Where the client's secret is sent.
@@ -208,6 +213,7 @@ perIp perForm: The most submissions in one window.
 prefill: First values, by field.
 submitter: What a person may do with their own submission.
 preserveFields: Fields that keep their values.
+antiSpam: Defences against bots.
 showSummary: Shows what was sent.
 
 # Automations
@@ -242,6 +248,7 @@ create.props.data update.props.data upsert.props.data crud.data: Values by field
 runAs: Whose permissions apply.
 props.filter: Which records.
 props.items props.records: A template that gives a list.
+runTypescript.props.input: Values to pass on.
 props.input props.left props.right: A template that gives the value to work on.
 matchField: The field by which an existing record is found.
 continueOnItemError: Goes on with the next item if one fails.
@@ -250,6 +257,9 @@ props.connection: One of the root `connections`.
 props.event: The event's name.
 onFalse: Whether the run stops, or only skips on.
 branch.props.mode: Whether only the first path whose condition holds is run, or all.
+stop.props.status: How the run is recorded.
+waitForCompletion: Waits for the other automation to end.
+onTimeout: What happens if nothing comes in time.
 props.output: The run's result.
 inputData: Values to pass on.
 props.packages: npm packages that the code imports.
@@ -258,7 +268,8 @@ callbackId: Names the callback to wait for.
 expectedData: What the callback must hold.
 queue.props.interval: The time between runs.
 call.props.mode: Whether to wait for the other automation.
-maxDepth: How deep it may go.
+props.maxDepth: How many calls may stand inside one another.
+toc.maxDepth: The deepest level of heading to list.
 props.context: More facts for the agent.
 props.schema: A JSON Schema of the result.
 approvers: all-admins, or a list of people.
@@ -334,6 +345,9 @@ components.vars children.vars components.variables children.variables: Values fo
 components.props children.props: HTML attributes, such as className, href or id.
 guidance: Advice on when to use it.
 children: What stands inside it.
+markdown.content: The Markdown text.
+customElements.content: What stands inside the element.
+props.content: The text to read, in place of a file.
 content: Its text. It may hold $record.<field> or $t:<key>.
 i18n: Content and props, by language.
 visibility: When it shows.
@@ -352,14 +366,20 @@ toggleElement: An element to show or hide.
 scroll.threshold: How much of it must be in view.
 stagger: The delay between children.
 search: A search box.
+toolbar.search: Shows a search box.
 autoSave: Saves edits with no button.
 action: What happens when it is used.
+app.actions.action: The step. It needs no name.
 dataSource: The records to show.
 dataSource.mode: Many records, one record, or search results.
 dataSource.param system.param: The :parameter of the page's path that picks the record.
+dataSource.table: A table's name, or $param.<name>.
+dataSource.fields: The fields to load. The default is all.
+searchFields: The fields that a search looks in.
 dataSource.filter: Tests that all must hold.
 dataSource.system optionsSource.system: Reads one of Sovrium's own endpoints.
 systemSource: One of the root `systemSources`.
+favicons: Icons for browser tabs and home screens.
 searchEngine: Where a search runs. `client` is in the browser, and `fts` is full-text search.
 debounceMs autoSaveDebounceMs: How long to wait after typing.
 targetId: An id by which a filter action names this source.
@@ -377,6 +397,7 @@ valueKey valueField: What gives a row's value. The default is its id.
 onSuccess: What follows if it works.
 onError: What follows if it fails.
 onSuccess.navigate onError.navigate onSuccess.redirect: The path to go to.
+onSuccess.type onError.type: What to do.
 onSuccess.status: Writes a message into the element `target`.
 refetch: The ids of components to load again.
 reload: Loads the page again.
@@ -394,6 +415,7 @@ action.component onRowClick.component onClick.component: The id of the drawer.
 element: The HTML element.
 text.session: Shows this part of the signed-in user.
 text.required: Marks a label as that of a required input.
+specimen.component: The component to show.
 htmlSrc: An HTML file to show.
 repeat: Repeats the children for each item of this field of the drawer's record.
 defaultRatio: The share of the first pane.
@@ -423,7 +445,7 @@ ecc: The level of error correction.
 swatch.token: The name of a colour or an easing of the design.
 swatch.source: Whether the value is the declared one, or the one that the browser works out.
 contrastAgainst: A colour to measure the contrast with.
-subject: The type of component to show.
+preview.subject specimen.subject: The type of component to show.
 specimen.annotations: Labels for its parts.
 showSnippet: Shows the config that gives it.
 showProvenance: Shows where each style comes from.
@@ -462,6 +484,10 @@ siblingCount: How many pages show on each side of the current one.
 command-palette.search: An endpoint to search.
 kindLabels: Headings by kind of result.
 table.columns data-table.columns: "Each is {field}, or {type: actions, actions}."
+table.groupBy data-table.groupBy: Groups the rows by a field.
+table.toolbar data-table.toolbar: Which controls show above the rows.
+dateField: The field that places a record in time.
+endDateField: The field that says when it ends.
 columnsFrom: Takes the columns from the table's fields.
 frozen: Stays in view while the table scrolls sideways.
 cellStyle: Class names for the cells that meet a test.
@@ -521,7 +547,7 @@ breakpoints: Screen widths, by name.
 motion: Durations, easings and animations.
 design.density: Sizes for compact, cozy and roomy layouts.
 rowY: The padding above and below a row.
-controlH buttonH: The height.
+controlH buttonH: The height of a control or a button.
 floors: The least sizes of a control and of a touch target, in pixels.
 byZone: The density of each zone.
 design.components: Class names, by type of component and then by part.

@@ -1,6 +1,8 @@
 """Real projects, and edits of them with Sovrium's own verdicts."""
 
 import json
+import random
+import re
 from functools import reduce
 from operator import getitem
 
@@ -10,7 +12,7 @@ import yaml
 from sovrium.loading import load, parse
 from sovrium.project import Project
 from sovrium.validation import validate
-from tests.sovrium.assistant import Assistant
+from tests.sovrium.assistant import Assistant, judge
 from tests.support import SHARED, needs_shared
 
 pytestmark = needs_shared
@@ -70,3 +72,45 @@ def test_the_verdict_on_an_edit_is_upstreams_and_points_at_the_edited_line(mutan
     elif mutant["op"] != "delete" and (mutant["pointer"], mutant["value"]) not in UNREMARKABLE:
         places = [f"({mutant['file']}:{each}:" for each in (line, line + 1)]  # a list's item starts on the next line
         assert any(place in notice for notice in report.notices for place in places)
+
+
+@pytest.mark.parametrize(("name", "release", "count"), [("pages-0.18", "0.18", 1500), ("later", "0.26", 101)])
+def test_the_verdict_on_each_small_config_is_that_of_its_release(name, release, count):
+    cases = [json.loads(line) for line in (CORPUS / f"{name}.jsonl").read_text("utf-8").splitlines()]
+    verdicts = {case["id"]: judge(json.dumps(case["config"]), "app.json", release).valid for case in cases}
+    assert len(verdicts) == count
+    assert [case["id"] for case in cases if verdicts[case["id"]] != case["valid"]] == []
+
+
+REFERENCE = re.compile(
+    r"""(?x) \{\{ ([\w.]+) \}\} | \$ (?!ref) ([a-z]\w* (?:[.:][\w.]*\w)?)
+      | (?:href|navigate|redirectTo|\ \ path|url):\ /([a-z/-]+)$ | \ value:\ ([A-Z]\w+)$"""
+)
+
+
+def references():
+    """Each reference in the projects: its file, that file's lines, and where in which line it stands."""
+    for project in PROJECTS:
+        for path in sorted(project.rglob("*.yaml")):
+            lines = path.read_text("utf-8").split("\n")
+            for number, line in enumerate(lines):
+                for found in () if line.lstrip().startswith("#") else REFERENCE.finditer(line):
+                    if found.lastindex != 4 or "operator:" in lines[number - 1]:
+                        yield project, path.relative_to(project).as_posix(), lines, number, found.span(found.lastindex)
+
+
+@pytest.mark.slow
+def test_at_least_95_percent_of_references_that_are_misspelled_at_random_are_noticed():
+    chance, missed, total = random.Random(19), [], 0
+    for project, name, lines, number, (start, end) in references():
+        line = lines[number]
+        at = chance.choice([at for at in range(start, end) if line[at].isalpha()])
+        typo = chance.choice([line[at] * 2, chance.choice("qxz".replace(line[at], ""))])
+        text = "\n".join([*lines[:number], line[:at] + typo + line[at + 1 :], *lines[number + 1 :]])
+        report = validate(load(Project(project), {name: text.encode()}))
+        assert report.valid
+        total += 1
+        if not any(notice.startswith("unknown-") for notice in report.notices):
+            missed.append((project.name, text.split("\n")[number].strip()))
+    assert total > 150
+    assert len(missed) <= total * 0.05, (total, missed)
