@@ -94,7 +94,11 @@ def diff(result: Json) -> str:
 def verify(result: Json) -> str:
     rows = [(each["lane"], each["base"], str(each["commits"]), str(each["landed"])) for each in result["lanes"]]
     page = Page().table(("LANE", "BASE", "COMMITS", "LANDED"), rows)
-    return page.line((f"Verified {counted(len(rows), 'lane')} against trust {short(result['trust'])}.", "green")).text()
+    return (
+        page.line((f"Verified {counted(len(rows), 'lane')} against trust {short(result['trust'])}.", "green"))
+        .remarks(result)
+        .text()
+    )
 
 
 def update(result: Json) -> str:

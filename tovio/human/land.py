@@ -62,13 +62,14 @@ def land(human: Human, name: str, base: str | None, accept: Sequence[str], fork:
     }
     if how.dry_run:
         return result | {"dry_run": True} | remarks(work, None)
-    if work.tip and commit and fresh:
+    if commit and fresh:
         if result["checks"]:  # they can take long enough for a revocation to come
             verified(Work(repo, human.trust, work.lane, work.base, commit, work.base_tip, work.accepted))
         _move_base(human, work.base, work.base_tip, commit)
+    if work.tip and commit and work.own:
         remember_landing(repo, work.lane, work.base, work.tip)
         release_conflict_bases(repo, work.lane)
-        if outcome in ("carried", "squashed"):
+        if outcome not in ("fast-forward", "merged"):
             with suppress(TovioError):  # a lane that cannot move now is carried again by its next update
                 move_lanes(human, [(lane, work.tip, commit)])
                 remember_base(repo, work.lane, commit)
@@ -102,6 +103,8 @@ def _result(human: Human, work: Work, how: Landing) -> tuple[str, str | None]:
 def _refuse_to_land_with(work: Work, conflicts: list[str]) -> None:
     if conflicts:
         remedy = f"Run `tovio update {work.lane}`. {HOW_TO_RESOLVE}"
+        for oid in work.undone[:1]:
+            remedy += f" Or, to bring back the agent's work that `{work.base}` has dropped, pass --accept {oid[:12]}."
         raise TovioError("conflicts", lane=work.lane, paths=list(map(printable, conflicts)), remedy=remedy)
 
 

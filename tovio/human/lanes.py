@@ -112,9 +112,10 @@ def remarks(work: Work, new_tip: str | None) -> Json:
     if work.dropped:
         result["dropped"] = work.dropped
         notes.append(f"Left out, since `{work.base}` no longer has them: {len(work.dropped)} of the lane's commits.")
-    agents = [change for change in map(work.change, work.dropped) if change.chain]
-    if own := [change.commit.oid[:12] for change in agents if is_within(change.fields["lane"], work.lane)]:
-        notes.append(f"This agent made {', '.join(own)}. If they are still wanted, land with --accept {own[0]}.")
+    if undone := [oid[:12] for oid in work.undone]:
+        is_on_lane = new_tip in (None, work.tip)
+        way = f"tovio land {work.lane} --accept {undone[0]}" if is_on_lane else f"git cherry-pick {' '.join(undone)}"
+        notes.append(f"This agent made {', '.join(undone)}. If that work is still wanted, run `{way}`.")
     if new_tip and new_tip != work.tip:
         copies = repo.refs(f"--no-merged={new_tip}", f"refs/remotes/*/{work.lane}")
         for remote in (ref.removeprefix("refs/remotes/").removesuffix(f"/{work.lane}") for ref in copies):

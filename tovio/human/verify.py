@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections.abc import Sequence
 
@@ -15,7 +14,7 @@ from tovio.human.lanes import commit_named, find_work, hints, refuse_conflicts
 from tovio.lanes.changes import read_change
 from tovio.lanes.verify import base_in_history, count_landed, judge
 from tovio.lanes.work import Work
-from tovio.trust.tokens import LANE_PREFIX, NAME
+from tovio.trust.tokens import LANE_PREFIX
 
 _SEARCH_DEPTH = 1000
 
@@ -23,23 +22,26 @@ _SEARCH_DEPTH = 1000
 def verify(human: Human, name: str | None, base: str | None, accept: Sequence[str]) -> Json:
     """A lane or a commit, or else every lane that this clone or its remotes have."""
     try:
-        return _verify(human, name, base, accept)
+        result = _verify(human, name, base, accept)
     except TovioError as error:
-        may_be_missing = error.reason in ("not-found", "not-initialised", "unverified", "git")
-        if not (may_be_missing and (fetch := _fetch_to_run(human.repo))):
+        is_cut_off = error.reason in ("unverified", "git") and _is_shallow(human.repo)
+        if not (
+            (is_cut_off or error.reason in ("not-found", "not-initialised")) and (fetch := _fetch_to_run(human.repo))
+        ):
             raise
         problems = error.context.get("problems", [] if error.reason == "not-initialised" else [str(error)])
         assert isinstance(problems, list)
         advice = f"This clone lacks branches or history that verifying needs. Run `{fetch}`, and verify again."
         raise TovioError("unverified", problems=[advice, *problems]) from None
+    if not name and (fetch := _fetch_to_run(human.repo)):
+        result["warning"] = f"Only the lanes that this clone has were verified. `{fetch}` fetches all of them."
+    return result
 
 
 def _verify(human: Human, name: str | None, base: str | None, accept: Sequence[str]) -> Json:
     trust = human.trust
     refs = human.repo.refs(f"refs/heads/{LANE_PREFIX}*", f"refs/remotes/*/{LANE_PREFIX}*")
     lanes = sorted({LANE_PREFIX + ref.rpartition("/")[2] for ref in refs})
-    if not name and _fetch_to_run(human.repo):  # or lanes that it has not fetched would pass unseen
-        raise TovioError("unverified", problems=[])
     works = [_work(human, each, lanes, base, accept) for each in ([name] if name else lanes)]
     problems = [problem for work in works for problem in _problems(work)]
     if problems := [
@@ -68,29 +70,29 @@ def _problems(work: Work) -> list[str]:
 
 def _work(human: Human, name: str, lanes: list[str], base: str | None, accept: Sequence[str]) -> Work:
     """`name` is a lane, or else anything that git takes for a commit. `base` may be a remote's branch."""
-    repo, remotes = human.repo, human.repo.remotes()
-    remote, _, rest = name.removeprefix("refs/remotes/").partition("/")
-    is_lane = all(map(NAME.fullmatch, name.removeprefix(LANE_PREFIX).split("+")))
-    is_commit = not is_lane or (
-        LANE_PREFIX + name.removeprefix(LANE_PREFIX) not in lanes and commit_named(repo, name, "")
-    )
-    base_remote, _, base_name = (base or "").partition("/")
-    is_remote_base = base and base_remote in remotes and not repo.tip(base)
-    if not is_commit and not is_remote_base:
-        return find_work(human, name, base, accept)
-    base = base_name if is_remote_base else base
-    tip = commit_named(repo, name, "agent or lane") if is_commit else find_work(human, name, base).tip
-    spelled = repo.current_branch() or "" if name == "HEAD" else rest if remote in remotes else name
-    named = re.fullmatch(f"(?:refs/heads/)?({LANE_PREFIX}.*)", spelled) if is_commit else None
-    lane = named[1] if named else LANE_PREFIX + name.removeprefix(LANE_PREFIX) if not is_commit else None
-    lane = lane or (tip and _lane_in_history(human, tip, base)) or name
-    base = base or (tip and base_in_history(repo, human.trust, lane, tip)) or _default_branch(repo)
-    # A host merges its own copy of the base, which may be ahead of this clone's.
-    source = base_remote if is_remote_base else remote if remote in remotes else None
-    base_tip = (source and repo.resolve(f"refs/remotes/{source}/{base}")) or repo.tip_anywhere(base)
-    if not base_tip:
+    repo = human.repo
+    remote, base = _apart(repo, base) if base and not repo.tip(base) else (None, base)
+    tip: str
+    lane: str | None = LANE_PREFIX + name.removeprefix(LANE_PREFIX)
+    if lane in lanes or not (tip := commit_named(repo, name, what="")):
+        work = find_work(human, name, base, accept)
+        if not remote or not work.tip:
+            return work
+        tip = work.tip
+    else:
+        source, branch = _apart(repo, repo.current_branch() or "" if name == "HEAD" else name)
+        lane = branch if branch.startswith(LANE_PREFIX) else _lane_in_history(human, tip, base)
+        remote = remote or source  # a host merges its own copy of the base, which may be ahead of this clone's
+    base = base or (lane and base_in_history(repo, human.trust, lane, tip)) or _default_branch(repo)
+    if not (base_tip := (remote and repo.resolve(f"refs/remotes/{remote}/{base}")) or repo.tip_anywhere(base)):
         raise TovioError("not-found", what="base branch (name another with --base)", name=base)
-    return Work(repo, human.trust, lane, base, tip, base_tip, {commit_named(repo, each) for each in accept})
+    return Work(repo, human.trust, lane or name, base, tip, base_tip, {commit_named(repo, each) for each in accept})
+
+
+def _apart(repo: Repository, name: str) -> tuple[str | None, str]:
+    """The remote, if any, and the branch that a name such as `origin/main` stands for."""
+    remote, _, branch = name.removeprefix("refs/remotes/").partition("/")
+    return (remote, branch) if remote in repo.remotes() else (None, name.removeprefix("refs/heads/"))
 
 
 def _lane_in_history(human: Human, tip: str, base: str | None) -> str | None:
@@ -120,13 +122,15 @@ def _default_branch(repo: Repository) -> str:
     raise TovioError("bad-arguments", problem="Name the branch that this is to be merged into with --base.")
 
 
+def _is_shallow(repo: Repository) -> bool:
+    return repo.git.run("rev-parse", "--is-shallow-repository") == "true"
+
+
 def _fetch_to_run(repo: Repository) -> str | None:
-    """In a shallow clone, or one that has fetched a single branch, the command that fetches the rest."""
-    is_shallow = repo.git.run("rev-parse", "--is-shallow-repository") == "true"
+    """In a shallow clone, or one that fetches a single branch, the command that fetches the rest."""
     for remote in repo.remotes()[:1]:
-        refspecs = repo.git.run("config", "--get-all", f"remote.{remote}.fetch", no=(1,))
-        is_narrow = refspecs and "*" not in refspecs and len(repo.refs(f"refs/remotes/{remote}/*/*")) < 2
-        if is_shallow or is_narrow:
+        refspecs, is_shallow = repo.git.run("config", "--get-all", f"remote.{remote}.fetch", no=(1,)), _is_shallow(repo)
+        if is_shallow or (refspecs and "*" not in refspecs):
             everything = f"+refs/heads/*:refs/remotes/{remote}/*"
             return shlex.join(["git", "fetch", *["--unshallow"] * is_shallow, remote, everything])
     return None

@@ -68,7 +68,7 @@ def forget_lane(repo: Repository, lane: str) -> None:
     with repo.db.transaction():
         for table in "stages", "edits":
             repo.db.execute(f"DELETE FROM {table} WHERE lane = ?1 OR lane GLOB ?1 || ' *'", lane)
-        repo.db.execute("UPDATE tokens SET lane = '', expires_at = '' WHERE lane = ?", lane)
+        repo.db.execute("UPDATE tokens SET expires_at = '' WHERE lane = ?", lane)
         forget_forks(repo, lane)
 
 

@@ -14,6 +14,7 @@ from tovio.git.repository import Repository
 from tovio.lanes.changes import Change, read_change
 from tovio.lanes.forks import former_tips, noted_forks
 from tovio.trust.branch import Trust
+from tovio.trust.tokens import is_within
 
 _CHANGE_ID = re.compile(r"(?m)^[ \t*]*Tovio-Change-Id: (chg:\w+)")
 
@@ -65,14 +66,25 @@ class Work:
     @cached_property
     def copied(self) -> set[str]:
         """Its own commits that the base has under other ids: carried, picked, or rebased or squashed by a host."""
-        if not self.own or not self.base_tip:
+        return self._copied(self.own)
+
+    @property
+    def undone(self) -> list[str]:
+        """The commits of this lane's agents that landed, and of which the base no longer has even a copy."""
+        agents = (change for change in map(self.change, self.dropped) if change.chain)
+        landed = [change.commit.oid for change in agents if is_within(change.fields["lane"], self.lane)]
+        copied = self._copied(landed)
+        return [oid for oid in landed if oid not in copied]
+
+    def _copied(self, commits: list[str]) -> set[str]:
+        if not commits or not self.base_tip:
             return set()
         search = "rev-list", "--fixed-strings", "--grep=Tovio-Change-Id: ", self.base_tip, f"^{self.tip}", "--"
         in_base = set[str]()
         for change in map(self.change, self.repo.git.run(*search).split()):
             # In a signed commit, a line that looks like a trailer is only its author's text.
             in_base.update(_first_ids(change) if change.fields else _CHANGE_ID.findall(change.commit.message))
-        signed = (change for change in map(self.change, self.own) if change.chain)
+        signed = (change for change in map(self.change, commits) if change.chain)
         return {each.commit.oid for each in signed if each.id in in_base or _first_ids(each) <= in_base}
 
     @property
