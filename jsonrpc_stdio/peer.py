@@ -12,7 +12,6 @@ from .codec import (
     METHOD_NOT_FOUND,
     RpcError,
     batch_message,
-    decode,
     encode,
     message,
     result_message,
@@ -55,13 +54,6 @@ class Peer:
         self.closed = False  # set it to have the transport stop reading
         self._awaited: dict[int | str, Callable[[Any], None]] = {}
         self.call_ids = count(1)
-
-    def receive(self, data: bytes, outlet: Outlet) -> None:
-        try:
-            incoming = decode(data)
-        except RpcError as error:
-            incoming = error
-        self.dispatch(incoming, outlet)
 
     def dispatch(self, incoming: Any, outlet: Outlet, sender: object = None) -> None:
         """Handles one decoded message, or the error of decoding it. `sender` is who sent it, if that is known."""

@@ -12,7 +12,7 @@ from .peer import Outlet, Peer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Mapping
+    from collections.abc import Callable, Mapping
     from typing import Any, BinaryIO
 
 MAX_LINE_BYTES = 32 * 2**20
@@ -43,12 +43,12 @@ class Pipe(Outlet):
         self.holding = False
         self.broken = False  # the other side no longer reads
 
-    def feed(self, peer: Peer) -> Iterator[None]:
-        """Hands the peer one message at each step, until the input ends or either side has closed."""
+    def feed(self, peer: Peer) -> None:
+        """Hands the peer each message, until the input ends or either side has closed."""
         while not (peer.closed or self.broken) and (self.messages or self.read()):
-            if self.messages and not peer.closed:
+            if self.messages:
                 peer.dispatch(self.messages.popleft(), self)
-            yield
+        peer.hang_up()
 
     def read(self) -> bool:
         """Waits for input, and adds each line that it completes to `messages`. At the end it gives `False`."""
@@ -186,8 +186,5 @@ def _flush_c_streams() -> None:
 
 def serve(methods: Mapping[str, Callable[..., Any]]) -> None:
     """Answers on stdin and stdout until the input ends."""
-    peer = Peer(methods)
     with Stdio() as pipe:
-        for _ in pipe.feed(peer):
-            pass
-        peer.hang_up()
+        pipe.feed(Peer(methods))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, ExitStack, contextmanager
+from copy import deepcopy
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -99,14 +100,7 @@ class Around:
 
     def _describe(self, runner: Runner, request: Request, arguments: dict[str, Any]) -> CallInfo:
         # Checking converts the arguments in place, and no hook may change what has been checked.
-        return CallInfo(request, runner.state, _copy(arguments) if self._takes_call else {})
-
-
-def _copy(value: Any) -> Any:
-    """Copies JSON's containers, and shares its strings, which may be large."""
-    if isinstance(value, dict):
-        return {key: _copy(member) for key, member in value.items()}
-    return [_copy(item) for item in value] if isinstance(value, list) else value
+        return CallInfo(request, runner.state, deepcopy(arguments) if self._takes_call else {})
 
 
 @contextmanager

@@ -69,9 +69,7 @@ class Call(Job):
         return outcome
 
     def _settle(self, outcome: Answer | BaseException) -> None:
-        if self.request.cancelled:
-            return self._end()
-        return self._send(outcome)
+        return self._end() if self.request.cancelled else self._send(outcome)
 
     def _send(self, outcome: Answer | BaseException) -> None:
         try:
@@ -147,7 +145,7 @@ class FeatureCall(Call):
 
             self._timer = call_later(self._feature.timeout, self._expire)
         if signature.is_async:
-            self._spawn(self._invoke_async)
+            self._spawn(lambda: self._awaited(self._call_function()))
         elif signature.may_await and self._around:
             self._spawn(self._invoke_on_thread)  # so that the hooks span both the decorator and the coroutine
         else:
@@ -192,9 +190,6 @@ class FeatureCall(Call):
         if self._feature.signature.may_await and hasattr(value, "__await__"):
             return value
         return self._feature.to_result(self.request, value)
-
-    async def _invoke_async(self) -> str:
-        return await self._awaited(self._call_function())
 
     async def _invoke_on_thread(self) -> str:
         from asyncio import wrap_future

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from threading import Lock
@@ -11,13 +12,6 @@ from .hooks import Hook
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
-
-
-class _Entry:
-    def __init__(self, manager: AbstractContextManager[Any]) -> None:
-        self.manager = manager
-        self.state = manager.__enter__()
-        self.users = 0
 
 
 class Lifespan:
@@ -37,23 +31,26 @@ class Lifespan:
             self._hook = Hook("lifespan", source)
         self._server = server
         self._has_async = has_async
-        self._entries: dict[AbstractEventLoop | None, _Entry] = {}
+        self._entries: dict[AbstractEventLoop | None, tuple[Any, Any]] = {}  # the manager and its value
+        self._users: Counter[AbstractEventLoop | None] = Counter()
         self._lock = Lock()
 
     def enter(self, loop: AbstractEventLoop | None) -> tuple[Any, Callable[[], None]]:
         """Gives the lifespan's value, and the function that leaves it. `loop` is the host's, if there is one."""
         with self._lock:
-            entry = self._entries[loop] = self._entries.get(loop) or _Entry(self._manager(loop))
-            entry.users += 1
+            if not self._users[loop]:
+                manager = self._manager(loop)
+                self._entries[loop] = manager, manager.__enter__()
+            self._users[loop] += 1
 
         def leave() -> None:
             with self._lock:
-                entry.users -= 1
-                if not entry.users:
-                    del self._entries[loop]
-                    entry.manager.__exit__(None, None, None)
+                self._users[loop] -= 1
+                if not self._users[loop]:
+                    del self._users[loop]
+                    self._entries.pop(loop)[0].__exit__(None, None, None)
 
-        return entry.state, leave
+        return self._entries[loop][1], leave
 
     def _manager(self, loop: AbstractEventLoop | None) -> Any:
         """A plain one stays on this thread, where plain tools run: SQLite's connections, for one, need that."""

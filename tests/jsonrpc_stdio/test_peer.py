@@ -30,10 +30,7 @@ METHODS = {"subtract": lambda a, b: a - b, "refuse": refuse, "ask": confirm_firs
 def converse(*messages, methods=METHODS, limit=1000):
     lines = (each if isinstance(each, bytes) else json.dumps(each).encode() for each in messages)
     output = io.BytesIO()
-    peer = Peer(methods)
-    for _ in Pipe(io.BytesIO(b"\n".join(lines)), output, limit).feed(peer):
-        pass
-    peer.hang_up()
+    Pipe(io.BytesIO(b"\n".join(lines)), output, limit).feed(Peer(methods))
     return [json.loads(line) for line in output.getvalue().splitlines()]
 
 

@@ -112,6 +112,15 @@ def test_a_signal_leaves_the_lifespan_while_the_serving_thread_reads_or_works(nu
         assert server.stderr.split()[-1] == "left"
 
 
+def test_ctrl_c_in_an_asyncio_host_cancels_the_calls_and_leaves_the_lifespan():
+    with Pipe("-c", PROGRAM, "on_loop", "host") as server:
+        server.send(**call(1, "wait"))
+        eventually(lambda: "busy" in server.stderr)
+        server.process.send_signal(signal.SIGINT)
+        server.process.wait(30)
+        assert server.stderr.split()[:4] == ["entered", "busy", "cancelled", "left"]
+
+
 @pytest.mark.parametrize("way", ["alone", "host"])
 def test_a_lifespan_that_fails_stops_the_server_with_its_error(way):
     with Pipe("-c", PROGRAM, "broken", way) as server:

@@ -1,6 +1,7 @@
 """The server hears its client whatever its functions are doing."""
 
 import json
+import socket
 import subprocess
 import sys
 import threading
@@ -120,6 +121,19 @@ def test_when_the_client_dies_its_call_is_cancelled_and_the_server_exits(server,
     server.process.stdout.close()
     assert server.close() == 0
     assert "<cleaned up>" in server.stderr
+
+
+def test_a_client_on_a_socket_pair_as_node_makes_is_answered_when_half_closed_and_missed_when_gone():
+    ours, theirs = socket.socketpair()
+    with theirs:
+        server = subprocess.Popen(
+            [sys.executable, *BUSY], stdin=theirs, stdout=theirs, stderr=subprocess.DEVNULL, cwd=ROOT
+        )
+    with ours, ours.makefile("rb") as replies:
+        ours.sendall(lines(call(1, "forever"), call(2, "work_async", label="late", seconds=0.2)))
+        ours.shutdown(socket.SHUT_WR)
+        assert text(json.loads(replies.readline())["result"]) == "late"
+    assert server.wait(30) == 0
 
 
 def test_when_the_client_dies_a_queued_call_never_runs(server):

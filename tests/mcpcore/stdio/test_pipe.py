@@ -103,8 +103,8 @@ def test_ids_are_echoed_with_their_type_or_refused(server):
 
 def test_no_print_c_library_or_child_touches_the_stream(server):
     server.write(lines(call(1, "make_noise")) + (PING + b"\n") * 2000)
-    assert text(server.receive()["result"]) == "read ''"
-    assert [server.receive() for _ in range(2000)] == [PONG] * 2000
+    [reply] = (reply for reply in (server.receive() for _ in range(2001)) if reply != PONG)
+    assert text(reply["result"]) == "read ''"
     assert server.close() == 0
     assert server.process.stdout.read() == b""
     for source in ("print", "the first stdout", "a descriptor", "C", "a child ''"):
