@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 USAGE, FAILED, DENIED = 2, 1, 13
 
 # name: (code, exit code, title, cause). The cause is filled in from the error's context.
@@ -54,13 +56,25 @@ CATALOGUE = {
     "path-taken": ("TVO-PATH-003", FAILED, "The name is taken", "`{path}` {problem}."),
     "not-a-file": ("TVO-PATH-004", FAILED, "Not an ordinary file", "`{path}` is a {kind}."),
     "edit-no-match": ("TVO-PATH-005", FAILED, "The text to replace was not found",
-        "`old_text` does not occur in `{path}`. Read it with `staged: true` and copy the text exactly."),
+        "`old_text` does not occur in `{path}`. Read it again, and copy the text exactly."),
     "edit-ambiguous": ("TVO-PATH-006", FAILED, "The text to replace is ambiguous",
         "`old_text` occurs {matches} times in `{path}`. Give more of what surrounds it, or set `replace_all`."),
     "symbol-not-found": ("TVO-PATH-007", FAILED, "No such symbol",
         "`{moniker}` is not defined in a readable file. `search_symbols` finds monikers."),
     "git-directory": ("TVO-PATH-008", DENIED, "The path is protected",
         "`{path}` has a name that some file system takes for `.git`."),
+    "ignored": ("TVO-PATH-009", FAILED, "The path is ignored",
+        "`{path}` is ignored by git, so `git add` would refuse it too. Leave it out, or change `.gitignore` first."),
+    "other-filter": ("TVO-PATH-010", FAILED, "The path needs another tool's filter",
+        "Git stores `{path}` through the filter `{filter}`, which is never run for an agent. A human must change it."),
+    "encoding": ("TVO-PATH-011", FAILED, "The edit could corrupt the file", "`{path}` {problem}."),
+    "in-submodule": ("TVO-PATH-012", FAILED, "The path is in a submodule",
+        "`{submodule}` is a submodule. Its files are in another repository, which needs a token of its own."),
+    "glob-no-match": ("TVO-PATH-013", FAILED, "The glob matches nothing",
+        "No file that you may read matches `{glob}`. Only `*`, `**`, `?` and `{{a,b}}` are special, and case counts."),
+    "protected-attributes": ("TVO-PATH-014", DENIED, "A protected path's attributes may not change",
+        "This `{path}` would change the attributes of a protected path. Keep TOVIO's lines as they are, and put "
+        "yours before them."),
 
     "nothing-staged": ("TVO-LANE-001", FAILED, "Nothing is staged", "There is no edit to commit."),
     "lane-moved": ("TVO-LANE-002", FAILED, "The branch has moved",
@@ -83,6 +97,12 @@ CATALOGUE = {
     "broken-lane": ("TVO-LANE-012", FAILED, "The lane is broken",
         "`{lane}` names a commit that git has lost. A human can put the branch back from its reflog or a remote, or "
         "restart it with `tovio agent reset --force`."),
+    "stale-write": ("TVO-LANE-013", FAILED, "The file is stale",
+        "Someone else's change to {paths} would be lost: you have not seen it. Read each file again in full with "
+        "`read_file`, and then repeat this call."),
+    "unseen-base-edits": ("TVO-LANE-014", FAILED, "The base's edits would be lost",
+        "The base changed `{path}` outside the conflict's regions too, where this would undo it. If the conflict "
+        "is still open, call `resolve_conflict`. Then read the file again, and make your change."),
 
     "no-check": ("TVO-CHECK-001", FAILED, "No such check",
         "There is no check `{name}`. This clone has: {checks}. A human adds one with `tovio check add`."),
@@ -120,7 +140,8 @@ class TovioError(Exception):
         self.reason = reason
         self.context = context
         self.code, self.exit_code, self.title, cause = CATALOGUE[reason]
-        super().__init__(cause.format_map({name: _in_words(fact) for name, fact in context.items()}))
+        words = cause.format_map({name: _in_words(fact) for name, fact in context.items()})
+        super().__init__("\n".join(map(escape_controls, words.split("\n"))))
 
     @property
     def envelope(self) -> dict[str, object]:
@@ -131,6 +152,11 @@ class TovioError(Exception):
             "context": self.context,
             "exit_code": self.exit_code,
         }
+
+
+def escape_controls(line: str) -> str:
+    """One line of text that cannot drive a terminal. Agents write messages, tasks, names and files."""
+    return re.sub(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda found: ascii(found[0])[1:-1], line)
 
 
 def _in_words(fact: object) -> object:

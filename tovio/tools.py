@@ -6,7 +6,7 @@ There is no tool to obliterate, change a policy, manage keys, sync, amend, or is
 
 from collections.abc import Callable
 from functools import cache
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NotRequired, TypedDict
 
 from mcpcore import Context, Result, Text, Tool
 from mcpcore.enforcement import Access
@@ -18,12 +18,22 @@ from tovio.trust.operations import Operation
 PROTOCOL = "tovio-mcp-v1.3"
 MANIFEST = "tovio-tool-manifest-v3"
 
-Cursor = Annotated[str | None, "The `next_cursor` of the page before. Keep the other arguments the same."]
+Cursor = Annotated[str | None, "The last page's `next_cursor`."]
 Path = Annotated[str, "A file, relative to the repository's root."]
 Place = Annotated[str, "A file or directory to stay within."]
 Positive = Annotated[int, {"minimum": 1}]
 OptionalPositive = Annotated[int | None, {"minimum": 1}]
 NotEmpty = Annotated[str, {"minLength": 1}]
+Glob = Annotated[str | None, "`*.{ts,tsx}` matches names at any depth; `src/**/*.py` matches paths."]
+
+
+class Edit(TypedDict):
+    old_text: NotEmpty
+    new_text: str
+    path: NotRequired[Annotated[str, "One file, in which `old_text` must occur once, unless `replace_all` is set."]]
+    glob: NotRequired[Annotated[str, "Instead of `path`: replace every occurrence in the matching files."]]
+    replace_all: NotRequired[bool]
+    whole_word: NotRequired[bool]
 
 
 def effective_scope(permit: AgentPermit) -> Json:
@@ -34,42 +44,45 @@ def effective_scope(permit: AgentPermit) -> Json:
 
 
 def status(permit: AgentPermit, cursor: Cursor = None) -> Json:
-    """Show the lane, its latest change in scope, the staged paths (`modified`) and the open conflicts."""
+    """Show the lane, its latest change, the staged paths (`modified`), conflicts, and whether the base has moved."""
     from tovio.agent import overview
 
     return overview.status(permit, cursor)
 
 
-def log(permit: AgentPermit, limit: Positive = 20, cursor: Cursor = None) -> Json:
+def log(permit: AgentPermit, limit: Positive = 20, path: Place = "", cursor: Cursor = None) -> Json:
     """List the lane's changes, newest first: id, author, message, time and provenance."""
     from tovio.agent import overview
 
-    return overview.log(permit, limit, cursor)
+    return overview.log(permit, limit, path, cursor)
 
 
-def diff(permit: AgentPermit, change: str | None = None, path: Place = "", cursor: Cursor = None) -> Json:
+def diff(
+    permit: AgentPermit, change: str | None = None, lane: str | None = None, path: Place = "", cursor: Cursor = None
+) -> Json:
     """Show the staged edits as patches, or the lane's latest change if nothing is staged.
 
     Args:
         change: A change id or commit from `log`, to show instead.
+        lane: Your lane or a sub-agent's, to show all that it has changed since it left its base.
     """
     from tovio.agent import diff
 
-    return diff.diff(permit, change, path, cursor)
+    return diff.diff(permit, change, lane, path, cursor)
 
 
 def read_file(
     permit: AgentPermit,
     path: Path,
-    staged: bool = False,
+    staged: bool = True,
     start_line: OptionalPositive = None,
     end_line: OptionalPositive = None,
     cursor: Cursor = None,
 ) -> Result:
-    """Read a file as committed: text, or base64 if it is not UTF-8. A second block says if there is more to know.
+    """Read a file with your staged edits: text, or base64 if it is not UTF-8. A second block may have notes.
 
     Args:
-        staged: Read it with your uncommitted edits.
+        staged: False gives the committed version.
         start_line: The first line to read, counted from 1.
         end_line: The last line to read.
     """
@@ -80,61 +93,92 @@ def read_file(
     return Result(Text(text, meta=meta), *([notes] if notes else []), meta=meta)
 
 
-def list_files(permit: AgentPermit, path: Place = "", glob: str | None = None, cursor: Cursor = None) -> Json:
-    """List the files in scope, staged ones included.
-
-    Args:
-        glob: `*.py` matches names at any depth; `src/**/*.py` matches paths from the root.
-    """
+def list_files(permit: AgentPermit, path: Place = "", glob: Glob = None, cursor: Cursor = None) -> Json:
+    """List the files that you may read, staged ones included."""
     from tovio.agent import read
 
     return read.list_files(permit, path, glob, cursor)
 
 
 def search_text(
-    permit: AgentPermit, query: NotEmpty, regex: bool = False, path: Place = "", cursor: Cursor = None
+    permit: AgentPermit,
+    query: NotEmpty,
+    regex: bool = False,
+    path: Place = "",
+    glob: Glob = None,
+    context: Annotated[int, {"minimum": 0, "maximum": 20}] = 0,
+    limit: OptionalPositive = None,
+    cursor: Cursor = None,
 ) -> Json:
     """Find the lines that hold some text, in staged files too. Protected files are never searched.
 
     Args:
         query: Exact text, with its case.
         regex: Take `query` as a Python regular expression; `(?i)` ignores case.
+        context: How many lines to show before and after each match.
     """
     from tovio.agent import search
 
-    return search.search_text(permit, query, regex, path, cursor)
+    return search.search_text(permit, query, regex, path, glob, context, limit, cursor)
 
 
-def write_file(permit: AgentPermit, path: Path, content: str, encoding: Literal["utf-8", "base64"] = "utf-8") -> Json:
-    """Stage a file's whole content, creating the file if need be. Nothing is on the lane until `commit`."""
-    from tovio.agent import edit
+def write_file(
+    permit: AgentPermit,
+    path: Path,
+    content: str,
+    encoding: Literal["utf-8", "base64"] = "utf-8",
+    executable: bool | None = None,
+) -> Json:
+    """Stage a file's whole content, creating the file if need be. If someone else has changed it, read it first."""
+    from tovio.agent.writing import files
 
-    return edit.write_file(permit, path, content, encoding)
+    return files.write_file(permit, path, content, encoding, executable)
 
 
-def edit_file(permit: AgentPermit, path: Path, old_text: NotEmpty, new_text: str, replace_all: bool = False) -> Json:
+def edit_file(
+    permit: AgentPermit,
+    path: Path,
+    old_text: NotEmpty,
+    new_text: str,
+    replace_all: bool = False,
+    whole_word: bool = False,
+) -> Json:
     """Stage the replacement of some text in a file, keeping its line ends and every other byte.
 
     Args:
         old_text: Must occur exactly once, unless `replace_all` is set.
     """
-    from tovio.agent import edit
+    from tovio.agent.writing import replace
 
-    return edit.edit_file(permit, path, old_text, new_text, replace_all)
-
-
-def delete_file(permit: AgentPermit, path: Path) -> Json:
-    """Stage the deletion of a file."""
-    from tovio.agent import edit
-
-    return edit.delete_file(permit, path)
+    return replace.edit_file(permit, replace.Replacement(old_text, new_text, path, None, replace_all, whole_word))
 
 
-def move_file(permit: AgentPermit, source: Path, destination: Path) -> Json:
-    """Stage a move. It never overwrites, and a protected file stays under its policy."""
-    from tovio.agent import edit
+def edit_files(permit: AgentPermit, edits: Annotated[list[Edit], {"minItems": 1}]) -> Json:
+    """Stage several replacements in order, all or none. With `glob` and `whole_word`, an edit renames a name."""
+    from tovio.agent.writing import replace
 
-    return edit.move_file(permit, source, destination)
+    return replace.edit_files(permit, [replace.Replacement(**edit) for edit in edits])
+
+
+def set_executable(permit: AgentPermit, path: Path, executable: bool = True) -> Json:
+    """Stage a change to a file's executable bit."""
+    from tovio.agent.writing import files
+
+    return files.set_executable(permit, path, executable)
+
+
+def delete_file(permit: AgentPermit, path: str) -> Json:
+    """Stage the deletion of a file, or of a directory with all that is in it."""
+    from tovio.agent.writing import files
+
+    return files.delete_file(permit, path)
+
+
+def move_file(permit: AgentPermit, source: str, destination: str) -> Json:
+    """Stage the move of a file or a directory. It never overwrites, and a protected file stays under its policy."""
+    from tovio.agent.writing import files
+
+    return files.move_file(permit, source, destination)
 
 
 def discard_changes(permit: AgentPermit, paths: list[str] | None = None) -> Json:
@@ -143,9 +187,9 @@ def discard_changes(permit: AgentPermit, paths: list[str] | None = None) -> Json
     Args:
         paths: Files or directories. Without it, everything staged is thrown away.
     """
-    from tovio.agent import edit
+    from tovio.agent.writing import files
 
-    return edit.discard_changes(permit, paths)
+    return files.discard_changes(permit, paths)
 
 
 def commit(
@@ -156,9 +200,9 @@ def commit(
     Args:
         message: Everyone can read it, so put no secret in it.
         reasoning_summary: Why the change was made.
-        seal_rationale: Let only you and the humans read the summary. The default if a protected file is changed.
+        seal_rationale: Let only you and the humans read the summary. The default if you hold a key.
     """
-    from tovio.agent import commit
+    from tovio.agent.writing import commit
 
     return commit.commit(permit, message, reasoning_summary, seal_rationale, manifest_hash())
 
@@ -176,7 +220,7 @@ def run_check(permit: AgentPermit, context: Context, name: str, arguments: list[
 
 def list_conflicts(permit: AgentPermit, cursor: Cursor = None) -> Json:
     """List the conflicts left by merging the base into your lane, with each unresolved region's sides."""
-    from tovio.agent import conflicts
+    from tovio.agent.writing import conflicts
 
     return conflicts.list_conflicts(permit, cursor)
 
@@ -184,17 +228,16 @@ def list_conflicts(permit: AgentPermit, cursor: Cursor = None) -> Json:
 def resolve_conflict(
     permit: AgentPermit,
     path: Path,
-    keep: Literal["ours", "theirs"],
+    keep: Literal["ours", "theirs", "both"],
     region: Annotated[int | None, {"minimum": 0}] = None,
 ) -> Json:
-    """Stage one side of a conflict; then `commit`. To blend the two sides, use `write_file` instead.
+    """Decide a conflict's regions, keeping both sides' other edits; then `commit`. Or write the file yourself.
 
     Args:
-        keep: `ours` is your lane, `theirs` its base.
-        region: A region's number from `list_conflicts`; once all are decided, both sides' other edits are kept too.
-            Without it, that side's whole file is kept, and none of the other side's edits to it.
+        keep: `ours` is your lane, `theirs` its base, and `both` is ours followed by theirs.
+        region: A region's number from `list_conflicts`. Without it, every open region is decided.
     """
-    from tovio.agent import conflicts
+    from tovio.agent.writing import conflicts
 
     return conflicts.resolve_conflict(permit, path, keep, region)
 
@@ -210,11 +253,13 @@ def issue_sub_token(
     grants: list[str] | None = None,
     secret_clearance: bool = False,
     can_delegate: bool = False,
+    read_scope: list[str] | None = None,
 ) -> Json:
     """Issue a token, no wider than yours, for a sub-agent's TOVIO_TOKEN. Its lane starts from your last commit.
 
     Args:
-        scope: Globs, each inside one of yours.
+        scope: Globs, each inside one of your `scope`.
+        read_scope: More globs that it may only read. By default none.
         ops: By default yours, without the right to delegate.
         ttl_seconds: By default it expires with yours.
         grants: Names of policies whose keys to pass on.
@@ -222,7 +267,7 @@ def issue_sub_token(
     from tovio.agent import delegation
 
     spec = name, scope, ops, ttl_seconds, task, model, grants or [], secret_clearance, can_delegate
-    return delegation.issue_sub_token(permit, *spec)
+    return delegation.issue_sub_token(permit, *spec, read_scope or [])
 
 
 def provenance_graph(permit: AgentPermit, target: str, cursor: Cursor = None) -> Json:
@@ -316,6 +361,8 @@ _READING: dict[Callable[..., object], Access] = {
 _WRITING: dict[Callable[..., object], Access] = {
     write_file: Access("write", paths="path"),
     edit_file: Access("read", "write", paths="path"),
+    edit_files: Access(),  # its paths lie inside its edits, so it asks the permit itself
+    set_executable: Access("write", paths="path"),
     delete_file: Access("delete", paths="path"),
     move_file: Access("write", "delete", paths=("source", "destination")),
     discard_changes: Access("write", under="paths"),

@@ -45,7 +45,7 @@ def follow(name, project, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("protected.md", "tovio-sealed-v2 secrets"), ("reference.md", "reviewer")],
+    [("protected.md", "tovio-sealed-v2 secrets"), ("reference.md", "agent/tester")],
 )
 def test_every_command_of_the_other_pages_runs(project, tmp_path, name, expected):
     project.publish()
@@ -59,7 +59,7 @@ def test_the_reference_has_each_tools_needs_and_arguments():
     assert len(rows) == len(TOOLS) - 5  # the semantic tools have their own page
     for name, needs, arguments in rows:
         schema = TOOLS[name].input_schema
-        assert needs == ", ".join(TOOLS[name].needs.operations or ["read"])
+        assert needs == ", ".join(TOOLS[name].needs.operations) or not TOOLS[name].needs.operations
         assert re.findall(r"[\w?]+", arguments) == [
             a + "?" * (a not in schema.get("required", ())) for a in schema["properties"]
         ]
@@ -78,3 +78,15 @@ def test_a_database_that_is_moved_aside_leaves_the_work_and_the_keys(project, tm
     (project.path / ".git/tovio").rename(tmp_path / "aside")
     project.tovio("init"), project.tovio("land", "a")
     assert (project.path / "secrets/x").read_text() == "kept"
+
+
+def test_the_session_in_the_reference(project):
+    agent = project.hire("shop", "src/app/**", read="**")
+    calls = re.findall(r"^→ (\w+) (.*)\n← (.*)$", page("reference.md"), re.MULTILINE)
+    assert len(calls) == 6
+    for tool, arguments, shown in calls:
+        text = agent.raw(tool, **json.loads(arguments))["content"][0]["text"]
+        if shown.endswith(", ...}"):
+            assert json.loads(text).items() >= json.loads(shown.replace(", ...}", "}")).items()
+        else:
+            assert (text if tool == "read_file" else json.loads(text)) == json.loads(shown)

@@ -63,6 +63,7 @@ def test_directories_that_plain_git_nested_deeply(project, depth):
     project.git("fast-import", "--quiet", stdin=f"{commit}M 644 inline {path}\ndata 0\n".encode())
     verify = "verify", "a", "--accept", "agent/a"
     if depth == 400:
+        assert agent.read(path) == ""
         assert agent.commit({path: "edited"})["verified"] and agent.call("diff") and agent.call("list_files")
         assert project.tovio(*verify[:-1], "agent/a^")["verified"]
     else:

@@ -20,7 +20,7 @@ from tovio.errors import TovioError
 SPECIFIED = """effective_scope status log diff read_file list_conflicts symbol_context search_symbols symbol_relations
 change_impact project_context provenance_graph write_file delete_file move_file resolve_conflict commit
 issue_sub_token"""
-OURS = "list_files search_text edit_file discard_changes run_check"
+OURS = "edit_files set_executable list_files search_text edit_file discard_changes run_check"
 ENTRY_POINT = "import sys; from tovio.cli import serve_from_environment; sys.exit(serve_from_environment())"
 
 

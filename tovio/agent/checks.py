@@ -24,6 +24,9 @@ def run_check(
         return not is_cancelled()
 
     files = files_of_lane(repo, permit.view, permit, permit.tokens)
+    if former := permit.former:
+        shows = files.shows
+        files = files._replace(shows=lambda path: path not in former and shows(path), rules=[files.rules, former])
     with prepared(repo, permit.trust, check, permit.tokens.leaf.lane, files, arguments) as run, permit.session.paused():
         result = run(watch)
     AgentPermit(permit.session)  # a token that has been revoked meanwhile gets no output

@@ -26,6 +26,7 @@ def issue_sub_token(
     grants: list[str],
     secret_clearance: bool,
     can_delegate: bool,
+    read_scope: list[str],
 ) -> Json:
     repo, session, parent = permit.repo, permit.session, permit.tokens.leaf
     inherited = [op for op in USUAL if op in permit.operations]
@@ -41,6 +42,7 @@ def issue_sub_token(
         secret_clearance,
         model,
         task,
+        read_scope,
     )
     secret, token = mint(spec, session.keys, human=parent.authorized_by, base=parent.lane, parent=parent)
     if wider := sorted({respect for grant in permit.chain for respect in token.as_grant().exceeds(grant)}):
@@ -53,4 +55,10 @@ def issue_sub_token(
         register_token(repo, trust, token, permit.view.tip)
         grant_keys(repo, trust, session.keyring, load_chain(repo, trust, token.signing_key))
         session.record("delegated", to=token.lane, grants=token.grants)
-    return {"token": as_leaf(secret, token), "agent": token.agent, "lane": token.lane, "expires_at": token.expires_at}
+    return {
+        "token": as_leaf(secret, token),
+        "short_token": secret,
+        "agent": token.agent,
+        "lane": token.lane,
+        "expires_at": token.expires_at,
+    }

@@ -21,6 +21,7 @@ def effective_scope(permit: AgentPermit) -> Json:
     return {
         "agent": leaf.agent,
         "scope": leaf.scope,
+        "read_scope": leaf.read_scope,
         "lane": leaf.lane,
         "base": leaf.base,
         "allowed_ops": [op for op in OPERATIONS if op in permit.operations],
@@ -40,40 +41,72 @@ def status(permit: AgentPermit, cursor: str | None) -> Json:
         "change": latest and latest.summary,
         **page("modified", sorted(printable(path) for path in view.edits if permit.in_scope(path)), cursor),
         "conflicts": [printable(conflict.path) for conflict in permit.open_conflicts],
+        **_base_movement(permit),
     }
 
 
-def log(permit: AgentPermit, limit: int, cursor: str | None) -> Json:
+def _base_movement(permit: AgentPermit) -> Json:
+    """Says so if the base has commits that the lane lacks, or has dropped some that the lane has."""
+    repo, lane, tip, base_tip = permit.repo, permit.session.lane, permit.view.tip, permit.session.lane.base_tip()
+    if not tip or not base_tip or base_tip in (tip, permit.fork):
+        return {}
+
+    def compare(last: tuple[str, str, Json] | None) -> tuple[str, str, Json]:
+        from tovio.lanes.work import Work
+
+        change = read_change(repo, permit.trust, tip)
+        if (
+            last
+            and last[0] == base_tip
+            and change.commit.parents == [last[1]]
+            and change.chain
+            and not change.originals
+        ):
+            return base_tip, tip, last[2]  # an agent's commit changes nothing in this
+        behind = int(repo.git.run("rev-list", "--count", base_tip, f"^{tip}", "--"))
+        has_moved = behind or Work(repo, permit.trust, lane.name, lane.base, tip, base_tip).dropped
+        return base_tip, tip, {"base_moved": True, "behind": behind} if has_moved else {}
+
+    return permit.session.remember("base movement", (base_tip, tip), compare)[2]
+
+
+def log(permit: AgentPermit, limit: int, place: str, cursor: str | None) -> Json:
     tip = permit.view.tip
     _, start = position_of(cursor)
     if start and not (tip and re.fullmatch("[0-9a-f]{40,64}", start) and permit.repo.is_ancestor(start, tip)):
         raise TovioError("bad-cursor")
 
     def changes(_: object) -> Json:
-        found = history(permit.repo, permit.trust, start or tip)
+        found = changes_to(permit, place, start) if place else history(permit.repo, permit.trust, start or tip)
         return fill("changes", (((0, change.commit.oid), change.summary) for change in found), limit)
 
-    return permit.session.remember("log", (start or tip, limit, permit.trust), changes)
+    result = permit.session.remember("log", (start or tip, limit, place, permit.trust), changes)
+    if not result["changes"]:
+        from tovio.agent.places import require_place
+
+        require_place(permit, place)
+    return result
 
 
 def touches(permit: AgentPermit, change: Change, places: list[str]) -> bool:
-    """Whether the change is to a file in scope, at or below one of the places."""
-    paths = (path for path, _, _ in changed_by(permit.repo, change.commit.oid, permit.reaches))
-    return any(permit.in_scope(path) and any(lies_in(path, place) for place in places) for path in paths)
+    """Whether the change is to a readable file, at or below one of the places."""
+    paths = (path for path, _, _ in changed_by(permit.repo, change.commit.oid, permit.may_enter))
+    return any(permit.may_read(path) and any(lies_in(path, place) for place in places) for path in paths)
 
 
-def changes_to(permit: AgentPermit, place: str) -> Iterator[Change]:
-    """The lane's changes to files in scope at or below the place, newest first."""
-    for oid in _candidates(permit, place):
+def changes_to(permit: AgentPermit, place: str, start: str = "") -> Iterator[Change]:
+    """The lane's changes to readable files at or below the place, newest first, from its tip or from `start`."""
+    for oid in _candidates(permit, place, start or permit.view.tip):
         if touches(permit, change := read_change(permit.repo, permit.trust, oid), [place]):
             yield change
 
 
-def _candidates(permit: AgentPermit, place: str) -> Iterator[str]:
+def _candidates(permit: AgentPermit, place: str, tip: str | None) -> Iterator[str]:
     """The tip, which is usually the answer, and then what git finds."""
-    if tip := permit.view.tip:
+    if tip:
         yield tip
-        pathspecs = map(_covering_pathspec, [place.split("/")] if place else map(split_glob, permit.tokens.leaf.scope))
+        globs = permit.chain[-1].readable.globs
+        pathspecs = map(_covering_pathspec, [place.split("/")] if place else map(split_glob, globs))
         git = permit.repo.git.with_variables(GIT_LITERAL_PATHSPECS="0")
         yield from (oid for oid in git.lines("rev-list", "--first-parent", tip, "--", *pathspecs) if oid != tip)
 

@@ -21,14 +21,14 @@ _MAX_RATIONALES = 10
 
 
 class Listing(NamedTuple):
-    files: dict[str, str]  # path -> blob id, for the regular files that are in scope and under no policy
+    files: dict[str, str]  # path -> blob id, for the regular files that are readable and in clear
     left_out: Counter[str]  # the suffixes of those that are not
 
     def after(self, permit: AgentPermit, changes: Iterable[tuple[str, Entry | None, Entry | None]]) -> "Listing":
         files, left_out = self.files.copy(), self.left_out.copy()
         for path, old, new in changes:
             was_file, is_file = (bool(entry and entry.kind == "file") for entry in (old, new))
-            if not permit.in_scope(path) or permit.trust.policy_for(path):
+            if not permit.may_read(path) or not permit.is_clear(path):
                 left_out[posixpath.splitext(path)[1]] += is_file - was_file
             elif new and is_file:
                 files[path] = new.oid
@@ -39,7 +39,7 @@ class Listing(NamedTuple):
 
 def clear_files(permit: AgentPermit) -> Listing:
     """The lane's files with the stage applied. It costs what has changed since the last call."""
-    view, session, policies = permit.view, permit.session, permit.trust.policies
+    view, session, policies = permit.view, permit.session, (permit.trust.policies, permit.former)
     tree = permit.repo.tree_of(view.tip)
 
     def committed(last: tuple[object, str | None, Listing] | None) -> tuple[object, str | None, Listing]:
@@ -82,4 +82,4 @@ def rationale(permit: AgentPermit, paths: list[str] | None = None) -> list[Json]
 
 def conventions(permit: AgentPermit) -> list[tuple[str, str]]:
     published = permit.trust.state.conventions.items()
-    return [(glob, text) for glob, text in published if Scope(glob).overlaps(permit.chain[-1].scope)]
+    return [(glob, text) for glob, text in published if Scope(glob).overlaps(permit.chain[-1].readable)]

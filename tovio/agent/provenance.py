@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 from mcpcore.enforcement import Access
 from tovio.agent.overview import changes_to, touches
 from tovio.agent.paging import fill, position_of
 from tovio.agent.permit import AgentPermit
+from tovio.agent.places import require_place
 from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.lanes.changes import Change, find_change
@@ -41,7 +42,11 @@ def _changes(permit: AgentPermit, target: str) -> Iterator[Change]:
         permit.require("read")
         with suppress(TovioError):  # or else it is a file with such a name
             return iter([find_change(permit.repo, permit.trust, target, *tips)])
-    return changes_to(permit, permit.authorize(Access("read", under="path"), {"path": target})["path"])
+    place = permit.authorize(Access("read", under="path"), {"path": target})["path"]
+    changes = changes_to(permit, place)
+    if not (newest := list(islice(changes, 1))):
+        require_place(permit, place)
+    return chain(newest, changes)
 
 
 def _graph(permit: AgentPermit, change: Change) -> tuple[list[Json], list[tuple[str, str, str]]]:

@@ -8,18 +8,17 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from mcpcore.enforcement import Scope
 from tovio.agent.paging import PAGE_SIZE, Position, cursor_at, cut, fill, position_of
 from tovio.agent.permit import AgentPermit
+from tovio.agent.places import FILES_AT_ONCE, File, existing_file, files_matching, files_under, require_place
+from tovio.agent.seen import version_of
 from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git.content import LFS_POINTER_SIZES, Content, is_utf8, kind_of
-from tovio.git.objects import EXECUTABLE, Entry
-from tovio.git.tree import Tree, lies_in, printable
-from tovio.trust.registry import check_globs
+from tovio.git.objects import EXECUTABLE
+from tovio.git.tree import printable
 
 _BINARY_PAGE_SIZE = PAGE_SIZE * 3 // 8  # base64 costs twice the tokens of code; a multiple of 3, so that pages join
-_FILES_AT_ONCE = 200
 
 
 class Excerpt(NamedTuple):
@@ -34,8 +33,11 @@ def read_file(
     view = permit.view
     tree = view.tree if staged else view.committed
     path = tree.spelling(path)
-    if not staged and path in view.edits and not tree.get(path):
-        raise TovioError("path-not-found", path=printable(path), problem="is only staged: pass `staged: true`")
+    if not tree.get(path):
+        permit.session.seen.note({path: version_of(None)})
+        if path in view.edits:
+            problem = "is staged for deletion: pass `staged: false` for the committed file"
+            raise TovioError("path-not-found", path=printable(path), problem=problem if staged else "is only staged")
     entry = existing_file(tree, path)
 
     def load() -> tuple[Content, bool]:
@@ -53,22 +55,17 @@ def read_file(
     if (kind := kind_of(entry, content)) != "file":
         notes["kind"] = kind
     if not staged and path in view.edits:
-        notes["staged_edit"] = "This is the committed version. Pass `staged: true` for the one that is staged."
+        notes["staged_edit"] = "This is the committed version. Omit `staged` for the one that is staged."
+    elif path in view.conflicts and path not in view.edits:
+        notes["conflict"] = "This is your side of a conflict. See `list_conflicts` before you change it."
+    if end == len(content) and (first or 1) == 1:  # the whole file has now been given
+        permit.session.seen.note({path: version_of(entry)})
     if end < stop:
         notes |= {"next_cursor": cursor_at((end, entry.oid)), "bytes_left": stop - end}
     piece = content[start:end]
     if is_text:
         return Excerpt(piece.decode(errors="replace"), False, notes)
     return Excerpt(binascii.b2a_base64(piece, newline=False).decode(), True, notes | {"encoding": "base64"})
-
-
-def existing_file(tree: Tree, path: str) -> Entry:
-    entry = tree.get(path)
-    if not path or (entry and entry.kind == "directory"):
-        raise TovioError("not-a-file", path=printable(path), kind="directory")
-    if not entry:
-        raise TovioError("path-not-found", path=printable(path), problem="does not exist on this lane")
-    return entry
 
 
 def _span(content: Content, first: int, last: int | None) -> tuple[int, int]:
@@ -87,29 +84,16 @@ def _span(content: Content, first: int, last: int | None) -> tuple[int, int]:
     return start, len(content) if last is None else after(last)
 
 
-def files_under(permit: AgentPermit, place: str, start: str = "") -> Iterator[tuple[str, Entry]]:
-    """The in-scope files at or below a place, stage included, in order from the path `start`."""
-
-    def enter(directory: str) -> bool:
-        return (lies_in(directory, place) or lies_in(place, directory)) and permit.reaches(directory)
-
-    files = permit.view.tree.walk(enter, start)
-    return ((path, entry) for path, entry in files if lies_in(path, place) and permit.in_scope(path))
-
-
 def list_files(permit: AgentPermit, place: str, glob: str | None, cursor: str | None) -> Json:
-    files = files_under(permit, place, position_of(cursor)[1])
-    if glob:
-        check_globs([glob])
-        # A glob without a slash is a file's name at any depth, as it is in .gitignore.
-        wanted = Scope(glob if "/" in glob else f"**/{glob}")
-        files = (file for file in files if wanted.matches(file[0]))
+    start = position_of(cursor)[1]
+    require_place(permit, place)
+    files = files_matching(permit, glob, place, start) if glob else files_under(permit, place, start)
     return fill("files", _described(permit, files))
 
 
-def _described(permit: AgentPermit, files: Iterator[tuple[str, Entry]]) -> Iterator[tuple[Position, Json]]:
+def _described(permit: AgentPermit, files: Iterator[File]) -> Iterator[tuple[Position, Json]]:
     view = permit.view
-    while some := dict(islice(files, _FILES_AT_ONCE)):
+    while some := dict(islice(files, FILES_AT_ONCE)):
         policies = {path: permit.trust.policy_for(path) for path in some}
         oids = [entry.oid for path, entry in some.items() if entry.kind == "file" and not policies[path]]
         sizes = dict(zip(oids, view.sizes(oids), strict=True))

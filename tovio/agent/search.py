@@ -7,18 +7,16 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator
-from itertools import islice
 
 from tovio.agent import matching
 from tovio.agent.paging import Position, fill, position_of
 from tovio.agent.permit import AgentPermit
-from tovio.agent.read import files_under
+from tovio.agent.places import clear_contents, files_matching, files_under, refuse_submodule, require_place
 from tovio.aliases import Json
 from tovio.errors import TovioError
-from tovio.git.content import is_binary, is_utf8
+from tovio.git.content import as_utf8, is_binary, is_utf8
 from tovio.git.process import decode, encode
 from tovio.git.tree import printable
-from tovio.lanes.lane import MAX_FILE_BYTES
 
 REGEX_SECONDS = 2
 MAX_QUERY_LENGTH = 10_000
@@ -28,47 +26,59 @@ _HITS_AT_ONCE = 2000  # more than a page can hold
 _LINE_WIDTH = 400
 
 
-def search_text(permit: AgentPermit, query: str, is_regex: bool, place: str, cursor: str | None) -> Json:
+def search_text(
+    permit: AgentPermit,
+    query: str,
+    is_regex: bool,
+    place: str,
+    glob: str | None,
+    context: int,
+    limit: int | None,
+    cursor: str | None,
+) -> Json:
     if len(query) > MAX_QUERY_LENGTH:
         raise TovioError("too-large", what="The query", limit=f"{MAX_QUERY_LENGTH} characters")
     pattern = query if is_regex else re.escape(query.replace("\r\n", "\n"))
     first_line, start = position_of(cursor)
-    skipped: list[str] = []
+    require_place(permit, place)
+    refuse_submodule(permit.view.tree, place)
+    files = files_matching(permit, glob, place, start) if glob else files_under(permit, place, start)
+    skipped: set[str] = set()
 
     def matches() -> Iterator[tuple[Position, Json]]:
-        for files in _in_batches(permit, place, start, skipped):
-            paths = list(files)
-            texts = list(map(_searchable, files.values()))
-            request = pattern, texts, first_line if paths[0] == start else 1, _HITS_AT_ONCE
+        for batch in _in_batches(clear_contents(permit, files, skipped)):
+            if not query.isascii():  # which a file of unknown encoding may spell in any way
+                skipped.update(path for path, content in batch.items() if is_binary(content) or not is_utf8(content))
+            paths, texts = list(batch), list(map(_searchable, batch.values()))
+            most = min(limit + 1, _HITS_AT_ONCE) if limit else _HITS_AT_ONCE
+            request = pattern, texts, first_line if paths[0] == start else 1, most
             for index, number, line, offset in _find_apart(request) if is_regex else matching.find(*request):
-                match = {"path": printable(paths[index])}
-                shown = {"binary": True} if is_binary(files[paths[index]]) else _shown(texts[index], line, offset)
-                yield (number, paths[index]), match | {"line": number} | shown
+                path, text = paths[index], texts[index]
+                shown = {"binary": True} if is_binary(batch[path]) else _shown(text, line, offset)
+                around = _around(text, line, context) if context and "text" in shown else {}
+                yield (number, path), {"path": printable(path), "line": number} | shown | around
 
-    return fill("matches", matches()) | ({"files_not_searched": len(skipped)} if skipped else {})
+    return fill("matches", matches(), limit) | ({"files_not_searched": len(skipped)} if skipped else {})
 
 
 def _searchable(content: bytes) -> str:
-    """Text without a BOM or CRs, which would defeat `^` and `$`. A binary file is one line, to be reported once."""
+    """Text without a BOM or CRs, which would defeat `^` and `$`.
+
+    A binary file is one line, to be reported once. Without its NULs, ASCII is found in UTF-16 that has no BOM.
+    """
     text = decode(content).removeprefix("\ufeff")
-    return text.replace("\n", "\0") if is_binary(content) else text.replace("\r\n", "\n")
+    return text.replace("\0", "").replace("\n", "\0") if is_binary(content) else text.replace("\r\n", "\n")
 
 
-def _in_batches(permit: AgentPermit, place: str, start: str, skipped: list[str]) -> Iterator[dict[str, bytes]]:
-    files = (file for file in files_under(permit, place, start) if file[1].kind == "file")
-    batch: dict[str, str] = {}
-    room = _BYTES_AT_ONCE
-    while some := dict(islice(files, 200)):
-        for (path, entry), size in zip(some.items(), permit.view.sizes(e.oid for e in some.values()), strict=True):
-            if permit.trust.policy_for(path) or size > MAX_FILE_BYTES:
-                skipped.append(path)
-                continue
-            batch[path] = entry.oid
-            if (room := room - size) < 0:
-                yield dict(zip(batch, permit.view.read_many(batch.values()), strict=True))
-                batch, room = {}, _BYTES_AT_ONCE
+def _in_batches(files: Iterator[tuple[str, bytes]]) -> Iterator[dict[str, bytes]]:
+    batch, room = {}, _BYTES_AT_ONCE
+    for path, content in files:
+        batch[path] = as_utf8(content)
+        if (room := room - len(content)) < 0:
+            yield batch
+            batch, room = {}, _BYTES_AT_ONCE
     if batch:
-        yield dict(zip(batch, permit.view.read_many(batch.values()), strict=True))
+        yield batch
 
 
 def _find_apart(request: tuple[str, list[str], int, int]) -> list[matching.Hit]:
@@ -93,3 +103,14 @@ def _shown(text: str, line: int, match: int) -> Json:
     part = encode(text[start : min(end, start + _LINE_WIDTH)])
     marks = {"clipped": end - line > _LINE_WIDTH, "not_utf8": not is_utf8(part)}
     return {"text": part.decode(errors="backslashreplace")} | {mark: True for mark in marks if marks[mark]}
+
+
+def _around(text: str, line: int, count: int) -> Json:
+    """The lines before and after the one that begins at an offset."""
+    starts, later = [line], [line]
+    while len(starts) <= count and starts[-1]:
+        starts.append(text.rfind("\n", 0, starts[-1] - 1) + 1)
+    while len(later) <= count and 0 < (start := text.find("\n", later[-1]) + 1) < len(text):
+        later.append(start)
+    sides = {"before": starts[:0:-1], "after": later[1:]}
+    return {side: [_shown(text, start, start)["text"] for start in sides[side]] for side in sides}

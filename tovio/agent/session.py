@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mcpcore.enforcement import Denied
 from tovio.errors import TovioError, from_system
@@ -18,10 +20,21 @@ from tovio.trust.permit import explain
 from tovio.trust.registry import agent_keyring, load_chain
 from tovio.trust.tokens import invalid, parse_presented
 
+if TYPE_CHECKING:
+    from tovio.agent.seen import SeenFiles
+
 T = TypeVar("T")
 
 FINAL = "expired", "revoked"
-_AUDITED = "out-of-scope", "operation", "no-key", "git-directory", "other-policy", "not-narrower"
+_AUDITED = (
+    "out-of-scope",
+    "operation",
+    "no-key",
+    "git-directory",
+    "other-policy",
+    "not-narrower",
+    "protected-attributes",
+)
 
 
 class Session:
@@ -43,6 +56,13 @@ class Session:
         self._lock = threading.Lock()
         self.ended: str | None = None
         self._memory: dict[str, tuple[object, Any]] = {}
+        self._began, self._first_tip = time.time_ns(), repo.tip(self.lane.name)
+
+    @cached_property
+    def seen(self) -> SeenFiles:
+        from tovio.agent.seen import SeenFiles
+
+        return SeenFiles(self.repo, self.tokens.leaf, self._began, self._first_tip)
 
     def refresh(self) -> tuple[Trust, str | None]:
         """Reads the trust branch and the stored chain again. Returns the trust and the tip of the lane's branch."""
@@ -55,7 +75,10 @@ class Session:
             self.lane = Lane(self.repo, self.lane.name, self.lane.base)
             self._memory.clear()
         self._trust = trust
-        self.tokens = load_chain(self.repo, trust, self.keys.signing_key)
+        tokens = load_chain(self.repo, trust, self.keys.signing_key)
+        if tokens.tokens != self.tokens.tokens:  # it may have been widened
+            self._memory.clear()
+        self.tokens = tokens
         return trust, lane_tip
 
     @contextmanager

@@ -9,12 +9,10 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any, Self, TextIO
 
-from tovio.errors import TovioError
+from tovio.errors import TovioError, escape_controls
 
 Cell = str | tuple[str, str]  # some text, and perhaps its style
 
-# Agents write messages, tasks, names and files, which must not be able to drive the terminal.
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _REMARKS = {"note": "cyan", "warning": "yellow", "next": "yellow"}
 _PROBLEMS_SHOWN = 20
@@ -72,8 +70,7 @@ class Page:
 def escaped(text: str) -> str:
     """One line of text that any terminal shows, and none obeys."""
     encoding = sys.stdout.encoding or "utf-8"
-    text = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
-    return text.encode(encoding, "backslashreplace").decode(encoding)
+    return escape_controls(text).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _width(cell: Cell) -> int:

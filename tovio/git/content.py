@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import codecs
 from contextlib import suppress
+from typing import TypeVar
 
 from tovio.git.objects import Entry
 
 Content = bytes | bytearray  # plaintext is kept in a bytearray, so that it can be zeroed
+_Bytes = TypeVar("_Bytes", bound=Content)
 
 LFS_POINTER_SIZES = range(120, 1024)  # the specification keeps a pointer under 1,024 bytes
 _LFS_OPENING = b"version https://git-lfs.github.com/spec/v1\n"
@@ -41,7 +43,7 @@ def wide_encoding(content: Content) -> str | None:
     return None
 
 
-def as_utf8(content: bytes) -> bytes:
+def as_utf8(content: _Bytes) -> _Bytes | bytes:
     """Marked UTF-16 or UTF-32 as UTF-8, and anything else as it is."""
     return content.decode(encoding).encode() if (encoding := wide_encoding(content)) else content
 

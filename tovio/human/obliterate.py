@@ -160,8 +160,8 @@ def _reached(repo: Repository, commits: set[str], *roots: str) -> set[str]:
 
 
 def _staged(repo: Repository) -> set[str]:
-    """A staged move names a blob without holding its bytes."""
-    return {new.split()[1] for (new,) in repo.db.execute("SELECT new FROM edits WHERE new NOTNULL AND content ISNULL")}
+    """The blobs whose bytes a stage holds or names."""
+    return {new.split()[1] for (new,) in repo.db.execute("SELECT new FROM edits WHERE new NOTNULL")}
 
 
 def _survivor(repo: Repository, oid: str | None, doomed: set[str]) -> str | None:

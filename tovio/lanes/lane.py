@@ -7,7 +7,7 @@ committed: one that equals what the tip has is simply dropped, by whoever first 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, partial
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, TypeVar
 
 from tovio.errors import TovioError
 from tovio.git.objects import Entry
@@ -42,14 +42,6 @@ class Plan(NamedTuple):
     contents: Mapping[str, bytes] = {}  # of the blobs in `put` that are new, by id
     discard: Iterable[str] = ()
     choices: Choices | None = None
-
-    def and_then(self, others: Iterable[Self]) -> Self:
-        """This plan, with the files that the others put."""
-        put, contents = dict(self.put), dict(self.contents)
-        for other in others:
-            put.update(other.put)
-            contents.update(other.contents)
-        return self._replace(put=put, contents=contents)
 
 
 class View:
@@ -90,8 +82,9 @@ class View:
 
     def add_staged(self, edits: Mapping[str, Edit], batch: "Batch") -> None:
         """SQLite keeps no checksums, and git may have pruned a blob that the stage only names. So each is checked."""
+        committed = {old.oid for old, _ in edits.values() if old}  # which the tip keeps from being pruned
         for path, (_, new) in edits.items():
-            if new and new.kind != "submodule":
+            if new and new.kind != "submodule" and new.oid not in committed:
                 content = self.staged_content(new.oid)
                 if new.oid != (self._repo.resolve(new.oid) if content is None else batch.add("blob", content)):
                     problem = f"The staged content of `{printable(path)}` is damaged. Write it again, or discard it."
@@ -183,13 +176,17 @@ class Lane:
 
     def advance(self, trust: Trust, view: View, commit: str) -> None:
         """Move the branch from the view's tip. Call it in the transaction in which the view was taken."""
+        self.move(view, commit)
+        if view.revision:
+            self._settle(trust)
+
+    def move(self, view: View, commit: str) -> None:
+        """As `advance`, but the stage is left for the next `view` to settle, which need not hold the lock for long."""
         self._check_not_checked_out()
         has_branch = self.repo.tip(self.name)
         self.repo.move(self.name, commit, view.tip if has_branch else None)
         if view.tip and not has_branch:
             remember_base(self.repo, self.name, view.tip)
-        if view.revision:
-            self._settle(trust)
 
     def check_movable(self, trust: Trust, commit: str) -> None:
         """A human may not move the lane so as to change what a staged edit was made against."""
@@ -224,6 +221,9 @@ class Lane:
             db.execute("INSERT OR REPLACE INTO edits VALUES (?, ?, ?, ?, ?)", *row)
             if new:
                 view.staged_at[new.oid] = path
+        if not view.edits.keys() - dropped:  # as after a commit, which may be of very many files
+            view.edits, dropped = {}, []
+            db.execute("DELETE FROM edits WHERE lane = ?", self.name)
         for path in dropped:
             view.edits.pop(path, None)
             db.execute("DELETE FROM edits WHERE lane = ? AND path = ?", self.name, encode(path))
@@ -242,11 +242,13 @@ class Lane:
 
     def _settle(self, trust: Trust) -> None:
         """Put the stage on the lane's new tip, without the edits that the tip now holds."""
-        with self.repo.db.transaction():
-            choices = self.repo.db.value("SELECT choices FROM stages WHERE lane = ?", self.name)
-            view = View(self, trust, self.tip(), "unsettled", json.loads(choices or "{}"))
-            held = [path for path, edit in view.edits.items() if edit.new == view.committed.file(path)]
-            self._carry_out(view, Plan(discard=[path for path in held if path not in view.conflicts]))
+        db, query = self.repo.db, "SELECT revision, choices FROM stages WHERE lane = ?"
+        stage = db.execute(query, self.name)
+        view = View(self, trust, self.tip(), "unsettled", json.loads(stage[0][1] if stage else "{}"))
+        held = [path for path, edit in view.edits.items() if edit.new == view.committed.file(path)]
+        with db.transaction():
+            if db.execute(query, self.name) == stage and self.tip() == view.tip:  # or else the caller looks again
+                self._carry_out(view, Plan(discard=[path for path in held if path not in view.conflicts]))
 
 
 def _apply(tree: Tree, files: Mapping[str, Entry | None]) -> None:

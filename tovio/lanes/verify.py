@@ -12,8 +12,9 @@ from tovio.git.repository import Repository
 from tovio.git.tree import Tree, as_tree, build, changed_by, differences, lineage, printable
 from tovio.lanes.changes import FORMAT_1_1, Change, Original, history, read_change
 from tovio.lanes.merge import Merger, Scope, may_follow, steps
+from tovio.lanes.protected_attributes import require_same_attributes
 from tovio.lanes.work import Work
-from tovio.trust.branch import Trust
+from tovio.trust.branch import ATTRIBUTES_FILE, Trust
 from tovio.trust.permit import PolicyPermit, explain
 from tovio.trust.sealing import Keyring, seal_of
 from tovio.trust.tokens import Token, is_within
@@ -150,9 +151,23 @@ class Verifier:
         repo = self._repo
         for path, new in files.items():
             yield from self._sealing(path, new)
+        self._check_attributes(change, files)
         # A tree with a name twice, or an odd mode, could show git something other than it has shown us.
         if build(repo, repo.tree_of(repo.first_parent(change.commit.oid)), files, repo.batch()) != change.commit.tree:
             yield "has a malformed tree"
+
+    def _check_attributes(self, change: Change, files: dict[str, Entry | None]) -> None:
+        """A file in conflict is held against the base's side, once the conflict is resolved."""
+        if not self._trust.policies:
+            return
+        repo, lane, parent = self._repo, change.fields["lane"], self._repo.first_parent(change.commit.oid)
+        before, after = Tree(repo, repo.tree_of(parent)), Tree(repo, change.commit.tree)
+        was_open = read_change(repo, self._trust, parent).conflicts_on(lane) if parent else {}
+        for path in {*files, *was_open}.difference(change.conflicts_on(lane)):
+            old = was_open[path].theirs if path in was_open else before.file(path)
+            # Lines that were written before the policy will come before ours, where they do no harm.
+            if path != ATTRIBUTES_FILE or (old and b"filter=tovio" in repo.read(old.oid)):
+                require_same_attributes(self._trust, before, path, old, after.file(path), repo.read)
 
     def _is_clean_merge(self, change: Change) -> bool:
         """Whether a merge that nobody signed, such as a host's, holds just what merging its parents gives."""

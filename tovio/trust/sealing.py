@@ -68,6 +68,14 @@ def seal_of(blob: bytes) -> Seal | None:
     return _parse(blob)[0] if is_sealed(blob) else None
 
 
+def plaintext_size(blob: bytes) -> int:
+    """The size of the file that a blob stands for, which a seal does not hide."""
+    with suppress(TovioError):
+        if is_sealed(blob):
+            return len(_parse(blob)[1]) - _TAG_SIZE - len(_FILLER)
+    return len(blob)
+
+
 def as_stored(content: bytes) -> bytes | None:
     """The sealed blob that a file in a work tree stands for, if any. Without the filter, git writes it as UTF-32."""
     if content.startswith(_OPENING.decode().encode(_WIDE)):

@@ -47,8 +47,8 @@ def test_two_agents_edit_the_same_lines_and_both_land(project, path):
     assert second.call("status")["conflicts"] == [path] and second.read(path) == text(*"2bcdeFg2i")
     (conflict,) = second.call("list_conflicts")["conflicts"]
     assert conflict["regions"] == [
-        {"region": 0, "base": "a\n", "ours": "2\n", "theirs": "1\n"},
-        {"region": 1, "base": "h\n", "ours": "2\n", "theirs": "1\n"},
+        {"region": 0, "line": 1, "base": "a\n", "ours": "2\n", "theirs": "1\n"},
+        {"region": 1, "line": 8, "base": "h\n", "ours": "2\n", "theirs": "1\n"},
     ]
     assert second.code("resolve_conflict", path=path, keep="ours", region=2) == "TVO-MCP-003"
     assert second.call("resolve_conflict", path=path, keep="ours", region=0)["regions_left"] == [1]
@@ -69,7 +69,7 @@ def test_two_agents_edit_the_same_lines_and_both_land(project, path):
 
 
 KINDS = {
-    "text": ("text", {"x": "1\n2\n3\n"}, {"x": "o\n2\n3\n"}, {"x": "t\n2\nT\n"}),
+    "text": ("text", {"x": "1\n2\n3\n"}, {"x": "o\n2\n3\n"}, {"x": "t\n2\n3\n"}),
     "binary": ("binary", {"x": "\0"}, {"x": "\0o"}, {"x": "\0t"}),
     "add/add": ("add/add", {}, {"x": "o\n"}, {"x": "t\n"}),
     "binary/delete": ("modify/delete", {"x": "\0"}, {"x": "\0o"}, {"x": None}),
@@ -287,7 +287,7 @@ def test_a_link_a_mode_and_one_text_under_two_keys(project):
     ]
     assert agent.call("list_files", path="mode")["files"] == [{"path": "mode", "size": 2, "executable": True}]
     assert agent.call("list_conflicts")["conflicts"][1]["regions"] == [
-        {"region": 0, "base": "b", "ours": "", "theirs": "t"}
+        {"region": 0, "line": 1, "base": "b", "ours": "", "theirs": "t"}
     ]
     agent.call("resolve_conflict", path="x/gone", keep="theirs", region=0)
     assert agent.commit({"link": None})["verified"] and agent.read("x/gone") == "t"
@@ -309,13 +309,14 @@ def test_a_blend_that_is_written_keeps_the_bases_other_edits(project, path):
     assert "were merged" in agent.call("edit_file", path=path, old_text="o", new_text="ot")["note"]
     assert agent.read(path, staged=True) == text("ot", *"bcdT")
     assert "note" not in agent.write(path, text(*"obcde")) and agent.read(path, staged=True) == text(*"obcde")
-    for written, staged, note in ("Bbcde", "BbcdT", "were merged"), ("BbcdT", "BbcdT", None), ("Z", "Z", "replaces 1"):
+    for written, staged, note in ("Bbcde", "BbcdT", "were merged"), ("BbcdT", "BbcdT", None):
         agent.call("discard_changes")
         result = agent.write(path, text(*written))
         assert agent.read(path, staged=True) == text(*staged) and (
             note in result["note"] if note else "note" not in result
         )
     agent.call("discard_changes")
+    assert agent.code("write_file", path=path, content="Z") == agent.code("delete_file", path=path) == "TVO-LANE-014"
     assert "were merged" in agent.call("move_file", source=path, destination=f"{path}2")["note"]
     assert agent.read(f"{path}2", staged=True) == text(*"obcdT")
 
@@ -339,3 +340,57 @@ def test_many_regions_are_each_listed_once_while_they_are_being_resolved(project
         listed += (page := agent.call("list_conflicts", cursor=page["next_cursor"]))["conflicts"]
     assert [region["region"] for conflict in listed for region in conflict["regions"]] == list(range(1500))
     assert agent.code("list_conflicts", cursor=cursor_at((0, "x"))) == "TVO-MCP-004"
+
+
+@pytest.fixture
+def conflicted(project):
+    """An agent with two regions in `x`, to which the base has also added a first line and changed the last."""
+    agent = diverge(project, *({"x": text(*lines)} for lines in ("abcdefghij", "abcOeOghij", "+abcTeTghiJ")))
+    project.tovio("update", "a")
+    return agent
+
+
+@pytest.mark.parametrize(("keep", "lines"), [("ours", "OeO"), ("theirs", "TeT"), ("both", "OTeOT")])
+def test_to_decide_every_region_keeps_both_sides_other_edits(conflicted, keep, lines):
+    assert conflicted.call("resolve_conflict", path="x", keep=keep)["resolved"]
+    assert conflicted.read("x") == text(*f"+abc{lines}ghiJ")
+
+
+def test_a_region_that_was_decided_stays_so(conflicted):
+    conflicted.call("resolve_conflict", path="x", keep="theirs", region=1)
+    conflicted.call("resolve_conflict", path="x", keep="ours")
+    assert conflicted.read("x") == text(*"+abcOeTghiJ")
+
+
+def test_a_regions_line_is_that_of_the_file_as_the_agent_reads_it(conflicted):
+    [conflict] = conflicted.call("list_conflicts")["conflicts"]
+    lines = [region["line"] for region in conflict["regions"]]
+    assert lines == [4, 6] and [conflicted.read("x", start_line=n, end_line=n) for n in lines] == ["O\n"] * 2
+
+
+@pytest.mark.parametrize("first", ["write_file", "edit_file", "resolve_conflict"])
+def test_a_second_write_keeps_the_bases_edits_that_the_agent_has_not_seen(conflicted, first):
+    arguments = {
+        "write_file": {"content": text(*"abc1e1ghij")},
+        "edit_file": {"old_text": "O", "new_text": "1", "replace_all": True},
+        "resolve_conflict": {"keep": "theirs"},
+    }
+    conflicted.call(first, path="x", **arguments[first])
+    conflicted.commit({"x": text(*"abc2e2ghij")})
+    assert conflicted.code("write_file", path="x", content=text(*"abc3e3ghij")) == "TVO-LANE-013"
+    assert conflicted.read("x") == text(*"+abc2e2ghiJ")
+
+
+def test_both_sides_are_kept_on_lines_of_their_own_and_only_for_text(project):
+    agent = diverge(project, {"x": "b", "y": "\0"}, {"x": "o", "y": "\0o"}, {"x": "t", "y": "\0t"})
+    project.tovio("update", "a")
+    agent.call("resolve_conflict", path="x", keep="both")
+    assert agent.read("x") == "o\nt"
+    assert "binary" in agent.refusal("resolve_conflict", path="y", keep="both")["cause"]
+
+
+def test_a_change_in_passing_does_not_resolve_a_conflict(conflicted):
+    rename = {"glob": "*", "old_text": "e", "new_text": "E"}
+    assert (
+        conflicted.code("edit_files", edits=[rename]) == conflicted.code("set_executable", path="x") == "TVO-LANE-006"
+    )

@@ -15,7 +15,7 @@ import pytest
 
 from tests.support import Pipe
 from tests.tovio.project import ISOLATION, Agent
-from tovio.agent import commit, edit
+from tovio.agent.writing import commit, replace
 
 # Dies at the worst moments: just before a lane moves, and just after, while the stage still has the edits.
 DYING = """
@@ -84,7 +84,7 @@ def test_a_kill_around_the_move_of_the_lane(project, when):
 def test_a_commit_whose_server_has_died_does_not_overtake_a_later_edit(project):
     agent, orphan = project.hire("a", "**"), project.repository()._mover.child
     commit = agent.commit({"README.md": "changed"})["git_commit"]
-    project.git("branch", "-f", "agent/a", "main"), agent.write("README.md", "changed")
+    project.git("branch", "-f", "agent/a", "main"), agent.read("README.md"), agent.write("README.md", "changed")
     orphan.send(f"start\0update refs/heads/agent/a\0{commit}\0\0prepare\0".encode()), orphan.line(), orphan.line()
     (late := threading.Timer(0.2, orphan.send, [b"commit\0"])).start()
     agent.write("README.md", "# Shop\n")
@@ -205,6 +205,29 @@ def test_a_revocation_during_a_commit_stops_it(project, monkeypatch):
     assert project.tip("agent/a") == project.tip("main")
 
 
+def test_neither_a_revocation_nor_another_agent_waits_while_a_commit_writes_its_objects(project, monkeypatch):
+    slow, other, write = project.hire("slow", "**"), project.serve(project.agent("other", "**")), commit._write
+    monkeypatch.setattr("tovio.database.LOCK_WAIT_SECONDS", 0)
+
+    def write_slowly(*arguments):
+        assert other.commit({"other": "other"})["verified"]
+        project.tovio("agent", "revoke", "slow")
+        return write(*arguments)
+
+    slow.write("a", "a")
+    monkeypatch.setattr(commit, "_write", write_slowly)
+    assert slow.code("commit", message="m") == "TVO-TOKEN-003"
+    assert project.tip("agent/slow") == project.tip("main")
+
+
+def test_an_edit_that_another_server_makes_during_a_commit_is_committed_too(project, monkeypatch):
+    token, write, late = project.agent("a", "**"), commit._write, ["late"]
+    agent, rival = project.connect(token), project.connect(token)
+    monkeypatch.setattr(commit, "_write", lambda *a: (write(*a), late and rival.write(late.pop(), "x"))[0])
+    agent.commit({"early": "x"})
+    assert project.git("diff", "--name-only", "main", "agent/a").split() == ["early", "late"]
+
+
 def test_a_staged_file_that_is_damaged_on_disk_is_not_committed(project):
     agent = project.hire("a", "**")
     agent.write("a", "intact")
@@ -215,13 +238,13 @@ def test_a_staged_file_that_is_damaged_on_disk_is_not_committed(project):
     project.git("fsck", "--strict")
 
 
-def test_a_moved_file_whose_blob_has_been_pruned_is_not_committed(project):
+def test_a_staged_move_outlives_its_lane(project):
     agent = project.hire("a", "**")
     agent.commit({"a": "only here"})
     agent.call("move_file", source="a", destination="b")
-    project.git("branch", "-f", "agent/a", "main")
+    project.git("branch", "-D", "agent/a")
     project.git("reflog", "expire", "--expire=now", "--all"), project.git("gc", "-q", "--prune=now")
-    assert agent.code("commit", message="m") == "TVO-STORE-002"
+    assert agent.commit()["verified"] and project.git("show", "agent/a:b") == "only here"
     project.git("fsck", "--strict")
 
 
@@ -267,9 +290,9 @@ def test_memory_does_not_grow_with_each_version_of_a_wide_directory(project, mon
 
 
 def test_an_edit_is_made_again_if_another_server_replaces_the_file_that_it_is_reading(project, monkeypatch):
-    token, find, rivals = project.agent("a", "**"), edit.existing_file, ["one two"]
+    token, find, rivals = project.agent("a", "**"), replace.existing_file, ["one two"]
     agent, rival = project.connect(token), project.connect(token)
-    agent.write("x", "one")
-    monkeypatch.setattr(edit, "existing_file", lambda *a: (rivals and rival.write("x", rivals.pop()), find(*a))[1])
+    agent.write("x", "one"), rival.read("x")
+    monkeypatch.setattr(replace, "existing_file", lambda *a: (rivals and rival.write("x", rivals.pop()), find(*a))[1])
     agent.call("edit_file", path="x", old_text="one", new_text="1")
     assert rival.read("x", staged=True) == "1 two"

@@ -180,7 +180,7 @@ def test_with_enforcement_off_there_is_still_no_key_and_no_landing(vault, monkey
 
 def test_verified_is_the_result_of_really_verifying(vault, monkeypatch):
     monkeypatch.setattr(Keyring, "seal", lambda ring, policy, plaintext: bytes(plaintext))
-    monkeypatch.setattr("tovio.agent.commit.seal_of", lambda blob: seal_of(vault.blob("main:secrets/db.env")))
+    monkeypatch.setattr("tovio.agent.writing.commit.seal_of", lambda blob: seal_of(vault.blob("main:secrets/db.env")))
     assert vault.hire("a", "**", grant="secrets").commit({"secrets/x": "left in clear"})["verified"] is False
 
 
@@ -308,10 +308,6 @@ def test_a_sealed_rationale_is_for_its_author_and_every_human_later_ones_too(vau
     author.commit({"secrets/z": "z"}, reasoning_summary="clear on request", seal_rationale=False)
     assert "sealed by" not in vault.git("log", "agent/author") and "sealed on" not in vault.git("log", "agent/author")
     assert author.call("provenance_graph", target=by_default)["nodes"][-1]["text"] == "sealed by default"
-    vault.tovio("land", "author")
-    assert vault.hire("other", "**", grant="secrets").call("provenance_graph", target=by_default)["nodes"][-1][
-        "redacted"
-    ]
 
     later = vault.clone("later")
     later.tovio("init")
@@ -322,6 +318,10 @@ def test_a_sealed_rationale_is_for_its_author_and_every_human_later_ones_too(vau
     assert rationales(later) == ["clear on request", None, None]
     vault.tovio("human", "add", later.tovio("human", "show")["public_key"]), later.tovio("sync")
     assert rationales(later) == rationales(vault) == ["clear on request", "sealed on request", "sealed by default"]
+    vault.tovio("land", "author")
+    assert vault.hire("other", "**", grant="secrets").call("provenance_graph", target=by_default)["nodes"][-1][
+        "redacted"
+    ]
 
 
 def test_policies_may_not_overlap_in_any_spelling(vault):

@@ -9,11 +9,14 @@ import json
 import shutil
 from typing import NamedTuple
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
+from mcpcore.client import ConnectionLost
 from tests.tovio.project import Agent, Project
+from tovio.trust.branch import current_trust
 
 FILES = [
     "app/alpha.py",
@@ -36,9 +39,11 @@ COVERS = {
 OPERATIONS = ["read", "write", "delete", "commit", "conflict:resolve"]
 NEEDS = {"write_file": {"write"}, "edit_file": {"read", "write"}, "delete_file": {"delete"}, "commit": {"commit"}}
 NEEDS |= {"move_file": {"write", "delete"}, "discard_changes": {"write"}, "resolve_conflict": {"conflict:resolve"}}
+NEEDS |= {"edit_files": {"read", "write"}, "set_executable": {"write"}}
 
 paths = st.sampled_from(PATHS)
 scopes = st.lists(st.sampled_from(list(COVERS)), min_size=1, max_size=2)
+read_scopes = st.lists(st.sampled_from(list(COVERS)), max_size=1)
 denials = st.one_of(st.just([]), st.lists(st.sampled_from(OPERATIONS), max_size=2))
 picks = st.integers(0, 100)
 
@@ -52,13 +57,29 @@ def source(path, version):
     return f"def secret_of_{stem(path)}():\n    return shared({version!r})\n\ndef shared(x):\n    return x\n"
 
 
+def covered(globs):
+    return {path for glob in globs for path in COVERS[glob]}
+
+
+def readable(scope, read_scope):
+    return covered(scope) | covered(read_scope) - covered(["vault/**"])
+
+
 class Holder(NamedTuple):
     agent: Agent
     lane: str
     paths: set
+    readable: set
     operations: set
     has_key: bool
     lineage: tuple
+
+
+def raw(holder, tool, /, **arguments):
+    try:
+        return holder.agent.raw(tool, **arguments)
+    except ConnectionLost:  # a server ends the session of a token that has been revoked
+        return {"isError": True}
 
 
 class Machine(RuleBasedStateMachine):
@@ -76,30 +97,40 @@ class Machine(RuleBasedStateMachine):
     def pick(self, number):
         return self.holders[-1 - number % len(self.holders)]
 
-    @initialize(scope=scopes, deny=denials, has_key=st.booleans())
-    def first(self, scope, deny, has_key):
-        self.issue(scope, deny, has_key)
+    @initialize(scope=scopes, read=read_scopes, deny=denials, has_key=st.booleans())
+    def first(self, scope, read, deny, has_key):
+        self.issue(scope, read, deny, has_key)
 
-    @rule(scope=scopes, deny=denials, has_key=st.booleans())
-    def issue(self, scope, deny, has_key):
+    @rule(scope=scopes, read=read_scopes, deny=denials, has_key=st.booleans())
+    def issue(self, scope, read, deny, has_key):
         name = f"n{next(self.counter)}"
-        options = ({"deny": deny} if deny else {}) | ({"grant": "locked"} if has_key else {})
+        options = {option: value for option, value in {"deny": deny, "read": read}.items() if value}
+        options |= {"grant": "locked"} if has_key else {}
         agent = self.project.hire(name, *scope, can_delegate=True, base="main", **options)
-        covered = {path for glob in scope for path in COVERS[glob]}
-        self.holders.append(Holder(agent, f"agent/{name}", covered, {*OPERATIONS} - {*deny}, has_key, (name,)))
+        paths = covered(scope), readable(scope, read)
+        self.holders.append(Holder(agent, f"agent/{name}", *paths, {*OPERATIONS} - {*deny}, has_key, (name,)))
 
-    @rule(who=picks, scope=scopes, deny=denials, has_key=st.booleans(), inherit=st.booleans())
-    def delegate(self, who, scope, deny, has_key, inherit):
+    @rule(who=picks, scope=scopes, read=read_scopes, deny=denials, has_key=st.booleans(), inherit=st.booleans())
+    def delegate(self, who, scope, read, deny, has_key, inherit):
         parent, name = self.pick(who), f"n{next(self.counter)}"
         operations = (parent.operations if inherit else {*OPERATIONS}) - {*deny}
-        terms = {"scope": scope, "ops": sorted(operations), "grants": ["locked"] * has_key, "can_delegate": True}
-        result = parent.agent.raw("issue_sub_token", name=name, **terms)
+        terms = {"scope": scope, "read_scope": read, "ops": sorted(operations), "grants": ["locked"] * has_key}
+        result = raw(parent, "issue_sub_token", name=name, can_delegate=True, **terms)
         if not result.get("isError"):
-            covered, issued = {path for glob in scope for path in COVERS[glob]}, result["structuredContent"]
-            assert covered <= parent.paths and operations <= parent.operations and has_key <= parent.has_key
+            paths, issued = (covered(scope), readable(scope, read)), result["structuredContent"]
+            assert paths[0] <= parent.paths and paths[1] <= parent.readable
+            assert operations <= parent.operations and has_key <= parent.has_key
             assert self.revoked.isdisjoint(parent.lineage)
-            agent = self.project.connect(issued["token"])
-            self.holders.append(Holder(agent, issued["lane"], covered, operations, has_key, (*parent.lineage, name)))
+            agent = self.project.connect(issued["short_token"])
+            self.holders.append(Holder(agent, issued["lane"], *paths, operations, has_key, (*parent.lineage, name)))
+
+    @rule(who=picks, scope=scopes, only_to_read=st.booleans())
+    def widen(self, who, scope, only_to_read):
+        holder = self.pick(who)
+        if self.project.run("agent", "widen", holder.lane, "--read" if only_to_read else "--scope", *scope)[0] == 0:
+            assert len(holder.lineage) == 1
+            holder.paths.update([] if only_to_read else covered(scope))
+            holder.readable.update(readable([], scope), holder.paths)
 
     @rule(who=picks, really=st.integers(0, 3))
     def revoke(self, who, really):
@@ -120,6 +151,7 @@ class Machine(RuleBasedStateMachine):
         self.write(self.pick(who), path, commit)
 
     def write(self, holder, path, commit):
+        self.call(holder, "read_file", path=path)
         self.call(holder, "write_file", [path], path=path, content=source(path, next(self.counter)))
         if commit:
             self.call(holder, "commit", message="Work", reasoning_summary="Because")
@@ -129,7 +161,7 @@ class Machine(RuleBasedStateMachine):
         path=paths,
         other=paths,
         spelling=st.sampled_from(["{}", "./{}", "app/../{}"]),
-        action=st.integers(0, 5),
+        action=st.integers(0, 9),
     )
     def change(self, who, path, other, spelling, action):
         holder, spelled = self.pick(who), spelling.format(path)
@@ -143,6 +175,17 @@ class Machine(RuleBasedStateMachine):
             self.call(holder, "resolve_conflict", [path], path=spelled, keep="theirs")
         elif action == 4:
             self.call(holder, "discard_changes")
+        elif action == 5:
+            edit = {"old_text": "return x", "new_text": "return (x)"}
+            self.call(holder, "edit_files", [path], edits=[edit | {"path": spelled}, edit | {"glob": "*.txt"}])
+        elif action == 6:
+            self.call(
+                holder, "edit_files", edits=[{"glob": "**", "old_text": "return shared", "new_text": "return  shared"}]
+            )
+        elif action == 7:
+            self.call(holder, "set_executable", [path], path=spelled)
+        elif action == 8:
+            self.call(holder, "delete_file", path=spelled.rpartition("/")[0])
         else:
             self.call(holder, "commit", message="Work")
 
@@ -154,8 +197,12 @@ class Machine(RuleBasedStateMachine):
         for change in (self.call(holder, "log") or {"changes": []})["changes"]:
             self.call(holder, "diff", change=change["change_id"])
             self.call(holder, "provenance_graph", target=change["change_id"])
-        self.call(holder, "read_file", [path], path=path, staged=True)
+        for other in self.holders:
+            self.call(holder, "diff", lane=other.lane)
+        self.call(holder, "read_file", path=path)
+        self.call(holder, "log", path=folder)
         self.call(holder, "search_text", query="secret")
+        self.call(holder, "search_text", query="shared", glob="*.{py,txt}", context=2)
         self.call(holder, "list_files", path=folder)
         self.call(holder, "provenance_graph", target=folder)
         self.call(holder, "search_symbols", query="secret_of")
@@ -165,13 +212,13 @@ class Machine(RuleBasedStateMachine):
 
     def call(self, holder, tool, targets=(), /, **arguments):
         before = holder.agent.session.repo.tip(holder.lane)
-        result = holder.agent.raw(tool, **arguments)
+        result = raw(holder, tool, **arguments)
         reply, asked = json.dumps(result), json.dumps(arguments)
         assert "Internal error" not in reply
         for path in PATHS:
-            if path not in holder.paths and stem(path) not in asked:
+            if path not in holder.readable and stem(path) not in asked:
                 assert stem(path) not in reply, (tool, path)
-            if path not in holder.paths or (path.startswith("vault/") and not holder.has_key):
+            if path not in holder.readable or (path.startswith("vault/") and not holder.has_key):
                 assert f"secret_of_{stem(path)}" not in reply, (tool, path)
         if result.get("isError"):
             return None
@@ -180,11 +227,15 @@ class Machine(RuleBasedStateMachine):
         if tool == "commit":
             assert result["structuredContent"]["verified"]
             targets = self.project.git("diff", "--name-only", "--no-renames", before, holder.lane).split()
+        elif tool in NEEDS:
+            session = holder.agent.session
+            targets = [*targets, *session.lane.view(current_trust(session.repo)).edits]
         assert set(targets) <= holder.paths
         assert holder.has_key or not any(path.startswith("vault/") for path in targets)
         return result.get("structuredContent", True)
 
 
+@pytest.mark.slow
 def test_no_token_sees_or_changes_what_it_or_an_ancestor_may_not(blank, tmp_path_factory):
     blank.create(files={path: source(path, "first") for path in FILES})
     blank.tovio("policy", "add", "locked", "--path", "vault/**")
@@ -192,5 +243,5 @@ def test_no_token_sees_or_changes_what_it_or_an_ancestor_may_not(blank, tmp_path
     blank.git("switch", "-q", "--detach")
     run_state_machine_as_test(
         lambda: Machine(blank.path.parent, tmp_path_factory.mktemp("run") / "copy"),
-        settings=settings(max_examples=16, stateful_step_count=20, phases=[Phase.generate]),
+        settings=settings(max_examples=settings().max_examples // 6, stateful_step_count=20, phases=[Phase.generate]),
     )

@@ -49,7 +49,7 @@ def test_a_session_from_start_to_commit_through_a_pipe(project):
     }
     staged = agent.call("diff")
     assert staged["of"] == "stage"
-    assert [file["status"] for file in staged["files"]] == ["added", "deleted", "added", "modified", "deleted"]
+    assert [file["status"] for file in staged["files"]] == ["added", "deleted", "renamed", "modified"]
 
     result = agent.call("commit", message="Say bye", reasoning_summary="It was time")
     assert re.fullmatch("chg:[0-9a-f]{12}", result["change_id"])
@@ -105,19 +105,19 @@ def test_every_read_tool_needs_read_and_every_write_tool_its_operation(project):
     assert keeper.refusal("move_file", source="README.md", destination="a")["context"] == {"op": "Delete"}
 
 
-def test_read_file_gives_what_is_committed_and_says_when_more_is_staged(project):
+def test_read_file_gives_the_stage_unless_asked_for_what_is_committed(project):
     agent = project.hire("a", "**")
     agent.write("README.md", "one\ntwo\nthree")
     agent.write("new.txt", "new")
-    first, second = agent.raw("read_file", path="README.md")["content"]
+    first, second = agent.raw("read_file", path="README.md", staged=False)["content"]
     assert first["text"] == "# Shop\n" and "staged_edit" in json.loads(second["text"])
-    assert "staged: true" in agent.refusal("read_file", path="new.txt")["cause"]
+    assert "only staged" in agent.refusal("read_file", path="new.txt", staged=False)["cause"]
     for lines, text in (
         ({"start_line": 2}, "two\nthree"),
         ({"end_line": 1}, "one\n"),
         ({"start_line": 3, "end_line": 10**30}, "three"),
     ):
-        assert agent.read("README.md", staged=True, **lines) == text
+        assert agent.read("README.md", **lines) == text
     assert "has 3 lines" in agent.refusal("read_file", path="README.md", staged=True, start_line=4)["cause"]
     assert agent.code("read_file", path="README.md", start_line=2, end_line=1) == "TVO-MCP-003"
     assert [agent.code("read_file", path=path) for path in ("nope", "src", ".")] == [
@@ -219,6 +219,9 @@ def test_edit_file_refuses_no_match_and_several(project):
         ("edit_file", {"path": "big", "old_text": "a", "new_text": "b" * 2000, "replace_all": True}, "TVO-MCP-005"),
         ("commit", {"message": " \n"}, "TVO-MCP-003"),
         ("commit", {"message": "a\0b"}, "TVO-MCP-003"),
+        ("commit", {"message": "a\x1b[2Jb"}, "TVO-MCP-003"),
+        ("commit", {"message": "a\x9b2Jb"}, "TVO-MCP-003"),
+        ("commit", {"message": "shown\rhidden"}, "TVO-MCP-003"),
         ("commit", {"message": "a" * 20_001}, "TVO-MCP-005"),
         ("search_text", {"query": "(", "regex": True}, "TVO-MCP-003"),
         ("list_files", {"glob": "../*"}, "TVO-MCP-003"),
@@ -363,7 +366,7 @@ def test_a_bom_hides_nothing_from_a_search_and_a_file_may_look_sealed(project):
 
 
 def test_a_file_past_the_limit_is_refused_or_marked_and_the_rest_is_served(project, monkeypatch):
-    for module in "lanes.lane", "agent.search":
+    for module in "lanes.lane", "agent.places":
         monkeypatch.setattr(f"tovio.{module}.MAX_FILE_BYTES", 1000)
     project.commit({"big": "x" * 1001, "small": "x" * 1000})
     agent = project.hire("a", "big", "small")

@@ -7,18 +7,17 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from mcpcore.enforcement import Denied
-from tovio.agent.conflict_text import Texts
-from tovio.agent.edit import plan_write
 from tovio.agent.paging import PAGE_SIZE, Position, cut, fill, position_of
 from tovio.agent.permit import AgentPermit
-from tovio.agent.read import files_under
+from tovio.agent.places import files_under
+from tovio.agent.writing.conflict_text import Texts
+from tovio.agent.writing.draft import KNOWN, MERGED, Draft, stage
 from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git import diff3
 from tovio.git.content import as_text
 from tovio.git.tree import Tree, as_file, as_tree, lies_in, printable
 from tovio.lanes.changes import Conflict
-from tovio.lanes.lane import Plan, View
 from tovio.lanes.merge import merged_mode
 from tovio.trust.permit import explain
 
@@ -65,7 +64,8 @@ def _rows(permit: AgentPermit, conflict: Conflict, first: tuple[int, int]) -> It
             if str(index) not in chosen and (index, part) >= first:
                 shown = {name: as_text(region[n][starts[n] : ends[n]]) for n, name in enumerate(region._fields)}
                 more = {} if ends == list(map(len, region)) else {"continues": True}
-                yield (index, f"{part} {conflict.path}"), row | {"regions": [{"region": index, **shown, **more}]}
+                place = {"region": index, "line": texts.line(index)}
+                yield (index, f"{part} {conflict.path}"), row | {"regions": [place | shown | more]}
 
 
 def _cuts(region: diff3.Region) -> Iterator[list[int]]:
@@ -78,42 +78,54 @@ def _cuts(region: diff3.Region) -> Iterator[list[int]]:
 
 
 def resolve_conflict(permit: AgentPermit, path: str, keep: str, region: int | None) -> Json:
-    left: list[int] = []
-
-    def plan(view: View) -> Plan:
-        conflict = next((c for name, c in view.conflicts.items() if lies_in(name, path) and lies_in(path, name)), None)
-        if not conflict or conflict.path in view.edits:
-            raise TovioError("not-found", what="open conflict in", name=printable(path))
-        if region is None:
-            return _whole_side(permit, view, conflict, keep)
-        texts = Texts(permit, view, conflict)
-        if region >= texts.count:
-            problem = f"The conflict has {texts.count} regions, counted from 0. Omit `region` to keep a whole side."
-            raise TovioError("bad-arguments", problem=problem)
-        if not conflict.ours or not conflict.theirs:
-            return _whole_side(permit, view, conflict, keep)
-        chosen = view.choices.get(conflict.path, {}) | {str(region): keep}
-        left[:] = [index for index in range(texts.count) if str(index) not in chosen]
-        if left:
-            return Plan(choices=view.choices | {conflict.path: chosen})
-        text = texts.merged(chosen[str(index)] for index in range(texts.count))
-        return plan_write(permit, conflict.path, merged_mode(conflict.base, conflict.ours, conflict.theirs), text)
-
-    permit.stage(plan)
+    left = stage(permit, lambda draft: _resolve(draft, path, keep, region))
     result = {"path": printable(path), "kept": keep, "resolved": not left, "regions_left": left[:_REGIONS_NAMED]}
     return result | ({"more_regions_left": len(left) - _REGIONS_NAMED} if len(left) > _REGIONS_NAMED else {})
 
 
-def _whole_side(permit: AgentPermit, view: View, conflict: Conflict, keep: str) -> Plan:
-    path = conflict.path
+def _resolve(draft: Draft, path: str, keep: str, region: int | None) -> list[int]:
+    """Decides one region, or all that are still open. Returns those that are left."""
+    view = draft.view
+    conflict = next((c for name, c in view.conflicts.items() if lies_in(name, path) and lies_in(path, name)), None)
+    if not conflict or conflict.path in view.edits:
+        raise TovioError("not-found", what="open conflict in", name=printable(path))
+    path, ours, theirs = conflict.path, conflict.ours, conflict.theirs
+    needs_texts = region is not None or (conflict.kind in ("text", "add/add"))
+    texts = Texts(draft.permit, view, conflict) if needs_texts else None
+    if texts and region is not None and region >= texts.count:
+        problem = f"The conflict has {texts.count} regions, counted from 0. Omit `region` to decide it whole."
+        raise TovioError("bad-arguments", problem=problem)
+    if not (texts and texts.count and ours and theirs):
+        _whole_side(draft, conflict, keep)
+        return []
+    earlier = view.choices.get(path, {})
+    chosen = (
+        dict.fromkeys(map(str, range(texts.count)), keep) | earlier if region is None else earlier | {str(region): keep}
+    )
+    if left := [index for index in range(texts.count) if str(index) not in chosen]:
+        draft.choices = view.choices | {path: chosen}
+        return left
+    text = texts.merged(chosen[str(index)] for index in range(texts.count))
+    knowledge = draft.knowledge(path)
+    if knowledge == KNOWN and conflict.kind == "text" and text != texts.whole.ours:
+        knowledge = MERGED
+    draft.put(path, draft.blob(path, merged_mode(conflict.base, ours, theirs), text), knowledge)
+    return []
+
+
+def _whole_side(draft: Draft, conflict: Conflict, keep: str) -> None:
+    permit, view, path = draft.permit, draft.view, conflict.path
+    if keep == "both":
+        problem = f"Only regions of text can be kept `both`. This conflict is {conflict.kind}: keep `ours` or `theirs`."
+        raise TovioError("bad-arguments", problem=problem)
     if keep == "ours":  # which the tree has already; staging the path as it is marks the conflict resolved
         files = {path: view.committed.file(path)}
     else:
         files = {name: None for name, _ in files_under(permit, path)} | {path: as_file(conflict.theirs)}
         files |= Tree(permit.repo, as_tree(conflict.theirs)).walk(prefix=f"{path}/")
     permit.require("conflict:resolve", paths=list(files))
-    return Plan(files).and_then(
-        plan_write(permit, name, entry.mode, *permit.reveal(view, name, entry))
-        for name, entry in files.items()
-        if entry and entry.kind == "file" and permit.trust.policy_for(name)
-    )
+    for name, entry in files.items():
+        if entry and entry.kind == "file" and not permit.is_clear(name):
+            entry = draft.blob(name, entry.mode, *permit.reveal(view, name, entry))
+        # A file that is taken from the base has been shown in no region, so it must be read before it is overwritten.
+        draft.put(name, entry, draft.knowledge(name) if keep == "ours" or not entry else None)
