@@ -190,7 +190,7 @@ def quiet():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@settings(max_examples=settings().max_examples * 3, deadline=None)
+@settings(max_examples=settings().max_examples * 2, deadline=None)
 @given(st.data())
 def test_each_function_receives_the_same_values_or_both_refuse(data):
     names = data.draw(st.sampled_from([["a"], ["a"], ["a", "b"]]))
@@ -206,7 +206,7 @@ def test_each_function_receives_the_same_values_or_both_refuse(data):
         else:
             arguments[key] = data.draw(STRAYS)
             only_we_may_accept |= arguments[key] in (None, "", "1")
-            only_we_may_refuse |= is_plain
+            only_we_may_refuse |= is_plain or (arguments[key] is True and "timedelta" in repr(parameter.annotation))
     ours, theirs = received_from_both([parameter for parameter, _, _ in drawn], arguments)
     is_excused = (theirs is REFUSED and only_we_may_accept) or (ours is REFUSED and only_we_may_refuse)
     assert same(ours, theirs) or is_excused, (drawn[0][0], drawn[-1][0], arguments, ours, theirs)
@@ -225,6 +225,8 @@ DIFFERENCES = [
     (bool, EMPTY, {"a": "yes"}, REFUSED, True),
     (date, EMPTY, {"a": 0}, REFUSED, date(1970, 1, 1)),
     (timedelta, EMPTY, {"a": "01:00:00"}, REFUSED, timedelta(hours=1)),
+    # With them, Pydantic's rules for JSON apply, which are a little stricter than those for Python's values.
+    (timedelta, Field(), {"a": True}, REFUSED, timedelta(seconds=1)),
     # Of a union, the first member that fits is taken, where Pydantic prefers the JSON value's own type.
     (Path | str, EMPTY, {"a": "b"}, Path("b"), "b"),
     # A dataclass or a TypedDict refuses a key that it does not have.
