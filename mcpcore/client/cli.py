@@ -120,7 +120,9 @@ def _table(pairs: list[str], separator: str, rule: str) -> dict[str, str]:
 
 def _options(given: argparse.Namespace) -> Options:
     headers = {name: value.strip() for name, value in _table(given.header, ":", "a header is NAME: VALUE").items()}
-    options: Options = {"timeout": given.timeout, "version": given.protocol, "token": given.token, "headers": headers}
+    options: Options = {"timeout": given.timeout, "version": given.protocol}
+    if given.token or headers:
+        options |= {"token": given.token, "headers": headers}
     if given.oauth or given.oauth_store:
         from .oauth import OAuth
 
@@ -128,7 +130,8 @@ def _options(given: argparse.Namespace) -> Options:
     if given.verbose:
         options["log_level"] = "debug"
         options["on_notification"] = lambda message: _tell(f"{message['method']} {json.dumps(message['params'])}\n")
-        options["stderr"] = None if given.url else _tell
+    if given.verbose and not given.url:
+        options["stderr"] = _tell
     if sys.stdin and sys.stdin.isatty():
         options["elicit"] = _ask_user
     return options

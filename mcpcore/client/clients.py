@@ -8,9 +8,9 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from functools import partial, wraps
 from threading import get_ident, main_thread
 
-from .connection import Settings
+from .connection import QUESTIONS, Settings
 from .conversation import Conversation
-from .runtime import AsyncRuntime, Runtime
+from .runtime import Runtime
 from .transport import Transport, start_thread
 
 TYPE_CHECKING = False
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from typing import Any, Concatenate, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
     from ..server import Server
+    from .async_runtime import AsyncRuntime
     from .connection import Responder
     from .oauth import OAuth
     from .runtime import Steps
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
         roots: Responder | None
         on_notification: Callable[[Json], object] | None
         log_level: str | None
-        validate: bool
         client_info: Json | None
         extensions: Mapping[str, Json | None] | None
         env: Mapping[str, str] | None
@@ -52,18 +52,7 @@ if TYPE_CHECKING:
         raise_exceptions: bool
 
 
-_OPTIONS = {
-    "timeout",
-    "version",
-    "elicit",
-    "sample",
-    "roots",
-    "on_notification",
-    "log_level",
-    "validate",
-    "client_info",
-    "extensions",
-}
+_OPTIONS = {*QUESTIONS, "timeout", "version", "on_notification", "log_level", "client_info", "extensions"}
 _TRANSPORT_OPTIONS = {
     "a command": ("env", "cwd", "stderr"),
     "a URL": ("token", "headers", "auth", "ssl_context"),
@@ -71,19 +60,9 @@ _TRANSPORT_OPTIONS = {
 }
 
 
-def _settings(options: Mapping[str, Any]) -> Settings:
-    if unknown := options.keys() - _OPTIONS.union(*_TRANSPORT_OPTIONS.values()):
-        raise TypeError(f"a client has no option {min(unknown)!r}")
-    return Settings(options)
-
-
-def _transport_factory(target: object, runtime: Runtime, options: Mapping[str, Any]) -> Callable[[], Transport]:
+def _conversation(target: object, runtime: Runtime, options: Mapping[str, Any]) -> Conversation:
     make: Callable[..., Transport]
     if isinstance(target, str):
-        if not target.lower().startswith(("http://", "https://")):
-            raise ValueError(
-                'a URL starts with http:// or https://, and a command is a list, as in ["python", "calc.py"]'
-            )
         from .http import HttpTransport
 
         kind, make = "a URL", partial(HttpTransport, target)
@@ -95,10 +74,10 @@ def _transport_factory(target: object, runtime: Runtime, options: Mapping[str, A
         from .inprocess import InProcessTransport
 
         kind, make = "a Server", partial(InProcessTransport, target, runtime)
-    for other, names in _TRANSPORT_OPTIONS.items():
-        if other != kind and (misplaced := [name for name in names if options.get(name)]):
-            raise TypeError(f"{misplaced[0]} is an option for {other}, and the target is {kind}")
-    return partial(make, **{name: options[name] for name in _TRANSPORT_OPTIONS[kind] if name in options})
+    own = {name: value for name, value in options.items() if name not in _OPTIONS and value is not None}
+    for name in own.keys() - _TRANSPORT_OPTIONS[kind]:
+        raise TypeError(f"a client of {kind} has no option {name!r}")
+    return Conversation(partial(make, **own), runtime, Settings(options))
 
 
 class _Common:
@@ -168,7 +147,6 @@ class Client(_Common):
         roots: Answers the server's requests for the client's folders, in the same way.
         on_notification: Is called with each notification: logs, progress, and changes to lists and resources.
         log_level: The lowest level of the logs that the server should send.
-        validate: Whether to check each tool's structured content against its output schema.
         client_info: The `name` and `version` that the server is told.
         extensions: The extensions to declare, each with its settings. Tasks are declared unless they map to `None`.
         env: For a command: the variables that it gets besides basic ones such as `PATH`. By default it gets all.
@@ -184,7 +162,7 @@ class Client(_Common):
 
     def __init__(self, target: Target, **options: Unpack[Options]) -> None:
         runtime = self._runtime = Runtime()
-        self._conversation = Conversation(_transport_factory(target, runtime, options), runtime, _settings(options))
+        self._conversation = _conversation(target, runtime, options)
         runtime.run(self._conversation.connect())
         self._close_when_forgotten()
 
@@ -217,7 +195,7 @@ class AsyncClient(_Common):
     """
 
     def __init__(self, target: Target, **options: Unpack[Options]) -> None:
-        self._target, self._options, self._settings = target, options, _settings(options)
+        self._target, self._options = target, options
         self._runtime: AsyncRuntime | None = None
 
     async def __aenter__(self) -> Self:
@@ -228,11 +206,11 @@ class AsyncClient(_Common):
 
     async def connect(self) -> Self:
         """Opens the connection, where `async with` does not fit. `close` must then be awaited too."""
+        from .async_runtime import AsyncRuntime
+
         await self.close()
         runtime = AsyncRuntime()
-        self._conversation = Conversation(
-            _transport_factory(self._target, runtime, self._options), runtime, self._settings
-        )
+        self._conversation = _conversation(self._target, runtime, self._options)
         await runtime.run_async(self._conversation.connect())
         self._runtime = runtime
         if not self._conversation.connection.transport.uses_loop:

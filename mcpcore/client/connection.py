@@ -10,13 +10,13 @@ from collections.abc import Callable, Generator, Mapping
 from functools import partial
 from threading import RLock
 
-from jsonrpc_stdio import INTERNAL_ERROR, METHOD_NOT_FOUND, Peer, Reply, RpcError, decode, encode, extend
+from jsonrpc_stdio import INTERNAL_ERROR, METHOD_NOT_FOUND, Outlet, Peer, Reply, RpcError, decode, encode, extend
 
 from .. import __version__
 from ..protocol.revisions import CAPABILITIES_KEY, LEGACY, LOG_LEVEL_KEY, LOG_LEVELS, PREFIX, TASKS, VERSION_KEY
 from .errors import Cancelled, ConnectionLost, ProtocolError, Timeout, excerpt
 from .runtime import Runtime
-from .transport import Clock, Inbox, Message, Replies, Transport, field
+from .transport import Clock, Inbox, Message, Transport, field
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ MAX_OPEN_QUESTIONS = 16
 MAX_UNREAD_PROGRESS = 2000
 _OPENINGS = ("initialize", "server/discover")
 # Each option that answers a kind of question: the question's method, and the capability that declares it.
-_QUESTIONS: dict[str, tuple[str, Json]] = {
+QUESTIONS: dict[str, tuple[str, Json]] = {
     "elicit": ("elicitation/create", {"elicitation": {"form": {}, "url": {}}}),
     "sample": ("sampling/createMessage", {"sampling": {}}),
     "roots": ("roots/list", {"roots": {}}),
@@ -53,13 +53,12 @@ class Settings:
         if self.log_level not in (None, *LOG_LEVELS):
             raise ValueError(f"a log level is one of {', '.join(LOG_LEVELS)}")
         self.version: str | None = options.get("version")
-        self.validate = bool(options.get("validate"))
         self.on_notification: Callable[[Json], object] | None = options.get("on_notification")
         self.client_info: Json = options.get("client_info") or {"name": "mcpcore", "version": __version__}
         extensions = {TASKS: {}, **(options.get("extensions") or {})}
         self.capabilities: Json = {"extensions": {name: it for name, it in extensions.items() if it is not None}}
         self.responders: dict[str, Responder] = {}  # by the method that each answers
-        for option, (method, capability) in _QUESTIONS.items():
+        for option, (method, capability) in QUESTIONS.items():
             if responder := options.get(option):
                 self.responders[method] = responder
                 self.capabilities |= capability
@@ -81,7 +80,7 @@ class Request(Message):
     on_end: Callable[[object], None] | None = None  # set for a listen, which outlasts the operation that opened it
 
 
-class Connection(Peer):
+class Connection(Peer, Outlet):
     def __init__(self, transport: Transport, runtime: Runtime, settings: Settings) -> None:
         super().__init__({})
         self.transport = transport
@@ -91,7 +90,6 @@ class Connection(Peer):
         self.version: str | None = None
         self.error: Exception | None = None  # why nothing more can be sent
         self.modern = False
-        self.on_tools_changed: Callable[[], None] = lambda: None
         self._envelope: Json = {}
         self._encoded_envelope = ""
         self._take = transport.take if runtime.blocks else runtime.inbox.take
@@ -99,7 +97,6 @@ class Connection(Peer):
         self._sleeping: set[Inbox] = set()
         self._questions: dict[int | str, Reply] = {}
         self._lock = RLock()  # keeps a question from being put in an inbox that nobody reads any more
-        self._replies = Replies(lambda text: self.transport.send(Message(self.version, text)))
 
     def speak(self, version: str) -> None:
         settings = self.settings
@@ -139,7 +136,7 @@ class Connection(Peer):
         request.on_end = on_end
         return request, field((yield from self._await(request, deadline)), "notifications", dict)
 
-    def notify(self, method: str, **params: object) -> None:
+    def notify(self, method: str, params: Any) -> None:
         text = encode({"jsonrpc": "2.0", "method": method, "params": params})
         self.transport.send(Message(self.version, text, method, params))
 
@@ -149,7 +146,7 @@ class Connection(Peer):
             self.transport.hang_up(request)
             # Over modern HTTP, to hang up is to cancel.
             if request.method not in _OPENINGS and not (self.modern and self.transport.is_http):
-                self.notify("notifications/cancelled", requestId=request.id)
+                self.notify("notifications/cancelled", {"requestId": request.id})
 
     def abandon_all(self) -> None:
         for pending in self._pending.copy().values():
@@ -251,7 +248,7 @@ class Connection(Peer):
         match member:
             case {"method": _}:
                 if "id" not in member or not self.modern:  # a modern client never sends a response
-                    self.dispatch(member, self._replies)
+                    self.dispatch(member, self)
             case {"error": error, "id": int(request_id)} if request is None:
                 self.settle(request_id, rpc_error(error))
             case {"error": error}:  # it lacks the id, when the server could not read the request
@@ -290,12 +287,14 @@ class Connection(Peer):
 
     # What the server sends of its own accord.
 
+    def finish(self, encoded: str | None, error: RpcError | None = None) -> None:
+        if encoded:
+            self.transport.send(Message(self.version, encoded))
+
     def notice(self, method: str, params: Any) -> None:
         match method, params:
             case "notifications/progress", {"progressToken": token, "progress": int() | float() as done}:
                 self._report_progress(token, done, params.get("total"), params.get("message"))
-            case "notifications/tools/list_changed", _:
-                self.on_tools_changed()
             case "notifications/cancelled", {"requestId": int() | str() as request_id}:
                 if reply := self._questions.get(request_id):
                     reply.finish(None)

@@ -7,17 +7,9 @@ from contextlib import suppress
 from itertools import count
 from operator import call
 
-from jsonrpc_stdio import INTERNAL_ERROR, METHOD_NOT_FOUND, RpcError, encode
+from jsonrpc_stdio import METHOD_NOT_FOUND, RpcError, encode
 
-from ..protocol.revisions import (
-    HEADER_MISMATCH,
-    LEGACY,
-    MISSING_CAPABILITY,
-    MODERN,
-    NEWEST_LEGACY,
-    TASKS,
-    UNSUPPORTED_VERSION,
-)
+from ..protocol.revisions import HEADER_MISMATCH, LEGACY, MISSING_CAPABILITY, MODERN, TASKS, UNSUPPORTED_VERSION
 from .connection import Connection, Deadline, Settings, rpc_error
 from .errors import Cancelled, ClientError, ConnectionLost, HTTPError, ProtocolError, SessionExpired, Timeout, excerpt
 from .runtime import Runtime
@@ -34,7 +26,7 @@ if TYPE_CHECKING:
 PROBE_SECONDS = 5  # how long a server on stdio may ignore `server/discover` before it is taken for a legacy one
 MAX_PAGES = 10_000
 MAX_ROUNDS = 100
-_CHANGING_LISTS = ("tools", "prompts", "resources")
+_LISTS = ("tools", "prompts", "resources")
 
 
 class Conversation:
@@ -42,9 +34,9 @@ class Conversation:
         self._make_transport = make_transport
         self._runtime = runtime
         self._settings = settings
-        self.connection = self._new_connection()
+        self.connection = Connection(self._make_transport(), self._runtime, self._settings)
         self.hello: Json = {}
-        self._tools: dict[str, Json] | None = None  # as last listed
+        self._header_paths: dict[str, dict[str, tuple[str, ...]]] | None = None  # by tool, as last listed
         self._subscribed: dict[str | None, Message | None] = {}  # each URI's listen; `None` stands for the lists
         self._session = 0  # counts the handshakes of a legacy connection
         self._renewals = [0]  # holds the session's number until some caller takes on its renewal
@@ -73,11 +65,6 @@ class Conversation:
         """Cancels what is in flight and ends the connection. A child process has exited when this returns."""
         yield self._runtime.blocking(self.connection.close)
 
-    def _new_connection(self) -> Connection:
-        connection = Connection(self._make_transport(), self._runtime, self._settings)
-        connection.on_tools_changed = lambda: setattr(self, "_tools", None)
-        return connection
-
     def _find_era(self, deadline: Deadline) -> Steps[None]:
         is_http = self.connection.transport.is_http
         probe = deadline if is_http else self.connection.deadline(min(PROBE_SECONDS, deadline.seconds / 2))
@@ -99,7 +86,7 @@ class Conversation:
                 raise
             if isinstance(error, ConnectionLost):  # some legacy servers die of a method that they do not know
                 yield from self.close()
-                self.connection = self._new_connection()
+                self.connection = Connection(self._make_transport(), self._runtime, self._settings)
                 self.connection.transport.open(self.connection)
         if MODERN.version in offered:
             return (yield from self._discover(MODERN.version, deadline))
@@ -129,17 +116,13 @@ class Conversation:
         if (agreed := self.hello.get("protocolVersion")) not in list(LEGACY):
             raise ProtocolError(f"The server offers the version {excerpt(agreed)}, which this client does not speak.")
         connection.speak(str(agreed))
-        connection.notify("notifications/initialized")
+        connection.notify("notifications/initialized", {})
         if settings.on_notification or settings.responders:
             yield self._runtime.blocking(connection.transport.open_stream)
-        if settings.log_level and "logging" in self._capabilities:
+        if settings.log_level and "logging" in field(self.hello, "capabilities", dict):
             yield from connection.exchange("logging/setLevel", {"level": settings.log_level}, deadline)
         for uri in list(self._subscribed):
             yield from connection.exchange("resources/subscribe", {"uri": uri}, deadline)
-
-    @property
-    def _capabilities(self) -> Json:
-        return field(self.hello, "capabilities", dict)
 
     # Requests.
 
@@ -198,20 +181,17 @@ class Conversation:
         for round in range(MAX_ROUNDS):
             result = yield from self._send(method, params | retry if retry else params, deadline, progress)
             kind = result.get("resultType", "complete") if self.connection.modern else "complete"
+            if kind == "complete":
+                return result
             if kind == "task":
-                result = yield from self._follow_task(result, deadline)
-            elif kind == "input_required":
-                retry = {"requestState": result["requestState"]} if "requestState" in result else {}
-                if answers := (yield from self._answer(field(result, "inputRequests", dict))):
-                    retry["inputResponses"] = answers
-                else:  # the server only wants to be asked again
-                    yield from self.connection.sleep(min(0.02 * round, 1), deadline, method)
-                continue
-            elif kind != "complete":
+                return (yield from self._follow_task(result, deadline))
+            if kind != "input_required":
                 raise ProtocolError(f"The result of {method} has the unknown resultType {excerpt(kind)}.")
-            if self._settings.validate and method == "tools/call" and not result.get("isError"):
-                _check_output(result, (yield from self._definition(params, deadline)))
-            return result
+            retry = {"requestState": result["requestState"]} if "requestState" in result else {}
+            if answers := (yield from self._answer(field(result, "inputRequests", dict))):
+                retry["inputResponses"] = answers
+            else:  # the server only wants to be asked again
+                yield from self.connection.sleep(min(0.02 * round, 1), deadline, method)
         raise ProtocolError(f"The server still asked for input after {MAX_ROUNDS} rounds of {method}.")
 
     def _answer(self, questions: Json) -> Steps[Json]:
@@ -233,7 +213,7 @@ class Conversation:
         except RpcError as error:
             if not (has_headers and error.code == HEADER_MISMATCH):
                 raise
-            self._tools = None
+            yield from self._list_tools(deadline)
             headers = yield from self._argument_headers(params, deadline)
         return (yield from connection.exchange(method, params, deadline, progress, headers))
 
@@ -246,7 +226,7 @@ class Conversation:
                 yield from self.connection.sleep(0.01, deadline, "a new session")
             return
         try:
-            yield from self._initialize(self.connection.version or NEWEST_LEGACY.version, deadline)
+            yield from self._initialize(str(self.connection.version), deadline)
         finally:
             self._renewals.append(session + 1)
             self._session = session + 1
@@ -255,32 +235,27 @@ class Conversation:
         connection, reference = self.connection, {"taskId": field(task, "taskId", str)}
         answered: set[str] = set()
         try:
-            for poll in count():
-                match task:
+            while True:
+                match task := (yield from connection.exchange("tasks/get", reference, deadline)):
                     case {"status": "completed", "result": dict(result)}:
                         return result
-                    case {"status": "failed", "error": error}:
-                        raise rpc_error(error)
-                    case {"status": "failed" | "completed" | "cancelled" as status} if poll:
-                        if status == "cancelled":
-                            raise Cancelled("The server cancelled the task.")
-                        raise RpcError(INTERNAL_ERROR, f"The task ended with no result: {task.get('statusMessage')}")
-                    case {"status": "input_required", "inputRequests": dict(questions)} if questions.keys() - answered:
+                    case {"status": "completed" | "failed"}:
+                        raise rpc_error(task.get("error"))
+                    case {"status": "cancelled"}:
+                        raise Cancelled("The server cancelled the task.")
+                    case {"inputRequests": dict(questions)} if questions.keys() - answered:
                         answers = yield from self._answer({k: it for k, it in questions.items() if k not in answered})
                         answered.update(answers)
-                        yield from connection.exchange(
-                            "tasks/update", reference | {"inputResponses": answers}, deadline
-                        )
+                        update = reference | {"inputResponses": answers}
+                        yield from connection.exchange("tasks/update", update, deadline)
                 interval = task.get("pollIntervalMs")
                 interval = min(max(interval, 10), 3_600_000) if isinstance(interval, int | float) else 1000
-                yield from connection.sleep(interval / 1000 if poll else 0, deadline, "a task")
-                task = yield from connection.exchange("tasks/get", reference, deadline)
+                yield from connection.sleep(interval / 1000, deadline, "a task")
         except BaseException as error:
             if task.get("status") in ("working", "input_required") and not isinstance(error, GeneratorExit):
                 with suppress(RpcError, ClientError):
                     yield from connection.exchange("tasks/cancel", reference, connection.deadline(1))
             raise
-        raise AssertionError("unreachable")
 
     # Lists.
 
@@ -325,24 +300,30 @@ class Conversation:
 
     def _list_tools(self, deadline: Deadline) -> Steps[list[Json]]:
         tools = yield from self._list("tools/list", "tools", deadline)
-        if self.connection.modern and self.connection.transport.is_http:
-            tools = [tool for tool in tools if _header_paths(tool) is not None]
-        self._tools = _by_name(tools)
-        return tools
+        if not (self.connection.modern and self.connection.transport.is_http):
+            return tools
+        from logging import getLogger
 
-    def _definition(self, call: Json, deadline: Deadline) -> Steps[Json]:
-        if (tools := self._tools) is None:
-            tools = {}
-            with suppress(RpcError, HTTPError):  # a caller may be allowed to call and not to list
-                tools = _by_name((yield from self._list_tools(deadline)))
-            self._tools = tools
-        return tools.get(field(call, "name", str), {})
+        from ..protocol.headers import header_arguments
+
+        paths = {}
+        for tool in tools:
+            try:
+                paths[field(tool, "name", str)] = header_arguments(field(tool, "inputSchema", dict))
+            except ValueError as error:
+                getLogger("mcpcore").warning("Leaving out the tool %s: %s", excerpt(tool.get("name")), excerpt(error))
+        self._header_paths = paths
+        return [tool for tool in tools if field(tool, "name", str) in paths]
 
     def _argument_headers(self, call: Json, deadline: Deadline) -> Steps[dict[str, object]]:
         from ..features.results import as_plain_json
         from ..protocol.headers import value_at
 
-        paths = _header_paths((yield from self._definition(call, deadline))) or {}
+        if self._header_paths is None:
+            with suppress(RpcError, HTTPError):  # a caller may be allowed to call and not to list
+                yield from self._list_tools(deadline)
+            self._header_paths = self._header_paths or {}
+        paths = self._header_paths.get(field(call, "name", str), {})
         return {header: as_plain_json(value_at(call.get("arguments"), path)) for header, path in paths.items()}
 
     # Subscriptions.
@@ -365,8 +346,8 @@ class Conversation:
     def _filter(self, uri: str | None) -> Json:
         if uri is not None:
             return {"resourceSubscriptions": [uri]}
-        changing = (name for name in _CHANGING_LISTS if field(self._capabilities, name, dict).get("listChanged"))
-        return {f"{name}ListChanged": True for name in changing}
+        offered = field(self.hello, "capabilities", dict)
+        return {f"{name}ListChanged": True for name in _LISTS if field(offered, name, dict).get("listChanged")}
 
     def _listen(self, uri: str | None, deadline: Deadline) -> Steps[bool]:
         opened = False
@@ -392,33 +373,3 @@ class Conversation:
                     yield from self._listen(uri, self.connection.deadline())
             if self.connection.error or self._subscribed.get(uri) is not ended:
                 return
-
-
-def _by_name(tools: list[Json]) -> dict[str, Json]:
-    return {field(tool, "name", str): tool for tool in tools}
-
-
-def _header_paths(tool: Json) -> dict[str, tuple[str, ...]] | None:
-    """Returns where the arguments that travel as headers are, or `None` if the tool marks them wrongly."""
-    from ..protocol.headers import header_arguments
-
-    try:
-        return header_arguments(field(tool, "inputSchema", dict))
-    except ValueError as error:
-        from logging import getLogger
-
-        getLogger("mcpcore").warning("Leaving out the tool %s: %s", excerpt(tool.get("name")), excerpt(str(error)))
-        return None
-
-
-def _check_output(result: Json, tool: Json) -> None:
-    from ..jsonschema import UnsupportedSchema, Validator
-
-    if schema := field(tool, "outputSchema", dict):
-        name = excerpt(tool.get("name"))
-        try:
-            violations = Validator(schema, 1).violations(result.get("structuredContent"))
-        except UnsupportedSchema as error:
-            raise ProtocolError(f"The outputSchema of {name} cannot be checked: {error}") from None
-        if violations:
-            raise ProtocolError(f"The structuredContent of {name} breaks its outputSchema: {violations[0]}")

@@ -29,7 +29,7 @@ def origin_of(url: str) -> Origin:
     """Raises `ValueError` if it is no HTTP URL."""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
-        raise ValueError("a URL starts with http:// or https://, and has a host and no user name")
+        raise ValueError("a URL starts with http:// or https:// and has no user name, and a command is a list")
     return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
 
 

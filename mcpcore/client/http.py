@@ -6,7 +6,6 @@ more thread, and a legacy server's standing stream is read by another.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -19,7 +18,7 @@ from urllib.parse import urljoin
 from jsonrpc_stdio import to_bytes
 
 from .. import __version__
-from ..protocol.headers import NAME_PARAMS, TOKEN, encode_header
+from ..protocol.headers import LEGAL_VALUE, NAME_PARAMS, TOKEN, encode_header
 from ..protocol.revisions import LEGACY
 from .errors import AuthorizationError, ClientError, ConnectionLost, HTTPError, ProtocolError, SessionExpired, excerpt
 from .fetch import EventStream, Fetch, Pool, origin_of, read_body
@@ -33,7 +32,6 @@ EVENTS = "text/event-stream"
 MAX_CHALLENGES = 3
 POST_SECONDS = 30  # for a message that no caller waits for
 CLOSE_SECONDS = 2
-_HEADER_VALUE = re.compile(r"[\t -~]*")
 
 
 class HttpTransport(Transport):
@@ -57,7 +55,7 @@ class HttpTransport(Transport):
         if auth and "authorization" in self._headers:
             raise ValueError("give either a token or auth, not both")
         for name, value in self._headers.items():
-            if not (TOKEN.fullmatch(name) and _HEADER_VALUE.fullmatch(value)):
+            if not (TOKEN.fullmatch(name) and LEGAL_VALUE.fullmatch(value)):
                 raise ValueError(f"the header {name!r} has a character that HTTP does not allow")
         self._pool = Pool(ssl_context)
         self._fetches: dict[Message, Fetch] = {}
@@ -245,19 +243,19 @@ class HttpTransport(Transport):
         headers = self._headers | headers
         if self._auth is None:
             return fetch.request(method, url, headers, body)
-        for attempt in range(MAX_CHALLENGES + 1):
+        attempt = 0
+        while True:
             token = self._auth._token(self._url, self._pool)
             authorization = {"authorization": f"Bearer {token}"} if token else {}
             response = fetch.request(method, url, headers | authorization, body)
             challenge = response.getheader("www-authenticate", "")
-            if not (
-                sign_in and (response.status == 401 or (response.status == 403 and "insufficient_scope" in challenge))
-            ):
+            refused = response.status == 401 or (response.status == 403 and "insufficient_scope" in challenge)
+            if not (sign_in and refused):
                 return response
             if attempt == MAX_CHALLENGES:
-                break
+                raise AuthorizationError(f"The server refuses every token: {excerpt(challenge)}.")
             self._auth._answer_challenge(self._url, self._pool, self._receiver.clock, challenge, token, attempt)
-        raise AuthorizationError(f"The server refuses every token, with HTTP {response.status}: {excerpt(challenge)}.")
+            attempt += 1
 
 
 def _is_stream(response: HTTPResponse) -> bool:

@@ -12,7 +12,7 @@ from ..errors import ToolError
 from ..protocol.request import Request, Sender
 from ..server import Server
 from .errors import ConnectionLost
-from .runtime import AsyncRuntime, Runtime
+from .runtime import Runtime
 from .transport import Message, Transport
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class InProcessTransport(Transport):
         self._raises = raise_exceptions
         self._task_errors: list[BaseException] = []
         self._runner = Runner()
-        if isinstance(runtime, AsyncRuntime):
+        if not runtime.blocks:
             from ..engine.loops import adopt_running_loop
 
             self.uses_loop = True

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from queue import Empty, SimpleQueue
 from threading import TIMEOUT_MAX, Event, Lock, RLock, Thread
 
-from jsonrpc_stdio import MAX_LINE_BYTES, Outlet, RpcError
+from jsonrpc_stdio import MAX_LINE_BYTES
 
 from .errors import ProtocolError
 
@@ -123,17 +123,6 @@ class Transport:
     def last_words(self) -> str:
         """Returns what may explain the server's silence, as an addition to an error message."""
         return ""
-
-
-class Replies(Outlet):
-    """The way back for answers to the server's own requests."""
-
-    def __init__(self, send: Callable[[str], None]) -> None:
-        self._send = send
-
-    def finish(self, encoded: str | None, error: RpcError | None = None) -> None:
-        if encoded:
-            self._send(encoded)
 
 
 class Outbox:

@@ -194,6 +194,7 @@ def test_the_manual_lists_every_check():
     assert re.findall(r"^\| `[\w-]+` \| (?:MUST|SHOULD|advice) \|.*", MANUAL, re.MULTILINE) == rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("example", re.findall(r"^python -m conformance (.*)", MANUAL, re.MULTILINE))
 def test_the_manuals_commands_pass(example):
     done = run(*(sys.executable if word == "python" else word for word in shlex.split(example)))

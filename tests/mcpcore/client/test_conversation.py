@@ -168,7 +168,7 @@ def test_both_clients_have_the_same_methods():
         ([], {}, "a command as a list that is not empty"),
         ("http://ann:secret@127.0.0.1/mcp", {}, "no user name"),
         ("http://127.0.0.1:1/mcp", {"token": "a\r\nX: y"}, "the header 'authorization' has a character"),
-        (SHOP, {"token": "t"}, "token is an option for a URL"),
+        (SHOP, {"token": "t"}, "a client of a command has no option 'token'"),
         (SHOP, {"timeuot": 1}, "no option 'timeuot'"),
         (SHOP, {"timeout": 0}, "above 0"),
     ],

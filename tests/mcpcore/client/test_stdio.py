@@ -121,15 +121,6 @@ def test_a_command_that_does_not_exist_is_named():
         Client(["no-such-program-here"])
 
 
-def test_structured_content_is_checked_on_request():
-    tools = "[{'name': 'sum', 'outputSchema': {'properties': {'sum': {'type': 'integer'}}}}]"
-    command = scripted(f"reply(tools={tools}, content=[], structuredContent=params.get('arguments'))")
-    with Client(command, validate=True) as client:
-        assert client.call("sum", sum=3)["structuredContent"] == {"sum": 3}
-        with pytest.raises(ProtocolError, match="breaks its outputSchema"):
-            client.call("sum", sum="3")
-
-
 def test_the_child_gets_the_whole_environment_unless_env_is_given(monkeypatch):
     monkeypatch.setenv("SECRET", "kept")
     with Client(SHOP) as inheriting, Client(SHOP, env={"GIVEN": "yes"}) as confined:
