@@ -120,6 +120,8 @@ class Impact:
         """As it is to be stored with the edit."""
         edit, earlier, (removed, added) = self._edit, self._earlier, self._keys
         agreed = self.covered if edit.acknowledged and self.is_sound else []
+        # Nobody was told of data in a column that is empty, so a write agrees to the loss of none that comes later.
+        agreed = [drop for drop in agreed if drop.rows or self._is_undo]
         theirs = removed | self._unexplained | {drop.key for drop in self.caused}
         added = added - {drop.key for drop in self.plan.drops} if self.plan else added
         by_tools = {

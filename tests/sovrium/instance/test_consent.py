@@ -68,8 +68,9 @@ def test_undo_restores_the_files_and_drops_nothing_without_its_own_acknowledgeme
     assert folder.columns() == ["title", "note"]
 
 
-def test_an_empty_column_goes_unasked_but_is_asked_about_again_at_the_migration(folder, session, flagged):
-    assert session.accepted(ITEMS, ITEMS_FILE + FLAG)["migration"]["changes"] == ['drop column "items"."price"']
+@pytest.mark.parametrize("ack", [{}, AGREE])
+def test_an_empty_column_goes_unasked_but_is_asked_about_again_at_the_migration(folder, session, flagged, ack):
+    assert session.accepted(ITEMS, ITEMS_FILE + FLAG, **ack)["migration"]["changes"] == ['drop column "items"."price"']
     folder.sql("UPDATE items SET price = 2")
     code, said = migrate(folder)
     assert (code, "--acknowledge-data-loss" in said, folder.columns()) == (1, True, ["title", "note", "price"])

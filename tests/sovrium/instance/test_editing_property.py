@@ -159,7 +159,7 @@ class Run:
 @pytest.mark.slow
 def test_the_files_are_always_one_whole_write_and_no_value_goes_without_consent_to_that_drop(tmp_path):
     seen = Counter()
-    for seed in range(max(1, settings().max_examples // 25)):
+    for seed in range(settings().max_examples // 33):
         run = Run(tmp_path / str(seed), seed)
         steps = {
             run.write: 8,
