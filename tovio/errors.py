@@ -156,6 +156,8 @@ class TovioError(Exception):
 
 def escape_controls(line: str) -> str:
     """One line of text that cannot drive a terminal. Agents write messages, tasks, names and files."""
+    if line.isprintable():  # which spares most commands the compiling of the pattern
+        return line
     return re.sub(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda found: ascii(found[0])[1:-1], line)
 
 

@@ -23,10 +23,7 @@ def run_check(
         progress(int(seconds), check.timeout, f"running {name}")
         return not is_cancelled()
 
-    files = files_of_lane(repo, permit.view, permit, permit.tokens)
-    if former := permit.former:
-        shows = files.shows
-        files = files._replace(shows=lambda path: path not in former and shows(path), rules=[files.rules, former])
+    files = files_of_lane(repo, permit.view, permit, permit.tokens, permit.former)
     with prepared(repo, permit.trust, check, permit.tokens.leaf.lane, files, arguments) as run, permit.session.paused():
         result = run(watch)
     AgentPermit(permit.session)  # a token that has been revoked meanwhile gets no output

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 from tovio.aliases import Json
@@ -25,14 +25,17 @@ MAX_ARGUMENT_BYTES = 100_000
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
-def files_of_lane(repo: Repository, view: View, permit: PolicyPermit, chain: Chain) -> Files:
-    """The clear files that a token may read, as its lane and its stage have them."""
+def files_of_lane(repo: Repository, view: View, permit: PolicyPermit, chain: Chain, former: Collection[str]) -> Files:
+    """The clear files that a token may read, as its lane and its stage have them.
+
+    `former` are the paths at which the lane still has in clear what its base has sealed since.
+    """
     trust, staged = permit.trust, {path: edit.new for path, edit in view.edits.items()}
 
     def shows(path: str) -> bool:
-        return permit.in_scope(path, "read") and not trust.is_filtered(path)
+        return permit.in_scope(path, "read") and not trust.is_filtered(path) and path not in former
 
-    rules = trust.filtered, [token.signature for token in chain.tokens]
+    rules = trust.filtered, sorted(former), [token.signature for token in chain.tokens]
     return Files(repo.tree_of(view.tip), staged, view.read_many, shows, rules)
 
 

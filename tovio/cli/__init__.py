@@ -21,16 +21,29 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     if words == ["mcp", "serve"] and not os.environ.get("TOVIO_MCP_SERVER_BIN"):
         return _reporting(_serve, "server")
+    if arguments is None:  # the process is ours, so the collector need never look at what the imports make
+        gc.disable()
 
     def parse_and_run() -> int:
         from tovio.cli.parser import parse
 
         options = parse(words)
         if options.command == "mcp serve":
-            from tovio.cli.serving import serve_as_told as run
-        else:
-            from tovio.cli.runner import run
-        return run(options)
+            from tovio.cli.serving import serve_as_told
+
+            return serve_as_told(options)
+        from tovio.git.process import Discovery
+
+        discovery = Discovery(".")
+        from tovio.git.repository import Repository  # git is looking meanwhile
+
+        with Repository(discovery) as repo:
+            from tovio.cli.runner import run  # and its reader is starting
+
+            if arguments is None:
+                gc.freeze()
+                gc.enable()
+            return run(repo, options)
 
     own_words = words[: words.index("--")] if "--" in words else words
     style = "server" if words[:2] == ["mcp", "serve"] else "json" if "--json" in own_words else "text"

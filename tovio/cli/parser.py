@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from functools import partial
 from typing import Any, NoReturn
 
 from mcpcore import __version__
@@ -31,6 +32,8 @@ _SERVE = (
     ),
 )
 GRAMMAR = {name: (c.summary, c.example, c.arguments) for name, c in COMMANDS.items()} | {"mcp serve": _SERVE}
+# Without a width, argparse imports shutil to find one, even where it prints no help.
+_FORMATTER = partial(argparse.RawDescriptionHelpFormatter, width=100, max_help_position=30)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -65,7 +68,7 @@ def parse(words: list[str]) -> argparse.Namespace:
 
 def _texts(summary: str, example: str) -> dict[str, Any]:
     epilog = f"example:\n  tovio {example} {GRAMMAR[example][1]}".rstrip()
-    return {"description": f"{summary}.", "epilog": epilog, "formatter_class": argparse.RawDescriptionHelpFormatter}
+    return {"description": f"{summary}.", "epilog": epilog, "formatter_class": _FORMATTER}
 
 
 def _with_common(parser: _Parser) -> _Parser:

@@ -15,10 +15,10 @@ from tovio.git.repository import Repository
 from tovio.human.human import Human
 
 
-def run(options: Namespace) -> int:
+def run(repo: Repository, options: Namespace) -> int:
     name, command = options.command, COMMANDS[options.command]
     is_watched = sys.stderr.isatty() and not command.may_prompt
-    with Repository(".") as repo, showing_progress(name, lambda: repo.activity) if is_watched else nullcontext():
+    with showing_progress(name, lambda: repo.activity) if is_watched else nullcontext():
         human = Human(repo, refresh=command.needs_trust)
         result = _run_and_send(command, human, options) if command.changes_trust else command.run(human, options)
     print(json.dumps({"result": result}) if options.json else command.show(result), flush=True)

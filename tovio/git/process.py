@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from subprocess import DEVNULL, PIPE
 
 from tovio.errors import TovioError
@@ -71,6 +71,11 @@ class Git:
     def run(self, *arguments: str, stdin: bytes = b"", no: tuple[int, ...] = ()) -> str:
         """What the command prints, without its last line end. `no` are exit codes that are answers, not failures."""
         return _output(arguments[0], self.start(*arguments), stdin, no)
+
+    def begin(self, *arguments: str, no: tuple[int, ...] = ()) -> Callable[[], str]:
+        """Start a command that runs while the caller goes on. The function that is returned waits for its output."""
+        child = self.start(*arguments)
+        return lambda: _output(arguments[0], child, no=no)
 
     def succeeds(self, *arguments: str) -> bool:
         child = self.start(*arguments, stderr=DEVNULL)

@@ -82,6 +82,12 @@ class Repository:
         found = self._ask("info", [name])[0]
         return found[0] if found else None
 
+    def resolve_many(self, names: list[str]) -> list[str | None]:
+        """As `resolve`, with many names to a request. Fewer fit than ids, since a ref's name can be long."""
+        step = _REQUESTS_AT_ONCE // 4
+        answers = (self._ask("info", names[start : start + step]) for start in range(0, len(names), step))
+        return [found and found[0] for some in answers for found in some]
+
     def sizes(self, oids: Iterable[str]) -> Iterator[int]:
         return (size for _, size, _ in self._ask_each("info", oids))
 
@@ -208,7 +214,7 @@ class Repository:
 
     def tips(self, *branches: str) -> list[str | None]:
         """As `tip`, for the price of one."""
-        return [found and found[0] for found in self._ask("info", [f"refs/heads/{branch}" for branch in branches])]
+        return self.resolve_many([f"refs/heads/{branch}" for branch in branches])
 
     def named_by(self, branch: str) -> str | None:
         """The id that a branch holds, even if git has lost that commit, in which case `tip` is None."""

@@ -100,16 +100,6 @@ def show_agent(human: Human, name: str) -> Json:
     return {"name": chain.leaf.name, "state": chain.state, **claims, "expires_at": chain.expires_at, **work}
 
 
-def list_agents(human: Human) -> Json:
-    latest = {chain.leaf.name: chain for chain in all_chains(human.repo, human.trust)}
-    return {
-        "agents": [
-            {"name": name, "state": c.state, "expires_at": c.expires_at, "scope": c.leaf.scope, "task": c.leaf.task}
-            for name, c in sorted(latest.items())
-        ]
-    }
-
-
 def renew_agent(human: Human, name: str, expires_at: str) -> Json:
     """The same secret with a new expiry, so no client's configuration changes."""
     with human.repo.db.transaction():

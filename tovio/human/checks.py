@@ -19,6 +19,7 @@ from tovio.git.process import Git
 from tovio.git.repository import Repository
 from tovio.human.agents import chains_of
 from tovio.human.human import Human
+from tovio.lanes.former_paths import former_paths
 from tovio.lanes.lane import Lane
 from tovio.trust.identity import identity_path
 from tovio.trust.permit import PolicyPermit
@@ -117,7 +118,9 @@ def run_check(human: Human, name: str, lane: str | None, arguments: Sequence[str
     chain = chains_of(human, lane)[-1]
     permit = PolicyPermit([token.as_grant() for token in chain.tokens], trust, now=float("-inf"))
     view = Lane(repo, chain.leaf.lane, chain.leaf.base).view(trust)
-    return _run(human, check, chain.leaf.lane, files_of_lane(repo, view, permit, chain), arguments)
+    base_tip = repo.tip(chain.tokens[0].base)
+    former = former_paths(repo, trust, [base_tip], [view.tip]) if trust.state.keys and base_tip and view.tip else {}
+    return _run(human, check, chain.leaf.lane, files_of_lane(repo, view, permit, chain, former), arguments)
 
 
 def run_required(human: Human, commit: str) -> list[Json]:

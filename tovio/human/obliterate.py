@@ -18,7 +18,7 @@ from tovio.git.repository import Repository
 from tovio.git.tree import changed_by, printable
 from tovio.human.human import Human
 from tovio.human.lanes import move_lanes
-from tovio.lanes.changes import find_change
+from tovio.lanes.changes import Change, find_change, read_change
 from tovio.lanes.lane import Lane
 from tovio.trust.state import Tombstone
 from tovio.trust.tokens import LANE_PREFIX, timestamp
@@ -56,8 +56,11 @@ def obliterate(human: Human, name: str, confirmation: str | None) -> Json:
         else:
             change = find_change(repo, human.trust, name, "--all", "--reflog")
             target = change.commit.oid
-            _refuse_other_refs(repo, target)
-            doomed, kept = _descendants(repo, target)
+            commits = {oid for oid, kind in _stored(repo) if kind == "commit"}
+            copies = _copies(human, change, commits)
+            for copy in sorted(copies):
+                _refuse_other_refs(repo, copy)
+            doomed, kept = _descendants(repo, copies, commits)
             lanes = {lane: tip for lane, tip in repo.branches(LANE_PREFIX).items() if tip in doomed}
             objects = _reached(repo, doomed) - _needed(repo, kept, lanes)
             result = {"change_id": change.id, "commits": sorted(doomed), "lanes": list(lanes), "objects": len(objects)}
@@ -139,14 +142,21 @@ def _refuse_other_refs(repo: Repository, target: str) -> None:
         raise TovioError("still-reached", refs=others)
 
 
-def _descendants(repo: Repository, target: str) -> tuple[set[str], set[str]]:
-    """Every commit that is stored, reachable or not: those that descend from the target, and the rest."""
-    commits = {oid for oid, kind in _stored(repo) if kind == "commit"}
+def _copies(human: Human, change: Change, commits: set[str]) -> set[str]:
+    """The stored commits that hold a change: itself, the originals that it was carried from, and what carries those."""
+    firsts = {change.commit.oid, *(original.ids[0] for original in change.originals)}
+    carried = (oid for oid in commits if b"\nTovio-Originals: " in human.repo.commit(oid).raw)
+    originals = {oid: read_change(human.repo, human.trust, oid).originals for oid in carried}
+    return firsts & commits | {oid for oid in originals if any(each.ids[0] in firsts for each in originals[oid])}
+
+
+def _descendants(repo: Repository, targets: set[str], commits: set[str]) -> tuple[set[str], set[str]]:
+    """The stored commits that descend from the targets, reachable or not, and the rest."""
     children: dict[str, list[str]] = {}
     for commit in commits:
         for parent in repo.commit(commit).parents:
             children.setdefault(parent, []).append(commit)
-    doomed, pending = set(), [target]
+    doomed, pending = set(), list(targets)
     while pending:
         doomed.add(pending[-1])
         pending += children.pop(pending.pop(), ())

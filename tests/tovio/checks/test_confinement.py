@@ -148,3 +148,14 @@ def test_a_link_that_gives_way_to_a_folder_is_not_written_through(project, shell
     agent.call("discard_changes")
     assert run("readlink link")["output"] == f"{outside}\n"
     assert [path.read_text() for path in outside.iterdir()] == ["the human's"]
+
+
+def test_a_secret_that_the_lane_still_has_in_clear_under_a_former_name_is_left_out(project, shell):
+    project.commit({"db.env": "password"})
+    run = shell(project.hire("a", "**"))
+    assert run("cat db.env")["passed"]
+    (
+        project.tovio("policy", "add", "keys", "--path", "keys/**"),
+        project.commit({"db.env": None, "keys/db.env": "password"}),
+    )
+    assert not run("cat db.env")["passed"] and project.code("check", "run", "sh", "a", "--", "cat db.env")

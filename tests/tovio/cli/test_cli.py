@@ -71,7 +71,7 @@ def test_mistakes_in_starting_a_server_go_to_stderr(project):
 
 
 def test_an_agents_words_cannot_drive_the_terminal_or_pass_for_a_field(project):
-    project.hire("a", "**").commit({"x": "x"}, "Subject \x1b[2J\n  author: someone else")
+    project.hire("a", "**", task="Subject \x1b[2J").commit({"x": "x"}, "Subject\n  author: someone else")
     out = project.run("log", "a", "--limit", 1)[1]
     assert "Subject \\x1b[2J" in out and "\x1b" not in out and "\n  author: someone" not in out
 

@@ -28,7 +28,7 @@ def test_status_shows_each_lane_on_a_line_and_then_what_to_do(project):
         "  agent/busy   1 ahead of origin, 0 behind",
         "",
         "Next:",
-        "  tovio sync                          # send the trust branch",
+        "  tovio sync                          # exchange the trust branch with the remote",
         "  tovio diff busy && tovio land busy  # review its work, and land it",
         "  git push origin agent/busy          # send the lane",
         "  tovio diff clashing                 # ask the agent to resolve its conflicts",
@@ -155,3 +155,12 @@ def test_remove_tidies_up_once_the_work_has_landed(project):
     assert project.tovio("agent", "list")["agents"] == project.tovio("status")["lanes"] == []
     assert not project.git("branch", "--list", "agent/*") and not list(project.path.glob(".git/tovio/cache/checks-*/*"))
     assert project.tovio("audit") and "warning" not in project.tovio("agent", "new", "a", "--scope", "src/**")
+
+
+def test_status_counts_in_an_empty_repository_and_without_a_base(blank):
+    project = blank.create(files={})
+    project.hire("a", "**").commit({"x": "x"})
+    assert "tovio land a" in project.tovio("status")["next"][0]["command"]
+    project.tovio("land", "a"), project.hire("b", "**").commit({"y": "y"}), project.git("branch", "-m", "trunk")
+    assert [lane["ahead"] for lane in project.tovio("status")["lanes"]] == [0, 1]
+    assert project.tovio("status")["next"][0]["command"] == "tovio land b --base BRANCH"

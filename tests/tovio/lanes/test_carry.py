@@ -291,3 +291,13 @@ def test_a_humans_commits_have_their_address_and_their_signature(project, agent,
     agent.commit({"src/x": "x"})
     rewrite(project, "agent/a", lambda raw: raw.replace(b"\n\n", b"\ngpgsig another id\n\n", 1))
     assert_does_not_land(project, "a", "does not match its signature")
+
+
+@pytest.mark.parametrize("named", ["original", "carried"])
+def test_obliterating_a_carried_change_takes_its_original_too(project, agent, named):
+    leaked = agent.commit({"src/leak": "a password"})["git_commit"]
+    blob = project.tip("agent/a:src/leak")
+    amend(project, {}), project.tovio("update", "a")
+    target = leaked if named == "original" else project.tip("agent/a")
+    project.tovio("obliterate", target, "--confirm", f"obliterate {target}")
+    assert project.run_git("cat-file", "-e", blob).returncode and project.tovio("land", "a")["commits"] == 2

@@ -86,7 +86,7 @@ def _agent_show(human: Human, options: Namespace) -> Json:
 
 @COMMANDS.add("agent list", "List the agents", show=reports.agents)
 def _agent_list(human: Human, options: Namespace) -> Json:
-    from tovio.human.agents import list_agents
+    from tovio.human.status import list_agents
 
     return list_agents(human)
 
