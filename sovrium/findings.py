@@ -146,7 +146,8 @@ def dotted(path: Path) -> str:
 def nearest(name: str, known: Iterable[object], cutoff: float = 0.65) -> str | None:
     """The known name of which this one is likely a misspelling."""
     from difflib import get_close_matches
+    from unicodedata import normalize
 
     by_spelling = {each.lower(): each for each in known if isinstance(each, str)}
-    matches = get_close_matches(name[:100].lower(), by_spelling, n=1, cutoff=cutoff)
+    matches = get_close_matches(normalize("NFKC", name[:100]).lower(), by_spelling, n=1, cutoff=cutoff)
     return by_spelling[matches[0]] if matches else None

@@ -228,6 +228,8 @@ def _parse_json(text: str) -> Tree:
 
 
 def _explain_json(error: json.JSONDecodeError) -> Unreadable:
+    if not error.doc.strip():
+        return Unreadable("Invalid JSON: the file is empty.")
     cause = next((cause for starts, cause in _JSON_CAUSES.items() if error.doc.startswith(starts, error.pos)), "")
     if "comma" in cause and not error.doc[: error.pos + 1].rstrip("}]").rstrip().endswith(","):
         cause = ""

@@ -48,7 +48,7 @@ THEME = Record(
     },
 )
 
-_LITERAL_COLOR = r"#([0-9a-fA-F]{3,4}){1,2}$|(rgba?|hsla?|oklch)\((?!.*(var|color-mix)\()"
+_LITERAL_COLOR = r"#([0-9a-fA-F]{3}|([0-9a-fA-F]{2}){2,4})$|(rgba?|hsla?|oklch)\((?!.*(var|color-mix)\()"
 _COLOR = matching(f"^({_LITERAL_COLOR})", "a colour: '#RRGGBB' in quotes, rgb(), hsl() or oklch()")
 _COLOR_OR_STEP = Marked(
     "ramp step", matching(rf"^({_LITERAL_COLOR}|[a-zA-Z][\w-]*-\d+$)", "a colour, or a ramp's step such as blue-500")

@@ -144,7 +144,7 @@ _TYPES = {
         None,
         {
             "label!": FILLED,
-            "action!": Either(choice("url automation"), v18(TEXT)),
+            "action!": Either(choice("url automation"), v18(usually("url automation"))),
             "url": LINK,
             "automation": mentions("automation"),
             "visibleWhen": v26(FIELD_CONDITION),

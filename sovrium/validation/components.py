@@ -31,8 +31,8 @@ def _form(index: Index, form: Node) -> Findings:
             for key in ("dataSource", "fields", "fieldGroups", "wizard"):
                 if key in form:
                     yield fault(form[key], f"A form with formRef takes its {key} from that form.")
-        elif "fields" in form:
-            fields = Names.of("form field", form["fields"], "field")
+        else:
+            fields = Names.listed("form field", [field["field"].text or "" for field in form["fields"]])
             for step in form["wizard"]["steps"]:
                 yield from fields.check(*step["fields"], notice=form["type"].text != "form")
     for field in form["fields"] if "endpoint" in form and index.is_v26 else ():

@@ -203,9 +203,11 @@ class Index:
 
     def records_around(self, value: Node) -> list[Table]:
         """The tables of which `$record` may be a row here, from the inside out. Any of them may be unknown."""
+        if value.path[0] == "tables":
+            return [self.table(self.source_of(value))]
         tables = []
-        for node in value.ancestors():
-            source = node["dataSource"] or node["collection"]
+        for node in (each for each in value.ancestors() if type(each.value) is dict):
+            source = node["dataSource"] or node["collection"] or node["submitTo"]
             if source or "repeat" in node or "contentFrom" in node or node["type"].text == "drawer":
                 tables.append(self.table(source["table"]))
             tables += [self.table(each["table"]) for each in (node, node["action"]) if each["type"].text == "crud"]

@@ -115,9 +115,11 @@ def _wrong_value(node: Node, shape: Shape, release: str) -> Finding:
     found = slip = ""
     if not shape.takes(value):
         found = _found(value)
-        slip = _slip(value, shape) if node.path else " It is one YAML document, with keys such as name and tables."
+        slip = _slip(value, shape) if node.path else _slip_of_the_file(value)
     elif accepted and text and is_word(text):
         found = f", but found {quoted(text)}"
+    elif text and not accepted and text.endswith("\n"):
+        slip = " It ends with a line break, as a block after > or | does. Write >- or |- there."
     elif text and not accepted and is_padded(text):
         slip = " It has white space before or after it."
     message = _expected(node, _words(shape, release), found) + slip
@@ -135,9 +137,20 @@ def _found(value: object) -> str:
     return f", but found {_TYPE_NAMES[JSON_TYPES[type(value)]]}"
 
 
+def _slip_of_the_file(value: object) -> str:
+    if value is None:
+        return " The file is empty. The least config is `name: my-app`."
+    return " It is one YAML document, with keys such as name and tables."
+
+
 def _slip(value: object, shape: Shape) -> str:
     if value is None:
         return " Leave out a key that has no value, and put quotes round a value that starts with #."
+    if isinstance(value, str):
+        is_number = shape.takes(1) and value.lstrip("-").replace(".", "", 1).isdigit()
+        if shape.takes(True) and value.lower() in ("true", "false", "yes", "no", "on", "off"):
+            return " Write true or false, without quotes."
+        return " Write the number without quotes." if is_number else ""
     needs_quotes = isinstance(shape, Value) and shape.takes("") and isinstance(value, int | float)
     return " Put quotes round it." if needs_quotes else ""
 

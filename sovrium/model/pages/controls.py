@@ -1,6 +1,6 @@
 """Components that take input: buttons, single inputs and editors."""
 
-from ..common import FIELD, mentions
+from ..common import field, mentions
 from ..notation import (
     ABOVE_ZERO,
     COUNT,
@@ -49,7 +49,9 @@ _FILTER_FIELD = Record(
     }
 )
 _FILTER_CONDITION = Record({"field!": FILLED, "operator!": choice("eq neq contains gt lt gte lte in"), "value!": TEXT})
-_PICKED_FROM = Record({"table!": BOUND_TABLE, "displayField valueField": FIELD, "pageSize": integer(1, 100)}, NARROWED)
+_PICKED_FROM = Record(
+    {"table!": BOUND_TABLE, "displayField valueField": field(FILLED), "pageSize": integer(1, 100)}, NARROWED
+)
 _CONFIG_EDITOR = {
     "submitToTable": mentions("table"),
     "configField formatField initialValue": TEXT,

@@ -19,9 +19,11 @@ def links_lead_to_a_page(index: Index) -> Findings:
     # A site of one home page is mostly the front of another on the same host, and that is where its links lead.
     if not paths - {"/"}:
         return
-    routes = [_parts(path) for path in sorted(paths)]
-    patterns = [route for route in routes if any(part.startswith(":") or "*" in part for part in route)]
-    served = {route[0] for route in routes if route} - {"api"}
+    everywhere = Names.listed("page", sorted(paths))
+    routes: dict[str, list[list[str]]] = {}  # by their first part, or under "*" if that is a parameter
+    for route in filter(None, map(_parts, everywhere.declared)):
+        routes.setdefault("*" if route[0][0] in ":*" else route[0], []).append(route)
+    served = routes.keys() - {"api"}
     for link in (*index.marked("link"), *(props["href"] for props in index.marked("props"))):
         path = (link.text or "").partition("#")[0].partition("?")[0]
         if not path.startswith("/") or path.startswith("//") or path in paths or link.path[0] in _AUTOMATIONS:
@@ -29,11 +31,14 @@ def links_lead_to_a_page(index: Index) -> Findings:
         parts = _parts(path)
         if parts and parts[0] in index.names["language"].declared and parts[0] not in served:
             del parts[0]
-        if parts and (_is_file(parts[-1]) or (parts[0] in _BUILT_IN and parts[0] not in served)):
+        if "/" + "/".join(parts) in paths:
             continue
-        candidates = routes if any(map(_is_computed, parts)) else patterns
-        if "/" + "/".join(parts) not in paths and not any(_matches(route, parts) for route in candidates):
-            yield from Names.listed("page", [_filled(route, parts) for route in routes]).check_name(path, link)
+        first = parts[0] if parts else ""
+        if _is_computed(first) or _is_file(path.rpartition("/")[2]) or (first in _BUILT_IN and first not in served):
+            continue
+        if not any(_matches(route, parts) for key in (first, "*") for route in routes.get(key, ())):
+            near = [_filled(route, parts) for route in routes.get(first, ())]
+            yield from (Names.listed("page", near) if near else everywhere).check_name(path, link)
 
 
 def anchors_are_spelled_as_their_ids(index: Index) -> Findings:

@@ -99,6 +99,8 @@ class _Run:
         self._trigger = _payload(index, automation["trigger"])
         self._rank = {step.path: rank for rank, step in enumerate(steps)}
         self._named = {step["name"].text or "": rank for rank, step in enumerate(steps)}
+        self._steps = Names.listed("step", self._named)
+        self._roots = Names.listed("reference", ["trigger", "steps", "loop", "loop.item", *self._named])
 
     def check(self, path: str, node: Node, *, in_block: bool) -> Findings:
         root, *rest = [step.strip("[]") for step in path.replace("/", ".").replace("[", ".[").split(".") if step]
@@ -108,21 +110,19 @@ class _Run:
         elif self._is_template or not around:
             return
         elif root == "steps":
-            yield from self._check_step(rest[0], around[0], node, ()) if rest else ()
+            yield from self._check_step(rest[0], around[0], node, self._steps) if rest else ()
         elif root == "loop" and "loop" not in self._named:
             if any(step["type"].text == "loop" for step in around):
                 yield from self._follow({"item": None, "index": None}, rest, "loop", node)
             else:
                 yield fault(node, "`loop` finds nothing outside a loop's actions.", "unknown-reference")
         elif not in_block and root != "this" and around[0]["operator"].text != "generatePdf":  # which has own `data`
-            yield from self._check_step(root, around[0], node, ("trigger", "steps", "loop", "loop.item"))
+            yield from self._check_step(root, around[0], node, self._roots)
 
-    def _check_step(self, name: str, step: Node, node: Node, roots: tuple[str, ...]) -> Findings:
-        rank = self._rank[step.path]
+    def _check_step(self, name: str, step: Node, node: Node, known: Names) -> Findings:
         if name not in self._named:
-            earlier = [name for name, other in self._named.items() if other < rank]
-            yield from Names.listed("reference" if roots else "step", [*roots, *earlier]).check_name(name, node)
-        elif self._named[name] >= rank:
+            yield from known.check_name(name, node)
+        elif self._named[name] >= self._rank[step.path]:
             yield fault(node, f"The step {quoted(name)} has not run yet, so it has no result.", "unknown-step")
 
     def _follow(self, payload: Payload, steps: list[str], path: str, node: Node) -> Findings:

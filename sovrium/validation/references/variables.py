@@ -54,7 +54,7 @@ class _Variables:
             yield from Names.listed("reference", _FIXED[root].split(), f" after ${root}").check_name(word, node)
             if root == "window" and page and "window" not in page:
                 yield fault(node, "$window needs a `window` on the page.", "unknown-reference")
-        elif root == "record" and page:
+        elif root == "record":
             tables = index.records_around(node)
             if tables and all(table.fields.complete for table in tables):
                 table = next((table for table in tables if word in table.shown.declared), tables[0])

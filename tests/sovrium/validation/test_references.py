@@ -97,6 +97,11 @@ WRONG = [
     (TEXT, "$currentUser.mail", "Did you mean 'email'?"),
     (TEXT, "$window.start", "needs a `window`"),
     (INNER_TEXT, "$record.rom", "Did you mean 'room'?"),
+    (
+        "tables.0.fields.4",
+        {"id": 5, "name": "a", "type": "button", "label": "A", "action": "url", "url": "/books/$record.di/edit"},
+        "Unknown field 'di' in table 'books'",
+    ),
     ("components.0.content", "$word", "Did you mean 'words'?"),
     (HREF, "/boks", "Did you mean '/books'?"),
     (HREF, "/books/$record.id/edti", "Did you mean '/books/$record.id/edit'?"),
