@@ -18,7 +18,7 @@ _BLANKS = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"  # with those that pasted text b
 _SHORTEST_CREDENTIAL = 12  # that its looks can give away
 # Words, in any of the ways of joining them. Passwords have digits or odd capitals, so these have next to none.
 _PLAIN = r"""(?x) [$/]? (?: (?: [A-Z]?[a-z]{1,20}+ (?:[A-Z][a-z]{2,20}+)*+ [A-Z]{0,4} | [A-Z]{1,20}+ | [a-z]?\d{1,2} )
-                          (?: [-_./ ] | $ ) )++"""
+                          (?: [-_./ ] | $ ) )++ | /"""
 
 
 class Finding:

@@ -1,4 +1,4 @@
-"""The `sovrium` command, and the examples on its page."""
+"""The `sovrium` command, and the examples on its pages."""
 
 import json
 import os
@@ -10,10 +10,10 @@ import sys
 import pytest
 
 from mcpcore import __version__
-from tests.sovrium.assistant import SAMPLE, Assistant, files_of, fill
+from sovrium.schema import answer
+from tests.sovrium.assistant import SAMPLE, Assistant, files_of, fill, loaded
 from tests.support import ROOT, Pipe, eventually
 
-PAGE = (ROOT / "docs/sovrium/README.md").read_text("utf-8")
 COMMAND = [sys.executable, "-m", "sovrium"]
 
 
@@ -21,22 +21,29 @@ def sovrium(*arguments, **env):
     return subprocess.run([*COMMAND, *arguments], cwd=ROOT, env=os.environ | env, capture_output=True, text=True)
 
 
-def block(language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
+def blocks(page):
+    return re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/sovrium" / page).read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("example", block("console"), ids=lambda example: example[:30])
-def test_each_command_on_the_page_prints_what_the_page_shows(tmp_path, example):
-    fill(tmp_path, {"app.yaml": block("yaml")[0]} | {f"docs/examples/crm/{n}": t for n, t in files_of(SAMPLE).items()})
-    command, _, shown = example.removeprefix("$ ").partition("\n")
-    command = command.replace("sovrium ", shlex.join(COMMAND) + " ")
+@pytest.mark.parametrize("page", ["README.md", "format.md"])
+def test_each_command_on_a_page_prints_what_the_page_shows(tmp_path, page):
     env = os.environ | {"PYTHONPATH": str(ROOT)}
-    printed = subprocess.run(command, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True).stdout
-    assert re.fullmatch(".*".join(map(re.escape, shown.split("..."))), printed, re.DOTALL), printed
+    for language, code in blocks(page):
+        if language == "yaml":
+            (tmp_path / "app.yaml").write_text(code)
+        for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", code, re.MULTILINE):
+            line = command.replace("sovrium ", shlex.join(COMMAND) + " ")
+            printed = subprocess.run(line, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True).stdout
+            assert re.fullmatch(".*".join(map(re.escape, shown.split("..."))), printed, re.DOTALL), printed
+
+
+def test_each_schema_path_on_the_format_page_leads_somewhere():
+    paths = re.findall(r"^\| `(\w+(?:\.\w+)+)` \|", (ROOT / "docs/sovrium/format.md").read_text("utf-8"), re.MULTILINE)
+    assert [answer(loaded("name: a"), path)["type"] for path in paths] == ["array", "object", "object", "object"]
 
 
 def test_the_client_entry_on_the_page_starts_a_server(tmp_path):
-    verb, *arguments = json.loads(block("json")[0])["mcpServers"]["sovrium"]["args"]
+    verb, *arguments = json.loads(dict(blocks("README.md"))["json"])["mcpServers"]["sovrium"]["args"]
     fill(tmp_path / "apps/crm", files_of(SAMPLE))
     with Assistant(*arguments, env={"HOME": tmp_path, "USERPROFILE": tmp_path}) as assistant:
         assert (verb, assistant.ask("validate")["valid"]) == ("mcp", True)
@@ -134,6 +141,6 @@ def test_a_release_that_is_not_known_stops_the_command():
 def test_validating_loads_only_the_sections_that_the_config_uses_and_no_description(tmp_path):
     fill(tmp_path, {"app.yaml": "name: a\ntables: [{name: notes, fields: [{id: 1, name: body, type: url}]}]"})
     log = sovrium("validate", tmp_path, PYTHONVERBOSE="1").stderr
-    loaded = set(re.findall(r"^import 'sovrium\.((?:model|schema)\S*)'", log, re.MULTILINE))
-    assert "model.tables" in loaded
-    assert not loaded & {"schema", "model.pages", "model.actions", "model.forms", "model.design", "model.auth"}
+    modules = set(re.findall(r"^import 'sovrium\.((?:model|schema)\S*)'", log, re.MULTILINE))
+    assert "model.tables" in modules
+    assert not modules & {"schema", "model.pages", "model.actions", "model.forms", "model.design", "model.auth"}
