@@ -372,7 +372,7 @@ _WRITING: dict[Callable[..., object], Access] = {
 }
 TOOLS = {
     function.__name__: Tool(function, needs=needs, read_only=function in _READING, open_world=False)
-    for function, needs in (*_READING.items(), *_WRITING.items())
+    for function, needs in (_READING | _WRITING).items()
 }
 
 

@@ -53,6 +53,16 @@ def repository(folder, files, commits, closing):
     return project
 
 
+def after_agents(folder, closing):
+    """A small repository whose whole log is of agents' commits, each of which has a signature to check."""
+    project = repository(folder, 25, 1, closing)
+    agent = project.hire("earlier", "**")
+    for index in range(25):
+        agent.commit({path_of(index): source(index, -1)})
+    project.tovio("land", "earlier")
+    return project
+
+
 class Server:
     """A server that has been started, greeted and asked for its tools."""
 
@@ -120,10 +130,10 @@ def start_ms(start):
         return server.start_ms
 
 
-def session(start, step):
+def session(start, step, files=500):
     starting = statistics.median(start_ms(start) for _ in range(3))
     with contextlib.closing(start()) as server:
-        steps = [step(server, version % 500, version) for version in itertools.islice(edits, 1, STEPS + 4)][3:]
+        steps = [step(server, version % files, version) for version in itertools.islice(edits, 1, STEPS + 4)][3:]
         calls = {f"{name}, ms": statistics.median(each[name] for each in steps) for name in steps[0]}
         return {"start, ms": starting, **calls, "memory, MB": server.pss_mb()}
 
@@ -137,15 +147,15 @@ def peer_python():
     return interpreter
 
 
-def beside_the_peer(project):
+def beside_the_peer(title, project, files):
     peer = [peer_python(), "-m", "mcp_server_git", "--repository", project.path]
     measures = {
-        "TOVIO": partial(session, partial(start_tovio, project, project.agent("wide", "**")), tovio_step),
-        PEER: partial(session, partial(Server, peer), partial(peer_step, project)),
+        "TOVIO": partial(session, partial(start_tovio, project, project.agent("wide", "**")), tovio_step, files),
+        PEER: partial(session, partial(Server, peer), partial(peer_step, project), files),
     }
-    figures = medians(5, measures)
+    figures = medians(3, measures)
     rows = {key: [against(figures, name, key, ours="TOVIO") for name in figures] for key in figures["TOVIO"]}
-    print_table("1,500 files", list(figures), rows)
+    print_table(title, list(figures), rows)
 
 
 def at_scale(projects):
@@ -193,6 +203,11 @@ def the_rest(project):
         tool("change_impact", "dependents", monikers=[moniker])
         tool("project_context", f"{name}-rival", paths=[path])
         tool("edit_file", "staged", path=path, old_text="VERSION = ", new_text="VERSION = 1 + ")
+        renamed = {"glob": "src/package0/module1/*.py", "old_text": "value", "new_text": "amount", "whole_word": True}
+        tool("edit_files, 25 files", "replacements", edits=[renamed])
+        tool("move_file, a directory of 25", "staged", source="src/package0/module2", destination="src/package0/moved")
+        tool("diff, of the whole lane", path, lane=name)
+        tool("log, of a path", "Change", path=path)
         tool("move_file", "staged", source=path_of(2), destination=path_of(2) + ".old")
         tool("delete_file", "deleted", path=path_of(3))
         tool("discard_changes", "discarded", paths=[path_of(2), path_of(2) + ".old", path_of(3)])
@@ -255,7 +270,8 @@ def main():
         os.sync()  # or the first durable commits would wait for all that was just written
         at_scale(projects)
         small = next(iter(projects.values()))
-        beside_the_peer(small)
+        beside_the_peer("1,500 files", small, 500)
+        beside_the_peer("25 files, 25 agent commits", after_agents(Path(temporary, "agents"), closing), 25)
         protected_reads(small)
         print_by_size(
             "First calls and commands, ms", medians(1, {size: partial(the_rest, p) for size, p in projects.items()})

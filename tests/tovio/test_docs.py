@@ -10,7 +10,7 @@ import pytest
 from tests.support import ROOT
 from tests.tovio.project import write_program
 from tovio.errors import CATALOGUE, TovioError
-from tovio.tools import TOOLS
+from tovio.tools import _READING, _WRITING, TOOLS
 
 PROGRAMS = {"tovio": "main", "tovio-mcp-server": "serve_from_environment"}
 # What a page leaves for its reader to fill in, from what an earlier command printed.
@@ -57,9 +57,10 @@ def test_the_reference_has_each_tools_needs_and_arguments():
     assert [name for name in TOOLS if f"`{name}`" not in reference] == []
     rows = re.findall(r"^\| `(\w+)` \| ([a-z:, -]+) \|([^|]*)\|[^|]*\|$", reference, re.MULTILINE)
     assert len(rows) == len(TOOLS) - 5  # the semantic tools have their own page
+    operations = {function.__name__: needs.operations for function, needs in (_READING | _WRITING).items()}
     for name, needs, arguments in rows:
         schema = TOOLS[name].input_schema
-        assert needs == ", ".join(TOOLS[name].needs.operations) or not TOOLS[name].needs.operations
+        assert needs == ", ".join(operations[name]) or not operations[name]  # then it asks the permit
         assert re.findall(r"[\w?]+", arguments) == [
             a + "?" * (a not in schema.get("required", ())) for a in schema["properties"]
         ]

@@ -186,12 +186,13 @@ def test_a_file_with_an_ancient_mode_can_be_edited(project):
 
 
 def test_land_overwrites_neither_an_ignored_file_nor_a_local_edit(project):
+    agents = {name: project.hire(name, "**") for name in "ab"}
     project.commit({".gitignore": ".env\n"})
     (project.path / ".env").write_text("mine")
     (project.path / "README.md").write_text("mine")
     project.git("config", "merge.autoStash", "true")
     for name, path in ("a", ".env"), ("b", "README.md"):
-        project.hire(name, "**").commit({path: "theirs"})
+        agents[name].commit({path: "theirs"})
         assert path in project.refusal("land", name)["cause"]
         assert (project.path / path).read_text() == "mine"
 
@@ -207,6 +208,7 @@ def test_a_lane_that_is_checked_out_or_moved_under_an_edit_keeps_its_stage(proje
     assert agent.refusal("commit", message="m")["context"] == {"paths": ["README.md"]}
     assert agent.read("README.md", staged=True) == "staged again"
     agent.call("discard_changes")
+    assert agent.read("README.md") == "the human's"
     assert agent.commit({"README.md": "afresh"})["verified"]
 
 

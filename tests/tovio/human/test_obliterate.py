@@ -50,7 +50,7 @@ def test_the_change_and_those_after_it_go_and_nothing_else_does(project, tmp_pat
     assert [path for path in files if MARKER.encode() in path.read_bytes()] == []
     assert project.git("fsck", "--strict", "--no-dangling") == ""
     assert leak["change_id"] in project.git("show", "tovio/trust:trust.json")
-    assert agent.code("read_file", path="leak") == "TVO-PATH-002"
+    assert agent.code("read_file", path="leak") == agent.code("read_file", path="after") == "TVO-PATH-002"
     assert agent.code("diff", change=leak["git_commit"]) == "TVO-LANE-010"
     assert agent.commit({"after": "after"})["verified"]
     project.git("gc", "-q")
