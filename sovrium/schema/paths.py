@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -33,7 +34,7 @@ class Part(NamedTuple):
 
 
 def find(path: str, release: str | None) -> list[Part]:
-    """There are several parts where the path leaves out a variant, and the variants differ in what follows."""
+    """If the path leaves out a variant, and the variants differ, there are several parts, the commonest first."""
     # Indexes are dropped, so that a finding's path can be asked for as it is.
     steps = [step for step in re.split(r"\.|\[\d*\]", path.strip()) if step]
     parts = [Part(APP)]
@@ -50,7 +51,8 @@ def find(path: str, release: str | None) -> list[Part]:
         ]
         if not found:
             raise UnknownPath(_no_such_step(steps[:depth], step, variants, keys, release))
-        parts = list({part.shape: part for part in reversed(found)}.values())[::-1]
+        first = {part.shape: part for part in reversed(found)}
+        parts = [first[shape] for shape, _ in Counter(part.shape for part in found).most_common()]
     return parts
 
 

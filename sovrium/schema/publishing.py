@@ -189,9 +189,15 @@ class _Whole(_Publication):
     def __init__(self, release: str | None) -> None:
         super().__init__(release)
         self._definitions: dict[str, Schema] = {}
+        self._asked: list[Part] = []
 
     def document(self, parts: list[Part]) -> Schema:
+        self._asked = parts
         return super().document(parts) | ({"$defs": self._definitions} if self._definitions else {})
+
+    def _schema(self, shape: Shape, part: Part, *, top: bool) -> Schema:
+        """A named shape is always a reference, except where it is what was asked for."""
+        return super()._schema(shape, part, top=top and (part in self._asked or not isinstance(shape, Named)))
 
     def _spells_out(self, variants: list[str]) -> bool:
         return True
@@ -229,7 +235,8 @@ class _Level(_Publication):
     def _several(self, parts: list[Part]) -> Schema:
         if len(parts) <= 2 * _FEW:
             return super()._several(parts)
-        return {"description": f"It differs from one variant to the next. Name one, as in {'.'.join(parts[0].path)}."}
+        words = f"The variants differ here, and this is {'.'.join(parts[0].path)}."
+        return _with_words(words, self._described(parts[0], top=True))
 
     def _spells_out(self, variants: list[str]) -> bool:
         return len(variants) <= _FEW

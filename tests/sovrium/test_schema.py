@@ -83,6 +83,12 @@ def test_the_other_releases_parts_can_be_asked_for_unless_the_project_is_held_to
         answer(loaded("name: a", release="0.26"), "pages.components.data-table")
 
 
+def test_a_key_in_which_many_variants_differ_is_answered_for_the_commonest():
+    schema = answer(NEW, "pages.components.dataSource")
+    assert schema["description"].startswith("The variants differ here, and this is pages.components.container.")
+    assert "searchFields" in json.dumps(schema)
+
+
 def test_every_description_belongs_to_some_key():
     used = {guide.key_of(part) for part in parts(None) if not part.noun}
     assert guide.KEYS.keys() - used == set()
