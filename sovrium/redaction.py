@@ -130,7 +130,7 @@ class _Redaction:
     def copy(self, value: Any, path: Path, cover: _Cover) -> Any:
         cover = max(cover, self._covers.get(path, cover))
         if isinstance(value, dict):
-            return dict(self._entry(*entry, rank, path, cover) for rank, entry in enumerate(value.items()))
+            return dict(self._entries(value, path, cover))
         if isinstance(value, list):
             return [self.copy(item, (*path, index), cover) for index, item in enumerate(value)]
         if isinstance(value, str):
@@ -141,20 +141,28 @@ class _Redaction:
             return HIDDEN
         return value if math.isfinite(value) else None
 
-    def _entry(self, key: str, value: Any, rank: int, parent: Path, cover: _Cover) -> tuple[str, Any]:
+    def _entries(self, mapping: dict[str, Any], path: Path, cover: _Cover) -> Iterator[tuple[str, Any]]:
+        """Keys can be secrets too: `{token:abc}` is one key, and `{token: ab,cd}` has the key `cd`."""
+        follows_a_secret = False
+        for rank, (key, value) in enumerate(mapping.items()):
+            inner = self._cover_of(key, value, path, cover)
+            shown = self.copy(value, (*path, key), inner)
+            if is_word(key):
+                suspect = value is None and follows_a_secret
+            else:
+                suspect = value is None or inner >= _Cover.STRINGS or hide(key) != key
+            if value is not None:
+                follows_a_secret = isinstance(shown, str) and shown != value
+            yield f"{HIDDEN}{rank}" if suspect else key, shown
+
+    def _cover_of(self, key: str, value: Any, parent: Path, cover: _Cover) -> _Cover:
         path = (*parent, key)
         names = _CREDENTIAL_KEY_IN_REQUEST if _is_in_request(parent) else _CREDENTIAL_KEY
         if (cover is _Cover.CREDENTIAL_KEYS and names.search(key)) or _is_half_of_a_login(path):
             describes_a_field = isinstance(value, dict) and "type" in value and key.lower() != "headers"
             if not describes_a_field:  # as a JSON Schema does
                 cover = max(cover, _Cover.STRINGS_AND_NUMBERS if isinstance(value, int) else _Cover.STRINGS)
-        # Without the space after its colon `{token:abc}` is one key, and `{token: ab,cd}` has the key `cd`.
-        is_covered, is_bare = max(cover, self._covers.get(path, cover)) >= _Cover.STRINGS, value is None
-        if is_word(key):
-            suspect = is_bare and (is_covered or (rank > 0 and _is_in_request(parent)))
-        else:
-            suspect = is_bare or is_covered or hide(key) != key
-        return f"{HIDDEN}{rank}" if suspect else key, self.copy(value, path, cover)
+        return max(cover, self._covers.get(path, cover))
 
     def _covered(self, text: str, cover: _Cover) -> str:
         """A variable's name is no credential, but what stands beside it may be one."""
