@@ -71,12 +71,14 @@ class Finding:
         return f"{self._with_suggestion()} {self._note}".rstrip()
 
     def _with_suggestion(self) -> str:
-        written = self._written or ""
-        if written and (meant := nearest(written.strip(_BLANKS), self.accepted or ())):
-            cause = " It has white space before or after it." if is_padded(written) else ""
-            return f"{self._complaint}{cause} Did you mean {quoted(meant)}?"
-        doubtful = self.fragment or (written and not is_plain(written) and written)
-        complaint = self._complaint.replace(f"'{doubtful}'", f"'{HIDDEN}'") if doubtful else self._complaint
+        written = (self._written or "").strip(_BLANKS)
+        complaint = self._complaint
+        if is_padded(self._written or ""):
+            complaint += " It has white space before or after it."
+        if written and (meant := nearest(written, self.accepted or ())):
+            return f"{complaint} Did you mean {quoted(meant)}?"
+        doubtful = self.fragment or (written and not is_plain(written) and self._written)
+        complaint = complaint.replace(f"'{doubtful}'", f"'{HIDDEN}'") if doubtful else complaint
         return f"{complaint} {self._otherwise}".rstrip()
 
     @property

@@ -26,7 +26,7 @@ _INTRODUCTION = (
 )
 _BEGIN = (
     "The project has no config yet. Begin with @write_file: path app.yaml, content `name: my-app`, and an empty "
-    "expectedSha. The other tools work from then on, under the same names. Add auth and tables first, and then pages "
+    "expectedSha. The tools keep their names for this session. Add auth and tables first, and then pages "
     "and automations."
 )
 _CANNOT_BEGIN = (
@@ -46,8 +46,8 @@ def build_server(project: Project) -> Server:
     project.may_run_code = project.explicit  # a client may have started us in a stranger's folder
     workspace = Workspace(project)
     prefix = tool_prefix(workspace)
-    tools = read_tools(workspace, prefix=prefix)
     writable = _asks_to_write(project) and project.explicit
+    tools = read_tools(workspace, prefix=prefix, writable=writable)
     if writable:
         tools |= {prefix + name: tool for name, tool in write_tools(workspace).items()}
     instructions = _instructions(prefix, writable=writable, empty=project.config_file() is None)

@@ -19,10 +19,13 @@ _LONGEST_APP_NAME = 64 - len("_config_write_file")
 
 
 class Reader:
-    def __init__(self, workspace: Workspace, served: Callable[[], Config] | None = None) -> None:
+    def __init__(
+        self, workspace: Workspace, served: Callable[[], Config] | None = None, writable: bool = False
+    ) -> None:
         self._workspace = workspace
         self._project = workspace.project
         self._served = served
+        self._writable = writable
 
     def read(self) -> dict[str, Any]:
         """Read the app's whole config, with every $ref resolved. Returns config, files and configHash.
@@ -59,7 +62,8 @@ class Reader:
         from sovrium.schema import UnknownPath, answer
 
         try:
-            return self._no_config() or answer(self._workspace.load(), path)
+            # Where the user lets a client edit, an empty folder is a new project rather than the wrong one.
+            return (None if self._writable else self._no_config()) or answer(self._workspace.load(), path)
         except UnknownPath as error:
             raise Refusal("unknown-schema-path", str(error)) from None
 
@@ -82,10 +86,11 @@ def read_tools(
     served: Callable[[], Config] | None = None,
     visible: Callable[[Any], bool] | None = None,
     prefix: str = "",
+    writable: bool = False,
 ) -> dict[str, Tool]:
     """The tools by their full names. `served` gives the config of a running instance, which `read` then shows."""
     prefix = prefix or tool_prefix(workspace)
-    reader = Reader(workspace, served)
+    reader = Reader(workspace, served, writable)
     functions: dict[str, tuple[Callable[..., object], str]] = {
         "read": (reader.read, "Read the config"),
         "validate": (reader.validate, "Validate the config"),

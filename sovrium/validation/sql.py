@@ -80,8 +80,9 @@ def conditions_name_columns(index: Index) -> Findings:
         if not _balances(code):
             yield fault(condition, "The condition has brackets that do not balance.")
         for word in dict.fromkeys(filter(None, re.findall(_COLUMN, code.lower()))):
-            if table.stores(word) == "computed":
-                yield fault(condition, "A condition cannot use a lookup, rollup or count, since these have no column.")
+            is_a_list = table.fields[word]["relationType"].text in ("one-to-many", "many-to-many")
+            if is_a_list or table.stores(word) == "computed":
+                yield fault(condition, "A condition cannot use computed fields or links to many, which have no column.")
             elif word not in _IN_CONDITIONS:
                 yield from table.columns.check_name(word, condition, notice=False)
 

@@ -25,7 +25,7 @@ def said(text):
 @pytest.mark.parametrize(
     "secret", ["sk_live_" + "abcdefgh", "hunter2", "Tr0ub4dor", "qzxkvjwpfhgmbtrd", "9f86d081884c7d659a2f", "xKcD"]
 )
-@pytest.mark.parametrize("slip", ["connection: {}", "{}: 1", "contentType: {}"])
+@pytest.mark.parametrize("slip", ["connection: {}", "connection: ' {} '", "{}: 1", "contentType: {}"])
 def test_what_may_be_a_secret_is_not_repeated(slip, secret):
     assert secret not in said(CALL % slip.format(secret))
 

@@ -300,9 +300,9 @@ def test_an_app_is_built_from_an_empty_folder_on_at_most_50_kb_of_answers(tmp_pa
     with Assistant("--project", tmp_path, env={"MCP_CONFIG_WRITE": 1}) as client:
         with Pipe("-m", "sovrium", "mcp", "--project", tmp_path, env={"MCP_CONFIG_WRITE": 1}) as other:
             assert "Begin with sovrium_config_write_file: path app.yaml" in other.initialize()["instructions"]
-        digest = client.ask("write_file", path="app.yaml", content="name: my-app", expectedSha="")["sha256"]
         read = "".join(client.call("sovrium_config_schema", path=path)["content"][0]["text"] for path in ASKED)
         assert len(read.encode()) <= 50_000
         assert [word for word in re.findall(r"(\w+): ", BUILT) if f'"{word}":' not in read] == []
+        digest = client.ask("write_file", path="app.yaml", content="name: my-app", expectedSha="")["sha256"]
         assert "refused" not in client.ask("write_file", path="app.yaml", content=BUILT, expectedSha=digest)
         assert client.ask("validate") == {"valid": True, "findings": [], "notices": []}

@@ -76,7 +76,8 @@ class _Variables:
     def _check_other(self, node: Node, root: str, separator: str, rest: str) -> Findings:
         """A variable of a named component or of an action template, or else perhaps a misspelled root."""
         given = self._given.get(node.path[:2])
-        if given and root in given.declared:
+        # A password may have a $ in it, and no part of one may be repeated.
+        if (given and root in given.declared) or node.path in self._secrets or node.path[:-1] in self._secrets:
             return
         if separator == ":" and rest.rstrip(".") in self._translations.declared:
             yield fault(node, f"Unknown reference {quoted(f'${root}')}. Did you mean '$t'?", "unknown-reference")
@@ -85,6 +86,10 @@ class _Variables:
             yield Finding(node.path, message, accepted=[f"${meant}"], written=f"${root}", notice="unknown-reference")
         elif given and root[0].islower():
             yield from given.check_name(root, node)
+
+    @cached_property
+    def _secrets(self) -> set[object]:
+        return {node.path for mark in ("secret", "secrets") for node in self._index.marked(mark)}
 
     @cached_property
     def _translations(self) -> Names:

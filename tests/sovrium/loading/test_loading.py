@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sovrium.loading import Unreadable, load, parse, typescript
-from sovrium.project import Project
+from sovrium.project import _PROTECTED, Project
 from tests.sovrium.assistant import SAMPLE, Desk, files_of, fill, judge
 
 ANYTHING = "name: crm\ncomponents: [{name: a, type: text, props: {a: %s}}]"  # a place for any value
@@ -325,3 +325,8 @@ def test_without_a_runtime_one_finding_says_what_app_ts_needs(tmp_path, node_bin
     for environ in ({"PATH": str(tmp_path)}, {"PATH": str(node_bin), "NODE_OPTIONS": "--no-experimental-strip-types"}):
         (finding,) = load(Project(tmp_path, environ)).findings
         assert "needs Bun, or Node.js 22.18" in finding.message
+
+
+@pytest.mark.parametrize("glob", _PROTECTED)
+def test_no_protected_location_passes_for_an_ordinary_name(glob, tmp_path):
+    assert Project(tmp_path, {}).protection(glob.replace("**", "a").replace("*", "")) == _PROTECTED[glob]

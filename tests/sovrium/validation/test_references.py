@@ -177,6 +177,10 @@ def test_a_variable_need_not_be_declared_where_none_is_but_must_be_in_upper_case
     assert [len(notices(changed(app, LAST, text))) for text in ("$env.OTHER_2", "$env.other")] == [0, 1]
 
 
+def test_a_dollar_in_a_secret_is_no_reference():
+    assert notices(changed(APP, "connections.0.props.token", "my$recrod.word")) == []
+
+
 def test_code_is_not_read_for_references():
     step = {"name": "a", "type": "code", "operator": "runTypescript", "props": {"code": "f({{a}}, $recrod.x)"}}
     assert notices(changed(APP, "automations.0.actions.3", step)) == []

@@ -69,6 +69,8 @@ ERRORS = [
     (ORDERS + "constraints", [{"name": "c", "check": "nope > 0"}], "Unknown field 'nope'"),
     (ORDERS + "constraints", [{"name": "c", "check": "(total > 0"}], "do not balance"),
     (ACCOUNTS + "constraints", [{"name": "c", "check": "revenue > 0"}], "have no column"),
+    (ACCOUNTS + "constraints", [{"name": "c", "check": "sales IS NULL"}], "have no column"),
+    (ORDERS + "fields.0.type", " text ", "Unknown field type ' text '. It has white space before or after it."),
     (ORDERS + "indexes.0.where", "payed IS NOT NULL", "Did you mean 'paid'?"),
     (ORDERS + "webhooks.0.url", "$env.URL", "http or https URL"),
     (ORDERS + "fields.0.type", " long-text ", "white space before or after it. Did you mean 'long-text'?"),
