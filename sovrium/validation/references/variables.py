@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from sovrium.validation.index import Findings, Index
     from sovrium.walk import Node
 
-_REFERENCE = re.compile(r"\$([A-Za-z]\w*+)(?:([.:])(\w[\w.-]*+))?", re.ASCII)
+_REFERENCE = re.compile(r"\$([A-Za-z]\w*+|(?=:))(?:([.:])(\w[\w.-]*+))?", re.ASCII)
 _FIXED = {
     "window": "start end granularity label id",
     "app": "name label version origin basePath engineVersion",
@@ -81,10 +81,14 @@ class _Variables:
             return
         if separator == ":" and rest.rstrip(".") in self._translations.declared:
             yield fault(node, f"Unknown reference {quoted(f'${root}')}. Did you mean '$t'?", "unknown-reference")
+        elif root.startswith("record") and any(
+            root[6:] in each.fields.declared for each in self._index.records_around(node)
+        ):
+            yield fault(node, f"A dot is missing. Did you mean {quoted(f'$record.{root[6:]}')}?", "unknown-reference")
         elif separator and (meant := nearest(root, _ROOTS, cutoff=0.66)) and abs(len(meant) - len(root)) < 2:
             message = f"Unknown reference {quoted(f'${root}')}."
             yield Finding(node.path, message, accepted=[f"${meant}"], written=f"${root}", notice="unknown-reference")
-        elif given and root[0].islower():
+        elif given and root[:1].islower():
             yield from given.check_name(root, node)
 
     @cached_property

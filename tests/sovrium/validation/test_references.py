@@ -88,6 +88,8 @@ WRONG = [
     (TEXT, "$record.shelf.rom", "in table 'shelves'. Did you mean 'room'?"),
     (TEXT, "$record.reader.emial", "Did you mean 'email'?"),
     (TEXT, "$recrod.title", "Did you mean '$record'?"),
+    (TEXT, "$recordtitle", "Did you mean '$record.title'?"),
+    (TEXT, "$:nav.home", "Did you mean '$t'?"),
     (TEXT, "$t:nav.hom", "Did you mean 'nav.home'?"),
     (TEXT, "$t.nav.home", "Write $t: in place of $t."),
     (TEXT, "$i18n:nav.home", "Did you mean '$t'?"),
