@@ -5,6 +5,7 @@ import contextlib
 import statistics
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 from time import perf_counter
@@ -42,7 +43,7 @@ def commands(project):
             agent.commit({path_of(lane): source(lane, version)})
         agent.write(path_of(lane), source(lane, 4))
         project.commit({"NEWS": str(lane)})
-    tovio = sys.executable, "-P", "-m", "tovio"
+    tovio = [Path(sysconfig.get_path("scripts"), "tovio")]
     unit = "from cryptography.hazmat.primitives.ciphers.aead import AESSIV"
     measures = {
         UNIT: timed(project, "", sys.executable, "-P", "-c", unit),

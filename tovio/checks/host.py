@@ -49,11 +49,18 @@ class Host:
         self.mounts = {self._resolve(os.path.join(repo.root, mount)) for mount in check.mounts}
         etc = (f"/etc/{name}" for name in os.listdir("/etc") if _HARMLESS_IN_ETC.fullmatch(name))
         self.read_only |= {self._resolve(path) for path in (*_SYSTEM, *etc, "/etc/ssl/certs") if os.path.exists(path)}
+        self._system = set(self.read_only)
         # Any word may be a program, as in `sh -c 'ruff check && pytest'`. The agent's arguments are never looked at.
         for word in [check.command[0], *_names_in(check.command)]:
             self._follow_word(word)
         for mount in self.mounts:
             self._follow_interpreter_of(mount)
+
+    @property
+    def installations(self) -> list[str]:
+        """What is shown read-only, apart from the system's folders."""
+        outermost = (path for path in self.read_only if sum(is_inside(path, other) for other in self.read_only) == 1)
+        return sorted(set(outermost) - self._system)
 
     def _follow_word(self, word: str) -> None:
         if program := os.path.join(self.root, word) if "/" in word else shutil.which(word, path=self._search_path):

@@ -175,6 +175,6 @@ def _number(number: int, style: str) -> Cell:
 
 def _expiry(facts: Json) -> Cell:
     if facts["state"] != "live":
-        return facts["state"], "red"
+        return facts["state"], "dim" if facts["state"] == "elsewhere" else "red"
     left = datetime.fromisoformat(facts["expires_at"]).timestamp() - time.time()
     return f"in {span(left)}", "yellow" if left < 3600 else ""

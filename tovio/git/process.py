@@ -24,6 +24,7 @@ _SETTINGS = (
     "core.fsmonitor=false",
     "core.warnAmbiguousRefs=false",  # so that a full ref name is looked up once, not under every prefix
     "core.filesRefLockTimeout=3000",  # `git pack-refs` holds each ref's lock for a moment
+    "reftable.lockTimeout=3000",
     "gc.auto=0",
     "maintenance.auto=false",
 )

@@ -3,32 +3,40 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 from tovio.errors import TovioError
-from tovio.git.process import Child, Git, encode
+from tovio.git.process import Child, Git, decode, encode
+
+
+class _Lock(NamedTuple):
+    path: str
+    modified: int  # which tells it from a later lock of its name
+    commit: str  # what the branch was to move to, if git came so far
 
 
 class RefMover:
-    """A mark in our folder says that a move of a branch has begun and not ended.
+    """Git waits three seconds for a lock. One of ours that outlasts that was left by a move that was killed.
 
-    Git waits three seconds for a lock. One that outlasts that, on a branch that was marked already, is a dead move's.
+    A lock is ours if it holds a commit that we made, or if our mark of an unfinished move of the branch is there.
     """
 
-    def __init__(self, git: Git, common_directory: str) -> None:
-        self._common_directory = common_directory
+    def __init__(self, git: Git, common_directory: str, is_ours: Callable[[str], bool]) -> None:
+        self._common_directory, self._is_ours = common_directory, is_ours
         self.child = Child(git, "update-ref", "-m", "tovio", "--no-deref", "-z", "--stdin")
 
     def transact(self, branch: str, instruction: str) -> None:
         mark = os.path.join(self._common_directory, "tovio", f"moving-{branch.replace('/', '~')}")
-        was_marked = os.path.exists(mark)
+        was_marked, locks = os.path.exists(mark), self._locks(branch)
         with suppress(OSError):  # without a mark, a move is still a move
             os.close(os.open(mark, os.O_CREAT | os.O_RDONLY, 0o666))
-        locks = self._locks(branch) if was_marked else {}
         try:
             self._send(instruction)
         except TovioError:
-            stale = [path for path, identity in self._locks(branch).items() if locks.get(path) == identity]
+            lasting = self._locks(branch) & locks
+            stale = [lock.path for lock in lasting if was_marked or self._is_ours(lock.commit)]
             if not stale:
                 if not self.child.was_killed:
                     _remove(mark)
@@ -46,13 +54,11 @@ class RefMover:
         self.child.send(b"commit\0")
         self.child.line()
 
-    def _locks(self, branch: str) -> dict[str, tuple[int, int]]:
-        """The lock files that stand in the branch's way, each with what tells it from a later one of its name."""
-        locks = {}
+    def _locks(self, branch: str) -> set[_Lock]:
+        locks = set()
         for name in f"refs/heads/{branch}.lock", "reftable/tables.list.lock":
-            with suppress(OSError):
-                facts = os.stat(path := os.path.join(self._common_directory, name))
-                locks[path] = facts.st_ino, facts.st_mtime_ns
+            with suppress(OSError), open(path := os.path.join(self._common_directory, name), "rb") as file:
+                locks.add(_Lock(path, os.fstat(file.fileno()).st_mtime_ns, decode(file.read(100)).strip()))
         return locks
 
 

@@ -43,7 +43,7 @@ class Repository:
         self.db = Database(os.path.join(self.common_directory, "tovio", "tovio.sqlite3"))
         self.cache_directory = os.path.join(self.common_directory, "tovio", "cache")
         self._reader = Child(self.git, "cat-file", "--batch-command", stderr=None)
-        self._mover = RefMover(self.git, self.common_directory)
+        self._mover = RefMover(self.git, self.common_directory, self._is_ours)
         self._packs = os.path.join(self.common_directory, "objects", "pack")
         self._packs_changed = self._when_packs_changed()
         self._last_move: tuple[str, str] | None = None
@@ -81,12 +81,6 @@ class Repository:
         """The object that a full ref name or an object id stands for now, if any."""
         found = self._ask("info", [name])[0]
         return found[0] if found else None
-
-    def resolve_many(self, names: list[str]) -> list[str | None]:
-        """As `resolve`, with many names to a request. Fewer fit than ids, since a ref's name can be long."""
-        step = _REQUESTS_AT_ONCE // 4
-        answers = (self._ask("info", names[start : start + step]) for start in range(0, len(names), step))
-        return [found and found[0] for some in answers for found in some]
 
     def sizes(self, oids: Iterable[str]) -> Iterator[int]:
         return (size for _, size, _ in self._ask_each("info", oids))
@@ -214,7 +208,7 @@ class Repository:
 
     def tips(self, *branches: str) -> list[str | None]:
         """As `tip`, for the price of one."""
-        return self.resolve_many([f"refs/heads/{branch}" for branch in branches])
+        return [found and found[0] for found in self._ask("info", [f"refs/heads/{branch}" for branch in branches])]
 
     def named_by(self, branch: str) -> str | None:
         """The id that a branch holds, even if git has lost that commit, in which case `tip` is None."""
@@ -271,6 +265,9 @@ class Repository:
         if self._store.has_written(new):
             self._store.settle()
             self._last_move = branch, new
+
+    def _is_ours(self, oid: str) -> bool:
+        return oid.isalnum() and bool(self.resolve(oid)) and b"\nTovio-Signature: " in self.read(oid)
 
     def await_move(self, branch: str) -> None:
         """Let a move of the branch end that git is still making, for a process that has been killed."""

@@ -157,6 +157,7 @@ def revoke_agent(human: Human, name: str) -> Json:
         bases = filter(None, {repo.tip(chain.tokens[0].base) for chain in chains})
         listing = (
             "rev-list",
+            "--ignore-missing",
             "--fixed-strings",
             f"--grep=Tovio-Lane: {lane.partition('+')[0]}",
             *tips,

@@ -63,8 +63,9 @@ def add_check(
         if _is_tracked(repo, os.path.join(repo.root, mount)):
             raise TovioError("bad-mount", mount=mount, problem="holds a tracked file")
     save_check(repo, check)
-    readable = f"Every agent that runs this check can read all that is in {', '.join(check.mounts)}."
-    return _describe(check) | ({"note": readable} if check.mounts else {})
+    shown = [*check.mounts, *([] if own_sandbox else Host(repo, check).installations)]
+    readable = f"Every agent that runs this check can read all that is in {', '.join(shown)}."
+    return _describe(check) | ({"note": readable} if shown else {})
 
 
 def _from_root(repo: Repository, typed: str) -> str:

@@ -63,7 +63,7 @@ def land(human: Human, name: str, base: str | None, accept: Sequence[str], fork:
     if how.dry_run:
         return result | {"dry_run": True} | remarks(work, None)
     if commit and fresh:
-        if result["checks"]:  # they can take long enough for a revocation to come
+        if result["checks"]:  # they can take long enough for the trust branch to change
             verified(Work(repo, human.trust, work.lane, work.base, commit, work.base_tip, work.accepted))
         _move_base(human, work.base, work.base_tip, commit)
     if work.tip and commit and work.own:

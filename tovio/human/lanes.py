@@ -111,7 +111,7 @@ def remarks(work: Work, new_tip: str | None) -> Json:
     repo, notes, result = work.repo, [], {}
     if work.dropped:
         result["dropped"] = work.dropped
-        notes.append(f"Left out, since `{work.base}` no longer has them: {len(work.dropped)} of the lane's commits.")
+        notes.append(f"What `{work.base}` has dropped or rewritten since the lane began was left out.")
     if undone := [oid[:12] for oid in work.undone]:
         is_on_lane = new_tip in (None, work.tip)
         way = f"tovio land {work.lane} --accept {undone[0]}" if is_on_lane else f"git cherry-pick {' '.join(undone)}"

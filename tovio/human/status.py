@@ -12,7 +12,9 @@ from tovio.human.human import Human
 from tovio.lanes.forks import former_tips, noted_forks
 from tovio.trust.branch import BRANCH, Trust
 from tovio.trust.registry import Chain, all_chains
-from tovio.trust.tokens import LANE_PREFIX
+from tovio.trust.tokens import LANE_PREFIX, Token
+
+_FOREIGN = "elsewhere"  # the state of a lane whose agent works in another clone
 
 
 class _Graph:
@@ -23,14 +25,15 @@ class _Graph:
         self._repo, self._tips = repo, tips
         self._bits = {oid: 1 << number for number, oid in enumerate(tips | others)}
         # What every tip reaches need not be walked, unless it is to be counted against nothing.
-        self._shared = repo.git.begin("merge-base", "--octopus", *tips, no=(1,)) if tips and not has_gap else str
+        self._shared = repo.git.begin("merge-base", "--octopus", *tips, no=(1,)) if tips and not has_gap else None
 
     @cached_property
     def _counts(self) -> Counter[int]:
         """How many commits each set of tips reaches, with a bit for each tip."""
         counts, reached = Counter[int](), dict(self._bits)
         if self._tips:
-            walk = "rev-list", "--topo-order", "--parents", *self._tips, "--not", *self._shared().split(), "--"
+            shared = self._shared().split() if self._shared else []
+            walk = "rev-list", "--topo-order", "--parents", *self._tips, "--not", *shared, "--"
             for oid, *parents in map(str.split, self._repo.git.lines(*walk)):
                 counts[bits := reached.pop(oid)] += 1
                 for parent in parents:
@@ -54,35 +57,41 @@ def list_agents(human: Human) -> Json:
 
 def status(human: Human) -> Json:
     repo, trust = human.repo, human.trust
-    listing = repo.git.begin("remote")
-    chains = dict(sorted({chain.leaf.lane: chain for chain in all_chains(repo, trust)}.items()))
-    branches = list({*chains, *(chain.leaf.base for chain in chains.values())})
-    tips = dict(zip(branches, repo.tips(*branches), strict=True))
-    remotes = sorted(listing().split(), key=lambda name: name != "origin")
-    copies = [f"refs/remotes/{remote}/{lane}" for remote in remotes for lane in chains]
-    sent = dict(zip(copies, repo.resolve_many(copies), strict=True))
+    remote_names = repo.git.begin("remote")
+    patterns = f"refs/heads/{LANE_PREFIX}", f"refs/remotes/*/{LANE_PREFIX}*"
+    listing = repo.git.begin("for-each-ref", "--format=%(refname) %(objectname)", *patterns)
+    chains = {chain.leaf.lane: chain for chain in all_chains(repo, trust)}
+    refs = {ref: tip for ref, tip in map(str.split, listing().splitlines()) if repo.resolve(tip)}
+    remotes = sorted(remote_names().split(), key=lambda name: name != "origin")
+    lanes = {lane: _row(repo, trust, chain, refs.get(f"refs/heads/{lane}")) for lane, chain in chains.items()}
+    for ref, tip in refs.items():
+        if (lane := LANE_PREFIX + ref.rpartition("/")[2]) not in lanes and (
+            row := _foreign_row(repo, trust, lane, tip)
+        ):
+            lanes[lane] = row
+    base_tips = {base: repo.tip(base) or repo.tip_anywhere(base) for base in {row["base"] for row in lanes.values()}}
     former = cache(partial(former_tips, repo))
-    forks = {lane: noted_forks(repo, lane, each.leaf.base) or former(each.leaf.base) for lane, each in chains.items()}
-    has_gap = not all(tips[chain.leaf.base] for chain in chains.values())
-    graph = _Graph(repo, set(filter(None, [*tips.values(), *sent.values()])), set().union(*forks.values()), has_gap)
-    lanes = [_row(repo, trust, chain, tips[lane]) for lane, chain in chains.items()]
+    forks = {lane: noted_forks(repo, lane, row["base"]) or former(row["base"]) for lane, row in lanes.items()}
+    tips = set(filter(None, [*refs.values(), *base_tips.values()]))
+    graph = _Graph(repo, tips, set().union(*forks.values()), has_gap=not all(base_tips.values()))
     unsynced = list(_unsent_trust(repo, trust, remotes))
     steps = [{"command": "tovio sync", "why": "exchange the trust branch with the remote"} for _ in unsynced]
-    for row in lanes:
-        lane, tip, base_tip = row["lane"], tips[row["lane"]], tips[row["base"]]
+    rows = []
+    for lane, row in sorted(lanes.items()):
+        tip, base_tip = row["git_commit"], base_tips[row["base"]]
         row |= {"ahead": graph.count(tip, base_tip, *forks[lane]), "behind": graph.count(base_tip, tip) if tip else 0}
         row["base_rewritten"] = bool(base_tip) and graph.count(tip, base_tip) > row["ahead"]
-        steps += _next_step(
-            row, is_baseless=bool(row["ahead"] and not base_tip and row["base"] != repo.current_branch())
-        )
+        if row["state"] != _FOREIGN or row["ahead"]:
+            rows.append(row)
+            steps += _next_step(row, bool(row["ahead"] and not base_tip and row["base"] != repo.current_branch()))
         for remote in remotes:
-            if tip and (theirs := sent[f"refs/remotes/{remote}/{lane}"]) and theirs != tip and row["ahead"]:
+            if tip and (theirs := refs.get(f"refs/remotes/{remote}/{lane}")) and theirs != tip and row["ahead"]:
                 ahead, behind = graph.count(tip, theirs), graph.count(theirs, tip)
                 unsynced.append({"branch": lane, "remote": remote, "ahead": ahead, "behind": behind})
                 steps.append(_sending(remote, lane, ahead, behind))
-    if not lanes:
+    if not rows:
         steps.append({"command": "tovio agent new NAME --scope GLOB", "why": "give an agent a token"})
-    return {"lanes": lanes, "unsynced": unsynced, "next": steps}
+    return {"lanes": rows, "unsynced": unsynced, "next": steps}
 
 
 def _row(repo: Repository, trust: Trust, chain: Chain, tip: str | None) -> Json:
@@ -99,8 +108,21 @@ def _row(repo: Repository, trust: Trust, chain: Chain, tip: str | None) -> Json:
         staged, conflicts = len(view.edits), len(view.conflicts)
     else:
         staged = repo.db.value("SELECT count(*) FROM edits WHERE lane = ?", leaf.lane)
-    facts = {"agent": leaf.name, "lane": leaf.lane, "base": leaf.base, "task": leaf.task, "state": state}
-    return facts | {"expires_at": chain.expires_at, "staged": staged, "conflicts": conflicts}
+    return _facts(leaf, tip, state, chain.expires_at, staged, conflicts)
+
+
+def _foreign_row(repo: Repository, trust: Trust, lane: str, tip: str) -> Json | None:
+    """A lane whose token is not in this clone is known by its commits."""
+    from tovio.lanes.changes import read_change
+    from tovio.lanes.verify import token_in_history
+
+    token, conflicts = token_in_history(repo, trust, lane, tip), read_change(repo, trust, tip).conflicts_on(lane)
+    return _facts(token, tip, _FOREIGN, None, 0, len(conflicts)) if token else None
+
+
+def _facts(token: Token, tip: str | None, state: str, expires_at: str | None, staged: int, conflicts: int) -> Json:
+    names = {"agent": token.name, "lane": token.lane, "base": token.base, "task": token.task, "git_commit": tip}
+    return names | {"state": state, "expires_at": expires_at, "staged": staged, "conflicts": conflicts}
 
 
 def _unsent_trust(repo: Repository, trust: Trust, remotes: list[str]) -> Iterator[Json]:

@@ -257,7 +257,12 @@ def _dropped_conflicts(repo: Repository, trust: Trust, lane: str, change: Change
     return [path for path, conflict in was_open.items() if path not in resolved and still_open.get(path) != conflict]
 
 
-def base_in_history(repo: Repository, trust: Trust, lane: str, tip: str) -> str | None:
-    """The base that the lane's latest token names, for a clone that did not issue it."""
+def token_in_history(repo: Repository, trust: Trust, lane: str, tip: str) -> Token | None:
+    """The lane's latest token, for a clone that did not issue it."""
     chains = (change.chain for change in islice(history(repo, trust, tip), _SEARCH_DEPTH))
-    return next((token.base for chain in chains for token in chain if token.lane == lane), None)
+    return next((token for chain in chains for token in chain if token.lane == lane), None)
+
+
+def base_in_history(repo: Repository, trust: Trust, lane: str, tip: str) -> str | None:
+    token = token_in_history(repo, trust, lane, tip)
+    return token.base if token else None

@@ -164,3 +164,10 @@ def test_status_counts_in_an_empty_repository_and_without_a_base(blank):
     project.tovio("land", "a"), project.hire("b", "**").commit({"y": "y"}), project.git("branch", "-m", "trunk")
     assert [lane["ahead"] for lane in project.tovio("status")["lanes"]] == [0, 1]
     assert project.tovio("status")["next"][0]["command"] == "tovio land b --base BRANCH"
+
+
+def test_status_shows_the_unlanded_lanes_of_another_clone(project):
+    project.hire("landed", "**").commit({"x": "x"}), project.tovio("land", "landed")
+    project.hire("open", "**", task="Tidy").commit({"y": "y"})
+    lines = project.clone("teammate").run("status")[1].splitlines()
+    assert [line.split() for line in lines[1:3]] == [["open", "Tidy", "1", "0", "0", "0", "elsewhere"], []]

@@ -68,8 +68,11 @@ def test_a_lane_whose_commit_is_gone_is_refused_by_name_and_can_be_restarted(pro
     for envelope in agent.refusal("list_files"), project.refusal("land", "a"), project.refusal("agent", "reset", "a"):
         assert envelope["title"] == "The lane is broken" and "`agent/a`" in envelope["cause"]
     assert project.tovio("status")["next"][0]["command"] == "tovio agent reset a --force"
+    project.hire("b", "**").commit({"b": "b"}), project.tovio("agent", "revoke", "b"), project.tovio("land", "b")
     project.tovio("agent", "reset", "a", "--force")
-    assert agent.commit({"y": "y"})["verified"]
+    lost = agent.commit({"y": "y"})["git_commit"]
+    agent.session.repo.close(), (project.path / ".git/objects" / lost[:2] / lost[2:]).unlink()
+    assert project.tovio("agent", "remove", "a", "--force")["removed"] == [{"lane": "agent/a", "git_commit": lost}]
 
 
 def test_a_server_lets_go_of_the_packs_that_a_gc_has_deleted(project):
@@ -141,3 +144,13 @@ def test_a_bare_repository_works_where_it_must_be_named(project, tmp_path):
     agent = bare.serve(bare.agent("a", "**"), TOVIO_REPO=bare.path, GIT_CONFIG_GLOBAL=tmp_path / "config")
     assert agent.commit({"x": "x", ".gitmodules": ""})["verified"] and agent.call("status")["change"]
     assert bare.tovio("land", "a")["commits"] == 1
+
+
+def test_a_lock_that_holds_one_of_our_commits_is_cleared_and_a_humans_is_not(project, monkeypatch):
+    monkeypatch.setattr(process, "_COMMAND", (*process._COMMAND, "-c", "core.filesRefLockTimeout=50"))
+    agent, lock = project.hire("a", "**"), project.path / ".git/refs/heads/agent/a.lock"
+    ours = agent.commit({"x": "1"})["git_commit"]
+    lock.write_text(project.tip("main") + "\n"), agent.write("x", "2")
+    assert agent.code("commit", message="m") == agent.code("commit", message="m") == "TVO-STORE-001"
+    lock.write_text(ours + "\n")
+    assert agent.commit()["verified"]
