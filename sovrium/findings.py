@@ -72,14 +72,13 @@ class Finding:
 
     def _with_suggestion(self) -> str:
         written = (self._written or "").strip(_BLANKS)
-        complaint = self._complaint
-        if is_padded(self._written or ""):
-            complaint += " It has white space before or after it."
+        cause = " It has white space before or after it." if is_padded(self._written or "") else ""
+        complaint = self._complaint + cause
         if written and (meant := nearest(written, self.accepted or ())):
             return f"{complaint} Did you mean {quoted(meant)}?"
         doubtful = self.fragment or (written and not is_plain(written) and self._written)
         complaint = complaint.replace(f"'{doubtful}'", f"'{HIDDEN}'") if doubtful else complaint
-        return f"{complaint} {self._otherwise}".rstrip()
+        return complaint if cause else f"{complaint} {self._otherwise}".rstrip()
 
     @property
     def identity(self) -> object:
