@@ -144,16 +144,13 @@ def _list(session: Session, request: Request, key: str, features: dict[str, Any]
 
 
 def list_resources(session: Session, request: Request) -> Answer:
-    resources = session.catalog.resources.visible_to(request.principal)
-    folders = {uri: resource for uri, resource in resources.items() if resource.lists_files}
+    visible = session.catalog.resources.visible_to(request.principal)
+    resources = {uri: each for uri, each in visible.items() if "{" not in uri or each.lists_files}
+    if not any(each.lists_files for each in resources.values()):
+        return _list(session, request, "resources", resources)
+    from ..features.folder import list_with_files
 
-    def listing(session: Session, request: Request) -> str:
-        entries = {uri: resource for uri, resource in resources.items() if "{" not in uri}
-        for template, folder in folders.items():
-            entries = entries | folder.files(template, request, session.catalog.guard) | entries
-        return _list(session, request, "resources", entries)
-
-    return run_guarded(session, request, listing) if folders else listing(session, request)
+    return run_guarded(session, request, lambda session, request: list_with_files(session.catalog, request, resources))
 
 
 def list_templates(session: Session, request: Request) -> str:

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import mimetypes
 import os
-import posixpath
+import re
 from contextlib import suppress
+from itertools import islice, takewhile
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from ..enforcement import Access, Denied, Prohibition, normalize
+from jsonrpc_stdio import INVALID_PARAMS, RpcError
+
+from ..enforcement import Access, Denied, Prohibition
+from ..enforcement.paths import is_normal
 from ..errors import ResourceNotFound, ToolError
 from .content import EmbeddedResource
 from .guard import real_path
@@ -22,11 +26,12 @@ if TYPE_CHECKING:
 
     from ..enforcement import Permit
     from ..protocol.request import Request
-    from ..protocol.revisions import Revision
+    from .catalog import Catalog
     from .guard import Guard
     from .resource import ResourceOptions
 
 MAX_FILE_BYTES = 10_000_000
+_NOT_UTF8 = re.compile(r"[\udc80-\udcff]")  # as Python decodes such a name
 # Python 3.11 and 3.12 do not know Markdown or YAML, and the system's table differs from one machine to the next.
 _TYPES = mimetypes.MimeTypes()
 for _suffix, _type in {".md": "text/markdown", ".yaml": "application/yaml", ".yml": "application/yaml"}.items():
@@ -90,14 +95,10 @@ class FolderFeature(ResourceFeature):
     ) -> dict[str, Any]:
         permit = guard(request.principal) if guard else None
         path = arguments["path"]
-        try:
-            is_normal = normalize(path) == path
-        except Denied:
-            is_normal = False
-        if not is_normal:
+        if not is_normal(path):
             raise ResourceNotFound
         if permit:
-            permit.require(*self._operations, paths=[posixpath.join(self._prefix(permit), path)])
+            permit.require(*self._operations, paths=[self._prefix(permit) + path])
         return {"path": path}
 
     def _read(self, path: str) -> EmbeddedResource:
@@ -132,41 +133,64 @@ class FolderFeature(ResourceFeature):
         """The directory as the permit knows it, relative to its root."""
         root = real_path(os.fspath(permit.roots[0]) if permit.roots else ".")
         prefix = os.path.relpath(real_path(self._directory), root).replace(os.sep, "/")
-        return "" if prefix == "." else prefix
+        return "" if prefix == "." else f"{prefix}/"
 
-    def _paths(self, permit: Permit | None) -> Iterator[str]:
-        """The files that a caller may read, in order. Links to directories are not entered, since they may loop."""
-        prefix = self._prefix(permit) if permit else ""
+    def _paths(self, permit: Permit | None, start: str) -> Iterator[str]:
+        """The files that a caller may read, in order of their names, from `start` on."""
+        prefix, first = self._prefix(permit) if permit else "", start.split("/")
 
-        def is_entered(path: str) -> bool:
-            is_reached = not permit or permit.reaches(posixpath.join(prefix, path), *self._operations)
-            return is_reached and not self._excluded.matches(path)
+        def inside(folder: str) -> list[tuple[list[str], os.DirEntry[str]]]:
+            try:
+                with os.scandir(os.path.join(self._directory, folder)) as entries:
+                    found = [((folder + entry.name).split("/"), entry) for entry in entries]
+            except OSError:
+                return []
+            return sorted((each for each in found if each[0] >= first[: len(each[0])]), reverse=True)
 
-        for folder, folders, names in os.walk(self._directory):
-            here = os.path.relpath(folder, self._directory).replace(os.sep, "/") + "/"
-            here = "" if here == "./" else here
-            folders[:] = sorted(name for name in folders if is_entered(here + name))
-            for path in (here + name for name in sorted(names)):
-                is_allowed = not permit or permit.allows(posixpath.join(prefix, path), *self._operations)
-                if is_allowed and path.isprintable() and "\\" not in path and self._locate(path):
-                    yield path
+        pending = inside("")
+        while pending:
+            names, entry = pending.pop()
+            path = "/".join(names)
+            if not is_normal(path) or _NOT_UTF8.search(path) or self._excluded.matches(path):
+                continue
+            if entry.is_dir(follow_symlinks=False):  # a link to a directory may loop
+                if not permit or permit.reaches(prefix + path, *self._operations):
+                    pending += inside(f"{path}/")
+            elif (entry.is_file(follow_symlinks=False) or self._locate(path)) and (
+                not permit or permit.allows(prefix + path, *self._operations)
+            ):
+                yield path
 
-    def files(self, key: str, request: Request, guard: Guard | None) -> dict[str, _File]:
-        """The entries for a listing, by URI."""
-        try:
-            permit = guard(request.principal) if guard else None
-        except Denied:
-            return {}
-        start = key.removesuffix("{+path}")
-        return {start + quote(path): _File(path, self._type_of(path)) for path in self._paths(permit)}
+    def files(self, key: str, request: Request, guard: Guard | None, start: str) -> Iterator[dict[str, Any]]:
+        """The entries for a listing, from the path `start` on."""
+        with suppress(Denied):
+            for path in self._paths(guard(request.principal) if guard else None, start):
+                uri = key.removesuffix("{+path}") + quote(path)
+                yield request.revision.trim({"uri": uri, "name": path, "mimeType": self._type_of(path)})
 
     def suggest(self, name: str, typed: str, others: dict[str, str], permit: Permit | None) -> list[str]:
-        return [path for path in self._paths(permit) if name == "path" and path.startswith(typed)]
+        return list(takewhile(lambda path: name == "path" and path.startswith(typed), self._paths(permit, typed)))
 
 
-class _File:
-    def __init__(self, path: str, mime_type: str | None) -> None:
-        self._fields = {"name": path, "mimeType": mime_type}
+def list_with_files(catalog: Catalog, request: Request, resources: dict[str, Any]) -> str:
+    """Gives a page of resources, among which are folders.
 
-    def describe(self, uri: str, revision: Revision) -> dict[str, Any]:
-        return revision.trim({"uri": uri, **self._fields})
+    The cursor is a resource's number and a path in it. So no page walks the files of those before it, and a file that
+    is added or removed meanwhile moves no other to a page that has been sent.
+    """
+    cursor = re.fullmatch("([0-9]{1,9}):(.*)", request.param("cursor", str, "0:"))
+    if cursor is None:
+        raise RpcError(INVALID_PARAMS, "Unknown cursor")
+    first, keys = int(cursor[1]), sorted(resources, key=lambda key: resources[key].lists_files)
+
+    def entries() -> Iterator[tuple[str, dict[str, Any]]]:
+        for number, key in enumerate(keys[first:], first):
+            if resources[key].lists_files:
+                files = resources[key].files(key, request, catalog.guard, cursor[2] if number == first else "")
+                yield from ((f"{number}:{file['name']}", file) for file in files if file["uri"] not in resources)
+            else:
+                yield f"{number}:", resources[key].describe(key, request.revision)
+
+    page = list(islice(entries(), catalog.page_size + 1))
+    more = {"nextCursor": page.pop()[0]} if len(page) > catalog.page_size else {}
+    return request.encode_cacheable({"resources": [entry for _, entry in page], **more})

@@ -35,9 +35,18 @@ def listed(client):
 def test_every_listed_file_can_be_read():
     client = serving()
     resources = client.request("resources/list")["resources"]
-    assert resources[0] == {"uri": "file:///docs/guide.md", "name": "guide.md", "mimeType": "text/markdown"}
+    assert resources[1] == {"uri": "file:///docs/guide.md", "name": "guide.md", "mimeType": "text/markdown"}
     texts = [client.read(each["uri"])["contents"][0]["text"] for each in resources]
-    assert texts == ["docs/guide.md", "docs/guide.md", "docs/año/a b#1%.txt"]
+    assert texts == ["docs/año/a b#1%.txt", "docs/guide.md", "docs/guide.md"]
+
+
+def test_names_as_people_write_them_are_listed_and_those_that_cannot_be_served_are_not():
+    served = ["1.00\u202fPM.png", "no\xa0break", "👨\u200d👧.md"]
+    for name in *served, "C:x", "a\\b", "a\tb", " ", os.fsdecode(b"caf\xe9"):
+        Path("docs/año", name).touch()
+    client = serving(Folder("docs/año", exclude="a b*"))
+    assert listed(client) == served
+    assert all(client.read(each["uri"]) for each in client.request("resources/list")["resources"])
 
 
 @pytest.mark.parametrize(
@@ -78,7 +87,41 @@ def test_the_listing_follows_the_disk_and_comes_in_pages():
     first = client.request("resources/list")
     second = client.request("resources/list", cursor=first["nextCursor"])
     names = [each["name"] for page in (first, second) for each in page["resources"]]
-    assert names == ["a.md", "guide.md", "same.md", "año/a b#1%.txt"]
+    assert names == ["a.md", "año/a b#1%.txt", "guide.md", "same.md"]
+
+
+@pytest.mark.parametrize("page_size", [1, 2, 3])
+def test_pages_hold_each_entry_once_though_files_come_and_go(page_size):
+    Path("docs/año-old").touch()
+    resources = {TEMPLATE: Folder("docs"), "file:///docs/same.md": lambda: "", "old://{+path}": Folder("docs-old")}
+    client = Client(Server("test", resources=resources, page_size=page_size))
+    pages = [client.request("resources/list")]
+    Path("docs/a.md").touch()
+    while "nextCursor" in pages[-1]:
+        pages.append(client.request("resources/list", cursor=pages[-1]["nextCursor"]))
+    assert [each["uri"].removeprefix("file:///docs/") for page in pages for each in page["resources"]] == [
+        *("same.md", "a%C3%B1o/a%20b%231%25.txt", "a%C3%B1o-old", "guide.md", "old://a.md")
+    ]
+    with pytest.raises(RpcError, match="Unknown cursor"):
+        client.request("resources/list", cursor="nonsense")
+
+
+def test_a_page_does_not_look_at_the_files_of_other_pages():
+    class Counting(Permit):
+        def check_policy(self, path, operations):
+            asked.append(path)
+
+    for number in range(100):
+        Path(f"docs/año/{number:03}").touch()
+    asked = []
+    client = serving(page_size=10, guard=lambda _: Counting(Grant("**", allow="read")))
+    client.request("resources/list", cursor=client.request("resources/list")["nextCursor"])
+    assert len(asked) == 22
+
+
+def test_a_path_is_completed():
+    asked = {"ref": {"type": "ref/resource", "uri": TEMPLATE}, "argument": {"name": "path", "value": "año/a"}}
+    assert serving().request("completion/complete", **asked)["completion"]["values"] == ["año/a b#1%.txt"]
 
 
 @pytest.mark.parametrize("has_roots", [False, True])
