@@ -17,6 +17,7 @@ _SPHINX_FIELDS = {"param", "parameter", "arg", "argument", "key", "keyword"}
 _TYPE_WORDS = {"optional", "required", "of", "or", "none", "any", "str", "string", "int", "integer", "float", "bool"}
 _TYPE_WORDS |= {"boolean", "number", "list", "dict", "tuple", "set", "union"}
 _BULLETS = ("- ", "* ", "• ")
+_FENCE = "`" * 3
 
 
 def split_docstring(lines: list[str], annotations: Mapping[str, object]) -> tuple[str, dict[str, str]]:
@@ -30,8 +31,10 @@ def split_docstring(lines: list[str], annotations: Mapping[str, object]) -> tupl
             index = _read_sphinx_field(lines, index, annotations, described, moved)
         elif (heading := line.strip("*#: ")) in _HEADINGS and (line != heading or _is_underlined(lines, index)):
             index = _read_section(lines, index, annotations, described, moved)
+        elif line.startswith(_FENCE):  # an example may look like a section
+            index = next((at for at in range(index + 1, len(lines)) if _FENCE in lines[at]), index) + 1
         else:
-            index += 1
+            index = _end_of_entry(lines, index, _indent(lines[index])) if line.endswith(":") else index + 1
     kept: list[str] = []
     for index, line in enumerate(lines):
         # Where lines were moved from between two blank ones, one blank line is enough.
@@ -56,6 +59,8 @@ def _read_section(
         if is_flush and not is_ours and (not name.isidentifier() or name.istitle()):
             break
         end = _end_of_entry(lines, index, depth)
+        while not is_flush and end < len(lines) and _indent(lines[end]) == depth and _goes_on(lines[index], lines[end]):
+            end = _end_of_entry(lines, end, depth)
         if is_ours:
             described[name] = _description(kind, annotations[name], text, lines[index + 1 : end])
             moved.update(range(index, end))
@@ -96,6 +101,13 @@ def _entry(line: str, is_numpy: bool) -> tuple[str, str, str]:
     return name.strip(" `*") if colon else "", kind.strip().removesuffix(")"), text
 
 
+def _goes_on(entry: str, line: str) -> bool:
+    """Whether a line that is indented no more than an entry still belongs to it, as wrapped prose or as a list."""
+    if line.lstrip().startswith(_BULLETS):
+        return not entry.lstrip().startswith(_BULLETS)
+    return not re.match(r" *[*`]*\w+[*`]*(?: *[:(]| -| *$)", line)
+
+
 def _description(kind: str, annotation: object, text: str, continuation: list[str]) -> str:
     """Joins wrapped lines, and keeps the line breaks of lists, paragraphs and examples."""
     text = text.strip()
@@ -103,7 +115,7 @@ def _description(kind: str, annotation: object, text: str, continuation: list[st
         margin = min(_indent(line) for line in continuation if line)
         is_prose = True
         for line in (line[margin:] for line in continuation):
-            was_prose, is_prose = is_prose, bool(line) and not line.startswith((" ", ">>>", "`" * 3, *_BULLETS))
+            was_prose, is_prose = is_prose, bool(line) and not line.startswith((" ", ">>>", _FENCE, *_BULLETS))
             text += (" " if is_prose and was_prose else "\n") + line
     return (f"{text} ({kind})" if kind and not _is_only_a_type(kind, annotation) else text).strip()
 

@@ -95,3 +95,21 @@ def test_every_word_is_shown_exactly_once(lines):
     prose, descriptions = described(docstring)
     shown = " ".join([prose, *descriptions.values()])
     assert Counter(re.findall(r"word\d+", shown)) == Counter(re.findall(r"word\d+", docstring))
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        "A config looks like this:\n\n    parameters:\n      path: /tmp",
+        "```\nargs:\n  path: /tmp\n```",
+        "Example::\n\n    :param path: /tmp",
+    ],
+)
+def test_an_example_is_not_taken_for_a_section(example):
+    docstring = f"Find.\n\n{example}\n\nArgs:\n    path: Where to look."
+    assert described(docstring) == (f"Find.\n\n{example}", {"path": "Where to look."})
+
+
+def test_an_entry_keeps_the_lines_that_its_author_did_not_indent():
+    docstring = "Find.\n\nArgs:\n    path: Where\n    to look:\n    - depth: first\n    depth: How far."
+    assert described(docstring) == ("Find.", {"path": "Where to look:\n- depth: first", "depth": "How far."})
