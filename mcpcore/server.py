@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
     from contextlib import AbstractAsyncContextManager, AbstractContextManager
-    from typing import Any, TypeVar, Unpack, overload
+    from typing import Any, Never, TypeVar, Unpack, overload
 
     from .enforcement import Grant, Permit
     from .engine.around import CallInfo
@@ -59,6 +59,7 @@ class Server:
         notifies: Promises to tell clients of changes to the tables, and of `resource_updated`.
         page_size: How many entries one page of a list holds.
         secret: Signs what clients hand back to us. Workers that serve the same clients must share one.
+        unknown: Any other option is refused. For one of FastMCP or the official SDK, the error names the replacement.
 
     Attributes:
         tools, resources, prompts: The tables. They work like dicts, and may change while the server serves.
@@ -89,7 +90,12 @@ class Server:
         notifies: bool = False,
         page_size: int = 1000,
         secret: str | bytes | None = None,
+        **unknown: Never,
     ) -> None:
+        if unknown:
+            from .features.porting import unknown_option
+
+            raise unknown_option("Server", min(unknown), Server.__init__.__kwdefaults__ or ())
         if not (isinstance(name, str) and isinstance(version, str)):
             raise TypeError('a name and a version are strings, as in Server("calc", version="1.0")')
         if any(isinstance(table, list | tuple | set) for table in (tools, resources, prompts)):

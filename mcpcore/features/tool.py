@@ -69,7 +69,7 @@ class Tool(Declaration):
         scopes: The OAuth scopes that a caller over HTTP must all have. One who lacks any gets 403
             `insufficient_scope`, and can come back with a wider token. stdio has no tokens, and does not check them.
         input_schema: A JSON Schema for the arguments, in place of the one that the annotations give.
-        output_schema: A JSON Schema for the result, in place of the one that the return annotation gives.
+        output_schema: A JSON Schema for the result, in place of the return annotation's. `None` turns it off.
         needs: The `Access` that a guarded server checks before each call.
         visible: A plain function that takes a principal and says whether the tool exists for it.
         icons: The tool's icons, each a dict with a `src` and perhaps a `mimeType`, `sizes` and a `theme`.
@@ -118,7 +118,7 @@ class ToolFeature(Feature):
                 header_arguments(self.input_schema)
             except ValueError as error:  # clients would drop the tool
                 raise ValueError(f"{self.signature.name}: {error}") from None
-        self.returns = Returns(self.signature, options.get("output_schema"))
+        self.returns = Returns(self.signature, options.get("output_schema"), derive="output_schema" not in options)
 
     def _read_annotations(self, options: ToolOptions) -> dict[str, Any]:
         given = options.get("annotations")

@@ -179,6 +179,8 @@ class SchemaBuilder:
         (keys, load_key), (values, load_value) = map(self.of, arguments or (str, object))
         if load_key is int:
             keys = {"type": "string", "pattern": "^-?[0-9]+$"}
+        elif load_key and keys.get("type") == "integer" and "enum" in keys:
+            keys, load_key = _choices(list(map(str, keys["enum"])), list(map(load_key, keys["enum"])))
         if keys and self.listed(keys).get("type") != "string":
             raise TypeError("the keys of a JSON object are strings")
         schema: Schema = {"type": "object"}

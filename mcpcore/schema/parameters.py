@@ -71,7 +71,8 @@ class Parameters:
 
     def _add(self, name: str) -> None:
         signature, builder = self._signature, self._builder
-        default = signature.defaults.get(name, NO_DEFAULT)
+        if (default := signature.defaults.get(name, ...)) is ...:  # Pydantic's users write that for "required"
+            default = NO_DEFAULT
         if type(hint := signature.annotations.get(name, object)) is not type:
             hint = evaluate(hint, signature.namespace)
         if type(hint) is not type or hint.__module__ != "builtins":
@@ -110,7 +111,8 @@ class Parameters:
         if listed.get("default", NO_DEFAULT) is None:
             del listed["default"]
             listed = _without_null(listed)
-        self._add_property(key, field.schema | {LISTED: listed}, field.load, is_required)
+        if not field.is_hidden:
+            self._add_property(key, field.schema | {LISTED: listed}, field.load, is_required)
         return True
 
     def _add_property(self, key: str, schema: Schema, load: Load | None, is_required: bool) -> None:
@@ -271,7 +273,7 @@ class Returns:
         is_free: Whether there is neither a schema nor a serialiser.
     """
 
-    def __init__(self, signature: Signature, explicit: Schema | None) -> None:
+    def __init__(self, signature: Signature, explicit: Schema | None, *, derive: bool) -> None:
         self.schema = explicit
         self.is_list = False
         self.serialize: Callable[[Any], Any] | None = None
@@ -283,24 +285,24 @@ class Returns:
         try:
             hint = evaluate(signature.annotations.get("return"), signature.namespace, thorough=False)
             if hint not in (None, str, int, float, bool, dict):
-                self._read(hint, signature.namespace)
+                self._read(hint, signature.namespace, derive)
         except (TypeError, NameError, AttributeError):  # a schema for the result is a courtesy, not a need
             pass
         self.is_free = not (self.schema or self.serialize)
         if explicit or (self.schema and self._builder and self._builder.handwritten):
             self._compile()  # if we refuse the schema, say so before the tool has acted
 
-    def _read(self, hint: Any, namespace: dict[str, Any]) -> None:
+    def _read(self, hint: Any, namespace: dict[str, Any], derive: bool) -> None:
         if _mentions_foreign(hint):  # the SDK's results and blocks are not data
             return
-        if sys.modules.get("pydantic") and not isinstance(hint, type):
-            from .pydantic_types import is_for_pydantic, serializer_for
+        if sys.modules.get("pydantic"):
+            from .pydantic_types import serializer_for
 
-            self.serialize = serializer_for(hint, namespace) if is_for_pydantic(hint, namespace) else None
+            self.serialize = serializer_for(hint, namespace)
         bare = hint.__origin__ if hasattr(hint, "__metadata__") else hint
         origin = getattr(bare, "__origin__", bare)
         is_structured = any(hasattr(origin, mark) for mark in _STRUCTURED_MARKS)
-        if self.schema or not (is_structured or getattr(origin, "__name__", "") in _LISTS):
+        if not derive or not (is_structured or getattr(origin, "__name__", "") in _LISTS):
             return
         builder = self._builder = SchemaBuilder(namespace, output=True)
         schema = builder.listed(builder.rooted(builder.of(hint)[0]))

@@ -48,6 +48,7 @@ class PydanticField:
     Attributes:
         aliases: The names under which the value is sent, if the field gives it any.
         has_field: Whether the author wrote a `Field(...)`, and so has said whether the value is required.
+        is_hidden: Whether the value has a default, and the author keeps it out of the schema.
     """
 
     def __init__(self, builder: SchemaBuilder, hint: Any, default: object = NO_DEFAULT) -> None:
@@ -71,7 +72,10 @@ class PydanticField:
         self.aliases = [choice for choice in choices if isinstance(choice, str)]
         if len(self.aliases) < len(choices):
             raise TypeError("an AliasPath works only inside a model")
+        if getattr(field, "default_factory_takes_validated_data", False):
+            raise TypeError("a default_factory does not see the other arguments: work the default out in the function")
         self.is_required = field.is_required()
+        self.is_hidden = not (document["properties"] or self.is_required)
         schema: Schema = next(iter(document["properties"].values()), {})
         if field.title is None and schema.get("title") == self._key.title().replace("_", " ").strip():
             del schema["title"]  # Pydantic made it up from the name
@@ -91,15 +95,20 @@ class PydanticField:
         return vars(self._model.model_validate({}))["value"]
 
 
-def serializer_for(hint: Any, namespace: dict[str, Any]) -> Callable[[Any], Any]:
-    """Gives the function with which Pydantic turns a value of this type into JSON's types."""
-    by_alias = _serializes_by_alias(hint, namespace)
-    if isinstance(hint, type) and issubclass(hint, pydantic.BaseModel):
-        return lambda value: value.model_dump(mode="json", by_alias=by_alias)
-    model = _model(hint, namespace)
+def serializer_for(hint: Any, namespace: dict[str, Any]) -> Callable[[Any], Any] | None:
+    """Gives the function with which Pydantic turns a value of this type into JSON's types, if the type is for it.
+
+    What a subclass adds to a declared model is left out. `BaseModel` has no fields, so it stands for any model.
+    """
+    if not is_for_pydantic(hint, namespace) or pydantic.BaseModel in _parts(hint, namespace, set()):
+        return None
+    by_alias, model = _serializes_by_alias(hint, namespace), _model(hint, namespace)
 
     def serialize(value: Any) -> Any:
-        return model.model_construct(value=value).model_dump(mode="json", by_alias=by_alias, warnings=False)["value"]
+        # By way of JSON text, because only there does Pydantic write NaN as null.
+        return json.loads(model.model_construct(value=value).model_dump_json(by_alias=by_alias, warnings=False))[
+            "value"
+        ]
 
     return serialize
 

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Collection, Mapping, Set
 from enum import Enum
 from operator import attrgetter
+from types import GeneratorType
 
 from .builder import JSON_TYPES, to_json
 from .standard_types import textual
@@ -20,10 +21,10 @@ if TYPE_CHECKING:
 def converter_for(cls: Any) -> Callable[[Any], Any]:
     """Gives the function that takes an instance one step towards JSON, or raises `TypeError`."""
     if sys.modules.get("pydantic"):
-        from .pydantic_types import is_for_pydantic, serializer_for
+        from .pydantic_types import serializer_for
 
-        if is_for_pydantic(cls, {}):
-            return serializer_for(cls, {})
+        if serialize := serializer_for(cls, {}):
+            return serialize
     if hasattr(cls, "__dataclass_fields__"):
         from dataclasses import fields
 
@@ -56,6 +57,7 @@ def with_plain_keys(value: object) -> Any:
     """The value in JSON's types alone, the keys of its dicts included."""
     if isinstance(value, dict):
         return {with_plain_keys(key): with_plain_keys(member) for key, member in value.items()}
-    if isinstance(value, list | tuple):
+    # Iterators are read only here, in the last attempt at encoding, since they can be read just once.
+    if isinstance(value, list | tuple | GeneratorType | map | filter | zip):
         return tuple(map(with_plain_keys, value))
     return value if isinstance(value, JSON_TYPES) else with_plain_keys(to_json(value))

@@ -68,8 +68,8 @@ def _parse_fraction(cls: Any, value: str | float) -> Any:
 
 
 def _parse_duration(cls: Any, value: str | float) -> Any:
-    if not isinstance(value, str):
-        return cls(seconds=value)
+    if not isinstance(value, str) or re.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?", value):
+        return cls(seconds=float(value))
     found = re.fullmatch(_DURATION, value)
     if found is None:
         raise ValueError('expected a number of seconds, or a duration such as "PT1H30M"')
@@ -147,6 +147,10 @@ def describe_standard_type(builder: SchemaBuilder, origin: Any, arguments: tuple
         return _converted(builder.dict_of(arguments), origin)
     if name == "collections.Counter":
         return _converted(builder.dict_of((*(arguments or [str]), int)), origin)
+    if name == "collections.defaultdict":
+        kind = getattr(arguments[1], "__origin__", arguments[1]) if arguments else None
+        factory = kind if kind in (str, int, float, bool, list, dict, set) else None
+        return _converted(builder.dict_of(arguments), lambda members: origin(factory, members))
     if name == "os.PathLike":
         from pathlib import Path
 

@@ -171,7 +171,7 @@ def rows_after(sentence):
 
 
 def test_each_option_on_the_page_is_refused_with_the_replacement_that_the_page_names():
-    rows = [row for row in rows_after("The server refuses these") if row[0].endswith("=`")]
+    rows = [row for row in rows_after("These are refused when") if row[0].endswith("=`")]
     assert len(rows) == 5
     for theirs, ours in rows:
         for option in re.findall(r"(\w+)=", theirs):
@@ -232,3 +232,20 @@ def test_what_the_page_says_of_their_behaviour(sdk, fastmcp):
     assert inspect.iscoroutinefunction(fastmcp.Context.elicit)
     assert list(inspect.signature(sdk.server.mcpserver.Context.log).parameters)[1] == "level"
     assert "data" in AcceptedElicitation.model_fields
+
+
+@pytest.mark.parametrize(
+    ("option", "replacement"),
+    [("port", "serve_http"), ("auth", "authenticate"), ("middleware", "around"), ("dependencies", "leave it out")],
+)
+def test_an_option_of_their_servers_is_refused_with_its_replacement(option, replacement):
+    with pytest.raises(TypeError, match=f"no option '{option}'.*{replacement}"):
+        Server("shop", **{option: None})
+
+
+def test_an_output_schema_of_none_turns_the_schema_off():
+    def search() -> list[str]:
+        return "Nothing found."
+
+    assert Tool(search, output_schema=None).output_schema is None
+    assert client_for(search, output_schema=None).call("f")["content"][0]["text"] == "Nothing found."

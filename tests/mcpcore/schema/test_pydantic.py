@@ -198,3 +198,46 @@ print(result["structuredContent"], "pydantic" in sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True, check=True)
     assert done.stdout == "[{'amount': '1'}] False\n"
+
+
+class User(BaseModel):
+    name: str = "ann"
+
+
+class StoredUser(User):
+    password: str = "swordfish"
+
+
+def returning(hint, value):
+    function = lambda: value  # noqa: E731
+    function.__annotations__["return"] = hint
+    return json.loads(call(function))
+
+
+@pytest.mark.parametrize("hint", [User, User | None, Annotated[User, "The user"]])
+def test_a_result_has_only_the_fields_of_the_declared_model(hint):
+    assert returning(hint, StoredUser()) == {"name": "ann"}
+
+
+def test_a_result_that_is_declared_as_any_model_has_all_its_fields():
+    assert returning(BaseModel, User()) == {"name": "ann"}
+    assert returning(list[BaseModel], [User()]) == [{"name": "ann"}]
+
+
+def test_a_model_writes_nan_as_null():
+    class Summary(BaseModel):
+        mean: float | None
+
+    assert returning(Summary, Summary(mean=float("nan"))) == {"mean": None}
+    assert returning(dict, {"a": Summary(mean=float("inf"))}) == {"a": {"mean": None}}
+
+
+def test_a_parameter_that_is_kept_out_of_the_schema_is_not_the_clients():
+    hidden = pydantic.json_schema.SkipJsonSchema[int]
+    assert Tool(function_of(hidden, 3)).input_schema["properties"] == {}
+    assert (received(hidden, 3), received(hidden, 3, value=4)) == (3, REFUSED)
+
+
+def test_a_default_that_needs_the_other_arguments_is_refused_at_registration():
+    with pytest.raises(TypeError, match="does not see the other arguments"):
+        Tool(function_of(int, Field(default_factory=lambda others: others["size"])))

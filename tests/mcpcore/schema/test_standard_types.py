@@ -3,11 +3,12 @@
 import json
 import os
 import re
-from collections import Counter, OrderedDict, deque, namedtuple
+from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
+from enum import IntEnum
 from fractions import Fraction
 from ipaddress import IPv4Address, IPv4Network, IPv6Address
 from pathlib import Path
@@ -202,3 +203,28 @@ def test_a_default_of_any_type_is_listed(hint, default, listed):
 def test_a_default_that_json_cannot_say_is_left_out():
     assert schema_of(float, float("inf")) == {"type": "number"}
     assert schema_of(int, object()) == {"type": "integer"}
+
+
+def test_keys_may_be_a_choice_of_integers():
+    Level = IntEnum("Level", "LOW HIGH")
+    assert next(iter(received(dict[Level, str], value={"2": "a"}))) is Level.HIGH
+    assert received(dict[Literal[1, 2], str], value={"3": "a"}) is REFUSED
+
+
+def test_a_defaultdict_makes_values_of_its_type():
+    groups = received(defaultdict[str, list[int]], value={"a": [1]})
+    assert (groups["a"], groups["b"]) == ([1], [])
+
+
+def test_seconds_may_be_sent_as_a_string():
+    assert received(timedelta, value="90.5") == timedelta(seconds=90.5)
+
+
+def test_an_ellipsis_is_no_default():
+    assert received(int, ...) is REFUSED
+
+
+def test_an_iterator_inside_a_result_is_a_list():
+    assert (
+        call(lambda: {"days": map(str, [1]), date(2027, 1, 1): (n for n in [2])}) == '{"days":["1"],"2027-01-01":[2]}'
+    )
