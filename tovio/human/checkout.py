@@ -13,18 +13,21 @@ from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git.objects import Entry, format_commit
 from tovio.git.process import Git
-from tovio.git.tree import printable
+from tovio.git.repository import Repository
+from tovio.git.tree import Tree, build, printable
 from tovio.gitfilter.lane_copy import LaneCopy, read_mark, write_mark
 from tovio.gitfilter.worktree import check_out_again
 from tovio.human.human import Human
 from tovio.human.lanes import find_lane
+from tovio.lanes.former_paths import former_paths
 from tovio.trust.registry import all_chains
 from tovio.trust.sealing import is_sealed
 
 
 def checkout(human: Human, name: str, directory: str) -> Json:
     repo, directory = human.repo, os.path.realpath(directory)
-    lane, commit, _ = find_lane(human, name)
+    lane, commit, base_tip = find_lane(human, name)
+    keys = _keys_of(human, lane.name)
     with repo.db.transaction():
         view = lane.view(human.trust)
         if view.edits:
@@ -35,7 +38,9 @@ def checkout(human: Human, name: str, directory: str) -> Json:
             repo.write(batch)
     if not commit:
         raise TovioError("not-found", what="commit or staged edit on", name=lane.name)
-    copy, git = LaneCopy(commit, _keys_of(human, lane.name)), Git(directory)
+    if left_out := _sealed_since(human, commit, base_tip, keys):
+        commit = _without(repo, commit, left_out)
+    copy, git = LaneCopy(commit, keys), Git(directory)
     if not os.path.isdir(directory) or not os.listdir(directory):
         repo.git.run("worktree", "add", "--quiet", "--force", "--no-checkout", "--detach", directory, commit)
         _prepare(git, copy)
@@ -50,7 +55,24 @@ def checkout(human: Human, name: str, directory: str) -> Json:
         # The token's keys, or the policies, may have changed since a file was written.
         check_out_again(git, [path for path in _present_files(git) if human.trust.is_filtered(path)])
     result = {"lane": lane.name, "directory": directory, "git_commit": commit, "staged": len(view.edits)}
-    return result | ({"sealed": sealed} if (sealed := _hide_secrets(human, git)) else {})
+    hidden = {"sealed": _hide_secrets(human, git), "left_out": list(map(printable, left_out))}
+    return result | {how: paths for how, paths in hidden.items() if paths}
+
+
+def _sealed_since(human: Human, commit: str, base_tip: str | None, keys: list[str]) -> list[str]:
+    """The lane's clear files that its base has since moved under a policy whose key the token lacks."""
+    repo, trust = human.repo, human.trust
+    former = former_paths(repo, trust, [base_tip], [commit]) if trust.filtered and base_tip else {}
+    granted, tree = {trust.state.keys[key] for key in keys}, Tree(repo, repo.tree_of(commit))
+    return sorted(path for path, policy in former.items() if policy not in granted and tree.file(path))
+
+
+def _without(repo: Repository, commit: str, paths: list[str]) -> str:
+    batch = repo.batch()
+    tree = build(repo, repo.tree_of(commit), dict.fromkeys(paths), batch)
+    oid = batch.add("commit", format_commit(tree, [commit], "tovio", "", "Leave out what has been sealed since\n"))
+    repo.write(batch)
+    return oid
 
 
 def _keys_of(human: Human, lane: str) -> list[str]:

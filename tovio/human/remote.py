@@ -53,8 +53,10 @@ class Remote:
             except subprocess.TimeoutExpired:
                 raise TovioError("git", command=arguments[0], problem="the remote did not answer in time") from None
             finally:
-                if child.poll() is None:
-                    child.terminate() if sys.platform == "win32" else os.killpg(child.pid, signal.SIGTERM)
+                if sys.platform == "win32":
+                    child.terminate()
+                elif child.poll() is None:
+                    os.killpg(child.pid, signal.SIGTERM)
         if child.returncode:
             raise TovioError("git", command=arguments[0], problem=complaint.decode(errors="replace").strip()[:2000])
         return decode(output)

@@ -69,3 +69,12 @@ def test_a_copy_with_work_of_its_own_is_refused_and_kept(project, tmp_path, work
     project.git("-C", copy, *(["branch", "mine"] if work == "commit" else ["reset", "-q", "--hard"]))
     project.tovio("checkout", "a", copy)
     assert (copy / "README.md").read_text() == "# Shop\n"
+
+
+def test_a_file_that_the_base_has_since_moved_under_a_policy_is_left_out(project, tmp_path):
+    project.commit({"db.env": SECRET}), project.tovio("policy", "add", "secrets", "--path", "secrets/**")
+    project.agent("keyless", "**"), project.agent("granted", "**", grant="secrets")
+    project.commit({"db.env": None, "secrets/db.env": SECRET})
+    assert project.tovio("checkout", "keyless", tmp_path / "keyless")["left_out"] == ["db.env"]
+    project.tovio("checkout", "granted", tmp_path / "granted")
+    assert [(tmp_path / name / "db.env").exists() for name in ("keyless", "granted")] == [False, True]
