@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, ExitStack, contextmanager
 from copy import deepcopy
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 from ..errors import ToolError
 from .hooks import Hook
 from .request_info import RequestInfo
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Awaitable, Callable, Iterator
+    from typing import Any
+
     from ..protocol.request import Request
     from .runner import Runner
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from threading import Lock
-from typing import TYPE_CHECKING, Any
 
 from .hooks import Hook
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
+    from collections.abc import Callable
+    from contextlib import AbstractContextManager
+    from typing import Any
 
 
 class Lifespan:

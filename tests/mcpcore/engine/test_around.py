@@ -171,6 +171,25 @@ def test_a_plain_hook_with_no_parameter_serves_plain_tools_and_is_refused_beside
         server.tool(asynchronous)
 
 
+class Recorder(nullcontext):
+    def __init__(self, seen, call, /, verbose=False):
+        super().__init__(seen.append(call.name))
+
+
+def test_a_class_or_a_method_can_be_a_hook():
+    class Metrics(list):
+        @contextmanager
+        def measure(self, call):
+            yield
+            self.append(call.kind)
+
+    seen = Metrics()
+    Client(Server("s", tools=TOOLS, around=[functools.partial(Recorder, seen), seen.measure])).call(
+        "async", day="2027-03-01"
+    )
+    assert seen == ["async", "tool"]
+
+
 def test_an_async_hook_needs_no_parameter():
     @asynccontextmanager
     async def hook():
