@@ -65,7 +65,7 @@ def commit_named(repo: Repository, name: str, what: str = "commit") -> str:
 
 
 def verified(work: Work) -> Verifier:
-    verifier, problems = judge(work)
+    verifier, problems = judge(work, work.needs_carrying)
     if problems:
         raise TovioError("unverified", problems=problems + hints(work))
     return verifier

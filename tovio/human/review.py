@@ -9,7 +9,7 @@ from mcpcore.enforcement import Prohibition
 from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git import diff3
-from tovio.git.content import as_text, is_binary
+from tovio.git.content import as_text, as_utf8, is_binary
 from tovio.git.objects import Entry
 from tovio.git.tree import changed_by, differences, lies_in, printable
 from tovio.human.human import Human
@@ -112,6 +112,7 @@ def _file(
             return file | {"omitted": "sealed"}
         finally:
             keyring.wipe()
+    texts = [as_utf8(text) for text in texts]
     if any(map(is_binary, texts)) or max(map(len, texts)) > MAX_DIFF_BYTES:
         return file | {"omitted": "binary" if any(map(is_binary, texts)) else "too large"}
     patch = diff3.unified(*map(diff3.split, texts))

@@ -14,6 +14,7 @@ from tovio.human.lanes import commit_named, find_work, hints, refuse_conflicts
 from tovio.lanes.changes import read_change
 from tovio.lanes.verify import base_in_history, count_landed, judge
 from tovio.lanes.work import Work
+from tovio.trust.registry import all_chains
 from tovio.trust.tokens import LANE_PREFIX
 
 _SEARCH_DEPTH = 1000
@@ -83,7 +84,7 @@ def _work(human: Human, name: str, lanes: list[str], base: str | None, accept: S
         source, branch = _apart(repo, repo.current_branch() or "" if name == "HEAD" else name)
         lane = branch if branch.startswith(LANE_PREFIX) else _lane_in_history(human, tip, base)
         remote = remote or source  # a host merges its own copy of the base, which may be ahead of this clone's
-    base = base or (lane and base_in_history(repo, human.trust, lane, tip)) or _default_branch(repo)
+    base = base or (lane and base_in_history(repo, human.trust, lane, tip)) or _default_base(human, lane, tip)
     if not (base_tip := (remote and repo.resolve(f"refs/remotes/{remote}/{base}")) or repo.tip_anywhere(base)):
         raise TovioError("not-found", what="base branch (name another with --base)", name=base)
     return Work(repo, human.trust, lane or name, base, tip, base_tip, {commit_named(repo, each) for each in accept})
@@ -113,11 +114,19 @@ def _lane_in_history(human: Human, tip: str, base: str | None) -> str | None:
     return None
 
 
-def _default_branch(repo: Repository) -> str:
+def _default_base(human: Human, lane: str | None, tip: str) -> str:
+    """The base of the lane's token here, or the remote's default branch, or else the current one.
+
+    A commit is never held against a lane, or against the branch that it is the tip of, which would pass it unseen.
+    """
+    repo = human.repo
+    for chain in all_chains(repo, human.trust, lane)[-1:] if lane else ():
+        return chain.leaf.base
     for remote in repo.remotes()[:1]:
-        if head := repo.git.run("symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD", no=(1,)):
-            return head.removeprefix(f"refs/remotes/{remote}/")
-    if current := repo.current_branch():
+        head = repo.git.run("symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD", no=(1,))
+        if head and not (branch := head.removeprefix(f"refs/remotes/{remote}/")).startswith(LANE_PREFIX):
+            return branch
+    if (current := repo.current_branch()) and not current.startswith(LANE_PREFIX) and repo.tip(current) != tip:
         return current
     raise TovioError("bad-arguments", problem="Name the branch that this is to be merged into with --base.")
 

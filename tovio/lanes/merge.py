@@ -76,23 +76,20 @@ def may_follow(trust: Trust, scope: Scope, old: str, new: str) -> bool:
     return scope(old) and scope(new) and trust.policy_for(old) == trust.policy_for(new)
 
 
-def _nowhere(path: str) -> bool:
-    return False
-
-
 class Merger:
     """Merges in memory. Where there is a conflict, the tree keeps our side."""
 
     def __init__(self, repo: Repository, trust: Trust, keyring: Keyring) -> None:
         self._repo, self._trust, self._keyring = repo, trust, keyring
 
-    def commits(self, ours: str, theirs: str, scope: Scope = _nowhere) -> Merge:
+    def commits(self, ours: str, theirs: str, scope: Scope | None = None) -> Merge:
         repo = self._repo
         return self.trees(_base_trees(repo, ours, theirs), repo.tree_of(ours), repo.tree_of(theirs), scope)
 
     def trees(
-        self, bases: Sequence[str | None], ours: str | None, theirs: str | None, scope: Scope = _nowhere
+        self, bases: Sequence[str | None], ours: str | None, theirs: str | None, scope: Scope | None = None
     ) -> Merge:
+        """Without a scope, no rename is looked for."""
         repo, bases = self._repo, bases or [None]
         tree, batch, conflicts, paths = Tree(repo, ours), repo.batch(), {}, []
         for step in _steps(repo, bases, ours, theirs, ""):
@@ -105,9 +102,8 @@ class Merger:
                 conflicts[step.path] = Conflict(step.path, outcome, step.base, step.ours, step.theirs)
             else:
                 tree.put(step.path, outcome)
-        followed = []
-        moved = self._moved(bases[0], ours, theirs, list(conflicts.values()), scope) if len(bases) == 1 else ()
-        for old, step in moved:
+        followed, base = [], bases[0] if len(bases) == 1 else None
+        for old, step in self._renamed(base, ours, theirs, scope) if base and ours and theirs and scope else ():
             # Something else may stand at the new name or above it.
             if tree.file(step.path) and (step.path not in conflicts or conflicts[step.path].kind == "add/add"):
                 outcome = self._file(step, batch)
@@ -122,26 +118,27 @@ class Merger:
         self._keyring.wipe()
         return Merge(tree.save(batch), list(conflicts.values()), paths, batch, followed)
 
-    def _moved(
-        self, base: str | None, ours: str | None, theirs: str | None, conflicts: list[Conflict], scope: Scope
-    ) -> Iterator[tuple[str, Step]]:
-        """Each conflict that comes of a rename: the file's old name, and its three versions under the new one."""
-        if not (base and ours and theirs):
-            return
-        before, mine, yours = (Tree(self._repo, tree) for tree in (base, ours, theirs))
+    def _renamed(self, base: str, ours: str, theirs: str, scope: Scope) -> Iterator[tuple[str, Step]]:
+        """Each file that both sides changed and one renamed: its old name, and its versions under the new one."""
+        mine, yours = Tree(self._repo, ours), Tree(self._repo, theirs)
         renames = cache(lambda side: self._repo.renames(base, side))
-        for path, kind, was, our, their in conflicts:
-            if not scope(path):
+        for old, was, our in differences(self._repo, base, ours):
+            if not was or (their := yours.file(old)) == was or (our and their) or not scope(old):
                 continue
-            if kind == "modify/delete" and was and as_file(our or their):
-                side, other = (theirs, mine) if our else (ours, yours)
-                new = renames(side).get(path) or self._sealed_rename(base, side, path, was)
-                if new and not other.get(new) and may_follow(self._trust, scope, path, new):
-                    yield path, Step(new, was, our or mine.file(new), their or yours.file(new), is_contested=True)
-            elif kind == "add/add":
-                old = next((old for old, new in renames(ours).items() if new == path), None)
-                if old and renames(theirs).get(old) == path and may_follow(self._trust, scope, old, path):
-                    yield old, Step(path, before.file(old), our, their, is_contested=True)
+            our_name, their_name = (
+                old if entry else renames(side).get(old) or self._sealed_rename(base, side, old, was)
+                for side, entry in ((ours, our), (theirs, their))
+            )
+            new = our_name if our_name not in (None, old) else their_name
+            if new and new != old and may_follow(self._trust, scope, old, new):
+                # A side that deleted the file, or gave it a third name, has no version of it here.
+                our, their = (
+                    side.file(name) if name and name in (old, new) else None
+                    for side, name in ((mine, our_name), (yours, their_name))
+                )
+                is_taken = (our_name != new and mine.get(new)) or (their_name != new and yours.get(new))
+                if not is_taken and (our != their or our_name != their_name):
+                    yield old, Step(new, was, our, their, is_contested=True)
 
     def _sealed_rename(self, base: str, side: str, old: str, was: Entry) -> str | None:
         """Git sees no likeness between sealed files. This is the policy's new file that keeps half the old lines."""

@@ -223,12 +223,17 @@ class Verifier:
         return self._before_revocation[key]
 
 
-def judge(work: Work) -> tuple[Verifier, list[str]]:
-    """What is wrong with a lane's own commits, across all parents, and the verifier that has seen them."""
+def judge(work: Work, to_carry: bool = False) -> tuple[Verifier, list[str]]:
+    """What is wrong with a lane's own commits, across all parents, and the verifier that has seen them.
+
+    A human's own merges are not carried, so what they decided does not matter `to_carry` the lane.
+    """
     repo, trust, lane, own = work.repo, work.trust, work.lane, set(work.own)
     verifier, problems = Verifier(repo, trust, lane, work.accepted), list[tuple[str, str]]()
     for number, oid in enumerate(work.own, 1):
         repo.activity = f"checking commit {number} of {len(own)}"
+        if to_carry and len(work.parents[oid]) == 2 and trust.is_human(work.change(oid).signed_by):
+            continue
         # Git does not list what lies behind a graft, even if it has it.
         found = verifier.problems(oid) if work.parents[oid] == repo.commit(oid).parents else [_CUT_OFF]
         problems += [(oid, problem) for problem in dict.fromkeys(found)]

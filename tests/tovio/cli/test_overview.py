@@ -1,8 +1,11 @@
 """What a human sees of the agents' work, and how they tidy up after it."""
 
+import base64
 import contextlib
 import os
 import re
+
+import pytest
 
 from tovio.cli import main
 
@@ -171,3 +174,11 @@ def test_status_shows_the_unlanded_lanes_of_another_clone(project):
     project.hire("open", "**", task="Tidy").commit({"y": "y"})
     lines = project.clone("teammate").run("status")[1].splitlines()
     assert [line.split() for line in lines[1:3]] == [["open", "Tidy", "1", "0", "0", "0", "elsewhere"], []]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_diff_shows_a_file_as_windows_saves_it(project, encoding):
+    project.commit({"notes": "café\r\nold\r\n".encode(encoding)})
+    content = base64.b64encode("café\r\nnew\r\n".encode(encoding)).decode()
+    project.hire("a", "**").call("write_file", path="notes", content=content, encoding="base64")
+    assert "\n-old\n+new\n" in project.run("diff", "a")[1]

@@ -10,6 +10,8 @@ from tests.tovio.forgery import assert_does_not_land, forge, identity_of, rewrit
 from tovio.git.objects import FILE, Entry
 from tovio.git.tree import Tree
 from tovio.lanes.human_commits import Committer
+from tovio.lanes.merge import Merger
+from tovio.trust.branch import current_trust
 
 TEXT = "".join(f"line {number}\n" for number in range(20))
 
@@ -301,3 +303,30 @@ def test_obliterating_a_carried_change_takes_its_original_too(project, agent, na
     target = leaked if named == "original" else project.tip("agent/a")
     project.tovio("obliterate", target, "--confirm", f"obliterate {target}")
     assert project.run_git("cat-file", "-e", blob).returncode and project.tovio("land", "a")["commits"] == 2
+
+
+def test_a_lane_that_has_already_merged_a_rewritten_base_is_freed(project, agent):
+    amend(project, {"leak": "rewritten"})
+    repo, tips = project.repository(), [project.tip("agent/a"), project.tip("main")]
+    merged = Merger(repo, current_trust(repo), agent.session.keyring).commits(*tips)
+    committer = Committer(repo, identity_of(project), "agent/a")
+    stuck = committer.commit(merged.batch, merged.tree, tips, "Merge", {"conflicts": merged.conflicts})
+    project.git("update-ref", "refs/heads/agent/a", stuck)
+    assert project.tovio("diff", "a")["conflicts"] and not project.tovio("update", "a")["conflicts"]
+    project.tovio("land", "a")
+    assert subjects(project)[:3] == ["Two", "One", "Amended"] and (project.path / "leak").read_text() == "rewritten"
+
+
+@pytest.mark.parametrize("rewritten", [False, True])
+@pytest.mark.parametrize(
+    ("agents", "humans", "conflict"), [("src/a", None, "src/a"), (None, "src/h", "src/h"), ("src/a", "src/h", "src/a")]
+)
+def test_a_rename_against_a_deletion_or_another_rename_is_a_conflict(project, agents, humans, conflict, rewritten):
+    project.commit({"src/text": TEXT})
+    agent = project.hire("a", "src/**")
+    agent.commit({"src/text": None} | ({agents: TEXT} if agents else {}))
+    files = {humans: TEXT} if humans else {}
+    amend(project, files) if rewritten else project.commit({"src/text": None} | files)
+    assert project.tovio("update", "a")["conflicts"] == [{"path": conflict, "kind": "modify/delete"}]
+    agent.call("resolve_conflict", path=conflict, keep="theirs"), agent.commit(), project.tovio("land", "a")
+    assert project.git("ls-files", "src/a", "src/h", "src/text") == (humans or "")

@@ -104,3 +104,10 @@ def test_a_clone_that_has_not_fetched_the_lanes_does_not_pass_them_in_silence(pr
     check = project.clone("check", "--single-branch", source=project.remote)
     check.git("fetch", "-q", "origin", "tovio/trust:refs/remotes/origin/tovio/trust")
     assert "git fetch origin" in check.tovio("verify")["warning"]
+
+
+@pytest.mark.parametrize("branch", ["agent/plain", "feature"])
+def test_a_branch_is_never_verified_against_itself(project, branch):
+    project.git("switch", "-q", "-c", branch), project.commit({"x": "not signed"})
+    assert "--base" in project.refusal("verify", "HEAD")["cause"]
+    assert project.code("verify", "HEAD", "--base", "main") == "TVO-LANE-007"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
 from tovio.aliases import Json
@@ -18,9 +18,10 @@ _CHECK = one("name", "the check's name")
 
 
 def command_line(text: str) -> list[str]:
-    if not (words := shlex.split(text)):
-        raise ValueError(text)
-    return words
+    try:
+        return shlex.split(text) or [text]
+    except ValueError as error:
+        raise ArgumentTypeError(str(error).lower()) from None
 
 
 def _show_checks(result: Json) -> str:
