@@ -36,6 +36,8 @@ class Pipe(Outlet):
         self._limit = max_line_bytes
         self._partial: list[bytes] = []  # the start of a line whose end has not arrived
         self._partial_start = 0
+        # Kept until the next line, or the allocator gives its pages back and a run of long lines takes a sixth longer.
+        self._joined = b""
         self._held: list[str] = []
         self.messages: deque[Any] = deque()  # read, and not yet dispatched; an `RpcError` stands for a bad line
         self.last_lines = b""  # those that the last `read` took whole
@@ -62,9 +64,11 @@ class Pipe(Outlet):
                     partial.append(chunk)
                 return True
             end, _, lines = lines.partition(b"\n")
-            line = b"".join([*partial, end])
+            self._joined = b"".join([*partial, end])
             partial.clear()
-            self._add(line)
+            self._add(self._joined)
+        elif newline:
+            self._joined = b""
         elif not chunk:
             return False
         if rest:
