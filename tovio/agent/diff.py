@@ -110,7 +110,7 @@ def _of_lane(permit: AgentPermit, name: str) -> _Subject:
 
 
 def _former(permit: AgentPermit, tips: list[str], since: list[str]) -> Mapping[str, str]:
-    if not permit.trust.state.keys:
+    if not permit.has_policies:
         return {}
     tips = [*tips, *filter(None, [permit.root_base_tip])]
     return {**permit.former, **(permit.former_since("former paths of a diff", tips, since) if tips else {})}

@@ -47,7 +47,8 @@ def status(permit: AgentPermit, cursor: str | None) -> Json:
 
 def _base_movement(permit: AgentPermit) -> Json:
     """Says so if the base has commits that the lane lacks, or has dropped some that the lane has."""
-    repo, lane, tip, base_tip = permit.repo, permit.session.lane, permit.view.tip, permit.session.lane.base_tip()
+    repo, lane, tip = permit.repo, permit.session.lane, permit.view.tip
+    base_tip = lane.base_tip() if permit.tokens.leaf.parent else permit.root_base_tip
     if not tip or not base_tip or base_tip in (tip, permit.fork):
         return {}
 

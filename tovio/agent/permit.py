@@ -27,7 +27,8 @@ class AgentPermit(PolicyPermit):
     """The authority of one call. Making one checks the token against the trust branch and the clock."""
 
     def __init__(self, session: Session) -> None:
-        trust, self._tip = session.refresh()
+        # `root_base_tip` is that of the humans' branch on which this lane's work will land in the end.
+        trust, self._tip, self.root_base_tip = session.refresh()
         self.session, self.repo, self.tokens = session, session.repo, session.tokens
         super().__init__(self.tokens.grants, trust, time.time(), self.repo.roots)
         base = self.tokens.tokens[0].base
@@ -38,10 +39,10 @@ class AgentPermit(PolicyPermit):
     def view(self) -> View:
         return self.session.lane.view(self.trust, self._tip)
 
-    @cached_property
-    def root_base_tip(self) -> str | None:
-        """The tip of the humans' branch on which this lane's work will land in the end."""
-        return self.repo.tip(self.tokens.tokens[0].base)
+    @property
+    def has_policies(self) -> bool:
+        """Whether there is a policy, or has ever been one."""
+        return bool(self.trust.policies or self.trust.state.retired)
 
     @cached_property
     def fork(self) -> str | None:
@@ -61,14 +62,12 @@ class AgentPermit(PolicyPermit):
     @cached_property
     def former(self) -> Mapping[str, str]:
         """The paths that this lane may still have in clear, although its base has sealed their content since."""
-        if not self.trust.state.keys or not self.root_base_tip or self.root_base_tip == self.fork:
+        if not self.has_policies or not self.root_base_tip or self.root_base_tip == self.fork:
             return {}
         return self.former_since("former paths", [self.root_base_tip], [self.fork] if self.fork else [])
 
     def former_since(self, purpose: str, tips: list[str], since: list[str]) -> Mapping[str, str]:
         """As `former_paths`, remembered for one purpose."""
-        if not self.trust.state.keys:
-            return {}
         key = tips, since, self.trust.policies, self.trust.state.retired
         return self.session.remember(purpose, key, lambda _: former_paths(self.repo, self.trust, tips, since))
 

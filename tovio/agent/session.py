@@ -64,11 +64,11 @@ class Session:
 
         return SeenFiles(self.repo, self.tokens.leaf, self._began, self._first_tip)
 
-    def refresh(self) -> tuple[Trust, str | None]:
-        """Reads the trust branch and the stored chain again. Returns the trust and the tip of the lane's branch."""
+    def refresh(self) -> tuple[Trust, str | None, str | None]:
+        """Reads the trust and the stored chain again. Returns the trust, the lane's tip, and its root's base's tip."""
         if self.ended:
             raise TovioError(self.ended)
-        trust_tip, lane_tip = self.repo.tips(BRANCH, self.lane.name)
+        trust_tip, lane_tip, base_tip = self.repo.tips(BRANCH, self.lane.name, self.tokens.tokens[0].base)
         trust = current_trust(self.repo, trust_tip)
         if trust.state.tombstones != self._trust.state.tombstones:
             self.repo.release_objects()
@@ -79,7 +79,7 @@ class Session:
         if tokens.tokens != self.tokens.tokens:  # it may have been widened
             self._memory.clear()
         self.tokens = tokens
-        return trust, lane_tip
+        return trust, lane_tip, base_tip
 
     @contextmanager
     def call(self) -> Iterator[None]:

@@ -36,10 +36,14 @@ class Tree:
         self._changed: dict[str, Tree] = {}
 
     def get(self, path: str) -> Entry | None:
-        tree, (*folders, name) = self, path.split("/")
+        *folders, name = path.split("/")
+        entries, changed = self._entries, self._changed
         for folder in folders:
-            tree = tree._directory(folder)
-        return tree._entries.get(name)
+            if tree := changed.get(folder):
+                entries, changed = tree._entries, tree._changed
+            else:
+                entries, changed = self._repo.tree(as_tree(entries.get(folder))), {}
+        return entries.get(name)
 
     def file(self, path: str) -> Entry | None:
         """As `get`, but None for a directory."""

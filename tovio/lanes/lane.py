@@ -6,7 +6,7 @@ committed: one that equals what the tip has is simply dropped, by whoever first 
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from tovio.errors import TovioError
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from tovio.git.loose import Batch
 
 MAX_FILE_BYTES = 100 * 2**20
+_RECENT_BLOBS, _RECENT_BLOB_BYTES = 16, 2**16
 
 T = TypeVar("T")
 Choices = dict[str, dict[str, str]]  # path -> region -> the side that was kept
@@ -48,7 +49,7 @@ class View:
     """A lane at one moment."""
 
     def __init__(self, lane: "Lane", trust: Trust, tip: str | None, revision: str | None, choices: Choices) -> None:
-        self._repo, self._lane = lane.repo, lane.name
+        self._repo, self._lane, self._recent = lane.repo, lane.name, lane.recent_blobs
         self.tip, self.revision, self.choices = tip, revision, choices
         self.conflicts: dict[str, Conflict] = read_change(lane.repo, trust, tip).conflicts_on(lane.name) if tip else {}
         self.committed = Tree(lane.repo, lane.repo.tree_of(tip))
@@ -94,22 +95,30 @@ class View:
         return next(self.read_many([oid]))
 
     def read_many(self, oids: Iterable[str]) -> Iterator[bytes]:
-        return self._from_either(oids, bytes, partial(self._repo.read_many, limit=MAX_FILE_BYTES))
+        return self._from_either(oids, bytes, self._read_from_git)
+
+    def _read_from_git(self, oids: list[str]) -> Iterator[bytes]:
+        for oid, content in zip(oids, self._repo.read_many(oids, MAX_FILE_BYTES), strict=True):
+            if len(content) <= _RECENT_BLOB_BYTES:
+                self._recent[oid] = content
+                if len(self._recent) > _RECENT_BLOBS:
+                    del self._recent[next(iter(self._recent))]
+            yield content
 
     def sizes(self, oids: Iterable[str]) -> Iterator[int]:
         return self._from_either(oids, len, self._repo.sizes)
 
     def _from_either(
-        self, oids: Iterable[str], of_staged: Callable[[bytes], T], from_git: Callable[[Iterable[str]], Iterator[T]]
+        self, oids: Iterable[str], at_hand: Callable[[bytes], T], from_git: Callable[[list[str]], Iterator[T]]
     ) -> Iterator[T]:
-        """Git is asked for as many at a time as lie between two staged blobs."""
+        """Git is asked for as many at a time as lie between two blobs that are staged or were just read."""
         waiting: list[str] = []
         for oid in oids:
-            if (content := self.staged_content(oid)) is None:
+            if (content := self._recent.get(oid) or self.staged_content(oid)) is None:
                 waiting.append(oid)
             else:
                 yield from from_git(waiting)
-                yield of_staged(content)
+                yield at_hand(content)
                 waiting = []
         yield from from_git(waiting)
 
@@ -117,6 +126,7 @@ class View:
 class Lane:
     def __init__(self, repo: Repository, name: str, base: str) -> None:
         self.repo, self.name, self.base = repo, name, base
+        self.recent_blobs: dict[str, bytes] = {}  # a file that was read is usually written and compared next
         self._view: View | None = None
 
     def tip(self) -> str | None:
@@ -137,27 +147,27 @@ class Lane:
         rows = self.repo.db.execute("SELECT tip, revision, choices FROM stages WHERE lane = ?", self.name)
         staged_on, revision, choices = rows[0] if rows else (tip, None, "{}")
         if staged_on != tip:
-            self._settle(trust)
-            return self.view(trust)
+            return self.view(trust, self._settle(trust, tip))
         if not self._view or self._view.key != (tip, revision):
             self._view = View(self, trust, tip, revision, json.loads(choices))
         return self._view
 
-    def stage(self, trust: Trust, make_plan: Callable[[View], Plan]) -> View:
+    def stage(self, trust: Trust, make_plan: Callable[[View], Plan], view: View) -> View:
         """Carry out a plan durably. It is made outside the lock, and made again if the lane changed meanwhile."""
         while True:
-            view = self.view(trust)
             try:
                 plan = make_plan(view)
             except TovioError as error:
                 if error.reason != "lane-moved":
                     raise
+                view = self.view(trust)
                 continue
             with self.repo.db.transaction():
                 # To put a file back leaves no edit, so nothing would tell if a killed server's commit came after it.
                 if any(path in view.edits and new == view.committed.file(path) for path, new in plan.put.items()):
                     self.repo.await_move(self.name)
-                if self.view(trust) is not view:
+                planned_on, view = view, self.view(trust)
+                if view is not planned_on:
                     continue
                 self._view = None  # so that a failure leaves no half-changed view behind
                 self._carry_out(view, plan)
@@ -178,7 +188,7 @@ class Lane:
         """Move the branch from the view's tip. Call it in the transaction in which the view was taken."""
         self.move(view, commit)
         if view.revision:
-            self._settle(trust)
+            self._settle(trust, commit)
 
     def move(self, view: View, commit: str) -> None:
         """As `advance`, but the stage is left for the next `view` to settle, which need not hold the lock for long."""
@@ -240,15 +250,16 @@ class Lane:
         else:
             db.execute("DELETE FROM stages WHERE lane = ?", self.name)
 
-    def _settle(self, trust: Trust) -> None:
-        """Put the stage on the lane's new tip, without the edits that the tip now holds."""
+    def _settle(self, trust: Trust, tip: str | None) -> str | None:
+        """Puts the stage on the lane's new tip, without the edits that this holds. Returns the tip as it is now."""
         db, query = self.repo.db, "SELECT revision, choices FROM stages WHERE lane = ?"
         stage = db.execute(query, self.name)
-        view = View(self, trust, self.tip(), "unsettled", json.loads(stage[0][1] if stage else "{}"))
+        view = View(self, trust, tip, "unsettled", json.loads(stage[0][1] if stage else "{}"))
         held = [path for path, edit in view.edits.items() if edit.new == view.committed.file(path)]
         with db.transaction():
-            if db.execute(query, self.name) == stage and self.tip() == view.tip:  # or else the caller looks again
+            if (now := self.tip()) == tip and db.execute(query, self.name) == stage:  # or else the caller looks again
                 self._carry_out(view, Plan(discard=[path for path in held if path not in view.conflicts]))
+        return now
 
 
 def _apply(tree: Tree, files: Mapping[str, Entry | None]) -> None:

@@ -65,6 +65,11 @@ class Callers:
         users: list[Pool] = [(_USERS, owner) for owner in graph.owners(symbol)] if is_special else []
         return [(self._name(symbol), key) for key in keys] + users
 
+    def fixture_users(self, symbol: Symbol) -> list[Edge]:
+        """What asks for a fixture by its name. That is a guess, but hardly ever a wrong one."""
+        is_fixture = not self.graph.scope(symbol).parent and self.graph.is_test_support(symbol)
+        return sorted(self.guesses((self._name(symbol), _FIXTURE))) if is_fixture else []
+
     def guesses(self, pool: Pool) -> list[Edge]:
         name, key = pool
         if name == _USERS and not isinstance(key, str):

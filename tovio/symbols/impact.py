@@ -58,7 +58,7 @@ def _walk(callers: Callers, symbols: list[Symbol], through: Callable[[Symbol], b
         level = levels.pop(0) if levels else []
         if not level and not guessed:
             return
-        edges = chain(guesses(level), _certain_dependents(callers, guessed))
+        edges = chain(guesses(level), _certain_dependents(callers, guessed), *map(callers.fixture_users, guessed))
         guessed = []
         for edge in step(edges, guessed):
             yield edge._replace(guess=True), distance

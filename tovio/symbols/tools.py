@@ -11,6 +11,7 @@ from posixpath import basename, split
 from mcpcore.enforcement import Scope
 from tovio.agent.paging import PAGE_SIZE, fill, position_of
 from tovio.agent.permit import AgentPermit
+from tovio.agent.places import files_under, missing, refuse_submodule
 from tovio.agent.project_context import clear_files, conventions, peer_intents, rationale
 from tovio.aliases import Json
 from tovio.errors import TovioError
@@ -57,8 +58,9 @@ def symbol_context(
     graph = workspace.graph
     named = list(dict.fromkeys(map(graph.implementation, _find(permit, graph, monikers or []))))
     files = _sources(permit, graph, paths) if paths or not monikers else []
-    if paths and not files and "" not in paths:
-        raise TovioError("path-not-found", path=paths[0], problem="is no readable source file, nor a directory of any")
+    for path in paths or ():
+        if path and not any(lies_in(file, path) for file in files):
+            raise missing(permit.view.tree, path, "is no readable source file, nor a directory of any")
     members = [member for symbol in named for member in graph.members(symbol)]
     first = dict.fromkeys(named + members)
     groups = chain(
@@ -114,6 +116,9 @@ def project_context(
         ((path, _top_level(graph, path)) for path in sources),
     )
     summary = None if cursor else summaries.of_project(graph, sources, lists)
+    # That is no error, since the agent may be about to create them.
+    if summary and (absent := [path for path in paths or () if not next(files_under(permit, path), None)]):
+        summary["not_found"] = absent
     return _page(workspace, ["symbols", *lists], groups, cursor, summary=summary)
 
 
@@ -153,12 +158,15 @@ def _find(permit: AgentPermit, graph: Graph, monikers: list[str]) -> list[Symbol
         path = "" if end is None else permit.view.tree.spelling(permit.check(moniker[:end], "read"))
         in_file = graph.symbols(path) if path in graph.index.languages else ()
         if not (found := [symbol for symbol in in_file if graph.scope(symbol).qualified == moniker[end:][1:]]):
+            refuse_submodule(permit.view.tree, path)
             raise TovioError("symbol-not-found", moniker=moniker)
         symbols += found
     return symbols
 
 
 def _sources(permit: AgentPermit, graph: Graph, places: list[str] | None) -> list[str]:
+    for place in places or ():
+        refuse_submodule(permit.view.tree, place)
     prefixes = tuple(f"{permit.view.tree.spelling(place)}/".lstrip("/") for place in places or [""])
     return sorted(path for path in graph.index.languages if f"{path}/".startswith(prefixes))
 

@@ -1,8 +1,12 @@
 """A token that reads more than it may change, and one that a human widens."""
 
+import json
+
 import pytest
 
+from tests.support import ROOT
 from tests.tovio.forgery import assert_does_not_land, forge
+from tovio.trust.tokens import parse_token
 
 OUTSIDE, MAIN = "TVO-TOKEN-001", "src/app/main.py"
 
@@ -76,3 +80,10 @@ def test_only_a_live_token_of_ones_own_is_widened(project, tester):
         assert project.code("agent", "widen", *words) == "TVO-MCP-003"
     project.tovio("agent", "revoke", "a")
     assert project.code("agent", "widen", "a", "--read", "src") == "TVO-TOKEN-003"
+
+
+def test_a_kept_sample_of_a_token_with_a_read_scope_verifies_and_its_signature_covers_that():
+    sample = json.loads((ROOT / "tests/tovio/samples/capability-v1.1.json").read_text())
+    token = parse_token(sample["token"])
+    assert token.is_signed_by(sample["issuer"]) and token.as_grant().readable.matches("src/x")
+    assert not token._replace(read_scope=["src"]).is_signed_by(sample["issuer"])

@@ -1,6 +1,11 @@
 """No write or deletion undoes a change that the agent has not seen."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
+
+from tests.support import ROOT
 
 STALE, PATH = "TVO-LANE-013", "src/app/main.py"
 
@@ -106,3 +111,15 @@ def test_a_damaged_record_only_costs_a_read(project):
     agent = project.connect(token)
     agent.read(PATH)
     assert agent.commit({PATH: "mine"})["verified"]
+
+
+def test_a_kept_sample_of_the_record_opens_and_a_newer_one_is_not_trusted(project):
+    token = project.agent("a", "**")
+    fix_on_the_lane(project)
+    sample = (ROOT / "tests/tovio/samples/seen-v1.sql").read_text()
+    with closing(sqlite3.connect(project.path / ".git/tovio/seen.sqlite3", isolation_level=None)) as db:
+        db.executescript(sample.replace("HOLDER", project.connect(token).session.keys.signing_key))
+        db.execute("PRAGMA user_version = 2")
+        assert project.connect(token).code("write_file", path=PATH, content="mine") == STALE
+        db.execute("PRAGMA user_version = 1")
+    assert project.connect(token).write(PATH, "mine")["staged"]

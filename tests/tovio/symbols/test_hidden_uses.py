@@ -35,11 +35,18 @@ class Late:
     def go(self): self.bar.finish()
 class Job:
     def finish(self): ...
+--- py/conftest.py
+import pytest
+from bar import Bar
+@pytest.fixture
+def opened(): return Bar()
 --- py/test_bar.py
 import importlib
 from bar import Bar, Euro, Money, Pool, Rows
 def test_with():
     with Bar(): pass
+def test_fixture(opened):
+    with opened: pass
 def test_for():
     for row in Rows(): pass
 def test_index():
@@ -145,8 +152,8 @@ fn guards() { let _guard = Guard; }
 @pytest.mark.parametrize(
     ("changed", "tests"),
     [
-        ("entered", "test_with"),
-        ("left", "test_with"),
+        ("entered", "test_with test_fixture?"),
+        ("left", "test_with test_fixture?"),
         ("stepped", "test_for test_index?"),
         ("indexed", "test_index test_for?"),
         ("measured", "test_property"),
@@ -228,6 +235,16 @@ def test_source_in_a_language_that_is_not_indexed_is_said_to_be_left_out(project
         "symbols": [],
         "truncated": False,
     }
+
+
+def test_a_path_that_is_mistyped_or_in_a_submodule_is_named(project):
+    project.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor")
+    project.git("commit", "-q", "-m", "Submodule")
+    agent = project.hire("a", "**")
+    assert agent.call("project_context", paths=["src", "scr"])["summary"]["not_found"] == ["scr"]
+    assert "`scr`" in agent.refusal("symbol_context", paths=["src", "scr"])["cause"]
+    assert agent.code("project_context", paths=["vendor/a"]) == "TVO-PATH-012"
+    assert agent.code("change_impact", monikers=["vendor/a.py#f"]) == "TVO-PATH-012"
 
 
 def test_source_in_utf16_is_indexed(project):

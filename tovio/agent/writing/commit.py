@@ -34,7 +34,7 @@ def commit(permit: AgentPermit, message: str, rationale: str | None, seal: bool 
     repo, session = permit.repo, permit.session
     while not (oid := _attempt(permit, message, rationale, seal, manifest_hash)):
         permit = AgentPermit(session)
-    session.lane.view(permit.trust)  # which takes what was committed off the stage
+    session.lane.view(permit.trust, oid)  # which takes what was committed off the stage
     change = read_change(repo, permit.trust, oid)
     return {
         "change_id": change.id,

@@ -66,13 +66,16 @@ class Draft:
         """The content with its line ends converted. It is refused if git would need another tool's filter for it."""
         if self.permit.trust.is_filtered(path):
             return content
-        if name := self.filter_of(path):
-            raise TovioError("other-filter", path=printable(path), filter=name)
+        self.refuse_other_filter(path)
         if isinstance(self.rules.attributes(path).get(b"working-tree-encoding"), bytes) and not is_utf8(content):
             problem = "has a `working-tree-encoding`, so git stores it as UTF-8. Write it as text"
             raise TovioError("encoding", path=printable(path), problem=problem)
         old = self.view.committed.file(source or path)
         return self.rules.converted(path, content, lambda: self.read(old.oid) if old and old.kind == "file" else b"")
+
+    def refuse_other_filter(self, path: str) -> None:
+        if name := self.filter_of(path):
+            raise TovioError("other-filter", path=printable(path), filter=name)
 
     def filter_of(self, path: str) -> str | None:
         """Another tool's filter for the path, on the lane or on the base where it will land."""
@@ -113,7 +116,7 @@ class Draft:
     def _require_open(self, path: str) -> None:
         """A file stays closed to agents for as long as it is sealed, even once no policy covers it."""
         trust, old = self.permit.trust, self.view.tree.file(path)
-        if trust.state.keys and old and old.kind == "file" and not trust.policy_for(path):
+        if self.permit.has_policies and old and old.kind == "file" and not trust.policy_for(path):
             is_readable = next(self.view.sizes([old.oid])) <= MAX_FILE_BYTES
             if policy := sealed_by(trust, self.view.read(old.oid)) if is_readable else None:
                 raise Denied("policy", path=path, policy=policy, missing="grant")
@@ -144,7 +147,7 @@ def stage(permit: AgentPermit, fill: Callable[[Draft], T]) -> T:
         attempts[:] = [(draft, fill(draft))]
         return draft.plan()
 
-    permit.view = permit.session.lane.stage(permit.trust, plan)
+    permit.view = permit.session.lane.stage(permit.trust, plan, permit.view)
     [(draft, result)] = attempts
     permit.session.seen.note(draft.seen)
     return result

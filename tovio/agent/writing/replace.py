@@ -99,6 +99,7 @@ class _Editor:
             entry = existing_file(self._view.tree, path)
             content = self._texts[path] if path in self._texts else self._permit.reveal(self._view, path, entry)[0]
             check_ordinary(path, entry, content)
+            self._draft.refuse_other_filter(path)
             found = self._replace(path, content, old, new, edit)
         if not found:
             raise TovioError("edit-no-match", path=printable(edit.glob or edit.path or ""))
