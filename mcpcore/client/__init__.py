@@ -6,22 +6,21 @@ event loop, and a transport carries their messages. Nothing that a server loads 
 
 from __future__ import annotations
 
-from jsonrpc_stdio import RpcError
-
 from .clients import AsyncClient, Client
 from .errors import AuthorizationError, Cancelled, ClientError, ConnectionLost, HTTPError, ProtocolError, Timeout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from jsonrpc_stdio import RpcError
+
     from .oauth import ClientCredentials, OAuth
 else:
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from . import oauth  # it loads HTTP and TLS, which a client on stdio never needs
-
-        return getattr(oauth, name)
+        home = "jsonrpc_stdio" if name == "RpcError" else f"{__name__}.oauth"  # neither is needed to start a server
+        return getattr(__import__(home, fromlist=[name]), name)
 
     def __dir__():
         return __all__

@@ -1,17 +1,13 @@
-"""The two clients. They have the same methods, which are the operations of one `Conversation`."""
+"""The two clients. They have the same methods, which are the operations of one `Conversation`.
+
+The rest of the client loads only after a server's process has been started, so that the two happen side by side.
+"""
 
 from __future__ import annotations
 
 import os
-import weakref
-from collections.abc import Callable, Coroutine, Mapping, Sequence
-from functools import partial, wraps
-from threading import get_ident, main_thread
-
-from .connection import QUESTIONS, Settings
-from .conversation import Conversation
-from .runtime import Runtime
-from .transport import Transport, start_thread
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from functools import wraps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,9 +17,10 @@ if TYPE_CHECKING:
     from ..server import Server
     from .async_runtime import AsyncRuntime
     from .connection import Responder
+    from .conversation import Conversation
     from .oauth import OAuth
     from .runtime import Steps
-    from .transport import Json
+    from .transport import Json, Transport
 
     Target = Sequence[str | os.PathLike[str]] | str | Server
     P = ParamSpec("P")
@@ -52,7 +49,7 @@ if TYPE_CHECKING:
         raise_exceptions: bool
 
 
-_OPTIONS = {*QUESTIONS, "timeout", "version", "on_notification", "log_level", "client_info", "extensions"}
+_OPTIONS = ("timeout", "version", "elicit", "sample", "roots", "on_notification", "log_level", "client_info")
 _TRANSPORT_OPTIONS = {
     "a command": ("env", "cwd", "stderr"),
     "a URL": ("token", "headers", "auth", "ssl_context"),
@@ -60,24 +57,36 @@ _TRANSPORT_OPTIONS = {
 }
 
 
-def _conversation(target: object, runtime: Runtime, options: Mapping[str, Any]) -> Conversation:
-    make: Callable[..., Transport]
-    if isinstance(target, str):
-        from .http import HttpTransport
+def _transports(target: object, options: Mapping[str, Any], on_loop: bool) -> Iterator[Transport]:
+    """Yields a transport to the target, and a fresh one whenever it is asked again."""
+    kind = (
+        "a URL"
+        if isinstance(target, str)
+        else "a command"
+        if isinstance(target, list | tuple) and target
+        else "a Server"
+    )
+    own = {name: it for name, it in options.items() if name not in (*_OPTIONS, "extensions") and it is not None}
+    if unknown := own.keys() - _TRANSPORT_OPTIONS[kind]:
+        raise TypeError(f"a client of {kind} has no option {min(unknown)!r}")
+    if (timeout := options.get("timeout")) is not None and not timeout > 0:
+        raise ValueError("a timeout is a number of seconds above 0, or None")
+    while True:
+        if isinstance(target, str):
+            from .http import HttpTransport
 
-        kind, make = "a URL", partial(HttpTransport, target)
-    elif isinstance(target, list | tuple) and target:
-        from .stdio import StdioTransport
+            yield HttpTransport(target, **own)
+        elif isinstance(target, list | tuple) and target:
+            from .child import start_child
 
-        kind, make = "a command", partial(StdioTransport, target)
-    else:
-        from .inprocess import InProcessTransport
+            child = start_child(target, own.get("env"), own.get("cwd"))
+            from .stdio import StdioTransport
 
-        kind, make = "a Server", partial(InProcessTransport, target, runtime)
-    own = {name: value for name, value in options.items() if name not in _OPTIONS and value is not None}
-    for name in own.keys() - _TRANSPORT_OPTIONS[kind]:
-        raise TypeError(f"a client of {kind} has no option {name!r}")
-    return Conversation(partial(make, **own), runtime, Settings(options))
+            yield StdioTransport(child, own.get("stderr"))
+        else:
+            from .inprocess import InProcessTransport
+
+            yield InProcessTransport(target, on_loop, **own)
 
 
 class _Common:
@@ -99,6 +108,11 @@ class _Common:
 
     def _close_when_forgotten(self) -> None:
         """Makes sure that no child outlives a client that is never closed."""
+        from threading import get_ident, main_thread
+        from weakref import finalize
+
+        from .transport import start_thread
+
         connection, process, thread = self._conversation.connection, os.getpid(), get_ident()
 
         def close() -> None:
@@ -109,11 +123,10 @@ class _Common:
                 else:
                     start_thread(connection.close)
 
-        weakref.finalize(self, close)
+        finalize(self, close)
 
 
 def _blocking(operation: Callable[Concatenate[Conversation, P], Steps[T]]) -> Callable[Concatenate[Client, P], T]:
-    @wraps(operation, ("__name__", "__doc__"))
     def method(self: Client, /, *arguments: P.args, **named: P.kwargs) -> T:
         return self._runtime.run(operation(self._conversation, *arguments, **named))
 
@@ -123,13 +136,27 @@ def _blocking(operation: Callable[Concatenate[Conversation, P], Steps[T]]) -> Ca
 def _awaitable(
     operation: Callable[Concatenate[Conversation, P], Steps[T]],
 ) -> Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, T]]:
-    @wraps(operation, ("__name__", "__doc__"))
     async def method(self: AsyncClient, /, *arguments: P.args, **named: P.kwargs) -> T:
         if self._runtime is None:
             raise RuntimeError("an AsyncClient must be connected first: use `async with`")
         return await self._runtime.run_async(operation(self._conversation, *arguments, **named))
 
     return method
+
+
+class _Operation:
+    """Stands for a method until it is first used, and then puts the method in its place."""
+
+    def __init__(self, owner: type, name: str, wrap: Callable[..., Any]) -> None:
+        self._owner, self._name, self._wrap = owner, name, wrap
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        from .conversation import Conversation
+
+        operation = getattr(Conversation, self._name)
+        method = wraps(operation, ("__name__", "__doc__"))(self._wrap(operation))
+        setattr(self._owner, self._name, method)
+        return method.__get__(instance, owner)
 
 
 class Client(_Common):
@@ -161,9 +188,13 @@ class Client(_Common):
     """
 
     def __init__(self, target: Target, **options: Unpack[Options]) -> None:
-        runtime = self._runtime = Runtime()
-        self._conversation = _conversation(target, runtime, options)
-        runtime.run(self._conversation.connect())
+        transport = next(transports := _transports(target, options, on_loop=False))
+        from .conversation import Conversation
+        from .runtime import Runtime
+
+        self._runtime = Runtime()
+        self._conversation = Conversation(transport, transports, self._runtime, options)
+        self._runtime.run(self._conversation.connect())
         self._close_when_forgotten()
 
     def __enter__(self) -> Self:
@@ -172,20 +203,24 @@ class Client(_Common):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    call = _blocking(Conversation.call)
-    call_tool = _blocking(Conversation.call_tool)
-    read = _blocking(Conversation.read)
-    prompt = _blocking(Conversation.prompt)
-    complete = _blocking(Conversation.complete)
-    list_tools = _blocking(Conversation.list_tools)
-    list_resources = _blocking(Conversation.list_resources)
-    list_resource_templates = _blocking(Conversation.list_resource_templates)
-    list_prompts = _blocking(Conversation.list_prompts)
-    subscribe = _blocking(Conversation.subscribe)
-    unsubscribe = _blocking(Conversation.unsubscribe)
-    request = _blocking(Conversation.request)
-    request_once = _blocking(Conversation.request_once)
-    close = _blocking(Conversation.close)
+    def close(self) -> None:
+        """Cancels what is in flight and ends the connection. A child process has exited when this returns."""
+        self._runtime.run(self._conversation.close())
+
+    if TYPE_CHECKING:
+        call = _blocking(Conversation.call)
+        call_tool = _blocking(Conversation.call_tool)
+        read = _blocking(Conversation.read)
+        prompt = _blocking(Conversation.prompt)
+        complete = _blocking(Conversation.complete)
+        list_tools = _blocking(Conversation.list_tools)
+        list_resources = _blocking(Conversation.list_resources)
+        list_resource_templates = _blocking(Conversation.list_resource_templates)
+        list_prompts = _blocking(Conversation.list_prompts)
+        subscribe = _blocking(Conversation.subscribe)
+        unsubscribe = _blocking(Conversation.unsubscribe)
+        request = _blocking(Conversation.request)
+        request_once = _blocking(Conversation.request_once)
 
 
 class AsyncClient(_Common):
@@ -206,14 +241,16 @@ class AsyncClient(_Common):
 
     async def connect(self) -> Self:
         """Opens the connection, where `async with` does not fit. `close` must then be awaited too."""
-        from .async_runtime import AsyncRuntime
-
         await self.close()
+        transport = next(transports := _transports(self._target, self._options, on_loop=True))
+        from .async_runtime import AsyncRuntime
+        from .conversation import Conversation
+
         runtime = AsyncRuntime()
-        self._conversation = _conversation(self._target, runtime, self._options)
+        self._conversation = Conversation(transport, transports, runtime, self._options)
         await runtime.run_async(self._conversation.connect())
         self._runtime = runtime
-        if not self._conversation.connection.transport.uses_loop:
+        if not transport.uses_loop:
             self._close_when_forgotten()
         return self
 
@@ -223,16 +260,25 @@ class AsyncClient(_Common):
             await self._runtime.run_async(self._conversation.close())
             self._runtime.cancel_spawned()
 
-    call = _awaitable(Conversation.call)
-    call_tool = _awaitable(Conversation.call_tool)
-    read = _awaitable(Conversation.read)
-    prompt = _awaitable(Conversation.prompt)
-    complete = _awaitable(Conversation.complete)
-    list_tools = _awaitable(Conversation.list_tools)
-    list_resources = _awaitable(Conversation.list_resources)
-    list_resource_templates = _awaitable(Conversation.list_resource_templates)
-    list_prompts = _awaitable(Conversation.list_prompts)
-    subscribe = _awaitable(Conversation.subscribe)
-    unsubscribe = _awaitable(Conversation.unsubscribe)
-    request = _awaitable(Conversation.request)
-    request_once = _awaitable(Conversation.request_once)
+    if TYPE_CHECKING:
+        call = _awaitable(Conversation.call)
+        call_tool = _awaitable(Conversation.call_tool)
+        read = _awaitable(Conversation.read)
+        prompt = _awaitable(Conversation.prompt)
+        complete = _awaitable(Conversation.complete)
+        list_tools = _awaitable(Conversation.list_tools)
+        list_resources = _awaitable(Conversation.list_resources)
+        list_resource_templates = _awaitable(Conversation.list_resource_templates)
+        list_prompts = _awaitable(Conversation.list_prompts)
+        subscribe = _awaitable(Conversation.subscribe)
+        unsubscribe = _awaitable(Conversation.unsubscribe)
+        request = _awaitable(Conversation.request)
+        request_once = _awaitable(Conversation.request_once)
+
+
+for _name in (
+    *("call", "call_tool", "read", "prompt", "complete", "subscribe", "unsubscribe", "request", "request_once"),
+    *("list_tools", "list_resources", "list_resource_templates", "list_prompts"),
+):
+    setattr(Client, _name, _Operation(Client, _name, _blocking))
+    setattr(AsyncClient, _name, _Operation(AsyncClient, _name, _awaitable))

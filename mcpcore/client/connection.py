@@ -13,7 +13,7 @@ from threading import RLock
 from jsonrpc_stdio import INTERNAL_ERROR, METHOD_NOT_FOUND, Outlet, Peer, Reply, RpcError, decode, encode, extend
 
 from .. import __version__
-from ..protocol.revisions import CAPABILITIES_KEY, LEGACY, LOG_LEVEL_KEY, LOG_LEVELS, PREFIX, TASKS, VERSION_KEY
+from ..protocol.revisions import CAPABILITIES_KEY, LEGACY, LOG_LEVEL_KEY, PREFIX, TASKS, VERSION_KEY
 from .errors import Cancelled, ConnectionLost, ProtocolError, Timeout, excerpt
 from .runtime import Runtime
 from .transport import Clock, Inbox, Message, Transport, field
@@ -34,7 +34,7 @@ MAX_OPEN_QUESTIONS = 16
 MAX_UNREAD_PROGRESS = 2000
 _OPENINGS = ("initialize", "server/discover")
 # Each option that answers a kind of question: the question's method, and the capability that declares it.
-QUESTIONS: dict[str, tuple[str, Json]] = {
+_QUESTIONS: dict[str, tuple[str, Json]] = {
     "elicit": ("elicitation/create", {"elicitation": {"form": {}, "url": {}}}),
     "sample": ("sampling/createMessage", {"sampling": {}}),
     "roots": ("roots/list", {"roots": {}}),
@@ -45,20 +45,15 @@ class Settings:
     """The options of a client that do not depend on its transport."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
-        timeout = options.get("timeout", DEFAULT_TIMEOUT)
-        if timeout is not None and not timeout > 0:
-            raise ValueError("a timeout is a number of seconds above 0, or None")
-        self.timeout: float = timeout or float("inf")
+        self.timeout: float = options.get("timeout", DEFAULT_TIMEOUT) or float("inf")
         self.log_level: str | None = options.get("log_level")
-        if self.log_level not in (None, *LOG_LEVELS):
-            raise ValueError(f"a log level is one of {', '.join(LOG_LEVELS)}")
         self.version: str | None = options.get("version")
         self.on_notification: Callable[[Json], object] | None = options.get("on_notification")
         self.client_info: Json = options.get("client_info") or {"name": "mcpcore", "version": __version__}
         extensions = {TASKS: {}, **(options.get("extensions") or {})}
         self.capabilities: Json = {"extensions": {name: it for name, it in extensions.items() if it is not None}}
         self.responders: dict[str, Responder] = {}  # by the method that each answers
-        for option, (method, capability) in QUESTIONS.items():
+        for option, (method, capability) in _QUESTIONS.items():
             if responder := options.get(option):
                 self.responders[method] = responder
                 self.capabilities |= capability

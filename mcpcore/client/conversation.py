@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import count
 from operator import call
 
 from jsonrpc_stdio import METHOD_NOT_FOUND, RpcError, encode
 
-from ..protocol.revisions import HEADER_MISMATCH, LEGACY, MISSING_CAPABILITY, MODERN, TASKS, UNSUPPORTED_VERSION
+from ..protocol.revisions import (
+    HEADER_MISMATCH,
+    LEGACY,
+    LOG_LEVELS,
+    MISSING_CAPABILITY,
+    MODERN,
+    TASKS,
+    UNSUPPORTED_VERSION,
+)
 from .connection import Connection, Deadline, Settings, rpc_error
 from .errors import Cancelled, ClientError, ConnectionLost, HTTPError, ProtocolError, SessionExpired, Timeout, excerpt
 from .runtime import Runtime
@@ -30,11 +38,13 @@ _LISTS = ("tools", "prompts", "resources")
 
 
 class Conversation:
-    def __init__(self, make_transport: Callable[[], Transport], runtime: Runtime, settings: Settings) -> None:
-        self._make_transport = make_transport
+    def __init__(
+        self, transport: Transport, spares: Iterator[Transport], runtime: Runtime, options: Mapping[str, Any]
+    ) -> None:
+        self._spares = spares
         self._runtime = runtime
-        self._settings = settings
-        self.connection = Connection(self._make_transport(), self._runtime, self._settings)
+        self._settings = Settings(options)
+        self.connection = Connection(transport, runtime, self._settings)
         self.hello: Json = {}
         self._header_paths: dict[str, dict[str, tuple[str, ...]]] | None = None  # by tool, as last listed
         self._subscribed: dict[str | None, Message | None] = {}  # each URI's listen; `None` stands for the lists
@@ -45,9 +55,11 @@ class Conversation:
 
     def connect(self) -> Steps[None]:
         try:
-            # Only entering a lifespan takes time. A child starts at once, so that no cancellation can strand it.
+            # Only entering a lifespan takes time. The rest is done at once, so that no cancellation strands a child.
             transport = self.connection.transport
             yield (self._runtime.blocking if transport.uses_loop else call)(transport.open, self.connection)
+            if self._settings.log_level not in (None, *LOG_LEVELS):
+                raise ValueError(f"a log level is one of {', '.join(LOG_LEVELS)}")
             deadline = self.connection.deadline()
             version = self._settings.version
             if version is None:
@@ -62,7 +74,6 @@ class Conversation:
             raise
 
     def close(self) -> Steps[None]:
-        """Cancels what is in flight and ends the connection. A child process has exited when this returns."""
         yield self._runtime.blocking(self.connection.close)
 
     def _find_era(self, deadline: Deadline) -> Steps[None]:
@@ -86,7 +97,7 @@ class Conversation:
                 raise
             if isinstance(error, ConnectionLost):  # some legacy servers die of a method that they do not know
                 yield from self.close()
-                self.connection = Connection(self._make_transport(), self._runtime, self._settings)
+                self.connection = Connection(next(self._spares), self._runtime, self._settings)
                 self.connection.transport.open(self.connection)
         if MODERN.version in offered:
             return (yield from self._discover(MODERN.version, deadline))

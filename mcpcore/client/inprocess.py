@@ -12,7 +12,6 @@ from ..errors import ToolError
 from ..protocol.request import Request, Sender
 from ..server import Server
 from .errors import ConnectionLost
-from .runtime import Runtime
 from .transport import Message, Transport
 
 if TYPE_CHECKING:
@@ -20,9 +19,7 @@ if TYPE_CHECKING:
 
 
 class InProcessTransport(Transport):
-    def __init__(
-        self, server: object, runtime: Runtime, principal: object = None, raise_exceptions: bool = False
-    ) -> None:
+    def __init__(self, server: object, on_loop: bool, principal: object = None, raise_exceptions: bool = False) -> None:
         if not isinstance(server, Server):
             raise TypeError("a client's target is a command as a list that is not empty, a URL, or a Server")
         self._catalog = server._catalog
@@ -30,7 +27,7 @@ class InProcessTransport(Transport):
         self._raises = raise_exceptions
         self._task_errors: list[BaseException] = []
         self._runner = Runner()
-        if not runtime.blocks:
+        if on_loop:
             from ..engine.loops import adopt_running_loop
 
             self.uses_loop = True

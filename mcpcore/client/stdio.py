@@ -15,7 +15,7 @@ import select
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from threading import Event, Lock, RLock
@@ -31,38 +31,21 @@ if TYPE_CHECKING:
 
     from .transport import Receiver
 
-    Path = str | os.PathLike[str]
-
 GRACE_SECONDS = 2  # from closing stdin to SIGTERM, and from there to SIGKILL
 STDERR_TAIL_BYTES = 4096
 _POLLS = sys.platform != "win32"  # where pipes cannot be polled, threads do all of the reading and writing
 _CHUNK_BYTES = 2**16
 _QUICK_MS = 5
 _IDLE_SECONDS = 0.02
-# What programs need in order to start at all, on POSIX and on Windows.
-_BASIC_VARIABLES = (
-    *("HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER"),
-    *("APPDATA", "COMSPEC", "LOCALAPPDATA", "PATHEXT", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE"),
-)
 
 
 class StdioTransport(Transport):
-    def __init__(
-        self,
-        command: Sequence[Path],
-        env: Mapping[str, str] | None = None,
-        cwd: Path | None = None,
-        stderr: Callable[[str], object] | None = None,
-    ) -> None:
-        self._command = [os.fspath(word) for word in command]
-        basics = {name: os.environ[name] for name in _BASIC_VARIABLES if name in os.environ}
-        self._env = None if env is None else {**basics, **env}
-        self._cwd = cwd
+    def __init__(self, child: subprocess.Popen[bytes], stderr: Callable[[str], object] | None) -> None:
+        self._child = child
         self._on_stderr = stderr
         self._tail = b""
         self._exited = Event()
-        self._closed = True  # until the child has started
-        self._broken = self._ended = False
+        self._closed = self._broken = self._ended = False
         self._reading, self._writing = Lock(), RLock()
         self._partial = bytearray()  # the start of a line
         self._caller_read = False  # whether one has, since the background reader last looked
@@ -70,32 +53,13 @@ class StdioTransport(Transport):
         self._wanted = Event()
 
     def open(self, receiver: Receiver) -> None:
-        program, *arguments = self._command
-        if sys.platform == "win32":
-            from shutil import which
-
-            program = which(program) or program  # only `which` finds npx.cmd
-        pipe = subprocess.PIPE
-        try:
-            # In a session of its own, whatever the server starts can be ended with it.
-            self._child = child = subprocess.Popen(
-                [program, *arguments],
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                env=self._env,
-                cwd=self._cwd,
-                start_new_session=True,
-            )
-        except OSError as error:
-            raise ConnectionLost(f"Cannot start {program!r}: {error}") from None
+        child = self._child
         assert child.stdin and child.stdout
         self._input, self._output = child.stdin.fileno(), child.stdout.fileno()
         if sys.platform != "win32":
             os.set_blocking(self._input, False)
             os.set_blocking(self._output, False)
         self._await_reply = _waiter(self._output, writing=False)
-        self._closed = False
         self._receiver = receiver
         self._outbox = Outbox(receiver)
         self._stderr_reader = start_thread(self._read_stderr, child.stderr)

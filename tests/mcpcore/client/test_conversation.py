@@ -170,6 +170,7 @@ def test_both_clients_have_the_same_methods():
         ("http://127.0.0.1:1/mcp", {"token": "a\r\nX: y"}, "the header 'authorization' has a character"),
         (SHOP, {"token": "t"}, "a client of a command has no option 'token'"),
         (SHOP, {"timeuot": 1}, "no option 'timeuot'"),
+        (SHOP, {"log_level": "loud"}, "a log level is one of"),
         (SHOP, {"timeout": 0}, "above 0"),
     ],
 )
