@@ -34,6 +34,8 @@ def _items(node: Node) -> Check:
 
     def check(items: list[Any]) -> list[Violation]:
         found: list[Violation] = []
+        if not leading and not any(map(rest.__getitem__, map(type, items))):  # as for a list of strings
+            return found
         for index, item in enumerate(items):
             check_item = (rest if index >= rest_starts else leading[index])[type(item)]
             if check_item is not None and (violations := check_item(item)):

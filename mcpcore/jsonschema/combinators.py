@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from .validator import Node
     from .violation import Check
 
-_VERDICTS: ContextVar[dict[tuple[Check, int], list[Violation] | None]] = ContextVar("verdicts")
+_OUTCOMES: ContextVar[dict[object, tuple[object, Any, Exception | None]]] = ContextVar("outcomes")
 # Keywords that look at a value, or at a part of it, that another keyword of the same schema may look at too.
 _REVISITING = {
     *("$ref", "allOf", "anyOf", "oneOf", "not", "if", "dependentSchemas"),
@@ -129,23 +129,38 @@ def _union(node: Node, keyword: str, python_type: type) -> Check | None:
     return _remembering(check)
 
 
-def _remembering(check: Check) -> Check:
-    """Keeps the verdicts of a check that walks a value more than once. Nested, such checks would be exponential."""
+def remembering(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Keeps what a function makes of each value, or its refusal, until the outermost such function has returned.
 
-    def remembered(value: Any) -> list[Violation] | None:
-        verdicts = _VERDICTS.get(None)
-        if verdicts is None:
-            outermost = _VERDICTS.set({})
+    Work that may walk a value more than once needs this. Nested, it would take exponential time.
+    """
+
+    def remembered(value: Any) -> Any:
+        outcomes = _OUTCOMES.get(None)
+        if outcomes is None:
+            outermost = _OUTCOMES.set({})
             try:
-                return check(value)
+                return function(value)
             finally:
-                _VERDICTS.reset(outermost)
-        key = (check, id(value))
-        if key not in verdicts:
-            verdicts[key] = check(value) or None
-        return [violation.copy() for violation in verdicts[key] or ()]
+                _OUTCOMES.reset(outermost)
+        key = (function, id(value))
+        if key not in outcomes:  # the value is kept too, so that no other can get its id
+            try:
+                outcomes[key] = value, function(value), None
+            except (ValueError, ArithmeticError) as error:
+                outcomes[key] = value, None, error
+        _, result, refusal = outcomes[key]
+        if refusal:
+            raise refusal
+        return result
 
     return remembered
+
+
+def _remembering(check: Check) -> Check:
+    """Each caller gets violations of its own, since it adds to their paths."""
+    remembered = remembering(check)
+    return lambda value: [violation.copy() for violation in remembered(value) or ()]
 
 
 def _distance(violations: list[Violation]) -> tuple[int, ...]:

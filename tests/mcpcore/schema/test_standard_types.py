@@ -228,3 +228,24 @@ def test_an_iterator_inside_a_result_is_a_list():
     assert (
         call(lambda: {"days": map(str, [1]), date(2027, 1, 1): (n for n in [2])}) == '{"days":["1"],"2027-01-01":[2]}'
     )
+
+
+@dataclass
+class Day:
+    after: "Day | Span | None"
+    at: date
+
+
+@dataclass
+class Span:
+    after: "Day | Span | None"
+    at: timedelta
+
+
+@pytest.mark.parametrize("first", ["PT1H", "soon"])
+def test_a_recursive_union_whose_members_look_alike_does_not_take_exponential_time(first):
+    chain = {"after": None, "at": first}
+    for _ in range(40):
+        chain = {"after": chain, "at": "PT1H"}
+    loaded = received(Day | Span, value=chain)
+    assert loaded is REFUSED if first == "soon" else repr(loaded).count("Span(") == 41
