@@ -5,6 +5,7 @@ from __future__ import annotations
 from jsonrpc_stdio import RpcError
 
 from ..errors import ResourceNotFound
+from ..schema.builder import is_foreign
 from .completion import Completable
 from .content import EmbeddedResource, contents_json
 from .feature import Declaration, json_object, own_form
@@ -88,7 +89,8 @@ class ResourceFeature(Completable):
         return request.encode_cacheable({"contents": contents}, getattr(value, "result_meta", None))
 
     def fail(self, request: Request, error: BaseException) -> str:
-        if isinstance(error, ResourceNotFound):
+        is_theirs = is_foreign(type(error)) and type(error).__name__.endswith("NotFoundError")
+        if isinstance(error, ResourceNotFound) or is_theirs:
             raise not_found(request, request.params["uri"])
         return super().fail(request, error)
 

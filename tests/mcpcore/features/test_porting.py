@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from mcpcore import Context, Prompt, Resource, Server, Tool
-from mcpcore.testing import Client
+from mcpcore.testing import Client, RpcError
 from tests.mcpcore.schema.calling import call, client_for, function_of
 from tests.support import ROOT
 
@@ -249,3 +249,26 @@ def test_an_output_schema_of_none_turns_the_schema_off():
 
     assert Tool(search, output_schema=None).output_schema is None
     assert client_for(search, output_schema=None).call("f")["content"][0]["text"] == "Nothing found."
+
+
+def test_their_errors_for_a_missing_resource_mean_not_found(sdk, fastmcp):
+    for error in sdk.server.mcpserver.exceptions.ResourceNotFoundError, fastmcp.exceptions.NotFoundError:
+
+        def missing(error=error):
+            raise error("No such note")
+
+        server = Server("test", resources={"notes://1": lambda: missing()})
+        with pytest.raises(RpcError, match="Resource not found"):
+            Client(server).read("notes://1")
+
+
+def test_a_wildcard_in_a_template_is_refused_with_its_replacement():
+    with pytest.raises(ValueError, match=re.escape("{+path}")):
+        Server("test", resources={"notes://{path*}": lambda path: path})
+
+
+def test_none_is_no_content_there_and_null_here(sdk, fastmcp):
+    for theirs in sdk.server.MCPServer("test"), fastmcp.FastMCP("test"):
+        theirs.tool(name="f")(lambda: None)
+        assert asyncio.run(theirs.call_tool("f", {})).content == []
+    assert call(lambda: None) == "null"
