@@ -170,5 +170,4 @@ def _complain(subject: str, error: TovioError) -> None:
 if __name__ == "__main__":
     gc.disable()  # until the modules are loaded, which makes no garbage
     status = main(*sys.argv[1:])
-    gc.freeze()  # or Python searches every module for garbage as it exits, while git waits
-    raise SystemExit(status)
+    os._exit(status)  # all is written and closed, and git would wait while Python took its modules apart
