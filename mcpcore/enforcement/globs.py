@@ -49,7 +49,7 @@ class Scope(_Globs):
         super().__init__(globs)
         if len(self.globs) > MAX_GLOBS:
             raise InvalidGlob(f"There are more than {MAX_GLOBS} globs.")
-        self._match = _compile(self._parsed, _exactly).match
+        self._match = _compile(self._parsed, _translate).match
 
     def matches(self, path: str) -> bool:
         """Whether a normalised path is in the scope. If it is a directory, so is all that lies below it."""
@@ -83,7 +83,7 @@ class Prohibition(_Globs):
 
     @cached_property
     def _patterns(self) -> tuple[re.Pattern[str], re.Pattern[str]]:
-        return _compile(self._folded, _widely), _compile(self._parsed, _exactly)
+        return _compile(self._folded, _widely), _compile(self._parsed, _translate)
 
     def match(self, path: str) -> str | None:
         """A glob that covers a normalised path, as it was written, or None."""
@@ -143,10 +143,6 @@ def _translate(name: str, one: str = "[^/]", run: str = "[^/]", literal: Callabl
     """The expression for one name, given what `?`, each character of a `*`, and any other character stand for."""
     first, *rest = ["".join(one if c == "?" else literal(c) for c in part) for part in (name + "/").split("*")]
     return first + "".join(f"(?>{run}*?{part})" for part in rest)
-
-
-def _exactly(name: str) -> str:
-    return _translate(name)
 
 
 def _on_the_way(name: str) -> str:

@@ -81,7 +81,7 @@ def _correct_values(
     """Returns whether anything was changed, and the violations that are left."""
     has_changed = False
     for _ in range(_MAX_ROUNDS):
-        suspects = {found.path: found for found in violations if found.keyword in ("type", "enum") and found.path}
+        suspects = {it.path: it for it in violations if it.keyword in ("type", "enum", "const") and it.path}
         if not sum(_correct_value(arguments, found) for found in suspects.values()):
             break
         has_changed, violations = True, validator.violations(arguments)

@@ -44,14 +44,6 @@ class Textual:
         return schema, lambda value: self.parse(cls, value)
 
 
-def _parse_iso(cls: Any, text: str) -> Any:
-    return cls.fromisoformat(text)
-
-
-def _write_iso(value: Any) -> str:
-    return str(value.isoformat())
-
-
 def _parse_decimal(cls: Any, value: str | float) -> Any:
     try:
         if (number := cls(str(value))).is_finite():
@@ -114,9 +106,10 @@ _BYTES = Textual(None, lambda cls, text: cls(text, "utf-8"), _write_bytes)
 _TEXTUAL = {
     "builtins.bytes": _BYTES,
     "builtins.bytearray": _BYTES,
-    "datetime.date": Textual("date", _parse_iso, _write_iso),
-    "datetime.datetime": Textual("date-time", _parse_iso, _write_iso),
-    "datetime.time": Textual("time", _parse_iso, _write_iso),
+    **{
+        f"datetime.{name}": Textual(format, lambda cls, text: cls.fromisoformat(text), lambda value: value.isoformat())
+        for name, format in (("date", "date"), ("datetime", "date-time"), ("time", "time"))
+    },
     "datetime.timedelta": Textual("duration", _parse_duration, _write_duration, takes_numbers=True),
     "decimal.Decimal": Textual(None, _parse_decimal, takes_numbers=True),
     "fractions.Fraction": Textual(None, _parse_fraction, takes_numbers=True),
@@ -137,9 +130,8 @@ def describe_standard_type(builder: SchemaBuilder, origin: Any, arguments: tuple
     """Gives the shape of a class or of a collection, or `None` if it is none of those that are known here."""
     name = qualified_name(origin)
     if name in ("builtins.set", "builtins.frozenset", "collections.abc.Set", "collections.abc.MutableSet"):
-        schema, load = _converted(
-            builder.list_of(arguments), frozenset if name.endswith(("frozenset", ".Set")) else set
-        )
+        container = frozenset if name.endswith(("frozenset", ".Set")) else set
+        schema, load = _converted(builder.list_of(arguments), container)
         return schema | builder.only_listed({"uniqueItems": True}), load  # a repeated item does no harm
     if name == "collections.deque":
         return _converted(builder.list_of(arguments), origin)

@@ -241,3 +241,8 @@ def test_a_parameter_that_is_kept_out_of_the_schema_is_not_the_clients():
 def test_a_default_that_needs_the_other_arguments_is_refused_at_registration():
     with pytest.raises(TypeError, match="does not see the other arguments"):
         Tool(function_of(int, Field(default_factory=lambda others: others["size"])))
+
+
+@pytest.mark.parametrize("choice", [Literal["a"], Literal["a", "b"]])
+def test_an_empty_string_for_an_optional_choice_is_left_out(choice):
+    assert received(choice | None, Field(None), value="") is None
