@@ -159,3 +159,10 @@ def test_precious_objects_are_never_deleted(project):
     project.git("config", "core.repositoryFormatVersion", "1"), project.git("config", "extensions.preciousObjects", "1")
     assert "preciousObjects" in project.refusal("obliterate", change, "--confirm", f"obliterate {change}")["cause"]
     assert project.tip("agent/a") == change and MARKER in stored(project)
+
+
+def test_a_kept_plan_is_carried_out(project):
+    blob, commit = project.git("hash-object", "-w", "--stdin", stdin=MARKER.encode()), "1" * 40
+    plan = f'["chg:0123456789ab", "blake3:{"2" * 64}", "{commit}", ["{commit}"], ["{blob}"]]'
+    project.repository().db.set(f"tovio-obliteration-v1 {commit}", plan)
+    assert obliterate(project, "chg:0123456789ab")["obliterated"] and MARKER not in stored(project)
