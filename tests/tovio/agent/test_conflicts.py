@@ -356,6 +356,11 @@ def test_to_decide_every_region_keeps_both_sides_other_edits(conflicted, keep, l
     assert conflicted.read("x") == text(*f"+abc{lines}ghiJ")
 
 
+def test_what_was_kept_of_the_bases_side_must_be_read_before_it_is_overwritten(conflicted):
+    conflicted.call("resolve_conflict", path="x", keep="both")
+    assert conflicted.code("write_file", path="x", content=text(*"abcOeOghij")) == "TVO-LANE-013"
+
+
 def test_a_region_that_was_decided_stays_so(conflicted):
     conflicted.call("resolve_conflict", path="x", keep="theirs", region=1)
     conflicted.call("resolve_conflict", path="x", keep="ours")
@@ -373,7 +378,7 @@ def test_a_second_write_keeps_the_bases_edits_that_the_agent_has_not_seen(confli
     arguments = {
         "write_file": {"content": text(*"abc1e1ghij")},
         "edit_file": {"old_text": "O", "new_text": "1", "replace_all": True},
-        "resolve_conflict": {"keep": "theirs"},
+        "resolve_conflict": {"keep": "ours"},
     }
     conflicted.call(first, path="x", **arguments[first])
     conflicted.commit({"x": text(*"abc2e2ghij")})

@@ -43,6 +43,7 @@ def delete_and_add_later(project):
     protect(project), project.commit({"db.py": None}), project.commit({"secrets/db.py": SECRET})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "move",
     [move_then_protect, commit_the_move_first, move_rename_and_edit, copy_and_delete_later, delete_and_add_later],

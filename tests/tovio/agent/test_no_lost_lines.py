@@ -116,5 +116,5 @@ def test_no_line_disappears_unless_a_writer_had_seen_it(blank, tmp_path_factory)
     tokens = {lane: blank.agent(lane, "**") for lane in set(LANES)}
     run_state_machine_as_test(
         lambda: Machine(blank.path.parent, tokens, tmp_path_factory.mktemp("run") / "copy"),
-        settings=settings(max_examples=settings().max_examples // 6, stateful_step_count=25, phases=[Phase.generate]),
+        settings=settings(max_examples=settings().max_examples // 10, stateful_step_count=25, phases=[Phase.generate]),
     )

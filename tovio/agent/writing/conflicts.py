@@ -107,8 +107,9 @@ def _resolve(draft: Draft, path: str, keep: str, region: int | None) -> list[int
         return left
     text = texts.merged(chosen[str(index)] for index in range(texts.count))
     knowledge = draft.knowledge(path)
-    if knowledge == KNOWN and conflict.kind == "text" and text != texts.whole.ours:
-        knowledge = MERGED
+    if knowledge == KNOWN and text != texts.whole.ours:
+        # A later write is merged with the base's other edits again, but could undo what was kept of its regions.
+        knowledge = MERGED if set(chosen.values()) == {"ours"} else None
     draft.put(path, draft.blob(path, merged_mode(conflict.base, ours, theirs), text), knowledge)
     return []
 
