@@ -399,3 +399,8 @@ def test_a_change_in_passing_does_not_resolve_a_conflict(conflicted):
     assert (
         conflicted.code("edit_files", edits=[rename]) == conflicted.code("set_executable", path="x") == "TVO-LANE-006"
     )
+    assert conflicted.code("edit_file", path="x", old_text="h", new_text="H") == "TVO-LANE-006"
+    assert conflicted.code("write_file", path="x", content=text(*"abc1eOghij")) == "TVO-LANE-006"
+    assert conflicted.code("move_file", source="x", destination="y") == "TVO-LANE-006"
+    conflicted.call("list_conflicts")
+    assert conflicted.call("edit_file", path="x", old_text="h", new_text="H")["resolves_conflict"]

@@ -55,6 +55,7 @@ def _rows(permit: AgentPermit, conflict: Conflict, first: tuple[int, int]) -> It
         permit.session.record_denial(explain(denial))
         yield (0, f"0 {conflict.path}"), row | {"redacted": True, **denial.details}
         return
+    permit.session.known_conflicts.add(conflict)
     if not texts.count:
         yield (0, f"0 {conflict.path}"), row
     chosen = permit.view.choices.get(conflict.path, {})
@@ -89,6 +90,7 @@ def _resolve(draft: Draft, path: str, keep: str, region: int | None) -> list[int
     conflict = next((c for name, c in view.conflicts.items() if lies_in(name, path) and lies_in(path, name)), None)
     if not conflict or conflict.path in view.edits:
         raise TovioError("not-found", what="open conflict in", name=printable(path))
+    draft.permit.session.known_conflicts.add(conflict)
     path, ours, theirs = conflict.path, conflict.ours, conflict.theirs
     needs_texts = region is not None or (conflict.kind in ("text", "add/add"))
     texts = Texts(draft.permit, view, conflict) if needs_texts else None
