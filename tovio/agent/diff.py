@@ -85,7 +85,9 @@ def _of_change(permit: AgentPermit, name: str | None) -> _Subject:
     tips = [view.tip] if view.tip else []
     change = find_change(repo, permit.trust, name, *tips) if name else read_change(repo, permit.trust, *tips)
     oid, parents = change.commit.oid, [parent for parent in [repo.first_parent(change.commit.oid)] if parent]
-    return _Subject(change.id, oid, changed_by(repo, oid, permit.may_enter), _former(permit, tips, parents))
+    is_own_latest = oid == view.tip and not change.originals and change.chain[-1:] == permit.tokens.tokens[-1:]
+    former = permit.former if is_own_latest else _former(permit, tips, parents)  # which has to start git
+    return _Subject(change.id, oid, changed_by(repo, oid, permit.may_enter), former)
 
 
 def _of_lane(permit: AgentPermit, name: str) -> _Subject:
