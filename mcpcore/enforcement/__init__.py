@@ -5,10 +5,28 @@ of MCP. The time, and the function that follows symbolic links, are facts that i
 """
 
 from mcpcore.enforcement.denial import Denied
-from mcpcore.enforcement.globs import MAX_GLOBS, InvalidGlob, Prohibition, Scope, split_glob
-from mcpcore.enforcement.grant import Grant
 from mcpcore.enforcement.paths import fold, fold_case, fold_name, normalize
-from mcpcore.enforcement.permit import Access, Permit, admit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from mcpcore.enforcement.globs import MAX_GLOBS, InvalidGlob, Prohibition, Scope, split_glob
+    from mcpcore.enforcement.grant import Grant
+    from mcpcore.enforcement.permit import Access, Permit, admit
+else:
+
+    def __getattr__(name):
+        """A program that only confines paths loads none of the rest."""
+        for module, names in _LATER.items():
+            if name in names:
+                return globals().setdefault(name, getattr(__import__(f"{__name__}.{module}", fromlist=names), name))
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+_LATER = {
+    "globs": ("MAX_GLOBS", "InvalidGlob", "Prohibition", "Scope", "split_glob"),
+    "grant": ("Grant",),
+    "permit": ("Access", "Permit", "admit"),
+}
 
 __all__ = [
     "MAX_GLOBS",
