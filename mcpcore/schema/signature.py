@@ -126,7 +126,7 @@ def evaluate(annotation: Any, namespace: dict[str, Any], *, thorough: bool = Tru
     imported: dict[str, Any] = {}
     while isinstance(source := getattr(annotation, "__forward_arg__", annotation), str):
         try:
-            annotation = eval(_compiled(source), namespace, imported)
+            annotation = eval(_compiled(source), namespace | imported if imported else namespace)
         except NameError as error:
             if not thorough or error.name is None or error.name in imported:
                 raise
@@ -138,4 +138,6 @@ def evaluate(annotation: Any, namespace: dict[str, Any], *, thorough: bool = Tru
 
 @cache
 def _compiled(source: str) -> CodeType:
-    return compile(source, "<annotation>", "eval")
+    """The first call of `compile` builds all the classes of `ast`, which takes half a millisecond. `eval` does not."""
+    code: CodeType = eval(f"lambda: ({source})").__code__
+    return code
