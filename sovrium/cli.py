@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import getopt
 import io
 import json
@@ -22,7 +20,9 @@ def _mcp(project: Project, _: SimpleNamespace) -> int:
     for line in banner(project):
         _log(f"[mcp] {line}")
     build_server(project).serve_stdio(ordered=True, restore=False)
-    return 0
+    # Every call has ended and closed its files. A pipeline would only wait while Python freed each module.
+    sys.stderr.flush()
+    os._exit(0)
 
 
 def _validate(project: Project, options: SimpleNamespace) -> int:
@@ -187,10 +187,6 @@ def _log(line: str) -> None:
 
 
 def main() -> int:
-    # Modules and configs are many objects with few cycles, which the garbage collector would go through in vain: often
-    # while they load, and once more at exit.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name in the config may not suit the terminal
     try:

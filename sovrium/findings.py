@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 HIDDEN = "***"
 # Narrow on purpose: `{token:abc}`, `KEY=abc` and `token abc` are slips that make a credential part of a key or name.
-_WORD = re.compile(r"[\w$@/.-]{1,64}")
+_WORD = r"[\w$@/.-]{1,64}"
 _BLANKS = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"  # with those that pasted text brings along
 _SHORTEST_CREDENTIAL = 12  # that its looks can give away
 # Words, in any of the ways of joining them. Passwords have digits or odd capitals, so these have next to none.
@@ -108,7 +108,7 @@ class Finding:
 
 def is_word(text: str) -> bool:
     """Whether text could be a key, or a value from a closed list, and does not look like a credential."""
-    if _WORD.fullmatch(text) is None:
+    if re.fullmatch(_WORD, text) is None:
         return False
     if len(text) < _SHORTEST_CREDENTIAL:
         return True

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 import unicodedata
+from functools import cache
 
-from mcpcore.enforcement import Denied, Prohibition, fold, normalize
+from mcpcore.enforcement import Denied, fold, normalize
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+
+    from mcpcore.enforcement import Prohibition
 
 CONFIG_FILES = ("app.yaml", "app.yml", "app.ts")
 DATA_DIRECTORY = ".sovrium"
@@ -28,7 +31,6 @@ _PROTECTED = {
     ".sovrium-template.json": "the template marker .sovrium-template.json",
     DATA_DIRECTORY: f"the data directory {DATA_DIRECTORY}/",
 }
-_PROHIBITION = Prohibition(_PROTECTED)
 
 
 class Project:
@@ -106,10 +108,17 @@ class Project:
         # Each protected name starts with a dot, unless it is a Windows short name or in a look-alike spelling. Most
         # configs have no such name, and are spared compiling the globs.
         is_ordinary = name.isascii() and "~" not in name and "/." not in "/" + name.replace("\\", "/")
-        if not is_ordinary and (glob := _PROHIBITION.match(name)):
+        if not is_ordinary and (glob := _prohibition().match(name)):
             return _PROTECTED[glob]
         folded = fold(name) + "/"
         return next((label for location, label in self._run_state if folded.startswith(location)), None)
+
+
+@cache
+def _prohibition() -> Prohibition:
+    from mcpcore.enforcement import Prohibition
+
+    return Prohibition(_PROTECTED)
 
 
 def _composed(text: str) -> str:

@@ -101,7 +101,7 @@ def _parse_yaml(text: str) -> Tree:
     disguised = source != text
     next_event: Any = yaml.CBaseLoader(source).get_event
     try:
-        while event := next_event():
+        for event in iter(next_event, None):
             kind, mark = type(event), event.start_mark
             position = mark.line + 1, mark.column + 1
             if kind is yaml.ScalarEvent:
@@ -165,8 +165,7 @@ def _revealed(scalar: Any) -> str:
 def _resolve(plain: str) -> object:
     if plain in _WORDS:
         return _WORDS[plain]
-    number = _NUMBER.fullmatch(plain)
-    if number is None:
+    if plain[0].isalpha() or (number := _NUMBER.fullmatch(plain)) is None:
         return plain
     if number[1]:
         return int(plain, 0)

@@ -109,22 +109,19 @@ class Builder:
         elif parent.key is _NO_KEY:
             parent.key = value if type(value) is str or value is MERGE else _key(value, position)
             parent.key_position = position
+        elif parent.key is MERGE:
+            parent.merged += _merge_sources(value, parent.key_position)
+            parent.key = _NO_KEY
         else:
-            self._set(parent, value)
+            if parent.key in parent.members:
+                self._tree.duplicates.append((self._path(), parent.key_position))
+            parent.members[parent.key] = "<<" if value is MERGE else value
+            parent.positions[parent.key] = parent.key_position
             parent.key = _NO_KEY
 
-    def _set(self, parent: _Open, value: Any) -> None:
-        if parent.key is MERGE:
-            sources = value if type(value) is list else [value]
-            if not all(type(source) is dict for source in sources):
-                raise Unreadable("A merge key (<<) takes a mapping or a list of mappings.", parent.key_position)
-            parent.merged += sources
-            return
-        if parent.key in parent.members:
-            steps = (len(each.members) if type(each.members) is list else each.key for each in self._stack[1:])
-            self._tree.duplicates.append((tuple(step for step in steps if step is not MERGE), parent.key_position))
-        parent.members[parent.key] = "<<" if value is MERGE else value
-        parent.positions[parent.key] = parent.key_position
+    def _path(self) -> Path:
+        steps = (len(each.members) if type(each.members) is list else each.key for each in self._stack[1:])
+        return tuple(step for step in steps if step is not MERGE)
 
     def finish(self) -> Tree:
         """The tree of a file's one document. Several documents count as a list of them."""
@@ -138,6 +135,13 @@ class Builder:
         if any("$ref" in keys for keys in tree.positions.values()):
             tree.includes = list(_includes(tree.value, ()))
         return tree
+
+
+def _merge_sources(value: Any, position: Position) -> list[dict[str, Any]]:
+    sources = value if type(value) is list else [value]
+    if not all(type(source) is dict for source in sources):
+        raise Unreadable("A merge key (<<) takes a mapping or a list of mappings.", position)
+    return sources
 
 
 def _key(value: object, position: Position) -> str:

@@ -151,7 +151,7 @@ class Record(Shape):
     @cached_property
     def members(self) -> dict[str, Shape]:
         groups = [group for part in self.parts if not isinstance(part, Rule) for group in part.items()]
-        return {name.rstrip("!"): shape for names, shape in groups for name in names.split()}
+        return {name: shape for names, shape in groups for name in names.replace("!", "").split()}
 
     @cached_property
     def required(self) -> list[str]:
