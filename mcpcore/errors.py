@@ -44,11 +44,11 @@ class ResourceNotFound(ToolError):
         super().__init__("Resource not found")
 
 
-def report(error: BaseException) -> None:
+def report(error: BaseException, summary: str = "A request failed") -> None:
     """Logs an unforeseen exception to the logger "mcpcore", with its traceback from where the author's code begins."""
     import logging
 
     library, frames = os.path.dirname(__file__) + os.sep, error.__traceback__
     while frames and frames.tb_next and frames.tb_frame.f_code.co_filename.startswith(library):
         frames = frames.tb_next
-    logging.getLogger("mcpcore").error("A request failed", exc_info=(type(error), error, frames))
+    logging.getLogger("mcpcore").error(summary, exc_info=(type(error), error, frames))

@@ -175,8 +175,11 @@ class StdioRunner(Runner):
 
     def _prepare_for_slow(self, request: Request) -> None:
         self._pipe.flush()  # the function might hold the interpreter's lock, and so keep the watchdog from flushing
-        if self._watchdog_started and b'"ping"' in self._pipe.last_lines:
-            self._overdue = request
+        if b'"ping"' in self._pipe.last_lines:
+            if self._watchdog_started:
+                self._overdue = request
+            else:
+                from . import jsonschema  # noqa: F401  # now, so that the first call's tick is not spent on loading it
             self._watchdog_bell.ring()
 
     def _take_turns(self) -> bool:

@@ -192,14 +192,10 @@ class FeatureCall(Call):
         return self._feature.to_result(self.request, value)
 
     async def _invoke_on_thread(self) -> str:
-        from asyncio import wrap_future
-        from concurrent.futures import Future
+        from .loops import off_loop
 
-        started: Future[Any] = Future()
-        started.set_running_or_notify_cancel()
         submit = self._runner.submit_concurrent if self._runner.inline else self._submit
-        submit(lambda: started.set_result(self._execute(self._invoke)))
-        outcome = await wrap_future(started)
+        outcome = await off_loop(partial(self._execute, self._invoke), submit)
         if isinstance(outcome, BaseException):
             raise outcome
         return outcome if isinstance(outcome, str) else await self._awaited(outcome)

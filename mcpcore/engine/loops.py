@@ -6,11 +6,15 @@ import asyncio
 import os
 import sys
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import Context, ContextVar, copy_context
-from threading import Lock, Thread
+from functools import partial
+from threading import Lock, Thread, main_thread
 from typing import Any
+
+from ..errors import report
+from .runner import start_thread
 
 _loops: dict[str, asyncio.AbstractEventLoop] = {}  # each belongs to the thread of that name
 _loops_lock = Lock()
@@ -41,20 +45,32 @@ def call_later(seconds: float, action: Callable[[], None]) -> Future[None]:
     return asyncio.run_coroutine_threadsafe(wait(), _background_loop("mcp-timers"))
 
 
-async def off_loop(work: Callable[[], None]) -> None:
-    """Awaits blocking work. Its thread is a daemon, so that work which never ends cannot keep the process alive."""
-    done: Future[None] = Future()
-    done.set_running_or_notify_cancel()
+async def off_loop(work: Callable[[], Any], submit: Callable[[Callable[[], None]], object] = start_thread) -> Any:
+    """Awaits blocking work, which `submit` gives to a thread."""
+    return await asyncio.wrap_future(_future_of(work, submit))
+
+
+def _future_of(work: Callable[[], Any], submit: Callable[[Callable[[], None]], object]) -> Future[Any]:
+    outcome: Future[Any] = Future()
+    outcome.set_running_or_notify_cancel()
 
     def run() -> None:
         try:
-            work()
-            done.set_result(None)
+            outcome.set_result(work())
         except BaseException as error:
-            done.set_exception(error)
+            outcome.set_exception(error)
 
-    Thread(target=copy_context().run, args=[run], name="mcp-serve", daemon=True).start()
-    await asyncio.wrap_future(done)
+    submit(run)
+    return outcome
+
+
+class _Executor(ThreadPoolExecutor):
+    """Works while the interpreter exits too, which is when a lifespan under WSGI cleans up, perhaps by `to_thread`."""
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        if main_thread().is_alive():
+            return super().submit(function, *args, **kwargs)
+        return _future_of(partial(function, *args, **kwargs), lambda run: run())
 
 
 def adopt_running_loop() -> asyncio.AbstractEventLoop:
@@ -133,6 +149,8 @@ class HeldOnLoop:
                 with manager as value:
                     await self._wait(value)
         except BaseException as error:
+            if self._until_shutdown and self._entered.done() and not self._leave.done():  # as when a child task fails
+                report(error, "The lifespan failed, and what it held is closed")
             (self._left.set_result if self._entered.done() else self._entered.set_exception)(error)
         else:
             self._left.set_result(None)
@@ -154,6 +172,7 @@ def _background_loop(name: str) -> asyncio.AbstractEventLoop:
     with _loops_lock:
         if name not in _loops:
             _loops[name] = asyncio.new_event_loop()
+            _loops[name].set_default_executor(_Executor())
             Thread(target=_run_forever, args=[_loops[name]], name=name, daemon=True).start()
         return _loops[name]
 

@@ -10,13 +10,9 @@ Every field belongs to whoever holds `_lock`.
 from __future__ import annotations
 
 from collections import deque
-from contextvars import copy_context
+from collections.abc import Callable
+from contextvars import Context, copy_context
 from threading import Lock, Thread
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from contextvars import Context
 
 
 class Pool:

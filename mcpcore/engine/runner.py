@@ -119,12 +119,7 @@ class Runner:
 
     def submit(self, work: Callable[[], None]) -> None:
         """Runs a plain function in its turn."""
-        if self.inline:
-            return work()
-        from contextvars import copy_context
-        from threading import Thread
-
-        return Thread(target=copy_context().run, args=[work], name="mcp-call", daemon=True).start()
+        return work() if self.inline else start_thread(work)
 
     def submit_concurrent(self, work: Callable[[], None]) -> None:
         """Runs a plain function beside the others, on a bounded pool."""
@@ -139,6 +134,14 @@ class Runner:
         from .loops import spawn
 
         return spawn(coroutine, self.loop)
+
+
+def start_thread(work: Callable[[], None]) -> None:
+    """The thread has the caller's context variables. It is a daemon, so endless work cannot keep the process alive."""
+    from contextvars import copy_context
+    from threading import Thread
+
+    Thread(target=copy_context().run, args=[work], name="mcp-call", daemon=True).start()
 
 
 def outcome_of(work: Callable[[], object]) -> Any:

@@ -8,13 +8,14 @@ from __future__ import annotations
 import asyncio
 import signal
 import threading
+import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from functools import partial
 
-from ..engine.loops import adopt_running_loop
+from ..engine.loops import adopt_running_loop, off_loop
 from ..engine.pool import Pool
 from ..engine.runner import Runner
+from ..errors import report
 from ..features.catalog import Catalog
 from .channel import Channel, Channels, Event, Receive, Send
 from .endpoint import Endpoint, internal_error
@@ -22,6 +23,8 @@ from .exchange import Exchange
 from .messages import Head, HTTPException, header_table, refusal
 from .origins import is_loopback
 from .settings import Options, Settings
+
+_STOP_SECONDS = 2  # a host that still sends requests this long after a signal is not stopping after all
 
 
 class ASGIApplication:
@@ -32,7 +35,8 @@ class ASGIApplication:
         self._endpoint = Endpoint(catalog, self._settings, Runner())
         self._threads = Pool(self._settings.max_connections)
         self._channels: Channels | None = None
-        self._started = self._stopping = False
+        self._started = False
+        self._stopping_until = 0.0  # set by a signal
         self._keeper: asyncio.Task[None] | None = None  # leaves a lifespan that the host knows nothing of
 
     async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
@@ -54,7 +58,7 @@ class ASGIApplication:
             await channel.respond_anyway()
         finally:
             channel.close()
-            if self._stopping and not channels.open:
+            if self._stopping_until and self._keeper and not channels.open:
                 await self._stop()  # here, since a host that is stopping waits for its last request and no longer
         return None
 
@@ -63,29 +67,20 @@ class ASGIApplication:
         try:
             if in_flight > settings.max_connections:
                 raise refusal(503, "Too many connections")
+            if self._stopping_until:  # a new stream would hold the host up, and the lifespan must not begin again
+                if time.monotonic() < self._stopping_until:
+                    raise refusal(503, "The server is stopping")
+                self._stopping_until = 0
             if not self._started:
                 await self._start_mounted()
             if settings.authenticate is None and settings.identify is None:
                 principal = endpoint.admit(exchange.head)
             else:
-                principal = await self._on_thread(partial(endpoint.admit, exchange.head, scope))
+                principal = await off_loop(partial(endpoint.admit, exchange.head, scope), self._threads.submit)
             body = await channel.read_body(endpoint.check_size)
             self._threads.submit(partial(endpoint.handle, exchange, body, principal))
         except HTTPException as refused:
             exchange.fail(refused)
-
-    async def _on_thread(self, function: Callable[[], object]) -> object:
-        outcome: Future[object] = Future()
-        outcome.set_running_or_notify_cancel()
-
-        def job() -> None:
-            try:
-                outcome.set_result(function())
-            except BaseException as error:
-                outcome.set_exception(error if isinstance(error, HTTPException) else internal_error(error))
-
-        self._threads.submit(job)
-        return await asyncio.wrap_future(outcome)
 
     async def _serve_other(self, scope: Event, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket":
@@ -97,7 +92,7 @@ class ASGIApplication:
             try:
                 await step()
             except Exception as error:
-                internal_error(error)
+                report(error, "The lifespan failed")
                 return await send({"type": f"lifespan.{stage}.failed", "message": repr(error)})
             await send({"type": f"lifespan.{stage}.complete"})
         return None
@@ -107,7 +102,7 @@ class ASGIApplication:
         self._started = True
 
     async def _stop(self) -> None:
-        self._started = self._stopping = False
+        self._started = False
         self._endpoint.abandon()
         await self._endpoint.runner.stop_async()
 
@@ -143,16 +138,23 @@ class ASGIApplication:
         """
         assert self._channels
         loop = self._channels.loop
-        tell_host = partial(hosts_handler, *details)
-        if loop.is_running():
-            loop.call_soon_threadsafe(self._endpoint.end_streams)
-            if self._keeper and not self._keeper.done() and not self._stopping:
-                self._stopping = True
-                if not self._channels.open:
-                    self._keeper.add_done_callback(lambda _: tell_host())
-                    loop.call_soon_threadsafe(self._keeper.cancel)
-                    return
-        tell_host()
+
+        def tell_host(*_: object) -> None:
+            self._stopping_until = time.monotonic() + _STOP_SECONDS
+            hosts_handler(*details)
+
+        if not loop.is_running() or time.monotonic() < self._stopping_until:
+            hosts_handler(*details)
+            return
+        self._stopping_until = float("inf")
+        loop.call_soon_threadsafe(self._endpoint.hang_up)
+        # A host that takes its signals from the loop has heard already. It would cancel a clean-up that began now.
+        has_heard = hosts_handler.__module__ == "asyncio.unix_events" or getattr(hosts_handler, "__self__", 0) is loop
+        if has_heard or self._channels.open or self._keeper is None or self._keeper.done():
+            tell_host()
+        else:
+            self._keeper.add_done_callback(tell_host)
+            loop.call_soon_threadsafe(self._keeper.cancel)
 
 
 def _head(scope: Event) -> Head:

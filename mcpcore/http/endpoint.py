@@ -93,17 +93,13 @@ class Endpoint:
             if not isinstance(error, Exception):
                 raise
 
-    def end_streams(self) -> None:
-        """Ends the responses that would otherwise stay open for ever."""
+    def hang_up(self) -> None:
+        """No more requests will come, so streams end and open questions fail. Other calls go on."""
         for subscription in self.catalog.subscriptions.copy():
             if isinstance(subscription, Subscription) and subscription.session.runner is self.runner:
                 subscription.end()
                 if isinstance(subscription.session, HttpSession):
                     subscription.session.close_stream()
-
-    def hang_up(self) -> None:
-        """No more requests will come, so streams end and open questions fail. Other calls go on."""
-        self.end_streams()
         for session in self._sessions.all():
             session.hang_up()
 
@@ -126,7 +122,7 @@ class Endpoint:
                 principal = self.runner.spawn(_awaited(principal)).result()
             if principal and str(principal) == object.__repr__(principal):
                 raise TypeError(f"str() of a principal must name the caller: give {type(principal).__name__} a __str__")
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise internal_error(error) from None
         return principal
 

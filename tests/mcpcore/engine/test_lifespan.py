@@ -7,6 +7,7 @@ import pytest
 from mcpcore import Context, Server
 from mcpcore.testing import Client
 from tests.mcpcore.stdio.messages import text
+from tests.support import eventually
 
 
 class Pool:
@@ -80,3 +81,19 @@ def test_what_a_lifespan_raises_as_it_is_left_reaches_the_program():
 def test_a_function_that_gives_no_context_manager_is_named_as_the_cause():
     with pytest.raises(TypeError, match="`lifespan` must give a context manager, not Event"):
         Client(Server("s", lifespan=threading.Event))
+
+
+def test_a_lifespan_that_fails_while_the_server_serves_is_logged_at_once(caplog):
+    async def poll():
+        await asyncio.sleep(0.01)
+        raise ConnectionError("the feed has gone")
+
+    @asynccontextmanager
+    async def lifespan():
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(poll())
+            yield
+
+    with pytest.raises(ExceptionGroup), Client(Server("test", lifespan=lifespan)):
+        eventually(lambda: "the feed has gone" in caplog.text, 5)
+    assert "The lifespan failed" in caplog.text

@@ -1,14 +1,15 @@
 """The manual's examples under real hosts, and the lifespan under each way of serving."""
 
+import http.client
 import json
 import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
-from tests.mcpcore.web import Web, accepts_connections, outcome
+from tests.mcpcore.web import Web, accepts_connections, events, outcome
 from tests.support import ROOT, Pipe, eventually, free_port
 
 pytestmark = pytest.mark.slow
@@ -68,7 +69,7 @@ def test_under_django_no_database_connection_is_left_open(tmp_path):
 
 
 WITH_LIFESPAN = """
-import asyncio, sys
+import asyncio, signal, sys, time
 from contextlib import asynccontextmanager
 from starlette.applications import Starlette
 from starlette.routing import Route
@@ -81,7 +82,7 @@ def say(word):
 async def lifespan():
     say("entered")
     yield asyncio.get_running_loop()
-    await asyncio.sleep(0.3)
+    await asyncio.to_thread(time.sleep, 0.3)
     say("left")
 
 async def same_loop(context: Context, seconds: float = 0):
@@ -90,11 +91,28 @@ async def same_loop(context: Context, seconds: float = 0):
     say("returned")
     return context.state is asyncio.get_running_loop()
 
-server = Server("test", tools={"same_loop": same_loop}, lifespan=lifespan)
+server = Server("test", tools={"same_loop": same_loop}, lifespan=lifespan, notifies=True)
+
+@server.tool(read_only=True)
+def confirm(context: Context):
+    return context.elicit("Sure?").action
+
 asgi, wsgi = server.asgi(), server.wsgi()
 mounted = Starlette(routes=[Route("/mcp", server.asgi())])
+
+async def host_with_signals_on_its_loop(port):
+    import uvicorn
+    stop = asyncio.Event()
+    host = uvicorn.Server(uvicorn.Config(mounted, port=port, lifespan="off"))
+    serving = asyncio.create_task(host.serve())
+    await asyncio.sleep(0)
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+    await stop.wait()
+    await asyncio.sleep(0.1)
+
 if __name__ == "__main__":
-    server.serve_http(int(sys.argv[2]))
+    port = int(sys.argv[-1])
+    asyncio.run(host_with_signals_on_its_loop(port)) if "on-loop" in sys.argv else server.serve_http(port)
 """
 
 
@@ -111,3 +129,30 @@ def test_the_lifespan_is_entered_once_and_left_on_sigterm_after_the_last_call(tm
         assert host.process.wait(30) in (0, -signal.SIGTERM)
         words = [word for word in re.findall(r"<(\w+)>", host.stderr) if word != "called"]
         assert words == ["entered", *["returned"] * 3, "left"]
+
+
+@pytest.mark.parametrize("command", ["uvicorn app:mounted", "app on-loop"])
+def test_a_mounted_lifespan_is_left_whole_and_for_good_when_the_host_stops(tmp_path, command):
+    (tmp_path / "app.py").write_text(WITH_LIFESPAN)
+    with hosted(command, tmp_path) as (host, web):
+        assert web.modern("tools/list").status == 200
+        host.process.terminate()
+        with suppress(OSError, http.client.HTTPException):
+            while "uvicorn" in command:  # its clients go on calling for as long as they can
+                assert outcome(web.modern("tools/call", {"name": "same_loop"})) in [(200, "true"), (503, -32600)]
+        host.process.wait(30)
+        assert re.findall(r"<(entered|left)>", host.stderr) == ["entered", "left"]
+
+
+def test_an_asgi_host_stops_though_a_question_is_open_and_a_client_listens_again_at_once(tmp_path):
+    (tmp_path / "app.py").write_text(WITH_LIFESPAN)
+    with hosted("uvicorn app:asgi", tmp_path) as (host, web):
+        asking = events(Web(web.url.geturl()).initialize(elicitation={}).legacy("tools/call", {"name": "confirm"}))
+        assert next(asking)["method"] == "elicitation/create"
+        stream = web.modern("subscriptions/listen", {"notifications": {}})
+        host.process.terminate()
+        stream.read()
+        with suppress(ConnectionError):
+            assert web.modern("subscriptions/listen", {"notifications": {}}).status == 503
+        assert list(asking)[-1]["result"]["isError"]
+        host.process.wait(30)

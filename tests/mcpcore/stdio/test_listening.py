@@ -42,6 +42,12 @@ def test_pings_and_lists_are_answered_while_a_plain_function_runs(server, slow):
     assert set(remaining(server)) == {"slow", "release"}
 
 
+def test_a_ping_that_comes_with_the_very_first_call_waits_only_a_tick():
+    with Pipe("-c", busy_after("import mcpcore.stdio; mcpcore.stdio.PATIENCE_TICKS = 10**6")) as server:
+        server.write(lines(call("slow", "hold"), request("ping")))
+        assert ids(server, 1) == ["ping"]
+
+
 @pytest.mark.parametrize("tool", ["work", "work_with_context"])
 def test_a_call_cancelled_behind_a_slow_one_never_runs_and_is_not_answered(server, tool):
     server.write(lines(call("slow", "hold"), call("delete", tool, label="deleted")))
