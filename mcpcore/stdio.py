@@ -205,6 +205,9 @@ class StdioRunner(Runner):
             return self._watchdog_bell.ring()
         from contextvars import copy_context
 
+        if self._session.catalog.uses_threads():
+            # Before Python 3.13, whichever thread imports it counts as the main one, and the exit would wait for it.
+            import threading  # noqa: F401
         self._watchdog_started = True
         start_new_thread(copy_context().run, (self._watch,))  # importing `threading` would delay the first reply
         return None

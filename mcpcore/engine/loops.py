@@ -14,7 +14,7 @@ from threading import Lock, Thread, main_thread
 from typing import Any
 
 from ..errors import report
-from .runner import start_thread
+from .pool import start_thread
 
 _loops: dict[str, asyncio.AbstractEventLoop] = {}  # each belongs to the thread of that name
 _loops_lock = Lock()

@@ -158,28 +158,15 @@ def list_templates(session: Session, request: Request) -> str:
     return _list(session, request, "resourceTemplates", {uri: each for uri, each in resources.items() if "{" in uri})
 
 
-def subscribe(session: Session, request: Request) -> Answer:
-    from . import subscriptions
+def _guarded(module: str, name: str) -> Callable[[Session, Request], Answer]:
+    """Gives a handler whose module loads when it first runs."""
 
-    return run_guarded(session, request, subscriptions.subscribe)
+    def handler(session: Session, request: Request) -> Any:
+        from importlib import import_module
 
+        return getattr(import_module(module, __package__), name)(session, request)
 
-def unsubscribe(session: Session, request: Request) -> Answer:
-    from . import subscriptions
-
-    return run_guarded(session, request, subscriptions.unsubscribe)
-
-
-def listen(session: Session, request: Request) -> Answer:
-    from . import subscriptions
-
-    return run_guarded(session, request, subscriptions.listen)
-
-
-def complete(session: Session, request: Request) -> Answer:
-    from . import completion
-
-    return run_guarded(session, request, completion.complete)
+    return partial(run_guarded, handler=handler)
 
 
 def initialized(session: Session, request: Request) -> None:
@@ -218,10 +205,12 @@ METHODS = {
     "resources/list": Method(list_resources, capability="resources"),
     "resources/templates/list": Method(list_templates, capability="resources"),
     "resources/read": Method(read_resource, capability="resources"),
-    "resources/subscribe": Method(subscribe, modern=False, capability="resources.subscribe"),
-    "resources/unsubscribe": Method(unsubscribe, modern=False, capability="resources.subscribe"),
-    "subscriptions/listen": Method(listen, legacy=False),
-    "completion/complete": Method(complete, capability="completions"),
+    **{
+        f"resources/{name}": Method(_guarded(".subscriptions", name), modern=False, capability="resources.subscribe")
+        for name in ("subscribe", "unsubscribe")
+    },
+    "subscriptions/listen": Method(_guarded(".subscriptions", "listen"), legacy=False),
+    "completion/complete": Method(_guarded(".completion", "complete"), capability="completions"),
     "notifications/initialized": Method(initialized, notification=True),
     "notifications/cancelled": Method(cancelled, notification=True),
 }

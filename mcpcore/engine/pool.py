@@ -15,6 +15,11 @@ from contextvars import Context, copy_context
 from threading import Lock, Thread
 
 
+def start_thread(work: Callable[[], None]) -> None:
+    """The thread has the caller's context variables. It is a daemon, so endless work cannot keep the process alive."""
+    Thread(target=copy_context().run, args=[work], name="mcp-call", daemon=True).start()
+
+
 class Pool:
     """Runs jobs on at most `size` daemon threads, which start when they are first needed."""
 
@@ -37,7 +42,7 @@ class Pool:
         if self._sleepers:
             self._sleepers.pop().release()
         elif self._unstarted:
-            Thread(target=self._work, name="mcp-call", daemon=True).start()
+            start_thread(self._work)
             self._unstarted -= 1
         else:
             return

@@ -119,6 +119,8 @@ class Runner:
 
     def submit(self, work: Callable[[], None]) -> None:
         """Runs a plain function in its turn."""
+        from .pool import start_thread
+
         return work() if self.inline else start_thread(work)
 
     def submit_concurrent(self, work: Callable[[], None]) -> None:
@@ -134,14 +136,6 @@ class Runner:
         from .loops import spawn
 
         return spawn(coroutine, self.loop)
-
-
-def start_thread(work: Callable[[], None]) -> None:
-    """The thread has the caller's context variables. It is a daemon, so endless work cannot keep the process alive."""
-    from contextvars import copy_context
-    from threading import Thread
-
-    Thread(target=copy_context().run, args=[work], name="mcp-call", daemon=True).start()
 
 
 def outcome_of(work: Callable[[], object]) -> Any:

@@ -103,8 +103,13 @@ class Catalog:
         return offered
 
     def has_async(self) -> bool:
-        tables = (self.tools, self.resources, self.prompts)
-        return any(feature.signature.may_await for table in tables for feature in table.features.values())
+        return any(feature.signature.may_await for feature in self._features())
+
+    def uses_threads(self) -> bool:
+        return self.concurrent or self.notifies or any(it.concurrent or not it.is_plain for it in self._features())
+
+    def _features(self) -> list[Feature]:
+        return [*self.tools.features.values(), *self.resources.features.values(), *self.prompts.features.values()]
 
     def check(self, noun: str, label: str, feature: Feature) -> None:
         """Raises if the feature does not go with the server's options."""

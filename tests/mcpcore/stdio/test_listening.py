@@ -181,3 +181,24 @@ def test_a_flood_behind_a_slow_call_is_answered_in_order(server):
     flood = lines(call(0, "work", label="", seconds=0.02), *(call(n, "work", label="") for n in range(1, 3000)))
     threading.Thread(target=server.write, args=[flood]).start()
     assert ids(server, 3000) == list(range(3000))
+
+
+FIRST_TO_NEED_A_THREAD = """
+import sys, time
+from mcpcore import Server, Tool, ToolError
+
+def leave():
+    from threading import current_thread, main_thread
+    raise ToolError(str(current_thread() is main_thread()), close=True)
+
+assert "threading" not in sys.modules
+tools = {"slow": lambda: time.sleep(0.1), "beside": Tool(lambda: 1, concurrent=True), "leave": leave}
+Server("test", tools=tools).serve_stdio()
+"""
+
+
+def test_the_watchdog_is_never_taken_for_the_main_thread_and_awaited_at_exit():
+    with Pipe("-S", "-c", FIRST_TO_NEED_A_THREAD) as server:
+        server.write(lines(call(1, "slow"), call(2, "beside"), call(3, "leave")))
+        assert {reply["id"]: text(reply["result"]) for reply in (server.receive() for _ in range(3))}[3] == "True"
+        assert server.process.wait(30) == 0
