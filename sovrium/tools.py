@@ -151,7 +151,7 @@ def write_tools(workspace: Workspace) -> dict[str, Tool]:
         return editor.write_files(workspace, [(path, content, expectedSha), *others], acknowledgeDataLoss, dryRun)
 
     def undo(acknowledgeDataLoss: bool = False) -> dict[str, Any]:
-        """Take back the last write: restore the files that it changed, and no others. Each call goes one further back.
+        """Take back the last write: restore what it changed, and leave later edits. Each call goes one further back.
 
         What it overwrites is saved under `kept`. If the restored files lack a column or a table that holds data, the
         data stays and a running instance keeps its present config, unless acknowledgeDataLoss is true.

@@ -96,7 +96,7 @@ def write_files(
         if not dry_run:
             snapshot = history.record(write.before, also={file.name: file.data for file in files})
             changed = {file.name: file.content for file in files if file.content != file.data}
-            _commit(write, write.impact, [history.mark(snapshot, changed)] if changed else [])
+            _commit(write, write.impact, history.mark(snapshot, changed) if changed else [])
     first, *others = (
         {"path": file.name, "sha256": None if file.content is None else sha256(file.content).hexdigest()}
         for file in files
@@ -116,6 +116,8 @@ def undo(workspace: Workspace, acknowledged: bool = False) -> dict[str, Any]:
                 "nothing-to-undo", "The history has no write that is still in the files, so none can be undone."
             )
         files = [FileEdit(project, name, copy and copy.data) for name, copy in step.copies.items()]
+        for file in files:
+            file.data = step.found[file.name]  # so that a save since the merge is noticed
         edit = Edit(workspace, files, acknowledged)
         impact = Impact(edit, is_undo=True)
         if is_upstreams(edit.instance) and not acknowledged:
@@ -126,15 +128,20 @@ def undo(workspace: Workspace, acknowledged: bool = False) -> dict[str, Any]:
             edit, impact, step.marks, {name: copy and disk.mode_of(copy.path) for name, copy in step.copies.items()}
         )
     notices = [
-        f"{file.name} had been edited since that write. That version is under `kept`."
-        for file in files
-        if step.was_edited(file.name, file.data)
+        f"{name} had been edited since that write. Those edits are still in it."
+        if name in step.merged
+        else f"{name} had been edited since that write. Those edits could not stay: tell the user they are in `kept`."
+        for name in step.copies
+        if name in step.edited
     ]
     if not acknowledged and impact.is_sound and (losses := [drop for drop in impact.caused if drop.rows]):
         notices.append(
             f"The files no longer have {', '.join(map(str, losses))}. The data stays. To drop it, the user"
             " has to agree to a write with acknowledgeDataLoss: another undo would take back an earlier write."
         )
+    backups = os.path.join(project.data_directory, "backups")
+    if impact.adds_columns and os.path.isdir(backups):
+        notices.append(f"What this undo adds to the database starts empty. Data that was dropped is in {backups}.")
     outcome["notices"] = notices + outcome["notices"]
     return {"snapshot": step.snapshot, "files": list(step.copies), "kept": kept, **outcome}
 

@@ -1,7 +1,8 @@
 """Snapshots of a project's files, and finding the write that an undo takes back.
 
 A snapshot is a directory that appears whole or not at all. Its mark lists the files that the write after it changed,
-and is emptied when that write is undone. A snapshot with no mark is upstream's, or from our first release.
+and is emptied when that write is undone. What the write put in each file lies beside the mark, so that an undo can tell
+it from later edits. A snapshot with no mark is upstream's, or from our first release.
 """
 
 import os
@@ -16,6 +17,7 @@ from typing import Any, NamedTuple
 
 from sovrium import disk
 from sovrium.disk import read_versioned
+from sovrium.editing.revert import revert
 from sovrium.editing.target import is_writable
 from sovrium.loading import SUFFIXES, Config
 from sovrium.project import Project
@@ -40,11 +42,10 @@ Copies = Mapping[str, Copy | None]
 class StepBack(NamedTuple):
     snapshot: str
     copies: Copies  # what to restore
-    written: Mapping[str, object]  # the digest that the write left in each file, where that is on record
+    found: State  # what those files hold now
+    edited: set[str]  # those that have been edited since the write
+    merged: set[str]  # those of them whose copy has the edits in it
     marks: list[Swap]  # to be committed with the files
-
-    def was_edited(self, name: str, data: bytes | None) -> bool:
-        return data is not None and name in self.written and self.written[name] != sha256(data).hexdigest()
 
 
 class History:
@@ -71,10 +72,12 @@ class History:
                 self._clear_staging()
         return name
 
-    def mark(self, entry: str, written: State) -> Swap:
+    def mark(self, entry: str, written: State) -> list[Swap]:
         """Makes a snapshot the way back from a write."""
         digests = {name: None if data is None else sha256(data).hexdigest() for name, data in written.items()}
-        return state_swap(self._project, os.path.join("history", entry, MARK), disk.versioned(files=digests))
+        files = {f"{MARK}.{rank}": data for rank, data in enumerate(written.values()) if data is not None}
+        files[MARK] = disk.versioned(files=digests)
+        return [state_swap(self._project, os.path.join("history", entry, name), data) for name, data in files.items()]
 
     def last_write(self, permitted: Callable[[Copies], Copies]) -> StepBack | None:
         """The newest write that is still in the files. One that is on record comes before any unmarked snapshot."""
@@ -84,10 +87,28 @@ class History:
             enumerate(entries), key=lambda each: (marks[each[1]] is not None, each[0]), reverse=True
         ):
             copies = self._to_restore(entry, next(iter(entries[rank + 1 :]), None))
-            if copies and (copies := permitted(copies)):
-                spent = [self.mark(each, {}) for each in entries[rank:] if marks[each] != {}]
-                return StepBack(entry, copies, marks[entry] or {}, spent)
+            if copies and (step := self._step_back(entry, permitted(copies))).copies:
+                spent = [swap for each in entries[rank:] if marks[each] != {} for swap in self.mark(each, {})]
+                return step._replace(marks=spent)
         return None
+
+    def _step_back(self, entry: str, copies: Copies) -> StepBack:
+        """A file that has been edited since the write keeps those edits, if they can be told from the write's."""
+        found = {name: disk.read(self._project.path(name)) for name in copies}
+        copies, edited, merged = dict(copies), set(), set()
+        for rank, (name, digest) in enumerate((self._mark(entry) or {}).items()):
+            if (now := found.get(name)) is None or sha256(now).hexdigest() == digest:
+                continue
+            edited.add(name)
+            copy, written = copies[name], disk.read(os.path.join(self._directory, entry, f"{MARK}.{rank}"))
+            if copy is None or written is None or sha256(written).hexdigest() != digest:
+                continue
+            if (data := revert(name, copy.data, written, now)) == now:  # the write has been taken out by hand
+                del copies[name]
+            elif data is not None:
+                copies[name] = copy._replace(data=data)
+                merged.add(name)
+        return StepBack(entry, copies, found, edited, merged, [])
 
     def keep(self, state: State) -> str:
         """Set aside what an undo is about to overwrite, and say where."""

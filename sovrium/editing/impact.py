@@ -20,9 +20,10 @@ from sovrium.validation import Report
 
 
 class Impact:
-    """Reads the database if the edit changes tables, or may agree to a drop that is waiting.
+    """Reads the database, if there is one.
 
-    `plan` is None if none was read, and `error` then says why one that should have been could not be.
+    It is at stake if the edit changes tables, or may agree to a drop that is waiting. Any other edit only reports the
+    plan. `plan` is None if none was read, and `error` then says why a database that is at stake could not be.
     """
 
     def __init__(self, edit: Edit, *, is_undo: bool = False) -> None:
@@ -38,15 +39,15 @@ class Impact:
         self.changes_tables = edit.after.tables != edit.before.tables or (
             not edit.after.tables and edit.touches_app and not edit.report_before.valid
         )
-        if (
+        self._is_at_stake = bool(
             self.changes_tables
             or edit.unreached
             or (edit.acknowledged and edit.touches_app and self._earlier != Consent())
-        ):
-            try:
-                self._read()
-            except DatabaseError as error:
-                self.error = str(error)
+        )
+        try:
+            self._read()
+        except DatabaseError as error:
+            self.error = str(error) if self._is_at_stake else None
 
     def _read(self) -> None:
         location, instance = locate(self._edit.project), self._edit.instance
@@ -62,9 +63,12 @@ class Impact:
             plan = planner.plan(database, edit.after.tables, self._earlier)
         else:
             plan = replace(planner.match(database, outline(edit.after.tables)), obstacles=[])
+        self.plan = plan
+        if not self._is_at_stake:
+            return
         if edit.before.findings:
             self.recorded = json.loads(database.record() or "{}").get("tables")
-        self.plan, self.caused = plan, plan.drops
+        self.caused = plan.drops
         if edit.unreached:  # it may have removed anything
             self._unexplained = consent.keys_of(self.recorded or [])
         if not plan.drops:
@@ -96,6 +100,13 @@ class Impact:
         return before - after, after - before
 
     @property
+    def adds_columns(self) -> bool:
+        """Whether the edit brings in a column that the database has no values for."""
+        steps = self.plan.steps if self.plan else ()
+        new = {(step.table.name, name) for step in steps for name in step.table.columns if name not in step.sources}
+        return not new.isdisjoint(self._keys[1])
+
+    @property
     def removes_unseen(self) -> bool:
         """Whether something leaves the config while there is no telling what the database holds of it."""
         return bool(self.error and (self._keys[0] or self._edit.before.findings))
@@ -103,7 +114,7 @@ class Impact:
     @cached_property
     def covered(self) -> list[Drop]:
         """The drops that an acknowledgement is for: the edit's own or, if it has none, those that are waiting."""
-        if self.caused or self._is_undo or self.plan is None:
+        if self.caused or self._is_undo or self.plan is None or not self._is_at_stake:
             return self.caused
         flagged = {sql_name(table["name"]) for table in self.new_flags}
         return [drop for drop in self.plan.drops if drop.flagged and (not flagged or drop.owners[-1] in flagged)]
@@ -111,7 +122,7 @@ class Impact:
     @cached_property
     def losses(self) -> list[Drop]:
         """The drops of data that need the user's word now. Upstream's instance knows nothing of what is held."""
-        if self.plan and is_upstreams(self._edit.instance):
+        if self.plan and self._is_at_stake and is_upstreams(self._edit.instance):
             return [drop for drop in self.plan.drops if drop.rows]
         return [drop for drop in self.covered if drop.rows and (self.caused or self._earlier.lacks_agreement(drop))]
 

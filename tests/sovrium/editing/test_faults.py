@@ -30,6 +30,12 @@ WITHOUT_PRIVILEGE = (
 )
 
 
+@pytest.fixture(autouse=True)
+def no_waiting_for_the_disk(monkeypatch):
+    """A killed process loses nothing that it has written, and the waits were most of these tests' time."""
+    monkeypatch.setattr(os, "fsync", os.isatty)
+
+
 def is_step(frame, event, function, names=STEPS):
     """Whether a profiler's event is an operation on files that is about to happen."""
     return (
@@ -143,7 +149,10 @@ def test_a_save_at_any_step_of_a_write_is_never_lost(folder, name, by_rename):
 
     def save_at(step):
         def watch(frame, event, function):
-            if is_step(frame, event, function, {"fsync", "replace", "link", "unlink"}) and next(steps) == step:
+            if (
+                is_step(frame, event, function, {os.fsync.__name__, "replace", "link", "unlink"})
+                and next(steps) == step
+            ):
                 folder.save("swap" if by_rename else name, saved)
                 if by_rename:
                     os.replace(folder.path / "swap", folder.path / name)

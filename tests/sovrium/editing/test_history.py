@@ -6,11 +6,14 @@ import shutil
 import stat
 from pathlib import Path
 
+import pytest
+from hypothesis import settings
+
 from tests.sovrium.editing.workbench import ITEMS, ITEMS_FILE, PRICE, ROOT_FILE, WRITING, Session
 
 
 def test_random_writes_and_undos_behave_like_a_stack_of_states(session, folder):
-    for seed in range(8):
+    for seed in range(settings().max_examples // 33):
         folder.reset()
         rng, stack = random.Random(seed), []
         for _ in range(35):
@@ -61,13 +64,59 @@ def test_undo_leaves_a_hand_edit_of_another_file_alone(session, folder):
     assert folder.files() == {"app.yaml": ROOT_FILE.encode(), ITEMS: f"{ITEMS_FILE}# an hour's work".encode()}
 
 
-def test_a_hand_edit_of_the_written_file_is_kept_and_named_when_undo_overwrites_it(session, folder):
-    session.accepted(ITEMS, ITEMS_FILE + PRICE)
-    folder.save(ITEMS, ITEMS_FILE + PRICE + "# an hour's work")
+STOCK = "  - {id: 4, name: stock, type: integer}\n"
+PRICE_BLOCK = "  - id: 3\n    name: price\n    type: decimal\n"
+COST_BLOCK = "  - id: 4\n    name: cost\n    type: decimal\n"
+
+
+@pytest.mark.parametrize(
+    ("added", "by_hand"),
+    [
+        (PRICE, lambda text: text + "# an hour's work"),
+        (PRICE, lambda text: text + STOCK),
+        (PRICE, lambda text: text.replace("name: note", "name: remark")),
+        (PRICE, lambda text: f"# Ours.\n{text}".replace("\n", "\r\n")),
+        (PRICE_BLOCK, lambda text: f"# Ours.\n{text}{COST_BLOCK}"),
+    ],
+    ids=["comment", "next line", "line before", "CRLF", "like lines"],
+)
+def test_undo_leaves_a_hand_edit_of_the_written_file_in_it(session, folder, added, by_hand):
+    session.accepted(ITEMS, ITEMS_FILE + added)
+    folder.save(ITEMS, by_hand(ITEMS_FILE + added))
     undone = session.ask("undo")
-    assert folder.text(ITEMS) == ITEMS_FILE
-    assert Path(undone["kept"], ITEMS).read_text().endswith("an hour's work")
-    assert f"{ITEMS} had been edited" in undone["notices"][0]
+    assert folder.text(ITEMS) == by_hand(ITEMS_FILE)
+    assert undone["changes"] == ["field removed: items.price"]
+    assert "still in it" in undone["notices"][0]
+
+
+def test_a_hand_edit_between_two_writes_outlasts_both_undos(session, folder):
+    session.accepted(ITEMS, ITEMS_FILE + PRICE)
+    folder.save(ITEMS, f"# Ours.\n{ITEMS_FILE}{PRICE}")
+    session.accepted(ITEMS, folder.text(ITEMS) + STOCK)
+    assert [session.ask("undo").get("files") for _ in range(3)] == [[ITEMS], [ITEMS], None]
+    assert folder.text(ITEMS) == f"# Ours.\n{ITEMS_FILE}"
+
+
+def test_a_write_that_was_taken_out_by_hand_is_not_undone_again(session, folder):
+    session.accepted(ITEMS, ITEMS_FILE + PRICE)
+    folder.save(ITEMS, f"# Ours.\n{ITEMS_FILE}")
+    assert session.ask("undo")["refused"] == "nothing-to-undo"
+
+
+@pytest.mark.parametrize(
+    "by_hand",
+    [COST_BLOCK.replace("decimal", "integer") + "    required: true\n", COST_BLOCK + "    required: true\n", "oops: ["],
+    ids=["the same line", "a line that would pass to another field", "a slip"],
+)
+def test_a_hand_edit_that_cannot_stay_is_kept_and_named(session, folder, by_hand):
+    before = ITEMS_FILE + PRICE_BLOCK
+    folder.save(ITEMS, before)
+    session.accepted(ITEMS, before + COST_BLOCK)
+    folder.save(ITEMS, before + by_hand)
+    undone = session.ask("undo")
+    assert folder.text(ITEMS) == before
+    assert Path(undone["kept"], ITEMS).read_text() == before + by_hand
+    assert "could not stay" in undone["notices"][0]
 
 
 def test_a_write_that_has_been_undone_does_not_come_back_to_life_with_a_hand_edit(session, folder):
@@ -90,6 +139,13 @@ def test_a_kept_sample_of_a_marked_snapshot_is_restored(session, folder):
     shutil.copytree(Path(__file__).with_name("history-marked"), folder.data / "history")
     assert session.ask("undo")["files"] == [ITEMS]
     assert (folder.text("app.yaml"), folder.text(ITEMS)) == (ROOT_FILE, "name: older\n")
+
+
+def test_a_kept_sample_of_what_a_write_left_tells_it_from_a_hand_edit(session, folder):
+    shutil.copytree(Path(__file__).with_name("history-marked"), folder.data / "history")
+    folder.save(ITEMS, "# Ours.\n" + ITEMS_FILE)
+    session.ask("undo")
+    assert folder.text(ITEMS) == "# Ours.\nname: older\n"
 
 
 def test_snapshots_share_the_files_that_did_not_change_but_never_with_the_project(session, folder):

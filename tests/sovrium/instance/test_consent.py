@@ -39,6 +39,27 @@ def served(session, answer):
     return status_when(session, configHash=promised_hash(answer))
 
 
+def test_an_edit_that_changes_no_table_tells_of_a_waiting_drop_and_does_not_agree_to_it(folder, flagged, session):
+    nothing = {"ok": True, "changes": [], "drops": [], "refusals": []}
+    assert session.accepted("app.yaml", ROOT_FILE + "description: Pens\n")["migration"] == nothing
+    assert session.ask("undo")["migration"] == nothing
+    session.accepted(ITEMS, ITEMS_FILE + FLAG)
+    folder.sql("UPDATE items SET price = 2")
+    answer = session.accepted("app.yaml", ROOT_FILE + "description: Pens\n")
+    assert answer["migration"]["drops"] == [{"table": "items", "column": "price", "rows": 1}]
+    assert "none can start" in answer["reloadHint"]
+    assert migrate(folder)[0] == 1
+
+
+def test_an_undo_of_a_drop_says_where_the_data_is_once_it_has_gone(folder, flagged, session):
+    session.accepted(ITEMS, NO_NOTE + FLAG, **AGREE)
+    migrate(folder)
+    assert str(folder.data / "backups") in session.ask("undo")["notices"][0]
+    migrate(folder)
+    session.accepted(ITEMS, NO_NOTE + FLAG)
+    assert session.ask("undo")["notices"] == []
+
+
 def test_one_consent_does_not_let_a_later_write_drop_a_column_or_the_table(folder, watching, session):
     served(session, session.accepted(ITEMS, ITEMS_FILE + PRICE))
     served(session, session.accepted(ITEMS, ITEMS_FILE + FLAG, **AGREE))

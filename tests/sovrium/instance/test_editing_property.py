@@ -33,7 +33,7 @@ class Run:
         self.folder.save("app.yaml", json.dumps({"name": "shop", "tables": [{"$ref": name} for name in TABLES]}))
         for name, id in TABLES.items():
             table = {"id": id, "name": f"t{id}", "fields": [field(1), field(2)], "allowDestructive": id > 1}
-            self.folder.save(name, json.dumps(table))
+            self.folder.save(name, json.dumps(table, indent=1))
         self.session, self.instance = Session(self.folder), Instance(self.folder, "--watch")
         self.instance.until()
 
@@ -61,7 +61,7 @@ class Run:
                 document["name"] = f"t{document['id']}_{next(self.fresh)}"
             case "flag":
                 document["allowDestructive"] = self.random.random() < 0.8
-        return json.dumps(document)
+        return json.dumps(document, indent=1)  # on many lines, so that an undo can merge
 
     def proposal(self):
         names = self.random.sample([*TABLES, *TABLES, "app.yaml"], self.random.randint(1, 3))

@@ -106,12 +106,12 @@ def test_a_write_makes_nothing_live_without_watch(folder, session):
         assert session.ask("status") == booted
 
 
-def test_mcp_opens_a_database_only_for_a_write_that_changes_tables(folder):
+def test_mcp_opens_a_database_only_for_a_write_and_only_to_read(folder):
     with Session(folder, launcher=AUDITED) as session:
         session.ask("list_files"), session.ask("read_file", path=ITEMS), session.ask("validate")
         assert not folder.data.exists()
         migrate(folder)
-        session.accepted(ITEMS, ITEMS_FILE + "# the same tables")
+        session.ask("read"), session.ask("validate"), session.ask("status")
         assert "OPENED" not in session.stderr
         before = (folder.data / "database.db").read_bytes()
         session.accepted(ITEMS, ITEMS_FILE + PRICE)
