@@ -11,18 +11,20 @@ _PREFIXED = re.compile(
     r"""(?x) (?<![A-Za-z0-9])
     (?: (?: [srp]k_(?:live|test)_ | whsec_ | gh[pousr]_ | github_pat_ | gl(?:pat|ptt|rt)- | x(?:ox[a-z]|app)-
           | shp(?:at|ss|ca|pa)_ | do[por]_v1_ | sq0[a-z]{3}- | lin_api_ | xkeysib- | GOCSPX- | ya29\. | SG\.
-          | sk-(?:ant|proj|or)- | pypi-Ag | AGE-SECRET-KEY- ) [\w.-]{4,}
+          | sk-(?:ant|proj|or)- | pat-(?:na|eu)\d- | pypi-Ag | AGE-SECRET-KEY- ) [\w.-]{4,}
       | (?:AKIA|ASIA)[A-Z0-9]{12,} | AIza[\w-]{20,}
       | eyJ[\w-]{8,}+ (?:\.[\w-]*+){0,4}                   # a JSON Web Token
       | (?:bot)?\d{6,12}:[\w-]{30,}                        # a Telegram bot's token
     )"""
 )
 _PRIVATE_KEY = re.compile(r"(?s)(-----BEGIN [A-Z0-9 ]{0,40}(?:KEY|KEY BLOCK)-----).+?(?=-----END|\Z)")
-_RUN = re.compile(r"[A-Za-z0-9_+/~-]{8,}+(?:={1,2}(?![\w=]))?")
+_RUN = re.compile(r"(?:[A-Za-z0-9_+/~-]|%2[BF]){8,}+(?:={1,2}(?![\w=]))?")
+_WITH_SYMBOLS = re.compile(r"""(?<![^\s"'`=:>])[A-Za-z0-9][\w!#$&*?@^]{7,63}+(?![^\s"'`<;,])""")
+_PASSWORD_NEEDS = [re.compile(kind) for kind in ("[a-z]", "[A-Z]", r"\d", r"[#$*@^]|!(?![A-Z]+\d+$)")]  # not Sheet1!A1
 _SEPARATORS = re.compile(r"[_+/~=-]")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _HEX = re.compile(r"(?i)(?=\d*+[a-f])(?=[a-f]*+\d)[0-9a-f]{16,}")
-_PATH_WORDS = re.compile(r"(?:[a-z]{1,16}|[A-Z][a-z]{3,15})(?:[-_][a-z]{1,16})*|v?\d{0,4}")
+_PATH_WORDS = re.compile(r"(?:[a-z]{1,16}|[A-Z][a-z]{3,15})(?:[-_][a-z]{1,16})*|[a-z]\d\d[a-z]|v?\d{0,4}")
 # Each letter, and then those that usually follow it. In English words these make up about 94% of all pairs.
 _FOLLOWERS = """
     abcdfgiklmnprstuvwxy baeilorsuy cacehiklorstu dadeilorsu eabcdefglmnopqrstvwxy faefiloru gaehilnorsu haeiotu
@@ -36,19 +38,28 @@ def hide(text: str, *, strict: bool = False) -> str:
     """The text with a placeholder for each credential.
 
     `strict` is for where credentials are at home, as in a request. It also hides UUIDs and short random runs, which
-    elsewhere are more likely the id of an image or a video.
+    elsewhere are more likely the id of an image or a video, and words made as password rules demand.
     """
     if len(text) < 8:
         return text
     if "-----BEGIN" in text:
         text = _PRIVATE_KEY.sub(rf"\1{_HIDDEN}", text)
+    if strict:
+        text = _WITH_SYMBOLS.sub(lambda word: _HIDDEN if _is_password(word[0]) else word[0], text)
     return _RUN.sub(lambda run: _hide_in_run(run[0], strict), _PREFIXED.sub(_HIDDEN, text))
+
+
+def _is_password(word: str) -> bool:
+    return _HIDDEN not in word and all(kind.search(word) for kind in _PASSWORD_NEEDS)
 
 
 def _hide_in_run(run: str, strict: bool) -> str:
     """A slash parts the words of a path, but is also one of Base64's digits. So all between two words is one value."""
     if run.isalpha() and len(run) < 16:
         return run
+    if "%" in run:  # Base64 in a form
+        plain = run.replace("%2B", "+").replace("%2F", "/")
+        return run if _hide_in_run(plain, strict) == plain else _HIDDEN
     values = ["/".join(same) for _, same in groupby(run.split("/"), _is_path_word)]
     secret = [rank for rank, value in enumerate(values) if _is_random(value, strict)]
     if secret:

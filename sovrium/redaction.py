@@ -36,15 +36,19 @@ _REFERENCE = re.compile(
 _SCHEME = re.compile(r"(?i)(?:\W|bearer|basic|token|bot|apikey)*+")
 _CREDENTIAL = (
     r"(?:secret|passw(?:or)?d|passphrase|token|(?:api|access|private|secret)[-_]?key|authorization|credentials?)"
+    # As in `SECRET_KEY_BASE` or `tokenV2`. What follows in `token_type` or `passwordUrl` makes it something else.
+    r"(?:[-_]?(?:value|string|base|hash|pem|confirm(?:ation)?|prod(?:uction)?|live|test|dev|staging|v?\d\b))?"
 )
 # Names that mean a credential in a request, and elsewhere may mean anything.
 _IN_REQUEST = (
     r"(?:(?:(?<![a-z])|(?-i:(?=[A-Z])))(?<!max.)(?<!max)"
     r"(?:(?<!sort.)(?<!sort)(?<!primary.)(?<!primary)(?<!foreign.)(?<!foreign)keys?|pass(?:code)?|pwd?|pin|auth|jwt|sig"
-    r"|signature|cookie|bearer|tokens|secrets|passwords))"
+    r"|signature|cookie|bearer|tokens|secrets|passwords|otp|salt|hmac|session[-_]?id|(?:app|auth|access)[-_]?(?:key|code)))"
 )
+_ANY_NAME = f"(?:{_CREDENTIAL}|{_IN_REQUEST})"
 _CREDENTIAL_KEY = re.compile(rf"(?i){_CREDENTIAL}$|^headers$")
-_CREDENTIAL_KEY_IN_REQUEST = re.compile(rf"(?i)(?:{_CREDENTIAL}|{_IN_REQUEST})\d?$|^headers$")
+_CREDENTIAL_KEY_IN_REQUEST = re.compile(rf"(?i){_ANY_NAME}\d?$|^headers$")
+_QUOTED = r"""(?: (?<=\\")[^"\\\n]++ | (?<=")(?:[^"\\\n]|\\.)++ | (?<=')(?:[^'\\\n]|\\.)++ | (?<=`)[^`]++ )"""
 
 
 def _placements(name: str, *more: str) -> re.Pattern[str]:
@@ -53,10 +57,13 @@ def _placements(name: str, *more: str) -> re.Pattern[str]:
         rf"""(?ix)
           (://[^\s:/@]{{0,256}}+:)(?!\d+[/?\#])\S{{1,512}}(?=@)  # user:password@
         | (://)[^\s:/@]{{1,256}}+(?=:?@)                         # token@
-        | ({name}\\?["']?\]?\s{{0,3}}[:=]\s{{0,3}}")(?:[^"\\\n]|\\.)++  # in JSON, in code, or as an attribute
-        | ({name}["']?\]?\s{{0,3}}[:=]\s{{0,3}}')(?:[^'\\\n]|\\.)++
-        | ({name}["']?\]?\s{{0,3}}[:=]\s{{0,3}}`)[^`]++
-        | (<[\w:.-]{{0,32}}{name}(?:\s[^<>]{{0,200}}+)?>)(?:<!\[CDATA\[)?[^<]++(?=</)  # in XML
+        | ((?:name|key)"?\s?[:=]\s?"[\w.-]{{0,32}}{name}",?\s{{0,40}}+"?value"?\s?[:=]\s?"){_QUOTED}  # a named value
+        | ({name}\\?["']?\]?(?:\??:\ ?string)?\s{{0,3}}(?:[:=]|[=!]==?|\|\||\?\?)\s{{0,40}}+(?:\[\s*+)?\\?["'`])
+          (?!(?:include|omit|same-origin|string|undefined)["'`]){_QUOTED}         # in JSON, in code, or as an attribute
+        | ({name}["']?\s{{0,3}}[:=]\s{{1,3}}|{name}":)\d{{4,}}+\b
+        | (passw(?:or)?d(?::|\ is)\ )(?=[a-z]{{1,64}}+\d)[\w!\#$%&*@^-]{{6,}}+(?![(\[]|\.\w)  # in prose
+        | (<[\w:.-]{{0,32}}(?:{name}|\ (?:name|key)="[\w.-]{{0,32}}{name}")(?:\s[^<>]{{0,200}}+)?>)
+          (?:<!\[CDATA\[)?[^<]++(?=</)                           # in XML
         | ((?:{name}|(?<=[?&\#;])(?:key|auth|pwd|sig|(?:x-\w{{3,4}}-)?signature))=)
           (?![=>])[^\s&;\#"'`<>]+                                # in a query, a form or a connection string
         | (hooks\.slack\.com/\w{{1,16}}/|discord(?:app)?\.com/api/webhooks/|hooks\.zapier\.com/hooks/catch/)[\w/-]+
@@ -65,13 +72,26 @@ def _placements(name: str, *more: str) -> re.Pattern[str]:
     )
 
 
-_ANY_NAME = f"(?:{_CREDENTIAL}|{_IN_REQUEST})"
-_IN_YAML = rf"""((?:\A|(?<=\n))[ \t-]{{0,80}}+[\w.-]{{0,32}}{_ANY_NAME}:[ \t]++)(?![|>"'`\[{{])[^\n]++"""
-_AFTER_SCHEME = r"(\b(?-i:Bearer|Basic)\ )(?![a-z]{1,15}\b(?!=))[\w.~+/=-]{6,}"
+_IN_COMMANDS = (
+    r"(\b(?-i:Bearer|Basic)\ )(?![a-z]{1,15}\b(?!=))[\w.~+/=-]{6,}",
+    rf"""(\ (?:--[a-z-]{{0,32}}{_CREDENTIAL}\ |(?:-u|--user)\ ["']?[^\s:]{{1,64}}+:))[^\s"'`]++""",
+    r"""((?<![\w.-])[\w.-]{1,64}+:)[^\s@:]{1,256}+(?=@tcp\()""",  # MySQL's address, as Go writes it
+    r"""(jdbc:oracle:\w{1,8}:\w{1,64}/)[^\s@]{1,256}+(?=@)""",
+)
+_AS_ARGUMENTS = (
+    rf"""(\.(?:set|append|set\w{{0,8}}Header)\(["'][\w-]{{0,32}}{_ANY_NAME}["'],\s*+["'`]){_QUOTED}""",
+    rf"""(createHmac\(["']\w{{1,16}}["'],\s*+["'`]){_QUOTED}""",
+    r"""((?:btoa|Buffer\.from)\(["'`][\w.@-]{1,64}+:)[^\s"'`]++(?=["'`])""",
+)
+_IN_SETTINGS = (
+    rf"""((?:\A|(?<=\n))[ \t-]{{0,80}}+[\w.-]{{0,32}}{_ANY_NAME}:[ \t]++[|>][+-]?\r?\n[ \t]++)[^\n]++""",
+    rf"""((?:\A|(?<=\n))[ \t-]{{0,80}}+[\w.-]{{0,32}}{_ANY_NAME}(?::|\ ++=)[ \t]++)(?![|>"'`\[{{])[^\n]++""",
+    rf"""([{{,;]\ ?[\w.-]{{0,32}}{_CREDENTIAL}(?::|\ =)\ )(?!["'`\[{{])[^\n,;}}]++""",  # all on one line
+)
 _IN_TEXT = _placements(_CREDENTIAL)
-_IN_CODE = _placements(_ANY_NAME, _AFTER_SCHEME)
-_IN_REQUEST_TEXT = _placements(_ANY_NAME, _AFTER_SCHEME, _IN_YAML)
-_PUNCTUATION = re.compile(r"[:=/]|Bearer |Basic ")  # one of which is in every placement
+_IN_CODE = _placements(_ANY_NAME, *_IN_COMMANDS, *_AS_ARGUMENTS)
+_IN_REQUEST_TEXT = _placements(_ANY_NAME, *_IN_COMMANDS, *_IN_SETTINGS)
+_PUNCTUATION = re.compile(r"[:=/(]|Bearer |Basic | --| is ")  # one of which is in every placement
 _URL = re.compile(r"://[^\s\"'<>]++")
 _QUERY_VALUE = re.compile(r"(?<==)[^&#]{8,}+")
 
@@ -146,6 +166,9 @@ class _Redaction:
         follows_a_secret = False
         for rank, (key, value) in enumerate(mapping.items()):
             inner = self._cover_of(key, value, path, cover)
+            if key.lower() == "value":  # as in `{name: password, value: ...}`
+                labels = (label for each, label in mapping.items() if each.lower() in ("name", "key"))
+                inner = max([inner, *(self._cover_of(str(label), value, path, cover) for label in labels)])
             shown = self.copy(value, (*path, key), inner)
             if is_word(key):
                 suspect = value is None and follows_a_secret
