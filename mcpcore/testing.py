@@ -10,7 +10,7 @@ from .protocol.revisions import LEGACY, MODERN
 
 if TYPE_CHECKING:
     from .client.clients import Options, Target
-    from .client.transport import Json
+    from .client.untrusted import Json
 
 __all__ = ["AsyncClient", "Client", "RpcError"]
 
@@ -36,6 +36,7 @@ def _with_defaults(options: Options, notifications: list[Json]) -> Options:
     log_level = None if version in LEGACY else "debug"  # a legacy server logs unasked
     return {
         "timeout": None,
+        "check_results": False,
         "version": version,
         "log_level": log_level,
         "on_notification": notifications.append,

@@ -1,83 +1,56 @@
-"""Runs the steps of an operation on the caller's event loop."""
+"""How a client waits on the caller's event loop."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from threading import BoundedSemaphore, get_ident
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from .runtime import Runtime
-from .transport import Inbox
-
-if TYPE_CHECKING:
-    from .runtime import Steps, T
+from .runtime import Inbox, Runtime
 
 MAX_UNHANDLED_NOTIFICATIONS = 8
 
 
-class AsyncInbox(Inbox):
-    def __init__(self) -> None:
-        self._loop, self._filled = asyncio.get_running_loop(), asyncio.Event()
-
-    def put(self, item: object, block: bool = True, timeout: float | None = None) -> None:
-        super().put(item)
-        _call_soon(self._loop, self._filled.set)
-
-    async def take(self, seconds: float) -> Any:
-        while self.empty():
-            self._filled.clear()
-            try:
-                async with asyncio.timeout(seconds):
-                    await self._filled.wait()
-            except TimeoutError:
-                return None
-        return self.get()
-
-
 class AsyncRuntime(Runtime):
-    blocks = False
-    inbox = AsyncInbox
+    loop: asyncio.AbstractEventLoop
 
     def __init__(self) -> None:
-        self._tasks: set[asyncio.Future[Any]] = set()
-        self._loop, self._thread = asyncio.get_running_loop(), get_ident()
+        self.loop, self._thread = asyncio.get_running_loop(), get_ident()
+        self._tasks: set[asyncio.Future[Any]] = set()  # those that nobody awaits
         self._room = BoundedSemaphore(MAX_UNHANDLED_NOTIFICATIONS)
 
-    async def run_async(self, steps: Steps[T]) -> T:
-        try:
-            step = next(steps)
-            while True:
-                try:
-                    value = await step if isinstance(step, Awaitable) else step
-                except BaseException as error:  # a cancelled task too, so that the operation tells the server
-                    step = steps.throw(error)
-                else:
-                    step = steps.send(value)
-        except StopIteration as end:
-            result: T = end.value
-            return result
+    def inbox(self) -> Inbox:
+        return _AsyncInbox(self)
 
-    def spawn(self, steps: Steps[object]) -> None:
-        _call_soon(self._loop, lambda: self._keep(self.run_async(steps)))
+    def spawn(self, work: Callable[[], Coroutine[Any, Any, object]]) -> None:
+        self.on_loop(lambda: self._keep(work()))
 
-    def blocking(self, function: Callable[..., object], *arguments: object) -> object:
-        return asyncio.to_thread(function, *arguments)
+    async def call(self, function: Callable[..., object], *arguments: object) -> object:
+        return await outcome if isinstance(outcome := function(*arguments), Awaitable) else outcome
+
+    async def blocking(self, function: Callable[..., object], *arguments: object) -> None:
+        await asyncio.to_thread(function, *arguments)
 
     def notify(self, callback: Callable[[Any], object], notification: object) -> None:
-        if get_ident() == self._thread:
-            return self._keep(callback(notification))
-        # A reader waits for the loop to catch up, so that a flood stays in the server's pipe and not in our memory.
-        while not self._room.acquire(timeout=1):
-            if self._loop.is_closed():
-                return None
-        _call_soon(self._loop, self._room.release)
-        return _call_soon(self._loop, lambda: self._keep(callback(notification)))
+        # Another thread waits for the loop to catch up, so that a flood stays with the server and not in our memory.
+        while get_ident() != self._thread and not self.loop.is_closed():
+            if self._room.acquire(timeout=1):
+                self.on_loop(self._room.release)
+                break
+        self.on_loop(lambda: self._keep(callback(notification)))
 
-    def cancel_spawned(self) -> None:
+    def stop(self) -> None:
         for task in self._tasks - {asyncio.current_task()}:
             task.cancel()
+
+    def on_loop(self, function: Callable[[], object]) -> None:
+        if get_ident() == self._thread and self.loop.is_running():
+            function()
+        else:
+            with suppress(RuntimeError):  # the loop is closed, so nobody waits any more
+                self.loop.call_soon_threadsafe(function)
 
     def _keep(self, outcome: object) -> None:
         if isinstance(outcome, Awaitable):
@@ -85,6 +58,26 @@ class AsyncRuntime(Runtime):
             task.add_done_callback(self._tasks.discard)
 
 
-def _call_soon(loop: asyncio.AbstractEventLoop, function: Callable[[], object]) -> None:
-    with suppress(RuntimeError):  # the loop is closed, so nobody waits any more
-        loop.call_soon_threadsafe(function)
+class _AsyncInbox(Inbox):
+    _waiter: asyncio.Future[None] | None = None
+
+    def __init__(self, runtime: AsyncRuntime) -> None:
+        self._runtime = runtime
+
+    def put(self, item: object, block: bool = True, timeout: float | None = None) -> None:
+        super().put(item)
+        self._runtime.on_loop(self._wake)
+
+    async def wait(self, seconds: float) -> Any:
+        if self.empty():
+            self._waiter = self._runtime.loop.create_future()
+            timer = self._runtime.loop.call_later(seconds, self._wake)
+            try:
+                await self._waiter
+            finally:
+                timer.cancel()
+        return None if self.empty() else self.get()
+
+    def _wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)

@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from .errors import AuthorizationError
 from .fetch import is_loopback
-from .transport import start_thread
+from .runtime import start_thread
 
 SIGN_IN_SECONDS = 300
 

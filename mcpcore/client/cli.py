@@ -11,19 +11,20 @@ import sys
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from jsonrpc_stdio import RpcError, decode
 
 from .. import __version__
 from .clients import Client
 from .connection import DEFAULT_TIMEOUT
-from .errors import ClientError, printable
-from .transport import field
+from .errors import ClientError
+from .listed_tools import local_target
+from .untrusted import field, printable
 
 if TYPE_CHECKING:
     from .clients import Options
-    from .transport import Json
+    from .untrusted import Json
 
 EPILOG = """\
 examples:
@@ -165,9 +166,7 @@ def _types(schema: object, root: Json, depth: int = 3) -> list[str]:
     named = field(schema, "type", list) or [schema.get("type")]
     if any(isinstance(choice, str) for choice in [*field(schema, "enum", list), schema.get("const")]):
         named.append("string")
-    target: Any = root if field(schema, "$ref", str).startswith("#/") else None
-    for key in field(schema, "$ref", str).split("/")[1:]:
-        target = field(target, key, dict)
+    target = local_target(root, field(schema, "$ref", str))
     branches = [target, *(branch for key in ("anyOf", "oneOf", "allOf") for branch in field(schema, key, list)[:20])]
     named += [kind for branch in branches for kind in _types(branch, root, depth - 1)]
     return list(dict.fromkeys(kind for kind in named if isinstance(kind, str)))

@@ -1,13 +1,16 @@
-"""The two clients. They have the same methods, which are the operations of one `Conversation`.
-
-The rest of the client loads only after a server's process has been started, so that the two happen side by side.
-"""
+"""The two clients. `AsyncClient` is a `Conversation` on an event loop, and `Client` runs one on the caller's thread."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
-from functools import wraps
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from functools import partial, wraps
+from threading import get_ident, main_thread
+
+from ..protocol.revisions import LOG_LEVELS
+from .connection import Connection, Transport
+from .conversation import Conversation
+from .runtime import Runtime, start_thread
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,12 +18,9 @@ if TYPE_CHECKING:
     from typing import Any, Concatenate, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
     from ..server import Server
-    from .async_runtime import AsyncRuntime
     from .connection import Responder
-    from .conversation import Conversation
     from .oauth import OAuth
-    from .runtime import Steps
-    from .transport import Json, Transport
+    from .untrusted import Json
 
     Target = Sequence[str | os.PathLike[str]] | str | Server
     P = ParamSpec("P")
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
         log_level: str | None
         client_info: Json | None
         extensions: Mapping[str, Json | None] | None
+        check_results: bool
         env: Mapping[str, str] | None
         cwd: str | os.PathLike[str] | None
         stderr: Callable[[str], object] | None
@@ -49,117 +50,65 @@ if TYPE_CHECKING:
         raise_exceptions: bool
 
 
-_OPTIONS = ("timeout", "version", "elicit", "sample", "roots", "on_notification", "log_level", "client_info")
-_TRANSPORT_OPTIONS = {
-    "a command": ("env", "cwd", "stderr"),
-    "a URL": ("token", "headers", "auth", "ssl_context"),
-    "a Server": ("principal", "raise_exceptions"),
-}
+_COMMON_OPTIONS = (
+    *("timeout", "version", "elicit", "sample", "roots"),
+    *("on_notification", "log_level", "client_info", "extensions", "check_results"),
+)
 
 
-def _transports(target: object, options: Mapping[str, Any], on_loop: bool) -> Iterator[Transport]:
-    """Yields a transport to the target, and a fresh one whenever it is asked again."""
-    kind = (
-        "a URL"
-        if isinstance(target, str)
-        else "a command"
-        if isinstance(target, list | tuple) and target
-        else "a Server"
-    )
-    own = {name: it for name, it in options.items() if name not in (*_OPTIONS, "extensions") and it is not None}
-    if unknown := own.keys() - _TRANSPORT_OPTIONS[kind]:
-        raise TypeError(f"a client of {kind} has no option {min(unknown)!r}")
+def _new_transport(target: object, options: Mapping[str, Any]) -> Transport:
+    """Checks the options, and makes the transport that suits the target."""
+
+    def own(kind: str, *names: str) -> list[Any]:
+        if unknown := {name for name, value in options.items() if value is not None} - {*_COMMON_OPTIONS, *names}:
+            raise TypeError(f"a client of {kind} has no option {min(unknown)!r}")
+        return [options.get(name) for name in names]
+
     if (timeout := options.get("timeout")) is not None and not timeout > 0:
         raise ValueError("a timeout is a number of seconds above 0, or None")
-    while True:
-        if isinstance(target, str):
-            from .http import HttpTransport
+    if options.get("log_level") not in (None, *LOG_LEVELS):
+        raise ValueError(f"a log level is one of {', '.join(LOG_LEVELS)}")
+    if isinstance(target, str):
+        from .http import HttpTransport
 
-            yield HttpTransport(target, **own)
-        elif isinstance(target, list | tuple) and target:
-            from .child import start_child
+        return HttpTransport(target, *own("a URL", "token", "headers", "auth", "ssl_context"))
+    if isinstance(target, list | tuple) and target:
+        from .stdio import StdioTransport
 
-            child = start_child(target, own.get("env"), own.get("cwd"))
-            from .stdio import StdioTransport
+        return StdioTransport(target, *own("a command", "env", "cwd", "stderr"))
+    from .inprocess import InProcessTransport
 
-            yield StdioTransport(child, own.get("stderr"))
-        else:
-            from .inprocess import InProcessTransport
-
-            yield InProcessTransport(target, on_loop, **own)
+    return InProcessTransport(target, *own("a Server", "principal", "raise_exceptions"))
 
 
-class _Common:
-    _conversation: Conversation
+def _close_when_forgotten(client: object, connection: Connection) -> None:
+    """Makes sure that no child outlives a client that is never closed."""
+    from weakref import finalize
 
-    @property
-    def hello(self) -> Json:
-        """The server's result of `initialize` or `server/discover`, with its `capabilities` and `instructions`."""
-        return self._conversation.hello
+    process, thread = os.getpid(), get_ident()
 
-    @property
-    def version(self) -> str | None:
-        """The revision of MCP that is being spoken, such as "2026-07-28"."""
-        return self._conversation.connection.version
+    def close() -> None:
+        # A fork does not own the child. Garbage may be collected on a thread that closing would wait for.
+        if os.getpid() == process and not connection.closed:
+            if get_ident() in (thread, main_thread().ident):
+                connection.close()
+            else:
+                start_thread(connection.close)
 
-    def cancel(self) -> None:
-        """Cancels every request in flight, each of which then raises `Cancelled`. Any thread may call it."""
-        self._conversation.connection.abandon_all()
-
-    def _close_when_forgotten(self) -> None:
-        """Makes sure that no child outlives a client that is never closed."""
-        from threading import get_ident, main_thread
-        from weakref import finalize
-
-        from .transport import start_thread
-
-        connection, process, thread = self._conversation.connection, os.getpid(), get_ident()
-
-        def close() -> None:
-            # A fork does not own the child. Garbage may be collected on a thread that closing would wait for.
-            if os.getpid() == process and not connection.closed:
-                if get_ident() in (thread, main_thread().ident):
-                    connection.close()
-                else:
-                    start_thread(connection.close)
-
-        finalize(self, close)
+    finalize(client, close)
 
 
-def _blocking(operation: Callable[Concatenate[Conversation, P], Steps[T]]) -> Callable[Concatenate[Client, P], T]:
+def _blocking(
+    operation: Callable[Concatenate[Conversation, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate[Client, P], T]:
+    @wraps(operation, ("__name__", "__doc__"))
     def method(self: Client, /, *arguments: P.args, **named: P.kwargs) -> T:
         return self._runtime.run(operation(self._conversation, *arguments, **named))
 
     return method
 
 
-def _awaitable(
-    operation: Callable[Concatenate[Conversation, P], Steps[T]],
-) -> Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, T]]:
-    async def method(self: AsyncClient, /, *arguments: P.args, **named: P.kwargs) -> T:
-        if self._runtime is None:
-            raise RuntimeError("an AsyncClient must be connected first: use `async with`")
-        return await self._runtime.run_async(operation(self._conversation, *arguments, **named))
-
-    return method
-
-
-class _Operation:
-    """Stands for a method until it is first used, and then puts the method in its place."""
-
-    def __init__(self, owner: type, name: str, wrap: Callable[..., Any]) -> None:
-        self._owner, self._name, self._wrap = owner, name, wrap
-
-    def __get__(self, instance: object, owner: type) -> Any:
-        from .conversation import Conversation
-
-        operation = getattr(Conversation, self._name)
-        method = wraps(operation, ("__name__", "__doc__"))(self._wrap(operation))
-        setattr(self._owner, self._name, method)
-        return method.__get__(instance, owner)
-
-
-class Client(_Common):
+class Client:
     """A connection to one MCP server, opened at once and closed by `with` or `close`. Threads may share it.
 
     Methods return results as they are on the wire. They raise `RpcError` when the server answers with an error, and a
@@ -176,6 +125,7 @@ class Client(_Common):
         log_level: The lowest level of the logs that the server should send.
         client_info: The `name` and `version` that the server is told.
         extensions: The extensions to declare, each with its settings. Tasks are declared unless they map to `None`.
+        check_results: Whether structured results must fit the output schemas of listed tools. By default they must.
         env: For a command: the variables that it gets besides basic ones such as `PATH`. By default it gets all.
         cwd: For a command: the folder to run it in.
         stderr: For a command: is called with each line of its stderr.
@@ -188,14 +138,10 @@ class Client(_Common):
     """
 
     def __init__(self, target: Target, **options: Unpack[Options]) -> None:
-        transport = next(transports := _transports(target, options, on_loop=False))
-        from .conversation import Conversation
-        from .runtime import Runtime
-
         self._runtime = Runtime()
-        self._conversation = Conversation(transport, transports, self._runtime, options)
-        self._runtime.run(self._conversation.connect())
-        self._close_when_forgotten()
+        self._conversation = Conversation(partial(_new_transport, target, options), options)
+        self._runtime.run(self._conversation._connect(self._runtime))
+        _close_when_forgotten(self, self._conversation._connection)
 
     def __enter__(self) -> Self:
         return self
@@ -203,35 +149,45 @@ class Client(_Common):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def close(self) -> None:
-        """Cancels what is in flight and ends the connection. A child process has exited when this returns."""
-        self._runtime.run(self._conversation.close())
+    @property
+    def hello(self) -> Json:
+        """The server's result of `initialize` or `server/discover`, with its `capabilities` and `instructions`."""
+        return self._conversation.hello
 
-    if TYPE_CHECKING:
-        call = _blocking(Conversation.call)
-        call_tool = _blocking(Conversation.call_tool)
-        read = _blocking(Conversation.read)
-        prompt = _blocking(Conversation.prompt)
-        complete = _blocking(Conversation.complete)
-        list_tools = _blocking(Conversation.list_tools)
-        list_resources = _blocking(Conversation.list_resources)
-        list_resource_templates = _blocking(Conversation.list_resource_templates)
-        list_prompts = _blocking(Conversation.list_prompts)
-        subscribe = _blocking(Conversation.subscribe)
-        unsubscribe = _blocking(Conversation.unsubscribe)
-        request = _blocking(Conversation.request)
-        request_once = _blocking(Conversation.request_once)
+    @property
+    def version(self) -> str | None:
+        """The revision of MCP that is being spoken, such as "2026-07-28"."""
+        return self._conversation.version
+
+    def cancel(self) -> None:
+        """Cancels every request in flight, each of which then raises `Cancelled`. Any thread may call it."""
+        self._conversation.cancel()
+
+    call = _blocking(Conversation.call)
+    call_tool = _blocking(Conversation.call_tool)
+    read = _blocking(Conversation.read)
+    prompt = _blocking(Conversation.prompt)
+    complete = _blocking(Conversation.complete)
+    list_tools = _blocking(Conversation.list_tools)
+    list_resources = _blocking(Conversation.list_resources)
+    list_resource_templates = _blocking(Conversation.list_resource_templates)
+    list_prompts = _blocking(Conversation.list_prompts)
+    subscribe = _blocking(Conversation.subscribe)
+    unsubscribe = _blocking(Conversation.unsubscribe)
+    request = _blocking(Conversation.request)
+    request_once = _blocking(Conversation.request_once)
+    close = _blocking(Conversation.close)
 
 
-class AsyncClient(_Common):
+class AsyncClient(Conversation):
     """`Client` for asyncio, opened by `async with`. Its methods are awaited, and its callbacks may be async.
 
     Cancelling the task that awaits a method cancels the request.
     """
 
     def __init__(self, target: Target, **options: Unpack[Options]) -> None:
-        self._target, self._options = target, options
-        self._runtime: AsyncRuntime | None = None
+        super().__init__(partial(_new_transport, target, options), options)
+        self._is_remote = isinstance(target, str | list | tuple)
 
     async def __aenter__(self) -> Self:
         return await self.connect()
@@ -241,44 +197,10 @@ class AsyncClient(_Common):
 
     async def connect(self) -> Self:
         """Opens the connection, where `async with` does not fit. `close` must then be awaited too."""
-        await self.close()
-        transport = next(transports := _transports(self._target, self._options, on_loop=True))
         from .async_runtime import AsyncRuntime
-        from .conversation import Conversation
 
-        runtime = AsyncRuntime()
-        self._conversation = Conversation(transport, transports, runtime, self._options)
-        await runtime.run_async(self._conversation.connect())
-        self._runtime = runtime
-        if not transport.uses_loop:
-            self._close_when_forgotten()
+        await self.close()
+        await self._connect(AsyncRuntime())
+        if self._is_remote:  # a `Server` runs on the loop, and cannot be stopped after it
+            _close_when_forgotten(self, self._connection)
         return self
-
-    async def close(self) -> None:
-        """Cancels what is in flight and ends the connection. A child process has exited when this returns."""
-        if self._runtime:
-            await self._runtime.run_async(self._conversation.close())
-            self._runtime.cancel_spawned()
-
-    if TYPE_CHECKING:
-        call = _awaitable(Conversation.call)
-        call_tool = _awaitable(Conversation.call_tool)
-        read = _awaitable(Conversation.read)
-        prompt = _awaitable(Conversation.prompt)
-        complete = _awaitable(Conversation.complete)
-        list_tools = _awaitable(Conversation.list_tools)
-        list_resources = _awaitable(Conversation.list_resources)
-        list_resource_templates = _awaitable(Conversation.list_resource_templates)
-        list_prompts = _awaitable(Conversation.list_prompts)
-        subscribe = _awaitable(Conversation.subscribe)
-        unsubscribe = _awaitable(Conversation.unsubscribe)
-        request = _awaitable(Conversation.request)
-        request_once = _awaitable(Conversation.request_once)
-
-
-for _name in (
-    *("call", "call_tool", "read", "prompt", "complete", "subscribe", "unsubscribe", "request", "request_once"),
-    *("list_tools", "list_resources", "list_resource_templates", "list_prompts"),
-):
-    setattr(Client, _name, _Operation(Client, _name, _blocking))
-    setattr(AsyncClient, _name, _Operation(AsyncClient, _name, _awaitable))

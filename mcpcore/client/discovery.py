@@ -9,11 +9,12 @@ from urllib.parse import urlsplit
 
 from jsonrpc_stdio import RpcError, decode
 
-from .errors import AuthorizationError, HTTPError, excerpt
+from .errors import AuthorizationError, HTTPError
 from .fetch import Fetch, Pool, is_loopback, origin_of, read_body
+from .untrusted import excerpt
 
 if TYPE_CHECKING:
-    from .transport import Json
+    from .untrusted import Json
 
 FETCH_SECONDS = 30
 _RESOURCE = "/.well-known/oauth-protected-resource"

@@ -35,15 +35,3 @@ class SessionExpired(HTTPError):
 
 class AuthorizationError(ClientError):
     """The client could not get a token that the server accepts."""
-
-
-def excerpt(value: object) -> str:
-    """Returns the start of something that a server sent, in a form that is safe to print."""
-    text = repr(value[:400].decode(errors="replace").strip() if isinstance(value, bytes) else value)
-    return text if len(text) <= 200 else f"{text[:200]}..."
-
-
-def printable(text: str) -> str:
-    """Spells out control characters other than newlines and tabs, so that a server cannot drive the terminal."""
-    escapes = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
-    return text.replace("\r\n", "\n").translate(escapes)

@@ -14,8 +14,10 @@ from ipaddress import ip_address
 from threading import Event, Lock, Timer
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from .errors import ClientError, ConnectionLost, HTTPError, excerpt
-from .transport import MAX_MESSAGE_BYTES, too_large
+from jsonrpc_stdio import MAX_LINE_BYTES
+
+from .errors import ClientError, ConnectionLost, HTTPError
+from .untrusted import check_size, excerpt
 
 Origin = tuple[str, str, int]
 
@@ -200,8 +202,7 @@ def read_body(response: HTTPResponse) -> bytes:
     body = bytearray()
     while part := response.read(2**16):
         body += part
-        if len(body) > MAX_MESSAGE_BYTES:
-            raise too_large("a body")
+        check_size(len(body), "a body")
     if response.length:
         raise ConnectionResetError("the body is cut short")
     return bytes(body)
@@ -220,9 +221,8 @@ class EventStream:
         lines = io.TextIOWrapper(response, "latin-1")
         kind, event_id, data = "", self.last_id, bytearray()
         try:
-            while line := lines.readline(MAX_MESSAGE_BYTES + 1):
-                if len(data) + len(line) > MAX_MESSAGE_BYTES:
-                    raise too_large("an event")
+            while line := lines.readline(MAX_LINE_BYTES + 1):
+                check_size(len(data) + len(line), "an event")
                 if line == "\n":
                     self.last_id = event_id
                     if data.strip():

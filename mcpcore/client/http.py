@@ -20,13 +20,15 @@ from jsonrpc_stdio import to_bytes
 from .. import __version__
 from ..protocol.headers import LEGAL_VALUE, NAME_PARAMS, TOKEN, encode_header
 from ..protocol.revisions import LEGACY
-from .errors import AuthorizationError, ClientError, ConnectionLost, HTTPError, ProtocolError, SessionExpired, excerpt
+from .connection import Connection, Message, Transport
+from .errors import AuthorizationError, ClientError, ConnectionLost, HTTPError, ProtocolError, SessionExpired
 from .fetch import EventStream, Fetch, Pool, origin_of, read_body
-from .transport import Message, Outbox, Transport, start_thread
+from .outbox import Outbox
+from .runtime import start_thread
+from .untrusted import excerpt
 
 if TYPE_CHECKING:
     from .oauth import OAuth
-    from .transport import Receiver
 
 EVENTS = "text/event-stream"
 MAX_CHALLENGES = 3
@@ -40,10 +42,10 @@ class HttpTransport(Transport):
     def __init__(
         self,
         url: str,
-        token: str | None = None,
-        headers: Mapping[str, str] | None = None,
-        auth: OAuth | None = None,
-        ssl_context: SSLContext | None = None,
+        token: str | None,
+        headers: Mapping[str, str] | None,
+        auth: OAuth | None,
+        ssl_context: SSLContext | None,
     ) -> None:
         origin_of(url)
         self._url = url
@@ -64,9 +66,9 @@ class HttpTransport(Transport):
         self._standing: Fetch | None = None
         self._endpoint: str | None = None  # where to post under HTTP+SSE
 
-    def open(self, receiver: Receiver) -> None:
-        self._receiver = receiver
-        self._outbox = Outbox(receiver)
+    async def open(self, connection: Connection) -> None:
+        self._connection = connection
+        self._outbox = Outbox(connection.fail)
 
     def send(self, message: Message) -> None:
         if message.method == "notifications/initialized":
@@ -114,12 +116,12 @@ class HttpTransport(Transport):
             with fetch:
                 self._exchange(request, fetch)
         except BaseException as error:  # the user's own sign-in function runs here too
-            self._receiver.settle(request.id, error)
+            self._connection.settle(request.id, error)
         finally:
             del self._fetches[request]
 
     def _exchange(self, request: Message, fetch: Fetch) -> None:
-        receiver, had_session = self._receiver, self._session is not None
+        connection, had_session = self._connection, self._session is not None
         response = self._post(fetch, request)
         if request.method == "initialize":
             if response.status in (400, 404, 405) and self._endpoint is None and self._open_older_transport():
@@ -132,7 +134,7 @@ class HttpTransport(Transport):
             body = read_body(response)
             if response.status not in (401, 403):
                 with suppress(ProtocolError):
-                    receiver.deliver(body, request)
+                    connection.deliver(body, request)
             said = f": {excerpt(body)}" if body.strip() else ""
             raise HTTPError(response.status, f"The server answered {request.method} with HTTP {response.status}{said}.")
         if self._endpoint:
@@ -140,8 +142,8 @@ class HttpTransport(Transport):
         if _is_stream(response):
             return self._read_answer_stream(request, fetch, response)
         if body := read_body(response):
-            receiver.deliver(body, request)
-        if receiver.awaits(request.id):
+            connection.deliver(body, request)
+        if request.id in connection.pending:
             raise ProtocolError(f"The server answered {request.method} with HTTP {response.status}, and no reply.")
         return None
 
@@ -150,10 +152,10 @@ class HttpTransport(Transport):
         while _is_stream(response):
             for kind, data in stream.read(response):
                 if kind == "message":
-                    self._receiver.deliver(data, request)
-                if not self._receiver.awaits(request.id):
+                    self._connection.deliver(data, request)
+                if request.id not in self._connection.pending:
                     break
-            if not self._receiver.awaits(request.id):
+            if request.id not in self._connection.pending:
                 return fetch.drain()
             # Only a legacy stream can be resumed.
             if request.version not in LEGACY or not stream.last_id or fetch.aborted.wait(stream.retry_seconds):
@@ -196,7 +198,7 @@ class HttpTransport(Transport):
             except (ClientError, ValueError) as reason:
                 error = reason
             if self._endpoint:
-                self._receiver.fail(error)
+                self._connection.fail(error)
             decided.set()
 
         decided = Event()
@@ -207,7 +209,7 @@ class HttpTransport(Transport):
     def _deliver_all(self, events: Iterator[tuple[str, bytes]]) -> None:
         for kind, data in events:
             if kind == "message":
-                self._receiver.deliver(data)
+                self._connection.deliver(data)
 
     def _post(self, fetch: Fetch, message: Message) -> HTTPResponse:
         headers = {"content-type": "application/json", "accept": f"application/json, {EVENTS}"}
@@ -215,7 +217,7 @@ class HttpTransport(Transport):
             headers |= self._session_headers(message.version)
         if message.version not in LEGACY:
             name = (message.params or {}).get(NAME_PARAMS.get(message.method, ""))
-            named = {"mcp-method": message.method, "mcp-name": name, **(message.headers or {})}
+            named = {"mcp-method": message.method, "mcp-name": name, **message.headers}
             headers |= {name: encode_header(it) for name, it in named.items() if it is not None}
         url = self._endpoint or self._url
         return self._request(fetch, "POST", url, headers, to_bytes(message.text), sign_in=message.id is not None)
@@ -254,7 +256,7 @@ class HttpTransport(Transport):
                 return response
             if attempt == MAX_CHALLENGES:
                 raise AuthorizationError(f"The server refuses every token: {excerpt(challenge)}.")
-            self._auth._answer_challenge(self._url, self._pool, self._receiver.clock, challenge, token, attempt)
+            self._auth._answer_challenge(self._url, self._pool, self._connection.clock, challenge, token, attempt)
             attempt += 1
 
 

@@ -17,13 +17,14 @@ from urllib.parse import parse_qsl, quote_plus, urlencode, urlsplit
 from jsonrpc_stdio import encode
 
 from .discovery import Discovery, canonical, discover, fetch_json, parse_challenge
-from .errors import AuthorizationError, excerpt
+from .errors import AuthorizationError
 from .fetch import Pool, basic_authorization
+from .runtime import Clock
 from .token_file import TokenFile
-from .transport import Clock
+from .untrusted import excerpt
 
 if TYPE_CHECKING:
-    from .transport import Json
+    from .untrusted import Json
 
 EXPIRY_MARGIN_SECONDS = 30
 _AUTH_METHODS = ("none", "client_secret_basic", "client_secret_post")

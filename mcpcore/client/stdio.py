@@ -1,8 +1,9 @@
 """The transport to a server that runs as a child process.
 
 To hand a message to another thread costs more than a quick call does. So on POSIX a caller writes its own request, if
-the pipe takes it at once, and reads for a few milliseconds. Threads do the rest: an `Outbox` writes what did not fit,
-a reader takes over for slow calls and between calls, one keeps the end of stderr, and one waits for the child to exit.
+the pipe takes it at once. A blocking caller then reads for a few milliseconds, and an event loop does all of its own
+reading. Threads do the rest: an `Outbox` writes what did not fit, a reader takes over for slow calls, between calls and
+at the end, one keeps the end of stderr, and one waits for the child to exit.
 
 Whoever holds `_reading` owns stdout, `_partial` and `_ended`. Whoever holds `_writing` owns stdin, unless the outbox
 has a backlog.
@@ -15,21 +16,26 @@ import select
 import signal
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from io import FileIO
 from threading import Event, Lock, RLock
 
 from jsonrpc_stdio import to_bytes
 
-from .errors import ConnectionLost, ProtocolError, printable
-from .transport import MAX_MESSAGE_BYTES, Inbox, Message, Outbox, Transport, start_thread, too_large
+from .connection import Connection, Message, Transport
+from .errors import ConnectionLost, ProtocolError
+from .outbox import Outbox
+from .runtime import Inbox, start_thread
+from .untrusted import check_size, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
     from typing import IO, Any
 
-    from .transport import Receiver
+Path = str | os.PathLike[str]
 
 GRACE_SECONDS = 2  # from closing stdin to SIGTERM, and from there to SIGKILL
 STDERR_TAIL_BYTES = 4096
@@ -37,11 +43,22 @@ _POLLS = sys.platform != "win32"  # where pipes cannot be polled, threads do all
 _CHUNK_BYTES = 2**16
 _QUICK_MS = 5
 _IDLE_SECONDS = 0.02
+# What programs need in order to start at all, on POSIX and on Windows.
+_BASIC_VARIABLES = (
+    *("HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER"),
+    *("APPDATA", "COMSPEC", "LOCALAPPDATA", "PATHEXT", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE"),
+)
 
 
 class StdioTransport(Transport):
-    def __init__(self, child: subprocess.Popen[bytes], stderr: Callable[[str], object] | None) -> None:
-        self._child = child
+    def __init__(
+        self,
+        command: Sequence[Path],
+        env: Mapping[str, str] | None,
+        cwd: Path | None,
+        stderr: Callable[[str], object] | None,
+    ) -> None:
+        self._child = _start_child(command, env, cwd)
         self._on_stderr = stderr
         self._tail = b""
         self._exited = Event()
@@ -52,7 +69,7 @@ class StdioTransport(Transport):
         self._waiting: set[Inbox | None] = set()  # those who rely on the background reader
         self._wanted = Event()
 
-    def open(self, receiver: Receiver) -> None:
+    async def open(self, connection: Connection) -> None:
         child = self._child
         assert child.stdin and child.stdout
         self._input, self._output = child.stdin.fileno(), child.stdout.fileno()
@@ -60,10 +77,13 @@ class StdioTransport(Transport):
             os.set_blocking(self._input, False)
             os.set_blocking(self._output, False)
         self._await_reply = _waiter(self._output, writing=False)
-        self._receiver = receiver
-        self._outbox = Outbox(receiver)
+        self._connection = connection
+        self._outbox = Outbox(connection.fail)
+        if loop := connection.runtime.loop if _POLLS else None:
+            watched = FileIO(os.dup(self._output))  # its own, since only the loop may close it
+            loop.add_reader(watched, self._read_on_loop, loop, watched)
         self._stderr_reader = start_thread(self._read_stderr, child.stderr)
-        self._reader = start_thread(self._read_in_background, child.stdout)
+        self._reader = start_thread(self._read_in_background, child.stdout, bool(loop))
         start_thread(self._await_exit)
 
     def send(self, message: Message) -> None:
@@ -138,30 +158,39 @@ class StdioTransport(Transport):
             if lines and self._partial:
                 lines[0], self._partial = bytes(self._partial + lines[0]), bytearray()
             self._partial += rest
-            if len(lines[0] if lines else self._partial) > MAX_MESSAGE_BYTES:
-                raise too_large("a line")
+            check_size(len(lines[0] if lines else self._partial), "a line")
             for line in lines:
                 if line and not line.isspace():
-                    self._receiver.deliver(line)
+                    self._connection.deliver(line)
             if not chunk:
                 self._ended = True
                 with suppress(ProtocolError):  # that the server died in mid-line says more
-                    self._receiver.deliver(bytes(self._partial))
+                    self._connection.deliver(bytes(self._partial))
         except BlockingIOError:  # another thread was first
             pass
         except ProtocolError as error:
             self._broken = self._ended = True
-            self._receiver.fail(ProtocolError(f"{error}{self.last_words()}"))
+            self._connection.fail(ProtocolError(f"{error}{self.last_words()}"))
             self._signal("SIGTERM")
         return not self._ended
 
-    def _read_in_background(self, stdout: IO[bytes]) -> None:
+    def _read_on_loop(self, loop: AbstractEventLoop, watched: IO[bytes]) -> None:
+        if self._reading.acquire(False):
+            try:
+                if self._ended or not self._read():
+                    loop.remove_reader(watched)
+                    watched.close()
+                    self._read_to_the_end()
+            finally:
+                self._reading.release()
+
+    def _read_in_background(self, stdout: IO[bytes], loop_reads: bool) -> None:
         await_output = _waiter(self._output, writing=False)
         while not self._ended:
             self._wanted.clear()
-            if self._caller_read and not self._waiting:  # stay away from the pipe, or each reply would wake us
+            if (loop_reads or self._caller_read) and not self._waiting:  # stay away, or each reply would wake us
                 self._caller_read = False
-                self._wanted.wait(_IDLE_SECONDS)
+                self._wanted.wait(None if loop_reads else _IDLE_SECONDS)
             elif await_output():
                 with self._reading:
                     if not self._ended:
@@ -180,8 +209,11 @@ class StdioTransport(Transport):
         with stderr:
             while line := stderr.readline(STDERR_TAIL_BYTES):
                 self._tail = (self._tail + line)[-STDERR_TAIL_BYTES:]
-                if self._on_stderr:
-                    self._on_stderr(line.decode(errors="replace"))
+                try:
+                    if self._on_stderr:
+                        self._on_stderr(line.decode(errors="replace"))
+                except Exception as error:  # to stop reading would break the child's stderr
+                    self._connection.report(error)
 
     def _await_exit(self) -> None:
         status = self._child.wait()
@@ -194,7 +226,7 @@ class StdioTransport(Transport):
 
     def _lost(self, how: str) -> None:
         self._broken = True
-        self._receiver.fail(ConnectionLost(f"The server {how}.{self.last_words()}"))
+        self._connection.fail(ConnectionLost(f"The server {how}.{self.last_words()}"))
 
     def _signal(self, name: str) -> None:
         """Signals the server and everything that it started."""
@@ -205,6 +237,21 @@ class StdioTransport(Transport):
                 os.killpg(self._child.pid, signal.Signals[name])
         elif self._child.returncode is None:
             subprocess.run(["taskkill", "/F", "/T", "/PID", str(self._child.pid)], capture_output=True)
+
+
+def _start_child(command: Sequence[Path], env: Mapping[str, str] | None, cwd: Path | None) -> subprocess.Popen[bytes]:
+    words, pipe = [os.fspath(word) for word in command], subprocess.PIPE
+    if sys.platform == "win32":
+        from shutil import which
+
+        words[0] = which(words[0]) or words[0]  # only `which` finds npx.cmd
+    if env is not None:
+        env = {name: os.environ[name] for name in _BASIC_VARIABLES if name in os.environ} | dict(env)
+    try:
+        # In a session of its own, whatever the server starts can be ended with it.
+        return subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=pipe, env=env, cwd=cwd, start_new_session=True)
+    except OSError as error:
+        raise ConnectionLost(f"Cannot start {words[0]!r}: {error}") from None
 
 
 def _waiter(pipe: int, writing: bool) -> Callable[..., object]:

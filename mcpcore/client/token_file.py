@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from .errors import AuthorizationError
 
 if TYPE_CHECKING:
-    from .transport import Json
+    from .untrusted import Json
 
 VERSION = 1
 

@@ -110,7 +110,7 @@ def test_a_server_that_stops_reading_cannot_block_the_caller():
 
 
 def test_a_flood_of_pings_from_a_server_that_does_not_read_is_bounded(monkeypatch):
-    monkeypatch.setattr("mcpcore.client.transport.MAX_BACKLOG_BYTES", 2**20)
+    monkeypatch.setattr("mcpcore.client.outbox.MAX_BACKLOG_BYTES", 2**20)
     command = scripted("while True: send(id=1, method='ping')")
     with Client(command, version="2025-11-25") as client, pytest.raises(ProtocolError, match="does not read"):
         client.call("any")

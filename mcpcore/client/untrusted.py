@@ -1,0 +1,44 @@
+"""Reading and showing what a server sent, which may have any shape and size."""
+
+from __future__ import annotations
+
+from jsonrpc_stdio import MAX_LINE_BYTES, RpcError
+
+from .errors import ProtocolError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
+    Json = dict[str, Any]
+
+
+def field(value: object, key: str, kind: type[T]) -> T:
+    """Returns a member of an object, or an empty value if it is missing or of another type."""
+    member = value.get(key) if isinstance(value, dict) else None
+    return member if isinstance(member, kind) else kind()
+
+
+def check_size(size: int, what: str) -> None:
+    if size > MAX_LINE_BYTES:
+        raise ProtocolError(f"The server sent {what} of over {MAX_LINE_BYTES >> 20} MiB.")
+
+
+def rpc_error(error: object) -> Exception:
+    match error:
+        case {"code": int(code), "message": str(text), **rest}:
+            return RpcError(code, text, rest.get("data"))
+    return ProtocolError(f"The server answered with a malformed error: {excerpt(error)}.")
+
+
+def excerpt(value: object) -> str:
+    """Returns the start of something that a server sent, in a form that is safe to print."""
+    text = repr(value[:400].decode(errors="replace").strip() if isinstance(value, bytes) else value)
+    return text if len(text) <= 200 else f"{text[:200]}..."
+
+
+def printable(text: str) -> str:
+    """Spells out control characters other than newlines and tabs, so that a server cannot drive the terminal."""
+    escapes = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
+    return text.replace("\r\n", "\n").translate(escapes)
