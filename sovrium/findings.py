@@ -152,3 +152,25 @@ def nearest(name: str, known: Iterable[object], cutoff: float = 0.65) -> str | N
     by_spelling = {each.lower(): each for each in known if isinstance(each, str)}
     matches = get_close_matches(normalize("NFKC", name[:100]).lower(), by_spelling, n=1, cutoff=cutoff)
     return by_spelling[matches[0]] if matches else None
+
+
+def slip_of(name: str, known: Iterable[str]) -> str | None:
+    """The known name that is one slip of the fingers away: a letter too many, too few, wrong or swapped with the next.
+
+    It is stricter than `nearest`, for where any name may be right. Case, plurals and word separators are no slips.
+    """
+    written = _letters(name)
+    near = {_letters(each): each for each in known if abs(len(each) - len(name)) < 3}
+    if not near.keys().isdisjoint((written, f"{written}s", written.removesuffix("s"))):
+        return None
+    return next((each for letters, each in near.items() if len(letters) > 3 and _is_slip(written, letters)), None)
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalpha, name.lower()))
+
+
+def _is_slip(written: str, meant: str) -> bool:
+    while written and written[0] == meant[:1]:
+        written, meant = written[1:], meant[1:]
+    return meant in (written[1:], written[1::-1] + written[2:]) or meant[1:] in (written, written[1:])

@@ -214,7 +214,7 @@ _DATA = {
     "validate-config": v18(_props({"config!": TEXT, "format": choice("json yaml")})),
 }
 
-_ZONE = {"timezone": Marked("timezone", TEXT)}
+_ZONE = {"timezone": Marked("timezone", TEXT, "or a template")}
 _UNITS = "year month week day hour minute second"
 _AMOUNTS = "years months weeks days hours minutes seconds"
 _PATTERN = Marked("date pattern", TEXT)

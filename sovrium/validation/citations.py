@@ -10,6 +10,8 @@ from .index import Names, duplicates, fault, segments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from .index import Findings, Index
 
 
@@ -20,7 +22,10 @@ def names_are_unique(index: Index) -> Findings:
 
 
 def cited_names_are_declared(index: Index) -> Findings:
-    for citation, (kind, checked) in index.marks["citation"]:
+    in_children = [
+        table for child in index.marked("free") if child.path[-2:-1] == ("children",) for table in _tables(child)
+    ]
+    for citation, (kind, checked) in index.marks["citation"] + [(table, ("table", V26)) for table in in_children]:
         if checked == V26:
             strict = index.is_v26 and citation.path[0] == "pages" and not (citation.text or "").startswith("$param.")
         else:
@@ -29,6 +34,13 @@ def cited_names_are_declared(index: Index) -> Findings:
         yield from index.names[kind].check(citation, notice=not strict or citation.path[0] == "actions")
     for segment, checked in index.marks["segment"]:
         yield from segments(index.page_of(segment)).check(segment, notice=not (checked and index.is_v26))
+
+
+def _tables(child: Node) -> Iterator[Node]:
+    """The tables named at and below a card's child, where the model takes any mapping and so marks nothing."""
+    yield child["dataSource"]["table"]
+    for inner in child["children"]:
+        yield from _tables(inner)
 
 
 def roles_are_declared(index: Index) -> Findings:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from itertools import groupby
 
 from sovrium.findings import quoted
 from sovrium.model.releases import V26
+from sovrium.walk import Node
 
 from .citations import check_field
 from .index import Names, duplicates, fault
@@ -14,8 +16,6 @@ from .pages import allowed_values
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-
-    from sovrium.walk import Node
 
     from .index import Findings, Index
 
@@ -87,7 +87,7 @@ def _container(_: Index, container: Node) -> Findings:
 
 def _link(_: Index, link: Node) -> Findings:
     sides = [link["activeWhen"][key].text for key in ("value", "equals")]
-    if all(side is not None and "$" not in side for side in sides):
+    if all(side is not None and not re.search(r"\$[A-Za-z]", side) for side in sides):
         yield fault(
             link["activeWhen"], "activeWhen compares two fixed texts. Make one a reference, such as $query.tab."
         )
@@ -107,6 +107,10 @@ def _sidebar(_: Index, sidebar: Node) -> Findings:
         groups = list(run)
         names += [groups[0]["landmark"]] if landmark else [group["label"] for group in groups]
     yield from duplicates(names, "landmark")
+    for item in (item for group in sidebar["groups"] for item in group["items"]):
+        # To a rule of the model, a key that is false is absent.
+        if item["defaultExpanded"].value is False and "children" not in item and "source" not in item:
+            yield fault(item, "Missing key. With defaultExpanded, it needs children or source.")
 
 
 _BY_TYPE: dict[str | None, Callable[[Index, Node], Findings]] = {
@@ -176,7 +180,8 @@ def _check_query(page: Node, condition: Node) -> Findings:
     yield from Names("name", queries, True, " in the page's `query`").check(condition["name"])
     if query := queries.get(condition["name"].text or ""):
         values = allowed_values(query)
-        yield from values.check(condition["eq"], condition["neq"], *condition["in"], *condition["notIn"])
+        for value in (condition["eq"], condition["neq"], *condition["in"], *condition["notIn"]):
+            yield from values.check(value if value.number is None else Node(str(value.number), value.path))
 
 
 def channels_carry_what_is_asked_of_them(index: Index) -> Findings:

@@ -1,4 +1,4 @@
-"""Cross-checks of a page's own keys."""
+"""Cross-checks of a page's own keys, and of the paths that it may have."""
 
 from __future__ import annotations
 
@@ -41,6 +41,14 @@ def index_path(page: Node) -> str | None:
     """Where a directory's index file is shown: at the page's path without its last parameter."""
     base, _, last = (page["path"].text or "").rpartition("/")
     return (base or "/") if "index" in page["contentDir"] and last.startswith(":") else None
+
+
+def short_links_have_their_paths_to_themselves(index: Index) -> Findings:
+    if index.is_v26 or index.root["links"].value:  # an automation can make short links too
+        for section, key in (("pages", "path"), ("forms", "path"), ("redirects", "from")):
+            for item in index.root[section]:
+                if f"{item[key].text}/".startswith("/l/"):
+                    yield fault(item[key], "The paths under /l are those of short links. Choose another.")
 
 
 def parameters_are_sound(index: Index) -> Findings:
@@ -92,6 +100,7 @@ def _front_matter_keys(project: Project, directory: str) -> Iterator[list[str]]:
 CHECKS = (
     pages_are_distinct,
     index_pages_have_their_path_to_themselves,
+    short_links_have_their_paths_to_themselves,
     parameters_are_sound,
     content_is_sorted_by_a_key_that_it_has,
 )

@@ -46,8 +46,12 @@ def _is_range(term: str, least: int, most: int, names: tuple[str, ...]) -> bool:
 
 
 def time_zones_exist(index: Index) -> Findings:
-    for zone in index.marked("timezone"):
-        if zone.text is None or _is_time_zone(zone.text):
+    for zone, may_be_template in index.marks["timezone"]:
+        if (
+            zone.text is None
+            or (may_be_template and ("{{" in zone.text or "$" in zone.text))
+            or _is_time_zone(zone.text)
+        ):
             continue
         if not _time_zones():
             message = "This machine has no time zone database to check this against. For one: pip install tzdata."

@@ -1,4 +1,4 @@
-"""Cross-checks of languages, redirects, short links and decisions."""
+"""Cross-checks of languages, redirects and decisions."""
 
 from __future__ import annotations
 
@@ -41,14 +41,6 @@ def redirects_lead_away(index: Index) -> Findings:
     yield from cycle(steps, "redirects")
 
 
-def short_links_have_their_paths_to_themselves(index: Index) -> Findings:
-    if index.root["links"].value:
-        for section, key in (("pages", "path"), ("forms", "path"), ("redirects", "from")):
-            for item in index.root[section]:
-                if f"{item[key].text}/".startswith("/l/"):
-                    yield fault(item[key], "The paths under /l are those of the short `links`. Choose another.")
-
-
 def decisions_supersede_each_other_soundly(index: Index) -> Findings:
     decisions = Names.of("decision", index.root["decisions"], "id")
     successions = {}
@@ -70,6 +62,5 @@ def decisions_supersede_each_other_soundly(index: Index) -> Findings:
 CHECKS = (
     languages_are_supported,
     redirects_lead_away,
-    short_links_have_their_paths_to_themselves,
     decisions_supersede_each_other_soundly,
 )

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from sovrium.validation.index import Names
+from sovrium.findings import quoted, slip_of
+from sovrium.validation.index import Names, fault
 from sovrium.validation.pages import index_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sovrium.validation.index import Findings, Index
+    from sovrium.walk import Node
 
 # Sovrium serves paths under these itself.
 _BUILT_IN = ("api", "auth", "admin", "_admin", "assets", "mcp", ".well-known")
@@ -16,17 +18,17 @@ _AUTOMATIONS = ("automations", "actions")  # whose links are those of other serv
 
 def links_lead_to_a_page(index: Index) -> Findings:
     paths = _paths(index)
-    # A site of one home page is mostly the front of another on the same host, and that is where its links lead.
     if not paths - {"/"}:
+        yield from _check_front(index)
         return
     everywhere = Names.listed("page", sorted(paths))
     routes: dict[str, list[list[str]]] = {}  # by their first part, or under "*" if that is a parameter
     for route in filter(None, map(_parts, everywhere.declared)):
         routes.setdefault("*" if route[0][0] in ":*" else route[0], []).append(route)
     served = routes.keys() - {"api"}
-    for link in (*index.marked("link"), *(props["href"] for props in index.marked("props"))):
+    for link in _links(index):
         path = (link.text or "").partition("#")[0].partition("?")[0]
-        if not path.startswith("/") or path.startswith("//") or path in paths or link.path[0] in _AUTOMATIONS:
+        if not path.startswith("/") or path.startswith("//") or path in paths:
             continue
         parts = _parts(path)
         if parts and parts[0] in index.names["language"].declared and parts[0] not in served:
@@ -41,15 +43,40 @@ def links_lead_to_a_page(index: Index) -> Findings:
             yield from (Names.listed("page", near) if near else everywhere).check_name(path, link)
 
 
+def _check_front(index: Index) -> Findings:
+    """A site of one home page is mostly the front of another on the same host, and that is where its links lead.
+
+    That site is not known, but the sections of this one tend to be named after its pages.
+    """
+    links = _links(index)
+    anchors = [link.text[1:] for link in links if link.text and link.text.startswith("#")]
+    sections = dict.fromkeys([*_ids(index).get(("pages", 0), []), *anchors])
+    for link in links:
+        if link.text and link.text.startswith("/") and (meant := slip_of(link.text[1:], sections)):
+            message = f"Unknown page {quoted(link.text)}. Did you mean {quoted('/' + meant)}?"
+            yield fault(link, message, "unknown-page")
+
+
 def anchors_are_spelled_as_their_ids(index: Index) -> Findings:
     """Headings and Markdown make ids too, so only a near miss can be told."""
+    anchors = {owner: Names.listed("anchor", ids) for owner, ids in _ids(index).items()}
+    for link in _links(index) if anchors else ():
+        if link.text and link.text.startswith("#") and link.path[:2] in anchors:
+            yield from anchors[link.path[:2]].check_spelling(link.text[1:], link)
+
+
+def _links(index: Index) -> list[Node]:
+    links = index.marked("link") + [props["href"] for props in index.marked("props") if "href" in props]
+    return [link for link in links if link.path[0] not in _AUTOMATIONS]
+
+
+def _ids(index: Index) -> dict[object, list[str]]:
+    """By the path of the page or the named component that they stand in."""
     ids: dict[object, list[str]] = {}
     for props in index.marked("props"):
-        if props["id"].text:
-            ids.setdefault(props.path[:2], []).append(props["id"].text or "")
-    for link in (props["href"] for props in index.marked("props")) if ids else ():
-        if link.text and link.text.startswith("#"):
-            yield from Names.listed("anchor", ids.get(link.path[:2], [])).check_spelling(link.text[1:], link)
+        if "id" in props and (name := props["id"].text):
+            ids.setdefault(props.path[:2], []).append(name)
+    return ids
 
 
 def _paths(index: Index) -> set[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from sovrium.findings import quoted
+from sovrium.findings import quoted, slip_of
 from sovrium.model.releases import V18
 from sovrium.validation.index import Names, Table, fault
 
@@ -97,6 +97,9 @@ class _Run:
         self._index = index
         self._is_template = automation.path[0] == "actions"  # whose steps and trigger are those of each use
         self._trigger = _payload(index, automation["trigger"])
+        self._has_any_body = (
+            automation["trigger"]["type"].text == "webhook" and "requestSchema" not in automation["trigger"]
+        )
         self._rank = {step.path: rank for rank, step in enumerate(steps)}
         self._named = {step["name"].text or "": rank for rank, step in enumerate(steps)}
         self._steps = Names.listed("step", self._named)
@@ -106,7 +109,8 @@ class _Run:
         root, *rest = [step.strip("[]") for step in path.replace("/", ".").replace("[", ".[").split(".") if step]
         around = [each for each in node.ancestors() if each.path in self._rank]
         if root == "trigger":
-            yield from self._follow(self._trigger, rest, "trigger", node)
+            findings = list(self._follow(self._trigger, rest, "trigger", node))
+            yield from findings or (_check_copied(rest[-1], node) if rest and self._has_any_body else ())
         elif self._is_template or not around:
             return
         elif root == "steps":
@@ -136,6 +140,13 @@ class _Run:
             known = Names.listed("reference", [key for key in payload if key != "*"], f" after {path}")
             is_open = "*" in payload and not (rest and payload["*"] == "scalars")
             yield from known.check_spelling(step, node) if is_open else known.check_name(step, node)
+
+
+def _check_copied(key: str, node: Node) -> Findings:
+    """A body with no schema may have any key, but one that is copied to a field mostly has the name of that field."""
+    if node.path[-2] == "data" and (meant := slip_of(key, [str(node.path[-1])])):
+        message = f"The body's key {quoted(key)} is nearly the name of its field. Did you mean {quoted(meant)}?"
+        yield fault(node, f"{message} If not, declare it in the trigger's requestSchema.", "unknown-reference")
 
 
 def _payload(index: Index, trigger: Node) -> Payload:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
-from sovrium.findings import Finding, nearest, quoted
+from sovrium.findings import Finding, nearest, quoted, slip_of
 from sovrium.model.releases import V26
 from sovrium.validation.index import Names, fault, segments
 
@@ -90,6 +90,8 @@ class _Variables:
             yield Finding(node.path, message, accepted=[f"${meant}"], written=f"${root}", notice="unknown-reference")
         elif given and root[:1].islower():
             yield from given.check_name(root, node)
+        elif not given and node.path[0] == "components" and slip_of(root, self._given_to_any.declared):
+            yield from self._given_to_any.check_name(root, node)  # nothing places it yet, so any name may be right
 
     @cached_property
     def _secrets(self) -> set[object]:
@@ -117,6 +119,11 @@ class _Variables:
                 mappings = (use["vars"], use["variables"], use["$vars"], used["variables"], index.page_of(use)["vars"])
                 given.setdefault(used.path, set()).update(key for mapping in mappings for key in _keys(mapping))
         return {path: Names.listed("variable", sorted(keys), ", which no use gives") for path, keys in given.items()}
+
+    @cached_property
+    def _given_to_any(self) -> Names:
+        keys = {key for names in self._given.values() for key in names.declared}
+        return Names.listed("variable", sorted(keys), ", which no use gives")
 
 
 def _keys(mapping: Node) -> list[str]:

@@ -100,12 +100,13 @@ def references():
 
 
 @pytest.mark.slow
-def test_at_least_95_percent_of_references_that_are_misspelled_at_random_are_noticed():
-    chance, missed, total = random.Random(19), [], 0
+@pytest.mark.parametrize("seed", range(2))
+def test_at_least_97_percent_of_references_that_are_misspelled_at_random_are_noticed(seed):
+    chance, missed, total = random.Random(seed), [], 0
     for project, name, lines, number, (start, end) in references():
         line = lines[number]
         at = chance.choice([at for at in range(start, end) if line[at].isalpha()])
-        typo = chance.choice([line[at] * 2, chance.choice("qxz".replace(line[at], ""))])
+        typo = chance.choice(["", line[at] * 2, chance.choice("qxz".replace(line[at], ""))])
         text = "\n".join([*lines[:number], line[:at] + typo + line[at + 1 :], *lines[number + 1 :]])
         report = validate(load(Project(project), {name: text.encode()}))
         assert report.valid
@@ -113,4 +114,4 @@ def test_at_least_95_percent_of_references_that_are_misspelled_at_random_are_not
         if not any(notice.startswith("unknown-") for notice in report.notices):
             missed.append((project.name, text.split("\n")[number].strip()))
     assert total > 150
-    assert len(missed) <= total * 0.05, (total, missed)
+    assert len(missed) <= total * 0.03, (total, missed)

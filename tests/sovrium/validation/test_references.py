@@ -108,6 +108,11 @@ WRONG = [
     (HREF, "/boks", "Did you mean '/books'?"),
     (HREF, "/books/$record.id/edti", "Did you mean '/books/$record.id/edit'?"),
     (HREF, "/forms/jion", "Did you mean '/forms/join'?"),
+    (
+        "pages.2.components.4",
+        {"type": "breadcrumb", "breadcrumbItems": [{"label": "A", "href": "#sumary"}]},
+        "'summary'?",
+    ),
     (HREF, "#sumary", "Did you mean 'summary'?"),
     ("pages.0.access", {"require": "all", "redirectTo": "/sign-in"}, "Unknown page '/sign-in'"),
     (FILTER, "lent", "Did you mean 'Lent'?"),
@@ -188,9 +193,30 @@ def test_code_is_not_read_for_references():
     assert notices(changed(APP, "automations.0.actions.3", step)) == []
 
 
-def test_a_site_of_one_home_page_may_link_anywhere():
-    page = {"name": "home", "path": "/", "components": [{"type": "link", "props": {"href": "/pricing"}}]}
-    assert notices({"name": "a", "pages": [page]}) == []
+@pytest.mark.parametrize(
+    ("href", "count"),
+    [("/blog", 0), ("/product", 0), ("/products", 0), ("/produce-a-film", 0), ("/prodcut", 1), ("/poduct", 1)],
+)
+def test_a_site_of_one_home_page_may_link_anywhere_but_to_a_slip_of_a_sections_name(href, count):
+    page = {"name": "home", "path": "/", "components": [{"type": "link", "props": {"id": "product", "href": href}}]}
+    assert len(notices({"name": "a", "pages": [page]})) == count
+
+
+@pytest.mark.parametrize(
+    ("key", "count"),
+    [*((key, 0) for key in ("title", "Title", "titles", "title_2", "name")), ("titel", 1), ("tittle", 1), ("tible", 1)],
+)
+def test_a_key_of_a_body_with_no_schema_is_noticed_if_it_is_a_slip_of_the_field_that_it_fills(key, count):
+    props = {"table": "books", "data": {"title": f"{{{{trigger.data.body.{key}}}}}"}}
+    app = changed(APP, "automations.0.actions.3", {"name": "a", "type": "record", "operator": "create", "props": props})
+    trigger = {"type": "webhook", "method": "POST"}
+    assert len(notices(changed(app, "automations.0.trigger", trigger))) == count
+    assert notices(changed(app, "automations.0.trigger", trigger | {"requestSchema": {"properties": {key: {}}}})) == []
+
+
+@pytest.mark.parametrize(("content", "count"), [("$caption", 0), ("$words", 0), ("$wrods", 1)])
+def test_a_component_that_nothing_places_may_have_any_variable_but_a_slip_of_anothers(content, count):
+    assert len(notices(changed(APP, "components.1", {"name": "spare", "type": "text", "content": content}))) == count
 
 
 PIECES = """{{ }} { } ( ) [ ] # / . .. - _ : $ ' " = | ~ ! ^ & @ * ? \\ é 0 a as else each if now this

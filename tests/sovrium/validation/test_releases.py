@@ -50,6 +50,7 @@ def sidebar(*groups):
 
 ITEMS = "items: [{label: A, href: /books}]"
 VALID = [
+    (STEP, step("date.now", "{timezone: '{{trigger.input.zone}}'}")),
     ("design.colorRoles", "{ink: {usage: Text}, link: {value: sea-500}}"),
     ("design.components", "{table: {states: {hover: {row: 'bg-muted md:underline'}}}}"),
     ("redirects.1", "{from: /older/, to: /old, status: 308}"),
@@ -68,6 +69,13 @@ VALID = [
     (STEP, step("link.update", "{slug: a, title: null, utm: {term: null}}")),
 ]
 INVALID = [
+    (STEP, step("date.now", "{timezone: Mars/Olympus}"), "IANA"),
+    ("automations.0.trigger", "{type: cron, expression: '* * * * *', timezone: '{{zone}}'}", "IANA"),
+    (COMPONENT, "{type: kanban, card: {children: [{children: [{dataSource: {table: boks}}]}]}}", "mean 'books'"),
+    (COMPONENT, "{type: flex, responsive: {md: {children: [{dataSource: {table: boks}}]}}}", "mean 'books'"),
+    (COMPONENT, "{type: text, visibility: {query: {name: tab, eq: 3}}}", "not in the query's enum"),
+    (COMPONENT, "{type: link, activeWhen: {value: a, equals: $5}, activeProps: {}}", "two fixed texts"),
+    (COMPONENT, sidebar("{items: [{label: A, href: /books, defaultExpanded: false}]}"), "needs children"),
     ("theme", "{}", "0.26 has `design` in its place"),
     ("design.fonts", "{}", "`design` has `typeScale.families`"),
     ("design.colors.ink", "var(--ink)", "a colour"),
@@ -202,3 +210,8 @@ def test_the_variable_holds_a_server_to_its_release(tmp_path):
     with Desk(tmp_path / "app", env={"SOVRIUM_RELEASE": "v0.18.0"}) as desk:
         assert desk.on("name: crm\nadmin: true").only_finding()["message"].startswith("Unknown property 'admin'")
         assert "theme" in desk.ask("schema")["properties"]
+
+
+@pytest.mark.parametrize(("release", "valid"), [("0.26", False), ("0.18", True), ("", True)])
+def test_0_26_keeps_the_paths_of_short_links_although_the_config_declares_none(release, valid):
+    assert judge("name: a\npages: [{name: a, path: /l/a, components: []}]", "app.yaml", release).valid == valid
