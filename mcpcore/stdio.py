@@ -50,14 +50,16 @@ _SHORT_BACKLOG = 32
 
 def serve(catalog: Catalog, ordered: bool, restore: bool) -> None:
     """Serves on this thread until the input ends."""
-    stopping = False
+    stopping, pipe = False, None
 
     def interrupt() -> None:
+        if pipe:
+            pipe.broken = True  # which stops the serving even if a function swallows the exception
         if not stopping:
             raise KeyboardInterrupt
 
     def run() -> None:
-        nonlocal stopping
+        nonlocal stopping, pipe
         with Stdio(restore=restore) as pipe:
             runner = StdioRunner(catalog, pipe, ordered)
             try:

@@ -149,11 +149,14 @@ class HeldOnLoop:
                 with manager as value:
                     await self._wait(value)
         except BaseException as error:
-            if self._until_shutdown and self._entered.done() and not self._leave.done():  # as when a child task fails
-                report(error, "The lifespan failed, and what it held is closed")
+            if self._until_shutdown and isinstance(error, Exception) and self._is_held():
+                report(error, "The lifespan failed, and what it held is closed")  # as when one of its tasks fails
             (self._left.set_result if self._entered.done() else self._entered.set_exception)(error)
         else:
             self._left.set_result(None)
+
+    def _is_held(self) -> bool:
+        return self._entered.done() and not self._leave.done()
 
     async def _wait(self, value: object) -> None:
         self.context = copy_context()

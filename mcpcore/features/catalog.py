@@ -122,6 +122,8 @@ class Catalog:
                 "If it holds no lock, give `around` a parameter for the call"
             )
         concurrent = self.concurrent if feature.concurrent is None else feature.concurrent
+        if concurrent not in (True, False):
+            raise TypeError(f"{label}: `concurrent` is True or False, not a number of threads")
         if feature.timeout and not (concurrent or feature.signature.is_async):
             raise TypeError(f"{label} would run in order, where nothing can stop it: `timeout` needs `concurrent=True`")
         for method, hint in self.info.cache_hints.items():

@@ -6,6 +6,7 @@ Every field belongs to the host's loop.
 from __future__ import annotations
 
 import asyncio
+import atexit
 import signal
 import threading
 import time
@@ -116,11 +117,22 @@ class ASGIApplication:
             self._keeper = asyncio.create_task(self._stop_with_the_loop())
 
     async def _stop_with_the_loop(self) -> None:
+        atexit.register(self._stop_at_exit)
         try:
             await asyncio.Future()  # until `asyncio.run` cancels what is left
         finally:
+            atexit.unregister(self._stop_at_exit)
             self._started = False
             await self._endpoint.runner.stop_async()
+
+    def _stop_at_exit(self) -> None:
+        """For a host that runs its loop on a daemon thread, or stops it without cancelling what is left."""
+        assert self._keeper
+        if (loop := self._keeper.get_loop()).is_running():
+            self._endpoint.runner.stop()
+        elif not loop.is_closed():
+            self._keeper.cancel()
+            loop.run_until_complete(asyncio.wait([self._keeper]))
 
     def _move_to(self, loop: asyncio.AbstractEventLoop) -> Channels:
         """A host has one loop, but a framework's test client may make one for each request."""

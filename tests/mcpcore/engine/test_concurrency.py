@@ -96,3 +96,8 @@ def test_a_timeout_is_refused_where_nothing_could_keep_it():
     with pytest.raises(TypeError, match="`timeout` needs `concurrent=True`"):
         Server("s", tools={"t": Tool(lambda: 1, timeout=1)})
     assert text(Client(Server("s", tools={"t": Tool(lambda: 1, timeout=30)}, concurrent=True)).call("t")) == "1"
+
+
+def test_concurrent_is_not_taken_for_a_number_of_threads():
+    with pytest.raises(TypeError, match="True or False"):
+        Server("test", concurrent=8, tools={"one": lambda: 1})

@@ -82,7 +82,7 @@ def say(word):
 async def lifespan():
     say("entered")
     yield asyncio.get_running_loop()
-    await asyncio.to_thread(time.sleep, 0.3)
+    await (asyncio.to_thread(time.sleep, 0.3) if "app:wsgi" in sys.argv else asyncio.sleep(0.3))
     say("left")
 
 async def same_loop(context: Context, seconds: float = 0):
@@ -112,7 +112,17 @@ async def host_with_signals_on_its_loop(port):
 
 if __name__ == "__main__":
     port = int(sys.argv[-1])
-    asyncio.run(host_with_signals_on_its_loop(port)) if "on-loop" in sys.argv else server.serve_http(port)
+    if "cancelling-host" in sys.argv:
+        asyncio.run(host_with_signals_on_its_loop(port))
+    elif "stopping-host" in sys.argv:
+        asyncio.new_event_loop().run_until_complete(host_with_signals_on_its_loop(port))
+    elif "threaded-host" in sys.argv:
+        import threading, uvicorn
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        threading.Thread(target=lambda: uvicorn.run(mounted, port=port), daemon=True).start()
+        time.sleep(600)
+    else:
+        server.serve_http(port)
 """
 
 
@@ -131,7 +141,9 @@ def test_the_lifespan_is_entered_once_and_left_on_sigterm_after_the_last_call(tm
         assert words == ["entered", *["returned"] * 3, "left"]
 
 
-@pytest.mark.parametrize("command", ["uvicorn app:mounted", "app on-loop"])
+@pytest.mark.parametrize(
+    "command", ["uvicorn app:mounted", "app cancelling-host", "app stopping-host", "app threaded-host"]
+)
 def test_a_mounted_lifespan_is_left_whole_and_for_good_when_the_host_stops(tmp_path, command):
     (tmp_path / "app.py").write_text(WITH_LIFESPAN)
     with hosted(command, tmp_path) as (host, web):

@@ -48,6 +48,11 @@ def block():
     time.sleep(600)
 
 @server.tool
+def swallow():
+    with contextlib.suppress(BaseException):
+        block()
+
+@server.tool
 async def wait():
     try:
         say("busy")
@@ -109,6 +114,15 @@ def test_a_signal_leaves_the_lifespan_while_the_serving_thread_reads_or_works(nu
             eventually(lambda: "busy" in server.stderr)
         server.process.send_signal(number)
         assert server.process.wait(30) == code
+        assert server.stderr.split()[-1] == "left"
+
+
+def test_sigterm_stops_a_server_whose_tool_swallows_every_exception():
+    with Pipe("-c", PROGRAM, "plain", "alone") as server:
+        server.send(**call(1, "swallow"))
+        eventually(lambda: "busy" in server.stderr)
+        server.process.terminate()
+        assert server.process.wait(30) == -signal.SIGTERM
         assert server.stderr.split()[-1] == "left"
 
 
