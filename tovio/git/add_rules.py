@@ -72,6 +72,8 @@ class AddRules:
 
     def attributes(self, path: str) -> dict[bytes, State]:
         settings, stack = self._settings, self._stack(attributes.FILE_NAME, _parse_attributes, path.rpartition("/")[0])
+        if not (stack or settings.first_attributes or settings.last_attributes):
+            return {}
         root = [rule for directory, rules in stack if not directory for rule in rules]
         macros = attributes.macros_of([*settings.last_attributes, *root, *settings.first_attributes])
         files = [(b"", settings.first_attributes), *stack, (b"", settings.last_attributes)]

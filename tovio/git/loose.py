@@ -47,7 +47,7 @@ class Batch:
                 raise
 
     def is_stored(self, directory: str) -> bool:
-        return all(os.path.exists(os.path.join(directory, oid[:2], oid[2:])) for oid in self.objects)
+        return all(os.access(f"{directory}/{oid[:2]}/{oid[2:]}", os.F_OK) for oid in self.objects)
 
     def _write(self, drafts: dict[str, str]) -> None:
         with ExitStack() as closing:

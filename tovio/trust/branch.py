@@ -42,7 +42,7 @@ class Trust:
         return Prohibition(list(self.protected))
 
     def policy_for(self, path: str) -> Policy | None:
-        return None if path == ATTRIBUTES_FILE else self.protected.get(self._covered.match(path) or "")
+        return None if path == ATTRIBUTES_FILE or not self.policies else self.protected.get(self._covered.match(path) or "")
 
     @cached_property
     def _retired(self) -> Prohibition:
@@ -50,7 +50,7 @@ class Trust:
 
     def is_filtered(self, path: str) -> bool:
         """Whether a policy covers the path, or once did."""
-        return bool(self.policy_for(path)) or self._retired.matches(path)
+        return bool(self.policy_for(path)) or (bool(self.state.retired) and self._retired.matches(path))
 
     def is_unknown(self, path: str, declared: Prohibition) -> bool:
         """Whether the path is among those declared to be protected, and yet no policy here covers it."""
