@@ -1,7 +1,7 @@
 """The programs that git runs on protected files: a filter, two drivers, and the hooks' checks.
 
-They are `filter`, `diff FILE`, `merge BASE OURS THEIRS PATH`, `check` and `check-push REMOTE`. Users' git config and
-hooks name this module, so it keeps its name.
+They are `filter`, `diff FILE`, `merge BASE OURS THEIRS PATH`, `check`, `check-unhooked` and `check-push REMOTE`.
+Users' git config and hooks name this module, so it keeps its name.
 
 The first speaks git's long-running filter protocol (gitattributes, and gitprotocol-common for its packets).
 Git waits for it on every command that touches a protected file, so it loads only what that command needs.
@@ -78,12 +78,12 @@ def _not_git() -> TovioError:
     return TovioError("git", command="filter", problem="sent something that is not in its protocol")
 
 
-def _check(human: Human, remote: str | None = None) -> bool:
+def _check(human: Human, command: str, remote: str | None = None) -> bool:
     """Whether the commit, or the push to a remote, may go ahead."""
     from tovio.gitfilter.check import commit_refusal, push_refusal
 
     if remote is None:
-        refusal = commit_refusal(human.repo, human.trust, human.keyring)
+        refusal = commit_refusal(human.repo, human.trust, human.keyring, is_early=command == "check-unhooked")
     else:
         updates = [line.split() for line in decode(sys.stdin.buffer.read()).splitlines() if line.strip()]
         refusal = push_refusal(human.repo, human.trust, remote, updates)
@@ -117,6 +117,15 @@ def main(command: str, *arguments: str) -> int:
     return 1
 
 
+def _check_unhooked() -> int:
+    """Git runs this as its monitor, for any command, and takes no notice of the result."""
+    from tovio.gitfilter import caller
+
+    if caller.is_committing() and main("check-unhooked"):
+        caller.stop()
+    return 0
+
+
 def _run(human: Human, command: str, *arguments: str) -> bool:
     known = human.trust.policies.keys()
     try:
@@ -124,7 +133,7 @@ def _run(human: Human, command: str, *arguments: str) -> bool:
     except TovioError as error:  # what this clone had accepted still holds
         _complain("the fetched trust branch", error)
     if command.startswith("check"):
-        return _check(human, *arguments)
+        return _check(human, command, *arguments)
     if learned := ", ".join(human.trust.policies.keys() - known):  # git has read its attributes already
         print(f"tovio: Took in the policy {learned}. If git fails to encode a file, try again.", file=sys.stderr)
     from tovio.gitfilter.filter import Filter
@@ -169,5 +178,5 @@ def _complain(subject: str, error: TovioError) -> None:
 
 if __name__ == "__main__":
     gc.disable()  # until the modules are loaded, which makes no garbage
-    status = main(*sys.argv[1:])
+    status = _check_unhooked() if sys.argv[1:] == ["check-unhooked"] else main(*sys.argv[1:])
     os._exit(status)  # all is written and closed, and git would wait while Python took its modules apart

@@ -59,11 +59,16 @@ def refresh(repo: Repository, trust: Trust) -> bool:
     return True
 
 
+def is_filtering(repo: Repository) -> bool:
+    """Whether this clone has ever had a policy."""
+    return _BEGIN in _read(repo)
+
+
 def share(repo: Repository) -> None:
     """Gives our files the repository's mode, which may have been changed since they were made."""
     mode = _mode(repo)
     set_modes(os.path.dirname(repo.db.path), mode)
-    if _BEGIN in _read(repo):
+    if is_filtering(repo):
         set_mode(_file(repo), mode)
 
 

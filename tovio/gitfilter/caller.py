@@ -1,4 +1,4 @@
-"""The git command that started the filter.
+"""The git command that started this process.
 
 Git asks the filter the same question whether it is storing a file or only comparing it, as `status`, `diff` and
 `restore` do. A refusal must stop the first and never the second, and only the command line tells them apart.
@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import os
 import subprocess
+import sys
 from contextlib import suppress
 from functools import cache
 
+_PARENT = os.getppid()
 _OPTIONS_WITH_A_VALUE = "-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source"
 _STORING = "add", "stage", "commit", "update-index", "hash-object"
 _APPLYING = "cherry-pick", "revert", "rebase", "merge", "am", "apply"
@@ -28,10 +30,24 @@ def is_applying() -> bool:
     return bool(_words()) and _words()[0] in _APPLYING
 
 
+def is_committing() -> bool:
+    """Whether git is about to commit an index that someone has prepared."""
+    name, *arguments = _words() or [""]
+    return name == "commit" or (name in ("merge", "am") and not {"--continue", "--resolved"}.isdisjoint(arguments))
+
+
+def stop() -> None:
+    """Ends the command by the one signal that git never ignores. It gives up its locks, and no shell remarks on it."""
+    import signal
+
+    if sys.platform != "win32" and os.getppid() == _PARENT:
+        os.kill(_PARENT, signal.SIGPIPE)
+
+
 @cache
 def _words() -> list[str]:
     """The command's name and arguments. Git runs an alias as a process of its own."""
-    words = _command_line(os.getppid())[1:]
+    words = _command_line(_PARENT)[1:]
     while words and words[0].startswith("-"):
         del words[: 1 + (words[0] in _OPTIONS_WITH_A_VALUE)]
     return words

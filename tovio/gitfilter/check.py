@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -13,6 +14,7 @@ from tovio.git.objects import Entry
 from tovio.git.repository import Repository
 from tovio.gitfilter import gitattributes, hooks
 from tovio.gitfilter.seen import Seen
+from tovio.permissions import read_file
 from tovio.trust.branch import BRANCH, Trust, synced_tips, trust_at
 from tovio.trust.sealing import MAX_BYTES, Keyring, is_sealed, is_under, seal_of
 
@@ -27,8 +29,8 @@ class Staged(NamedTuple):
     new: str | None
 
 
-def commit_refusal(repo: Repository, trust: Trust, keyring: Keyring) -> str | None:
-    """Why what is staged may not be committed, and how to go on."""
+def commit_refusal(repo: Repository, trust: Trust, keyring: Keyring, *, is_early: bool = False) -> str | None:
+    """Why what is staged may not be committed, and how to go on. `is_early` is before `commit -a` has staged more."""
     changes = list(_staged(repo))
     stored = [(path, new) for path, _, new in changes if new]
     protected = [(path, new, policy) for path, new in stored if (policy := trust.policy_for(path))]
@@ -41,7 +43,7 @@ def commit_refusal(repo: Repository, trust: Trust, keyring: Keyring) -> str | No
     for path, new in stored:
         if trust.is_unknown(path, declared) and (blob := repo.read(new)) and not is_sealed(blob):
             raise TovioError("unknown-policy", path=path)
-    if paths := _escaping(repo, trust, keyring, changes):
+    if paths := _escaping(repo, trust, keyring, [*changes, *(_overwritten(repo, trust) if is_early else ())]):
         return (
             "These hold protected content, at a path that no policy covers, and would be committed in clear. Move "
             "them back, or protect their path with `tovio policy add`. If they are no secret, say so from the top of "
@@ -59,6 +61,19 @@ def _staged(repo: Repository) -> Iterator[Staged]:
         )
         if old != new:
             yield Staged(path, old, new)
+
+
+def _overwritten(repo: Repository, trust: Trust) -> list[Staged]:
+    """What `commit -a` would stage outside the policies: edits to sealed files, and copies of protected ones."""
+    seen, index, changes = Seen(repo), repo.index(), []
+    for path in repo.git.run("diff-files", "--name-only", "-z", "--diff-filter=M").split("\0")[:-1]:
+        file = os.path.join(repo.root, path)
+        if index[path].kind == "file" and not trust.is_filtered(path) and os.path.getsize(file) <= MAX_BYTES:
+            new = (batch := repo.batch()).add("blob", read_file(file))
+            if new != index[path].oid and (new in seen or index[path].oid in seen):
+                repo.write(batch)
+                changes.append(Staged(path, index[path].oid, new))
+    return changes
 
 
 def _escaping(repo: Repository, trust: Trust, keyring: Keyring, changes: list[Staged]) -> list[str]:

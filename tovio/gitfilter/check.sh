@@ -1,14 +1,32 @@
 #!/bin/sh
 # Written by `tovio init`. It decides whether a commit or a push needs TOVIO's check, which takes a Python to start.
 # A hook either runs it or reads it in, so every name begins with `tovio_`, and it exits only to refuse.
-# It runs no program but git, which is the only one that git puts on a hook's PATH.
+# A hook's check runs no program but git, which is the only one that git puts on its PATH.
 
-tovio_run() (
+tovio_exec() {
     @DRIVER@
-)
+}
+
+tovio_has_line() {
+    test -f "$1" && while read -r tovio_line || test "$tovio_line"; do
+        case $tovio_line in check=*/tovio-check*) return 0; esac
+    done <"$1"
+    return 1
+}
+
+if test "${1-}" = --monitor; then # git is reading its index, which matters if it commits and no hook will check that
+    if test -r /proc/$PPID/cmdline; then read -r words </proc/$PPID/cmdline; else words=$(ps -o args= -p $PPID); fi
+    case $words in *commit* | *--continue* | *--resolved*) ;; *) exit 0; esac
+    hook=$(git rev-parse --git-path hooks/prepare-commit-msg)
+    if test -x "$hook"; then # husky's hook runs the file of its name one folder up
+        tovio_has_line "$hook" || tovio_has_line "${hook%/_/*}/${hook##*/}" && exit 0
+    fi
+    tovio_exec check-unhooked
+fi
 
 tovio_commit_is_plain() (
     set +e -f
+    git() { command git -c core.fsmonitor=false "$@"; }
     newline='
 '
     tab='	'
@@ -62,10 +80,10 @@ case $tovio_hook in
     pre-push*)
         if test -e "$tovio_folder/unsent"; then
             tovio_refs=$(while read -r tovio_line; do printf '%s\n' "$tovio_line"; done)
-            printf '%s\n' "$tovio_refs" | tovio_run check-push "${1-}" || exit
+            printf '%s\n' "$tovio_refs" | (tovio_exec check-push "${1-}") || exit
             test -z "$tovio_refs" || exec <<END
 $tovio_refs
 END
         fi ;;
-    *) tovio_commit_is_plain || tovio_run check || exit
+    *) tovio_commit_is_plain || (tovio_exec check) || exit
 esac

@@ -4,7 +4,8 @@ The filter sees only what git reads from the work tree at a protected path. `git
 `git checkout OLD -- FILE` put a blob under a policy without it, and `mv` takes plaintext out from under one.
 
 A hook is one line, which can go in anyone's own. It runs a script that is ours to rewrite. A recent git also finds
-hooks in its configuration, where `core.hooksPath` cannot displace them, so they are named there too.
+hooks in its configuration, where `core.hooksPath` cannot displace them, so they are named there too. For an older one,
+`monitor` stands in.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git.process import encode
 from tovio.git.repository import Repository
-from tovio.gitfilter.attributes import driver
+from tovio.gitfilter import attributes, monitor
 from tovio.permissions import inherit_mode, read_file, replace_file
 
 # Unlike pre-commit, the first is seldom taken, runs for a merge, a cherry-pick and a rebase, and ignores --no-verify.
@@ -32,13 +33,12 @@ _OUR_HOOK = rb"%s%s [^\n;]*\n" % (_SHEBANG, re.escape(_FIND.encode()))
 _TEMPORARY = b" # until `tovio sync`\n"
 _LFS = b'test ! -d "${check%/*}/lfs" || ! git lfs version >/dev/null 2>&1 || git lfs pre-push "$@"'
 _PROGRAM_MODE = 0o755
-_OUR_OVERRIDE = "command", os.devnull  # the scope and value of the `core.hooksPath` that our git commands run with
 
 
 def install(repo: Repository) -> Json:
     """Leaves someone else's hook alone. The result then says what to add to it, unless git runs the check anyway."""
     with open(os.path.join(os.path.dirname(__file__), "check.sh"), encoding="utf-8") as script:
-        _write_program(_script(repo), encode(script.read().replace("@DRIVER@", driver('"$@"'))))
+        _write_program(_script(repo), encode(script.read().replace("@DRIVER@", attributes.driver('"$@"'))))
     with suppress(OSError):  # which the advice covers
         for name in _COMMIT_HOOKS:
             if not os.path.lexists(hook := _own(repo, name)):
@@ -48,12 +48,17 @@ def install(repo: Repository) -> Json:
         for name in *_COMMIT_HOOKS, _PUSH_HOOK:
             repo.git.run("config", "--local", f"hook.tovio-{name}.command", f'{_FIND} "$check" --configured {name}')
             repo.git.run("config", "--local", f"hook.tovio-{name}.event", name)
+    if _are_configured(repo, _COMMIT_HOOKS[:1]):
+        monitor.remove(repo)
+    elif attributes.is_filtering(repo):
+        monitor.install(repo)
     return {"hook": text} if (text := advice(repo)) else {}
 
 
 def remove(repo: Repository) -> None:
     """A hook that someone has added to stays. Without the script, our line in it does nothing."""
     guard_pushes(repo, False)
+    monitor.remove(repo)
     _unconfigure(repo)
     with suppress(FileNotFoundError):
         os.unlink(_script(repo))
@@ -140,9 +145,8 @@ def _are_configured(repo: Repository, names: Iterable[str]) -> bool:
 
 
 def _active_directory(repo: Repository) -> str:
-    fields = repo.git.run("config", "-z", "--show-scope", "--type=path", "--get-all", "core.hooksPath").split("\0")
-    paths = [path for scope, path in zip(fields[::2], fields[1::2], strict=False) if (scope, path) != _OUR_OVERRIDE]
-    return os.path.normpath(os.path.join(repo.root, paths[-1])) if paths else _own(repo)
+    path = repo.git.users_setting("core.hooksPath")
+    return _own(repo) if path is None else os.path.normpath(os.path.join(repo.root, path))
 
 
 def _unconfigure(repo: Repository) -> None:

@@ -24,8 +24,51 @@ SMUGGLE = f"echo {MARKER} >api.env && git add api.env && git mv api.env secrets/
 def test_a_hooks_path_that_is_set_later_lets_no_plaintext_in(vault):
     before = vault.tip("main")
     vault.git("config", "core.hooksPath", ".husky/_")
-    assert ("without their seal" if has_configured_hooks(vault) else "TVO-PERM-007") in refused(vault, SMUGGLE)
+    assert "without their seal" in refused(vault, SMUGGLE)
     assert vault.tip("main") == before
+
+
+@pytest.mark.parametrize(
+    ("attempt", "complaint"),
+    [
+        ("mv secrets config && git add -A && git commit -m m", "tovio unseal -- config/db.env"),
+        ("cp secrets/db.env README.md && git -c alias.ci=commit -C src ci -am m", "tovio unseal -- README.md"),
+        ("echo more >>README.md && git mv README.md secrets && git commit --no-verify -m m", "without their seal"),
+        ("git checkout old -- secrets/old && git commit --amend -m m", "without their seal"),
+        ("git merge --no-commit --no-ff side && cp secrets/db.env x && git add x && git merge --continue", "unseal"),
+        ("git worktree add ../w side && cd ../w && mv secrets config && git add -A && git commit -m m", "unseal"),
+    ],
+)
+def test_a_commit_is_checked_after_the_hooks_were_displaced(vault, attempt, complaint):
+    tree = vault.git("mktree", stdin=f"100644 blob {vault.tip('main:README.md')}\told\n".encode())
+    vault.git("tag", "old", vault.git("mktree", stdin=f"40000 tree {tree}\tsecrets\n".encode()))
+    vault.git("branch", "side", vault.git("commit-tree", "-m", "Side", "-p", "main", "main^{tree}"))
+    vault.git("config", "core.hooksPath", ".husky/_"), vault.git("config", "core.editor", "true")
+    before = vault.git("for-each-ref")
+    assert complaint in refused(vault, attempt)
+    assert vault.git("for-each-ref") == before and not list(vault.path.glob(".git/**/*.lock"))
+
+
+def test_ordinary_work_goes_on_after_the_hooks_were_displaced(vault):
+    vault.git("config", "core.hooksPath", ".husky/_"), vault.git("status")
+    succeeds(vault, "echo one >>README.md && git commit -qam One && echo two >>README.md && git status")
+    succeeds(vault, "cp secrets/db.env commit && git add commit && git diff -- commit && git stash -q && git stash pop")
+    assert vault.git("status", "--porcelain") == " M README.md\nA  commit"
+    vault.tovio("unseal", "commit"), vault.git("commit", "-qam", "On purpose")
+
+
+@pytest.mark.parametrize("theirs", [None, "false"])
+def test_the_monitor_is_set_only_where_it_is_needed_and_free(project, theirs):
+    def monitor():
+        return project.run_git("config", "core.fsmonitor").stdout.decode().strip() or None
+
+    assert monitor() is None
+    if theirs:
+        project.git("config", "core.fsmonitor", theirs)
+    project.tovio("policy", "add", "secrets", "--path", "secrets/**")
+    assert monitor() == theirs if theirs or has_configured_hooks(project) else "tovio-check" in monitor()
+    project.tovio("policy", "remove", "secrets"), project.tovio("uninstall")
+    assert monitor() == theirs
 
 
 @pytest.mark.parametrize(

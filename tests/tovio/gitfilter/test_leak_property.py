@@ -15,12 +15,13 @@ import pytest
 from hypothesis import Phase, given, note, settings
 from hypothesis import strategies as st
 
-from tests.tovio.gitfilter.everyday import has_configured_hooks, on_host, shell
+from tests.tovio.gitfilter.everyday import on_host, shell
 from tests.tovio.project import Project
 
 PEOPLE, NAMES, EITHER = ("ada", "bob"), ("db.env", "new.env", "deep/key"), (False, True)
 PULLS = "git pull --no-rebase --no-edit", "git pull --no-rebase --no-edit origin main", "git pull --rebase"
 PICKS = "git cherry-pick old", "git rebase main old", "git format-patch -1 --stdout old | git am"
+PICKS += ("git checkout old -- secrets/old",)
 START_AFRESH = "git rebase --abort; git am --abort; git reset --hard; git clean -fd; git switch main"
 
 
@@ -68,15 +69,15 @@ class Team:
     def pulls(self, who, command):
         self.does(who, command)
 
-    def moves_in(self, who, is_late):
+    def moves_in(self, who, is_late, is_edited):
         if who in self.set_up:
             folder = self.folder(who, is_late)
-            self.does(who, f"mkdir -p {folder}; echo {self.marker()} >in && git add in && git mv -f in {folder}/db.env")
+            staging = f"echo {self.marker()} >in && git add in" + " && echo more >>in" * is_edited
+            self.does(who, f"mkdir -p {folder}; {staging} && git mv -f in {folder}/db.env")
 
     def moves_out(self, who, command, on_purpose):
         clone, place = self.clones[who], f"out{next(self.numbers)}"
-        # An old git whose hooks were displaced runs nothing of ours on a path outside every policy.
-        if who in self.set_up and (has_configured_hooks(clone) or shell(clone, "git config core.hooksPath").returncode):
+        if who in self.set_up:
             shell(clone, f"{command} secrets {place}")
             if on_purpose and clone.run("unseal", place)[0] == 0:
                 self.unsealed.update(re.findall(rb"marker-\d+", shell(clone, f"grep -rh . {place}").stdout))
@@ -86,7 +87,8 @@ class Team:
         self.does("ada", command)
 
     def changes_hooks(self, who, command):
-        shell(self.clones[who], f"git config {command}"), self.moves_in(who, is_late=False)
+        shell(self.clones[who], f"git config {command}"), self.moves_in(who, is_late=False, is_edited=True)
+        self.moves_out(who, "mv", on_purpose=False)
 
     def changes_a_policy(self, who, is_new, is_local):
         words = ["add", "late", "--path", "late/**"] if is_new else ["rotate", "secrets"]
@@ -121,7 +123,7 @@ STEPS = [
     ("writes", ["bob"], NAMES, [True], [">"], [False]),
     ("pulls", PEOPLE, PULLS),
     ("pulls", ["bob"], PULLS),
-    ("moves_in", PEOPLE, EITHER),
+    ("moves_in", PEOPLE, EITHER, EITHER),
     ("moves_out", PEOPLE, ["mv", "git mv", "cp -r"], EITHER),
     ("moves_out", ["ada"], ["mv", "cp -r"], [False]),
     ("takes_a_commit_from_before_the_policy", PICKS),

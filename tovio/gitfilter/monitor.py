@@ -1,0 +1,30 @@
+"""The check of a commit on a git that finds hooks only in one directory, once ours are no longer in it.
+
+A commit outside the protected paths runs no filter, and `core.hooksPath` can displace every hook. One program is left
+that git still runs: `core.fsmonitor`, whenever it reads the index. Ours answers that any file may have changed, so git
+looks for itself, as it does without a monitor. Git ignores a monitor's failure, so a refusal has to be a signal.
+"""
+
+from __future__ import annotations
+
+import sys
+
+from tovio.git.repository import Repository
+
+_SETTING = "core.fsmonitor"
+# The answer is a token and the path `/` (githooks, fsmonitor-watchman). The usual place spares each command a process.
+_COMMAND = (
+    r"printf 'tovio\0/\0'; check=.git/tovio-check; "
+    'test -e $check || check="$(git rev-parse --git-common-dir)/tovio-check"; '
+    'test ! -e "$check" || exec "$check" --monitor'
+)
+
+
+def install(repo: Repository) -> None:
+    """Leaves the setting alone if its user has given it any value."""
+    if sys.platform != "win32" and repo.git.users_setting(_SETTING) is None:
+        repo.git.run("config", "--local", _SETTING, _COMMAND)
+
+
+def remove(repo: Repository) -> None:
+    repo.git.run("config", "--local", "--unset-all", _SETTING, "tovio-check", no=(5,))
