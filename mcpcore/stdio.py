@@ -99,7 +99,7 @@ async def serve_async(catalog: Catalog, ordered: bool) -> None:
         finally:
             stopping = True
             runner.abandon()
-            await runner.stop_async()
+            await off_loop(runner.stop)
 
 
 class StdioRunner(Runner):

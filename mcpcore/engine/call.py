@@ -96,7 +96,7 @@ class Call(Job):
 class FeatureCall(Call):
     """Runs a function that is async or concurrent, or takes `Context`, and again once its questions have answers."""
 
-    is_plain = False
+    is_plain = _expired = False
 
     def __init__(
         self,
@@ -156,9 +156,8 @@ class FeatureCall(Call):
 
     def _run(self) -> None:
         around = self._around
-        outcome = self._execute(
-            partial(around.run, self._runner, self.request, self._arguments, self._invoke) if around else self._invoke
-        )
+        work = partial(around.run, self._runner, self.request, self._arguments, self._invoke) if around else self._work
+        outcome = self._execute(work)
         if isinstance(outcome, KeyboardInterrupt) and not self._concurrent:
             raise outcome
         if hasattr(outcome, "__await__"):  # from a plain decorator over an async function
@@ -206,7 +205,7 @@ class FeatureCall(Call):
     def _expire(self) -> None:
         if self.request.cancelled:
             return
-        self.request.cancelled = True
+        self._expired = self.request.cancelled = True
         if self in self._runner.executing:
             fate = "The work may still finish, so check before you try again."
         elif self._task:
@@ -217,6 +216,8 @@ class FeatureCall(Call):
         self._interrupt()
 
     def _settle(self, outcome: Answer | BaseException) -> None:
+        if self._expired:  # the timer ends the call, or the server could stop before its reply is written
+            return None
         self._stop_timer()
         if self._replay and self._replay.refusal:  # even if the function caught it and went on
             outcome = self._replay.refusal

@@ -62,12 +62,9 @@ class RequestInfo:
     @property
     def client(self) -> ClientInfo:
         """The client's `name`, `version` and `capabilities`."""
-        match self._request.client_info:
-            case {"name": str(name), "version": str(version)}:
-                return ClientInfo(name, version, self._request.client_capabilities)
-            case {"name": str(name)}:
-                return ClientInfo(name, None, self._request.client_capabilities)
-        return ClientInfo(None, None, self._request.client_capabilities)
+        claims = info if isinstance(info := self._request.client_info, dict) else {}
+        name, version = (claim if isinstance(claim := claims.get(key), str) else None for key in ("name", "version"))
+        return ClientInfo(name, version, self._request.client_capabilities)
 
     @property
     def cancelled(self) -> bool:

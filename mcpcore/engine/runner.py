@@ -93,11 +93,6 @@ class Runner:
         if catalog.lifespan and not self._leave_lifespan:
             await off_loop(lambda: self.start(catalog))
 
-    async def stop_async(self) -> None:
-        from .loops import off_loop
-
-        await off_loop(self.stop)
-
     @property
     def full(self) -> bool:
         return len(self.calls) >= MAX_CALLS

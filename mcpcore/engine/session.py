@@ -134,9 +134,6 @@ class Session(Peer):
         if subscription := self.subscriptions.get(request_id):
             subscription.cancel()
 
-    def calls(self) -> list[Job]:
-        return [call for call in self.runner.calls.copy() if call.owner is self]
-
     def check_batch(self, batch: list[Any]) -> None:
         if not (self.revision or NEWEST_LEGACY).has_batches:
             raise RpcError(INVALID_REQUEST, "Invalid request: only revision 2025-03-26 has batches")
@@ -159,6 +156,7 @@ class Session(Peer):
 
     def abandon(self) -> None:
         """The client is gone, and nothing more is answered."""
-        for call in self.calls():
-            call.cancel()
+        for call in self.runner.calls.copy():
+            if call.owner is self:
+                call.cancel()
         self.hang_up()

@@ -105,7 +105,7 @@ class ASGIApplication:
     async def _stop(self) -> None:
         self._started = False
         self._endpoint.abandon()
-        await self._endpoint.runner.stop_async()
+        await off_loop(self._endpoint.runner.stop)
 
     async def _start_mounted(self) -> None:
         """A mounted application gets no lifespan events, so it starts on its first request."""
@@ -123,7 +123,7 @@ class ASGIApplication:
         finally:
             atexit.unregister(self._stop_at_exit)
             self._started = False
-            await self._endpoint.runner.stop_async()
+            await off_loop(self._endpoint.runner.stop)
 
     def _stop_at_exit(self) -> None:
         """For a host that runs its loop on a daemon thread, or stops it without cancelling what is left."""

@@ -13,11 +13,8 @@ from .messages import EVENT_STREAM, IS_JSON, JSON, Emit, Head, HTTPException, Pa
 
 # Other errors travel with 200. In a legacy session 404 would mean that the session is gone.
 _LEGACY_STATUS = {PARSE_ERROR: 400, INVALID_REQUEST: 400}
-_MODERN_STATUS = {
-    **_LEGACY_STATUS,
-    **dict.fromkeys((HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION), 400),
-    METHOD_NOT_FOUND: 404,
-}
+_MODERN_STATUS = dict.fromkeys((*_LEGACY_STATUS, HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION), 400)
+_MODERN_STATUS[METHOD_NOT_FOUND] = 404
 _STREAM_HEADERS = {"content-type": EVENT_STREAM, "cache-control": "no-cache", "x-accel-buffering": "no"}
 
 

@@ -202,3 +202,23 @@ def test_the_watchdog_is_never_taken_for_the_main_thread_and_awaited_at_exit():
         server.write(lines(call(1, "slow"), call(2, "beside"), call(3, "leave")))
         assert {reply["id"]: text(reply["result"]) for reply in (server.receive() for _ in range(3))}[3] == "True"
         assert server.process.wait(30) == 0
+
+
+STOPS_WHEN_TOLD = """
+import time
+from mcpcore import Context, Server, Tool
+
+def poll(context: Context):
+    while not context.cancelled:
+        time.sleep(0.001)
+    raise TimeoutError
+
+tools = {"poll": Tool(poll, concurrent=True, timeout=0.05)}
+Server("test", tools=tools, meta=lambda method: time.sleep(0.1)).serve_stdio()
+"""
+
+
+def test_a_timeout_is_answered_though_the_input_has_ended_and_the_function_stops_first():
+    with Pipe("-c", STOPS_WHEN_TOLD) as server:
+        server.send(**call(1, "poll"))
+        assert remaining(server) == [1]
