@@ -42,7 +42,9 @@ class Trust:
         return Prohibition(list(self.protected))
 
     def policy_for(self, path: str) -> Policy | None:
-        return None if path == ATTRIBUTES_FILE or not self.policies else self.protected.get(self._covered.match(path) or "")
+        if path == ATTRIBUTES_FILE or not self.policies:
+            return None
+        return self.protected.get(self._covered.match(path) or "")
 
     @cached_property
     def _retired(self) -> Prohibition:

@@ -73,6 +73,15 @@ def test_other_files_of_that_commit_and_a_later_file_of_that_name_are_shown(proj
     assert agent.read("db.py") == "harmless" and "harmless" in agent.call("diff")["files"][0]["patch"]
 
 
+def test_a_check_is_not_given_a_former_path(project):
+    project.commit({"db.py": SECRET})
+    assert project.run("check", "add", "show", "--", "cat", "db.py")[0] == 0
+    agent = project.hire("a", "**")
+    assert agent.call("run_check", name="show")["output"] == SECRET
+    move_then_protect(project)
+    assert "hunter2" not in agent.call("run_check", name="show")["output"]
+
+
 def test_a_conflict_with_the_move_shows_nothing(project):
     project.commit({"db.py": SECRET})
     agent = project.hire("a", "**")
