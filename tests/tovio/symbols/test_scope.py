@@ -19,7 +19,8 @@ statements = st.one_of(
     st.builds("from {} import *".format, modules),
 )
 contents = st.lists(statements, min_size=2, max_size=5).map(lambda lines: "\n".join(lines) + "\n")
-trees = st.fixed_dictionaries(dict.fromkeys(PATHS, contents))
+# A clear file that equals a protected one cannot be committed.
+trees = st.fixed_dictionaries(dict.fromkeys(PATHS, contents) | {PATHS[2]: contents.map("# Protected\n".__add__)})
 
 
 def everything(agent):
