@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from itertools import count
+
 from sovrium.findings import quoted, slip_of
 from sovrium.validation.index import Names, fault
 from sovrium.validation.pages import index_path
+from sovrium.validation.verdict import MAX_FINDINGS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +28,7 @@ def links_lead_to_a_page(index: Index) -> Findings:
     routes: dict[str, list[list[str]]] = {}  # by their first part, or under "*" if that is a parameter
     for route in filter(None, map(_parts, everywhere.declared)):
         routes.setdefault("*" if route[0][0] in ":*" else route[0], []).append(route)
-    served = routes.keys() - {"api"}
+    served, dead = routes.keys() - {"api"}, count()
     for link in _links(index):
         path = (link.text or "").partition("#")[0].partition("?")[0]
         if not path.startswith("/") or path.startswith("//") or path in paths:
@@ -39,7 +42,8 @@ def links_lead_to_a_page(index: Index) -> Findings:
         if _is_computed(first) or _is_file(path.rpartition("/")[2]) or (first in _BUILT_IN and first not in served):
             continue
         if not any(_matches(route, parts) for key in (first, "*") for route in routes.get(key, ())):
-            near = [_filled(route, parts) for route in routes.get(first, ())]
+            # Only the first notices are shown, so only they need suggestions with the link's own segments.
+            near = [_filled(route, parts) for route in routes.get(first, ())] if next(dead) < MAX_FINDINGS else []
             yield from (Names.listed("page", near) if near else everywhere).check_name(path, link)
 
 
