@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import getopt
 import io
 import json
 import os
@@ -119,19 +118,33 @@ _COMMANDS = {
 }
 
 
+class _BadUsage(Exception):
+    """A command line that cannot be read."""
+
+
+def _split(words: list[str], short: str, long: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
+    """The options, and the other words. argparse would add a twentieth to the time that a client waits."""
+    import getopt
+
+    try:
+        return getopt.gnu_getopt(words, short, long)
+    except getopt.GetoptError as error:
+        raise _BadUsage(error) from None
+
+
 def _parse(verb: str, words: list[str]) -> SimpleNamespace:
-    """Raises `getopt.GetoptError`. argparse would add a twentieth to the time that a client waits for its answer."""
     shown = {name: _ARGUMENTS[name][0] for name in (*_COMMANDS[verb][1].split(), *_EVERY_COMMAND)}
     long = [name + "=" * (" " in usage) for name, usage in shown.items() if usage.startswith("--")]
     positional = [name for name, usage in shown.items() if usage.isupper()]
-    given, rest = getopt.gnu_getopt(words, "".join(each[1] for each, name in _SHORT.items() if name[2:] in shown), long)
+    short = "".join(each[1] for each, name in _SHORT.items() if name[2:] in shown)
+    given, rest = _split(words, short, long) if words else ([], [])
     if len(rest) > len(positional):
-        raise getopt.GetoptError(f"unexpected argument {rest[-1]}")
+        raise _BadUsage(f"unexpected argument {rest[-1]}")
     values: dict[str, object] = dict.fromkeys(_ARGUMENTS) | dict(zip(positional, rest, strict=False))
     for option, value in given:
         name = _SHORT.get(option, option)[2:]
         if name == "port" and not (value.isascii() and value.isdigit()):
-            raise getopt.GetoptError("--port takes a number")
+            raise _BadUsage("--port takes a number")
         values[name] = int(value) if name == "port" else value if " " in shown[name] else True
     return SimpleNamespace(**{name.replace("-", "_"): value for name, value in values.items()})
 
@@ -156,7 +169,7 @@ def _run(words: list[str]) -> int:
     elif words and (asked := _SHORT.get(words[0], words[0]).lstrip("-")) in ("help", "version"):
         options = SimpleNamespace(help=asked == "help", version=asked == "version")
     else:
-        raise getopt.GetoptError(f"the first word must be a command: {', '.join(_COMMANDS)}")
+        raise _BadUsage(f"the first word must be a command: {', '.join(_COMMANDS)}")
     if verb is None or options.help or options.version:
         print(_help(verb) if options.help else f"sovrium {__version__}")
         return 0
@@ -192,7 +205,7 @@ def main() -> int:
     try:
         code = _run(sys.argv[1:])
         sys.stdout.flush()
-    except getopt.GetoptError as error:
+    except _BadUsage as error:
         _log(f"sovrium: {error}. See --help.")
         return 2
     except SovriumError as error:

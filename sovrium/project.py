@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import unicodedata
 from functools import cache
 
 from mcpcore.enforcement import Denied, fold, normalize
@@ -122,4 +121,6 @@ def _prohibition() -> Prohibition:
 
 
 def _composed(text: str) -> str:
+    import unicodedata
+
     return unicodedata.normalize("NFC", text)

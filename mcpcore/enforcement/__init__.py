@@ -15,18 +15,13 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        """A program that only confines paths loads none of the rest."""
-        for module, names in _LATER.items():
-            if name in names:
-                return globals().setdefault(name, getattr(__import__(f"{__name__}.{module}", fromlist=names), name))
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        """Loads the rest on first use, so that a program that only confines paths starts sooner."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from mcpcore.enforcement import globs, grant, permit
 
+        return globals().setdefault(name, (vars(globs) | vars(grant) | vars(permit))[name])
 
-_LATER = {
-    "globs": ("MAX_GLOBS", "InvalidGlob", "Prohibition", "Scope", "split_glob"),
-    "grant": ("Grant",),
-    "permit": ("Access", "Permit", "admit"),
-}
 
 __all__ = [
     "MAX_GLOBS",

@@ -7,9 +7,12 @@ from __future__ import annotations
 
 import os
 import re
-import unicodedata
 
 from mcpcore.enforcement.denial import Denied
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
 
 MAX_PATH_LENGTH = 4096
 
@@ -54,7 +57,13 @@ def relative_readings(globs: tuple[str, ...], *roots: str | os.PathLike[str]) ->
 
 def compose(text: str) -> str:
     """The NFC form, in which scopes are compared."""
-    return unicodedata.normalize("NFC", text)
+    return text if text.isascii() else _in_form("NFC", text)
+
+
+def _in_form(form: Literal["NFC", "NFD"], text: str) -> str:
+    import unicodedata
+
+    return unicodedata.normalize(form, text)
 
 
 def fold_case(text: str) -> str:
@@ -62,7 +71,7 @@ def fold_case(text: str) -> str:
     if text.isascii():
         return text.lower()
     # NTFS compares in upper case, macOS by case folding.
-    return compose(unicodedata.normalize("NFD", text.translate(_IGNORABLE)).casefold().upper().casefold())
+    return compose(_in_form("NFD", text.translate(_IGNORABLE)).casefold().upper().casefold())
 
 
 def fold_name(name: str) -> str:

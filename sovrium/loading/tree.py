@@ -155,7 +155,7 @@ def _includes(value: Any, path: Path) -> Iterator[tuple[Path, str]]:
         yield path, value["$ref"]
     else:
         for step, member in members(value):
-            if isinstance(member, dict | list):
+            if type(member) is dict or type(member) is list:
                 yield from _includes(member, (*path, step))
 
 

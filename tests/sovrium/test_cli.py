@@ -138,6 +138,13 @@ def test_a_release_that_is_not_known_stops_the_command():
     )
 
 
+def test_validating_ordinary_names_loads_no_globs_and_no_unicode_tables(tmp_path):
+    fill(tmp_path, {"app.yaml": "name: a\nenv: {$ref: config/env.yaml}", "config/env.yaml": "[]"})
+    modules = re.findall(r"^import '(\S+)'", sovrium("validate", tmp_path, PYTHONVERBOSE="1").stderr, re.MULTILINE)
+    assert "mcpcore.enforcement.paths" in modules
+    assert {"mcpcore.enforcement.globs", "mcpcore.enforcement.permit", "unicodedata"}.isdisjoint(modules)
+
+
 def test_validating_loads_only_the_sections_that_the_config_uses_and_no_description(tmp_path):
     fill(tmp_path, {"app.yaml": "name: a\ntables: [{name: notes, fields: [{id: 1, name: body, type: url}]}]"})
     log = sovrium("validate", tmp_path, PYTHONVERBOSE="1").stderr
