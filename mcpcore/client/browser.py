@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event
 from urllib.parse import parse_qs, urlsplit
 
+from ..http.origins import is_loopback
 from .errors import AuthorizationError
-from .fetch import is_loopback
 from .runtime import start_thread
 
 SIGN_IN_SECONDS = 300

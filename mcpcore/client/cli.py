@@ -121,9 +121,8 @@ def _table(pairs: list[str], separator: str, rule: str) -> dict[str, str]:
 
 def _options(given: argparse.Namespace) -> Options:
     headers = {name: value.strip() for name, value in _table(given.header, ":", "a header is NAME: VALUE").items()}
-    options: Options = {"timeout": given.timeout, "version": given.protocol}
-    if given.token or headers:
-        options |= {"token": given.token, "headers": headers}
+    options: Options = {"timeout": given.timeout, "version": given.protocol, "token": given.token}
+    options["headers"] = headers or None
     if given.oauth or given.oauth_store:
         from .oauth import OAuth
 

@@ -54,8 +54,8 @@ class Message:
     progress: tuple[object, Progress] | None = None  # its token, and the function to tell
     on_end: Callable[[], None] | None = None  # set for a listen, which outlasts the call that opened it
 
-    def __init__(self, version: str | None, text: str, method: str = "", params: Json | None = None) -> None:
-        self.version, self.text, self.method, self.params = version, text, method, params
+    def __init__(self, text: str, method: str = "", params: Json | None = None) -> None:
+        self.text, self.method, self.params = text, method, params
 
 
 class Transport:
@@ -143,7 +143,7 @@ class Connection(Peer, Outlet):
 
             return self.prepare(method, as_plain_json(params), progress)
         text = f'{{"jsonrpc":"2.0","id":{request_id},"method":{encode(method)},"params":{encoded}}}'
-        request = Message(self.version, text, method, params)
+        request = Message(text, method, params)
         request.id, request.inbox = request_id, self.runtime.inbox()
         if progress:
             request.progress = meta.get("progressToken"), progress
@@ -178,7 +178,7 @@ class Connection(Peer, Outlet):
             raise
 
     def notify(self, method: str, params: Any) -> None:
-        self.transport.send(Message(self.version, message(method=method, params=params), method, params))
+        self.transport.send(Message(message(method=method, params=params), method, params))
 
     def abandon(self, request: Message) -> None:
         """Cancels a request, if it is still unanswered."""
@@ -277,7 +277,7 @@ class Connection(Peer, Outlet):
 
     def finish(self, encoded: str | None, error: RpcError | None = None) -> None:
         if encoded:
-            self.transport.send(Message(self.version, encoded))
+            self.transport.send(Message(encoded))
 
     def notice(self, method: str, params: Any) -> None:
         match method, params:

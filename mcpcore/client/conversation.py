@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
+from threading import Lock
 
 from jsonrpc_stdio import METHOD_NOT_FOUND, RpcError
 
@@ -64,8 +65,7 @@ class Conversation:
     async def _open(self, runtime: Runtime) -> None:
         self._tools: ListedTools | None = None
         self._subscribed: dict[str | None, Message | None] = {}  # each URI's listen; `None` stands for the lists
-        self._session = 0  # counts the handshakes of a legacy connection
-        self._renewals = [0]  # holds the session's number until some caller takes on its renewal
+        self._repairs, self._repairing = 0, Lock()
         self._connection = Connection(self._new_transport(), runtime, self._options)
         await self._connection.transport.open(self._connection)
 
@@ -86,10 +86,10 @@ class Conversation:
 
     async def _find_era(self, deadline: Deadline) -> None:
         is_http = self._connection.transport.is_http
-        probe = deadline if is_http else self._connection.deadline(min(PROBE_SECONDS, deadline.seconds / 2))
+        patience = min(PROBE_SECONDS, deadline.seconds / 2)
         offered: list[Any] = list(LEGACY)
         try:
-            return await self._greet(MODERN.version, probe)
+            return await self._greet(MODERN.version, deadline if is_http else self._connection.deadline(patience))
         except RpcError as error:
             if error.code in (HEADER_MISMATCH, MISSING_CAPABILITY):
                 raise
@@ -112,7 +112,7 @@ class Conversation:
             return await self._greet(common[-1], deadline)
         except RpcError as refusal:
             with suppress(RpcError, ClientError):  # a modern server may have been slow to start
-                return await self._greet(MODERN.version, deadline)
+                return await self._greet(MODERN.version, self._connection.deadline(patience))
             raise refusal from None
 
     async def _greet(self, version: str, deadline: Deadline) -> None:
@@ -134,20 +134,6 @@ class Conversation:
             await connection.ask("logging/setLevel", {"level": level}, deadline)
         for uri in list(self._subscribed):
             await connection.ask("resources/subscribe", {"uri": uri}, deadline)
-
-    async def _renew_session(self, session: int, deadline: Deadline) -> None:
-        """Of the callers who find that a session has expired, one starts the next, and the others wait for it."""
-        try:
-            self._renewals.remove(session)
-        except ValueError:
-            while self._session == session:
-                await self._connection.sleep(0.01, deadline, "a new session")
-            return
-        try:
-            await self._greet(str(self.version), deadline)
-        finally:
-            self._renewals.append(session + 1)
-            self._session = session + 1
 
     # Requests.
 
@@ -236,10 +222,11 @@ class Conversation:
 
     async def _send(self, method: str, params: Json, deadline: Deadline, progress: Progress | None = None) -> Json:
         """Sends a request, and repeats it once if the server refused it for a reason that the client can mend."""
-        connection, session = self._connection, self._session
+        connection = self._connection
         has_headers = method == "tools/call" and connection.modern and connection.transport.is_http
-        if has_headers and not self._tools:
-            await self._list_tools(deadline, (RpcError, HTTPError))  # a caller may be allowed to call and not to list
+        if has_headers and not self._tools:  # a caller may be allowed to call and not to list
+            await self._repair(0, partial(self._list_tools, tolerated=(RpcError, HTTPError)), deadline)
+        repairs = self._repairs
 
         async def attempt() -> Json:
             request = connection.prepare(method, params, progress)
@@ -250,12 +237,23 @@ class Conversation:
         try:
             return await attempt()
         except SessionExpired:
-            await self._renew_session(session, deadline)
+            await self._repair(repairs, partial(self._greet, str(self.version)), deadline)
         except RpcError as error:
             if not (has_headers and error.code == HEADER_MISMATCH):
                 raise
-            await self._list_tools(deadline)
+            await self._repair(repairs, self._list_tools, deadline)
         return await attempt()
+
+    async def _repair(self, seen: int, work: Callable[[Deadline], Awaitable[object]], deadline: Deadline) -> None:
+        """Of the callers who meet the same trouble after `seen` repairs, one does the work and the others wait."""
+        while not self._repairing.acquire(False):
+            await self._connection.sleep(0.01, deadline, "another request")
+        try:
+            if self._repairs == seen:
+                await work(deadline)
+                self._repairs += 1
+        finally:
+            self._repairing.release()
 
     async def _follow_task(self, task: Json, deadline: Deadline) -> Json:
         connection, reference = self._connection, {"taskId": field(task, "taskId", str)}

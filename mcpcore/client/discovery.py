@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+import socket
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
 from jsonrpc_stdio import RpcError, decode
 
+from ..http.origins import is_loopback
 from .errors import AuthorizationError, HTTPError
-from .fetch import Fetch, Pool, is_loopback, origin_of, read_body
+from .fetch import Fetch, Pool, origin_of, read_body
 from .untrusted import excerpt
 
 if TYPE_CHECKING:
@@ -109,9 +111,16 @@ def _checked(url: object, server: str) -> str:
     with suppress(ValueError):
         if isinstance(url, str) and url.isprintable():
             scheme, host, _ = origin_of(url)
-            if is_loopback(origin_of(server)[1]) if is_loopback(host) else scheme == "https":
+            if is_loopback(origin_of(server)[1]) if _is_this_machine(host) else scheme == "https":
                 return url
     raise AuthorizationError(f"OAuth needs an https URL, or loopback for a server on loopback, not {excerpt(url)}.")
+
+
+def _is_this_machine(host: str) -> bool:
+    """Knows the other spellings of loopback too, such as "127.1", "0" and "app.localhost."."""
+    with suppress(OSError):
+        host = socket.inet_ntoa(socket.inet_aton(host))
+    return is_loopback(host) or host in ("0.0.0.0", "::") or f".{host.rstrip('.')}".endswith(".localhost")
 
 
 def _covers(resource: str, server: str) -> bool:

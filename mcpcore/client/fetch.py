@@ -10,7 +10,6 @@ from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
-from ipaddress import ip_address
 from threading import Event, Lock, Timer
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
@@ -33,13 +32,6 @@ def origin_of(url: str) -> Origin:
     if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
         raise ValueError("a URL starts with http:// or https:// and has no user name, and a command is a list")
     return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def basic_authorization(user: str, password: str) -> str:
@@ -86,14 +78,15 @@ class Pool:
         if scheme == "https":
             from urllib.request import getproxies, proxy_bypass
 
+            from ..http.origins import is_loopback
+
             context = self._ssl_context = self._ssl_context or ssl.create_default_context()
-            connection = HTTPSConnection(host, port, timeout=CONNECT_SECONDS, context=context)
-            if (address := getproxies().get("https")) and not (is_loopback(host) or proxy_bypass(host)):
-                proxy = urlsplit(address if "://" in address else f"//{address}")
+            address = None if is_loopback(host) or proxy_bypass(host) else getproxies().get("https")
+            proxy = urlsplit(address if "://" in address else f"//{address}") if address else None
+            first_hop = (proxy.hostname or "", proxy.port or 80) if proxy else (host, port)
+            connection = HTTPSConnection(*first_hop, timeout=CONNECT_SECONDS, context=context)
+            if proxy:
                 login = basic_authorization(unquote(proxy.username or ""), unquote(proxy.password or ""))
-                connection = HTTPSConnection(
-                    proxy.hostname or "", proxy.port or 80, timeout=CONNECT_SECONDS, context=context
-                )
                 connection.set_tunnel(host, port, {"Proxy-Authorization": login} if proxy.username else None)
         connection.connect()
         return connection
@@ -165,7 +158,7 @@ class Fetch:
         if self._held and self._response:
             with suppress(OSError, HTTPException):
                 self._held[2].settimeout(1)
-                self._response.read(1024)
+                self._response.read1(1024)
                 return
         self.abort()
 
@@ -189,7 +182,8 @@ class Fetch:
     def _release(self, reuse: bool) -> None:
         with self._lock:
             held, response, self._held, self._response = self._held, self._response, None, None
-            reuse = reuse and not self.aborted.is_set() and response is not None and response.isclosed()
+            is_read = response is not None and (response.isclosed() or response.length == 0)
+            reuse = reuse and is_read and not self.aborted.is_set()
         if response:
             response.close()
         if held and reuse:
@@ -200,7 +194,7 @@ class Fetch:
 
 def read_body(response: HTTPResponse) -> bytes:
     body = bytearray()
-    while part := response.read(2**16):
+    while part := response.read1(2**16):  # `read` takes a chunk of negative size to its end, however far that is
         body += part
         check_size(len(body), "a body")
     if response.length:

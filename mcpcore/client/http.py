@@ -19,7 +19,6 @@ from jsonrpc_stdio import to_bytes
 
 from .. import __version__
 from ..protocol.headers import LEGAL_VALUE, NAME_PARAMS, TOKEN, encode_header
-from ..protocol.revisions import LEGACY
 from .connection import Connection, Message, Transport
 from .errors import AuthorizationError, ClientError, ConnectionLost, HTTPError, ProtocolError, SessionExpired
 from .fetch import EventStream, Fetch, Pool, origin_of, read_body
@@ -62,7 +61,6 @@ class HttpTransport(Transport):
         self._pool = Pool(ssl_context)
         self._fetches: dict[Message, Fetch] = {}
         self._session: str | None = None
-        self._version: str | None = None  # of the session
         self._standing: Fetch | None = None
         self._endpoint: str | None = None  # where to post under HTTP+SSE
 
@@ -71,8 +69,6 @@ class HttpTransport(Transport):
         self._outbox = Outbox(connection.fail)
 
     def send(self, message: Message) -> None:
-        if message.method == "notifications/initialized":
-            self._version = message.version
         if message.id is None:
             self._outbox.put(partial(self._post_unanswered, message), len(message.text))
         else:
@@ -102,7 +98,7 @@ class HttpTransport(Transport):
 
     def _end_session(self) -> None:
         with suppress(ClientError), Fetch(self._pool) as fetch:
-            self._request(fetch, "DELETE", self._url, self._session_headers(self._version))
+            self._request(fetch, "DELETE", self._url, self._session_headers())
 
     def _post_unanswered(self, message: Message) -> None:
         # If this fails, the next request will tell its caller why.
@@ -136,6 +132,7 @@ class HttpTransport(Transport):
                 with suppress(ProtocolError):
                     connection.deliver(body, request)
             said = f": {excerpt(body)}" if body.strip() else ""
+            said += ". It wants a token" * (response.status == 401 and "authorization" not in self._headers)
             raise HTTPError(response.status, f"The server answered {request.method} with HTTP {response.status}{said}.")
         if self._endpoint:
             return fetch.drain()
@@ -150,17 +147,13 @@ class HttpTransport(Transport):
     def _read_answer_stream(self, request: Message, fetch: Fetch, response: HTTPResponse) -> None:
         stream = EventStream()
         while _is_stream(response):
-            for kind, data in stream.read(response):
-                if kind == "message":
-                    self._connection.deliver(data, request)
-                if request.id not in self._connection.pending:
-                    break
+            self._deliver_all(stream.read(response), request)
             if request.id not in self._connection.pending:
                 return fetch.drain()
             # Only a legacy stream can be resumed.
-            if request.version not in LEGACY or not stream.last_id or fetch.aborted.wait(stream.retry_seconds):
+            if self._connection.modern or not stream.last_id or fetch.aborted.wait(stream.retry_seconds):
                 break
-            response = self._get(fetch, stream, request.version)
+            response = self._get(fetch, stream)
         raise ConnectionLost(f"The server ended its stream before it answered {request.method}.")
 
     def _read_standing_stream(self, fetch: Fetch, opened: Event) -> None:
@@ -169,7 +162,7 @@ class HttpTransport(Transport):
         while True:
             try:
                 with fetch:
-                    response = self._get(fetch, stream, self._version)
+                    response = self._get(fetch, stream)
                     opened.set()
                     if not _is_stream(response) and response.status < 500:  # it has none, or the session has ended
                         return
@@ -206,30 +199,30 @@ class HttpTransport(Transport):
         decided.wait()
         return self._endpoint is not None
 
-    def _deliver_all(self, events: Iterator[tuple[str, bytes]]) -> None:
+    def _deliver_all(self, events: Iterator[tuple[str, bytes]], request: Message | None = None) -> None:
         for kind, data in events:
             if kind == "message":
-                self._connection.deliver(data)
+                self._connection.deliver(data, request)
+            if request and request.id not in self._connection.pending:
+                return
 
     def _post(self, fetch: Fetch, message: Message) -> HTTPResponse:
         headers = {"content-type": "application/json", "accept": f"application/json, {EVENTS}"}
         if message.method != "initialize":
-            headers |= self._session_headers(message.version)
-        if message.version not in LEGACY:
+            headers |= self._session_headers()
+        if self._connection.modern:
             name = (message.params or {}).get(NAME_PARAMS.get(message.method, ""))
             named = {"mcp-method": message.method, "mcp-name": name, **message.headers}
             headers |= {name: encode_header(it) for name, it in named.items() if it is not None}
         url = self._endpoint or self._url
         return self._request(fetch, "POST", url, headers, to_bytes(message.text), sign_in=message.id is not None)
 
-    def _get(self, fetch: Fetch, stream: EventStream, version: str | None) -> HTTPResponse:
-        headers = {"accept": EVENTS, **self._session_headers(version)}
-        if stream.last_id:
-            headers["last-event-id"] = stream.last_id
-        return self._request(fetch, "GET", self._url, headers)
+    def _get(self, fetch: Fetch, stream: EventStream) -> HTTPResponse:
+        return self._request(fetch, "GET", self._url, {"accept": EVENTS, **self._session_headers(stream.last_id)})
 
-    def _session_headers(self, version: str | None) -> dict[str, str]:
-        headers = {"mcp-session-id": self._session, "mcp-protocol-version": version}
+    def _session_headers(self, last_event: str = "") -> dict[str, str]:
+        version = self._connection.version
+        headers = {"mcp-session-id": self._session, "mcp-protocol-version": version, "last-event-id": last_event}
         return {name: value for name, value in headers.items() if value}
 
     def _request(

@@ -21,13 +21,17 @@ from .errors import AuthorizationError
 from .fetch import Pool, basic_authorization
 from .runtime import Clock
 from .token_file import TokenFile
-from .untrusted import excerpt
+from .untrusted import excerpt, field
 
 if TYPE_CHECKING:
     from .untrusted import Json
 
 EXPIRY_MARGIN_SECONDS = 30
 _AUTH_METHODS = ("none", "client_secret_basic", "client_secret_post")
+# What a stored entry and its client hold.
+_ENTRY_TYPES: dict[str, Any] = {"scopes": list, "expires_at": int | float} | dict.fromkeys(
+    ("issuer", "resource", "token_endpoint", "access_token", "client_id", "auth_method"), str
+)
 
 
 class OAuth:
@@ -105,10 +109,14 @@ class OAuth:
             self._request_token(server, entry | {"token_endpoint": found.endpoint("token")}, grant, pool)
 
     def _load(self, server: str) -> Json:
+        """Reads the server's entry afresh. One that is damaged, or for another client or issuer, counts as none."""
         entry = self._store.get(server) or {}
-        # What was stored for another client or issuer is not this caller's to use.
-        client_id, issuer = entry.get("client", {}).get("client_id"), entry.get("issuer")
-        fits = self._client_id in (None, client_id) and self._issuer in (None, issuer)
+        client = field(entry, "client", dict)
+        registered_itself = "redirect_uri" in client and not self._client_id
+        is_ours = registered_itself or client.get("client_id") == (self._client_id or self._metadata_url)
+        values = {"expires_at": 0, **client, **entry}
+        is_whole = all(isinstance(values.get(key), kind) for key, kind in _ENTRY_TYPES.items())
+        fits = is_ours and is_whole and self._issuer in (None, entry["issuer"])
         entry = self._entries[server] = entry if fits else {}
         return entry
 
@@ -209,9 +217,8 @@ class OAuth:
             if "invalid_client" in str(error):  # the registration is gone, so the next attempt makes a new one
                 self._store[server] = self._entries[server] = {}
             raise
-        if str(answer.get("token_type", "bearer")).lower() != "bearer" or not re.fullmatch(
-            r"[!-~]+", answer["access_token"]
-        ):
+        is_bearer = str(answer.get("token_type", "bearer")).lower() == "bearer"
+        if not (is_bearer and re.fullmatch(r"[!-~]+", answer["access_token"])):
             raise AuthorizationError("The authorization server gave a token that is no bearer token.")
         entry = {key: value for key, value in entry.items() if key != "expires_at"}
         entry |= {key: answer[key] for key in ("access_token", "refresh_token") if answer.get(key)}
@@ -254,16 +261,17 @@ def _code_from(redirect: str, state: str, found: Discovery) -> str:
     if ("iss" in answer or promised) and answer.get("iss") != found.issuer:
         raise AuthorizationError(f"The redirect names the issuer {excerpt(answer.get('iss'))}, not {found.issuer}.")
     if "code" not in answer:
-        raise AuthorizationError(f"The sign-in was refused: {_reason(answer)}.")
+        raise AuthorizationError(f"The sign-in was refused{_reason(answer)}.")
     return answer["code"]
 
 
 def _post(url: str, body: Json | str, headers: dict[str, str], pool: Pool, wanted: str) -> Json:
     status, answer = fetch_json(pool, url, headers, body if isinstance(body, str) else encode(body))
     if status >= 300 or not isinstance(answer.get(wanted), str):
-        raise AuthorizationError(f"{url} gave no {wanted}, but HTTP {status}: {_reason(answer)}.")
+        raise AuthorizationError(f"{url} gave no {wanted}, but HTTP {status}{_reason(answer)}.")
     return answer
 
 
 def _reason(answer: dict[str, Any]) -> str:
-    return excerpt(": ".join(str(answer[key]) for key in ("error", "error_description") if key in answer))
+    said = ": ".join(str(answer[key]) for key in ("error", "error_description") if key in answer)
+    return f": {excerpt(said)}" if said else ""

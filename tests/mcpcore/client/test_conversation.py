@@ -220,3 +220,26 @@ def test_the_test_client_can_raise_a_tools_exception():
         testing.Client(with_lifespan([]), raise_exceptions=True).call("crash")
     assert caught.traceback[-1].name == "<lambda>"
     assert testing.Client(shop.build(), raise_exceptions=True).call("refuse")["isError"]
+
+
+def test_one_calls_open_question_does_not_stop_the_time_out_of_another():
+    async def main():
+        asked = asyncio.Event()
+
+        async def never(_):
+            asked.set()
+            await asyncio.Event().wait()
+
+        async with AsyncClient(shop.build(), **ANSWERS | {"elicit": never}) as client:
+            asking = asyncio.create_task(client.call("order"))
+            await asked.wait()
+            with pytest.raises(Timeout):
+                await client.call_tool("wait", timeout=0.05)
+            asking.cancel()
+
+    asyncio.run(asyncio.wait_for(main(), 30))
+
+
+def test_an_async_client_that_is_not_connected_says_so():
+    with pytest.raises(RuntimeError, match="must be connected first"):
+        asyncio.run(AsyncClient(SHOP).call("add"))

@@ -1,6 +1,7 @@
 """The client over HTTP: tokens, redirects, sessions, streams, and answers without end."""
 
 import datetime
+import enum
 import ipaddress
 import ssl
 import time
@@ -204,3 +205,40 @@ def test_tls_is_verified(tmp_path):
         assert server.requests == []
         with Client(server.url, ssl_context=trusting) as client:
             assert client.call("any") == {"content": []}
+
+
+def test_a_chunk_of_negative_size_is_no_way_around_the_limit():
+    def answer(request):
+        request.start(content_type="application/json", transfer_encoding="chunked")
+        request.wfile.write(b"-1\r\n")
+        for _ in range(40):
+            request.wfile.write(b" " * 2**20)
+
+    with (
+        http_server(on_call(answer)) as server,
+        Client(server.url) as client,
+        pytest.raises((ProtocolError, ConnectionLost)) as caught,
+    ):
+        client.call("any")
+    assert f"{40 * 2**20} bytes read" not in str(caught.value)
+
+
+def test_the_first_calls_of_many_threads_list_the_tools_once():
+    def answer(request):
+        time.sleep(0.1 * (request.method == "tools/list"))
+        request.serve_modern()
+
+    with http_server(answer) as server, Client(server.url) as client, ThreadPoolExecutor(4) as pool:
+        list(pool.map(client.call, "abcd"))
+    assert [request.method for request in server.requests].count("tools/list") == 1
+
+
+def test_a_member_of_an_enum_is_the_same_in_a_header_and_in_the_body():
+    region = enum.Enum("Region", {"NORTH": "north"}, type=str).NORTH
+    with shop.build().listen(0) as listener, Client(listener.url) as client:
+        assert text(client.call("weekday", day="2027-01-04", region=region)) == "Mondaynorth"
+
+
+def test_a_server_that_wants_a_token_is_said_to():
+    with shop.build().listen(0, authenticate={}.get) as listener, pytest.raises(HTTPError, match="It wants a token"):
+        Client(listener.url)

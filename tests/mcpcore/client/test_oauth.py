@@ -187,7 +187,9 @@ def test_an_authorization_server_without_pkce_is_refused(world):
 
 
 @pytest.mark.parametrize(
-    "url", ["http://login.example/a", "https://localhost/a", "file:///a", "javascript:alert(1)", None]
+    "url",
+    ["http://login.example/a", "https://localhost/a", "file:///a", "javascript:alert(1)", None]
+    + [f"https://{host}/a" for host in ("127.1", "2130706433", "0.0.0.0", "app.localhost.", "[::ffff:127.0.0.1]")],
 )
 def test_a_remote_server_may_name_only_remote_https_endpoints(url):
     found = Discovery("https://mcp.example", "", [], "", {"authorization_endpoint": url})
@@ -198,3 +200,20 @@ def test_a_remote_server_may_name_only_remote_https_endpoints(url):
 def test_only_the_bearer_challenge_is_read():
     header = r'Basic realm="a, scope=b", Bearer error=invalid_token, scope="x \"y\"", DPoP scope="z"'
     assert parse_challenge(header) == {"error": "invalid_token", "scope": 'x "y"'}
+
+
+@pytest.mark.parametrize(
+    "damage", [{"client": 3}, {"client": {"redirect_uri": ""}}, {"expires_at": "soon"}, {"scopes": 3}, {"issuer": None}]
+)
+def test_a_damaged_entry_leads_to_a_new_sign_in(world, damage):
+    Client(world.mcp.url, auth=OAuth(store=(store := {}))).close()
+    store[world.mcp.url] |= damage
+    Client(world.mcp.url, auth=OAuth(store=store)).close()
+    assert len(world.consents) == 2
+
+
+def test_a_user_does_not_act_with_a_programs_stored_token(world):
+    robot = ClientCredentials("robot", "s3cret", issuer=world.issuer.origin, store=(store := {}))
+    Client(world.mcp.url, auth=robot).close()
+    Client(world.mcp.url, auth=OAuth(store=store)).close()
+    assert world.grants == ["client_credentials", "authorization_code"]

@@ -5,6 +5,7 @@ import gc
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -72,6 +73,7 @@ def test_a_server_with_no_version_in_common_is_refused(script, told):
         ("send(id=request['id'], result=None)", ProtocolError, "is not an object"),
         ("reply(resultType='later')", ProtocolError, "unknown resultType 'later'"),
         ("reply(resultType='input_required', inputRequests={'a': 1})", ProtocolError, "does not answer"),
+        ("reply(resultType='input_required', inputRequests=dict.fromkeys(range(101)))", ProtocolError, "100 questions"),
         ("send(error={'code': -32700, 'message': 'Unreadable'})", RpcError, "Unreadable"),
     ],
 )
@@ -212,3 +214,43 @@ def test_a_client_on_stdio_loads_no_server_and_no_network_code():
     code = "import sys; from mcpcore.client import Client; Client(sys.argv[1:]).call('a'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code, *scripted()], capture_output=True, text=True, check=True)
     assert {"asyncio", "ssl", "http.client", "logging", "typing", "mcpcore.server"}.isdisjoint(loaded.stdout.split())
+
+
+def test_a_refused_handshake_is_reported_without_waiting_out_the_time_out(monkeypatch):
+    monkeypatch.setattr("mcpcore.client.conversation.PROBE_SECONDS", 0.2)
+    with pytest.raises(RpcError, match="No"):
+        Client(scripted(discover="pass", initialize="refuse(-32603)"), timeout=None)
+
+
+def test_a_stderr_function_that_raises_does_not_break_the_server(caplog):
+    command = scripted("print('Working', file=sys.stderr); time.sleep(0.05); print('Done', file=sys.stderr); reply()")
+    with Client(command, stderr=lambda _: 1 / 0) as client:
+        assert client.call("any") == {}
+    assert "ZeroDivisionError" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("body", "error", "told"),
+    [
+        ("sys.exit('Out of tea')", ConnectionLost, "(?s)exited with status 1.*Out of tea"),
+        ("os.close(1); time.sleep(600)", ConnectionLost, "closed its output"),
+        ("print('Listing tools', flush=True)", ProtocolError, "not JSON-RPC"),
+        ("while True: os.write(1, b'y' * 2**16)", ProtocolError, "a line of over 32 MiB"),
+    ],
+)
+def test_a_broken_server_gives_the_async_client_a_clear_error(body, error, told):
+    async def main():
+        async with AsyncClient(scripted(body)) as client:
+            await client.call("any")
+
+    with pytest.raises(error, match=told):
+        asyncio.run(main())
+
+
+def test_a_last_reply_survives_a_loop_that_was_blocked_while_the_server_exited():
+    async def main():
+        async with AsyncClient(scripted("reply(last=True); sys.exit()")) as client:
+            asyncio.get_running_loop().call_soon(time.sleep, 0.8)
+            return await client.call("any")
+
+    assert asyncio.run(main()) == {"last": True}
