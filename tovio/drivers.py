@@ -14,6 +14,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, BinaryIO, NoReturn
 
 from tovio.errors import TovioError, from_system
@@ -97,7 +98,7 @@ def main(command: str, *arguments: str) -> int:
     variables = {
         name: os.environ[name] for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE") if name in os.environ
     }
-    subject = arguments[-1] if arguments else command
+    subject = arguments[-1] if arguments else "commit" if command.startswith("check") else command
     try:
         discovery = Discovery(".", **variables)
         from tovio.git.repository import Repository  # git is looking meanwhile
@@ -127,6 +128,8 @@ def _check_unhooked() -> int:
 
 
 def _run(human: Human, command: str, *arguments: str) -> bool:
+    from tovio.gitfilter import hooks
+
     known = human.trust.policies.keys()
     try:
         _catch_up(human)
@@ -136,6 +139,9 @@ def _run(human: Human, command: str, *arguments: str) -> bool:
         return _check(human, command, *arguments)
     if learned := ", ".join(human.trust.policies.keys() - known):  # git has read its attributes already
         print(f"tovio: Took in the policy {learned}. If git fails to encode a file, try again.", file=sys.stderr)
+    if not human.trust.filtered:  # only `.gitattributes` has told of a policy
+        with suppress(TovioError):
+            hooks.back_up(human.repo)
     from tovio.gitfilter.filter import Filter
 
     files = Filter(human.repo, human.trust, human.keyring)

@@ -37,7 +37,7 @@ def commit_refusal(repo: Repository, trust: Trust, keyring: Keyring, *, is_early
     if paths := [path for path, new, policy in protected if not is_under(repo.read(new), policy)]:
         remedy = shlex.join(["git", "add", "--renormalize", "--", *(f":(top,literal){path}" for path in paths)])
         return f"Protected files are staged without their seal. Seal them, and go on:\n  {remedy}"
-    if protected:
+    if protected and not repo.resolve("MERGE_HEAD"):  # what a merge brings was stored before
         hooks.require(repo)
     declared = gitattributes.declared(repo)
     for path, new in stored:
@@ -89,7 +89,11 @@ def _escaping(repo: Repository, trust: Trust, keyring: Keyring, changes: list[St
             before, content = repo.read(old) if old else b"", repo.read(new)
             if is_sealed(content):  # `git mv` brought it, and its plaintext is in the work tree, waiting to be added
                 seen.add(content)
-            elif gone.is_in(content, before) or (content and not is_released and (new in seen or is_sealed(before))):
+            elif content and (
+                gone.is_in(content, before)
+                or (not old and os.path.basename(path) in gone.names)
+                or (not is_released and (new in seen or is_sealed(before)))
+            ):
                 found[path] = new
     # What a commit has in clear already, as one that is being merged may, was decided there.
     for commit in filter(None, map(repo.resolve, _COMMITTED)) if found else ():
@@ -99,22 +103,25 @@ def _escaping(repo: Repository, trust: Trust, keyring: Keyring, changes: list[St
 
 
 class _GoneFiles:
-    """The lines of each protected file that the commit deletes, or that is missing from the work tree."""
+    """The name and the lines of each protected file that the commit deletes, or that is missing from the work tree."""
 
     def __init__(self, repo: Repository, trust: Trust, keyring: Keyring, changes: list[Staged]) -> None:
-        oids = {old for path, old, new in changes if old and not new and trust.policy_for(path)}
+        oids = {path: old for path, old, new in changes if old and not new and trust.policy_for(path)}
         if missing := set(filter(trust.policy_for, repo.git.run("ls-files", "--deleted", "-z").split("\0")[:-1])):
-            oids |= {entry.oid for path, entry in repo.index().items() if path in missing and entry.kind == "file"}
+            oids |= {
+                path: entry.oid for path, entry in repo.index().items() if path in missing and entry.kind == "file"
+            }
         self._sizes: dict[str, int] = {}
         self._holders: dict[bytes, list[str]] = {}
-        for oid in oids:
+        self.names = set(map(os.path.basename, oids))
+        for oid in set(oids.values()):
             with suppress(TovioError):  # without its key, the work tree never had its plaintext
                 for line in (lines := _lines(bytes(keyring.open(repo.read(oid))))):
                     self._holders.setdefault(line, []).append(oid)
                 self._sizes[oid] = sum(map(len, lines))
 
     def __bool__(self) -> bool:
-        return bool(self._holders)
+        return bool(self.names)
 
     def is_in(self, content: bytes, before: bytes) -> bool:
         """Whether a file has gained half of one of them, which is also when git sees a rename."""

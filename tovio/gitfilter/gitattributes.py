@@ -22,6 +22,8 @@ from tovio.trust.branch import ATTRIBUTES_FILE
 _ATTRIBUTES = b"-text working-tree-encoding=UTF-32LE filter=tovio -diff -merge"
 _COMMENT = b"# tovio protects `%s`. If git fails to encode a file there, run `tovio init` and `tovio sync`.\n"
 _ENTRY = rb"(?m)^# tovio protects `(.*)`\. If git .*\n?(?:.* %s\r?$\n?)*" % _ATTRIBUTES
+_EXEMPTION = b"/%s !filter diff merge !working-tree-encoding" % ATTRIBUTES_FILE.encode()
+_RIVAL = rb"(?m)^[^#\n]*\s[-!]?(?:filter|working-tree-encoding)\b"
 
 
 def declared(repo: Repository) -> Prohibition:
@@ -74,17 +76,22 @@ def _in_work_tree(repo: Repository) -> bytes | None:
 
 
 def _edited(text: bytes, add: Collection[str], remove: Collection[str]) -> bytes:
-    """New lines go last, where they win, and end as the file's other lines do."""
+    """Our lines go last, where they win, if they are new or a later one may beat them. They end as the others do."""
     wanted = {glob: _entry(glob).replace(b"\n", b"\r\n" if b"\r\n" in text else b"\n") for glob in add}
-    missing = [glob for glob in wanted if wanted[glob] not in text]
+    missing = [glob for glob in wanted if not _is_in_force(wanted[glob], text)]
     text = re.sub(_ENTRY, lambda match: b"" if decode(match[1]) in (*missing, *remove) else match[0], text)
     if missing and text and not text.endswith(b"\n"):
         text += b"\r\n" if b"\r\n" in text else b"\n"
     return b"".join([text, *(wanted[glob] for glob in missing)])
 
 
+def _is_in_force(entry: bytes, text: bytes) -> bool:
+    _, found, rest = text.partition(entry)
+    return bool(found) and not re.search(_RIVAL, re.sub(_ENTRY, b"", rest).replace(_EXEMPTION, b""))
+
+
 def _entry(glob: str) -> bytes:
     lines = [line(glob, pattern, _ATTRIBUTES) for pattern in close_patterns(glob)]
     if Prohibition([glob]).matches(ATTRIBUTES_FILE):
-        lines.append(b"/%s !filter diff merge !working-tree-encoding\n" % ATTRIBUTES_FILE.encode())
+        lines.append(_EXEMPTION + b"\n")
     return _COMMENT % encode(glob) + b"".join(lines)

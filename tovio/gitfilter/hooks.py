@@ -48,11 +48,17 @@ def install(repo: Repository) -> Json:
         for name in *_COMMIT_HOOKS, _PUSH_HOOK:
             repo.git.run("config", "--local", f"hook.tovio-{name}.command", f'{_FIND} "$check" --configured {name}')
             repo.git.run("config", "--local", f"hook.tovio-{name}.event", name)
+    if attributes.is_filtering(repo):
+        back_up(repo)
+    return {"hook": text} if (text := advice(repo)) else {}
+
+
+def back_up(repo: Repository) -> None:
+    """Keeps commits checked if the hooks are displaced. An older git needs the monitor for that, and no other does."""
     if _are_configured(repo, _COMMIT_HOOKS[:1]):
         monitor.remove(repo)
-    elif attributes.is_filtering(repo):
+    else:
         monitor.install(repo)
-    return {"hook": text} if (text := advice(repo)) else {}
 
 
 def remove(repo: Repository) -> None:

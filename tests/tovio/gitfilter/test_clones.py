@@ -91,6 +91,16 @@ def test_the_lines_join_a_persons_own_attributes_and_leave_with_the_policy(proje
     assert "tovio" not in (file.read_text() if file.exists() else "")
 
 
+def test_init_puts_the_lines_back_behind_one_that_beats_them(vault):
+    file = vault.path / ".gitattributes"
+    vault.commit({".gitattributes": file.read_text() + "*.png binary\n"})
+    assert "note" not in vault.tovio("init")
+    vault.commit({".gitattributes": file.read_text() + "*.env filter=lfs\n"}), vault.tovio("init")
+    vault.git("commit", "-qm", "Put them last")
+    assert vault.clone("bob").git("check-attr", "filter", "secrets/db.env").endswith("tovio")
+    assert "note" not in vault.tovio("init")
+
+
 def test_the_lines_take_in_no_ordinary_neighbour(project):
     project.tovio("policy", "add", "keys", "--path", "/key?.pem", "año/**"), project.git("commit", "-qm", "Protect")
     bob = project.clone("bob")

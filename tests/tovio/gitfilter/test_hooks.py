@@ -57,6 +57,19 @@ def test_ordinary_work_goes_on_after_the_hooks_were_displaced(vault):
     vault.tovio("unseal", "commit"), vault.git("commit", "-qam", "On purpose")
 
 
+def test_a_teammates_sealed_change_is_merged_after_the_hooks_were_displaced(vault):
+    vault.git("switch", "-qc", "side"), vault.commit({"secrets/db.env": "theirs\n"}), vault.git("switch", "-q", "main")
+    succeeds(vault, "git config core.hooksPath .husky/_ && git merge --no-commit --no-ff side && git commit -m m")
+
+
+def test_a_commit_is_checked_after_displacement_under_a_first_policy_that_was_only_pulled(project):
+    bob = project.clone("bob", source=project.publish(), home=project.home)
+    bob.tovio("init"), bob.git("config", "core.hooksPath", ".husky/_")
+    project.tovio("policy", "add", "secrets", "--path", "secrets/**")
+    project.commit({"secrets/db.env": SECRET}), project.git("push", "-q"), bob.git("pull", "-q", "origin", "main")
+    assert "tovio sync" in refused(bob, "echo more >>README.md && git mv README.md secrets && git commit -m m")
+
+
 @pytest.mark.parametrize("theirs", [None, "false"])
 def test_the_monitor_is_set_only_where_it_is_needed_and_free(project, theirs):
     def monitor():
@@ -127,6 +140,7 @@ def test_the_one_line_makes_huskys_hooks_live(vault):
         "mkdir config && cp secrets/db.env config && git add config",
         "mv secrets config && echo more >>config/db.env && git add -A",
         "mv secrets config && echo more >>config/db.env && git add config",
+        "mv secrets config && echo wholly new >config/db.env && git add -A",
         "mv secrets config && git commit -qam Delete && git add -A",
         "mv secrets config && rm -r .git/tovio/seen && git add -A",
         "git mv secrets config && git commit -qm Move && echo changed >config/db.env && git add -A",
