@@ -122,8 +122,12 @@ def _check_unhooked() -> int:
     """Git runs this as its monitor, for any command, and takes no notice of the result."""
     from tovio.gitfilter import caller
 
-    if caller.is_committing() and main("check-unhooked"):
-        caller.stop()
+    status = int(caller.is_committing())
+    try:
+        status = status and main("check-unhooked")
+    finally:  # a check that crashes must refuse, as a hook's does
+        if status:
+            caller.stop()
     return 0
 
 
