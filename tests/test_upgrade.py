@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -13,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import ROOT
+from tests.test_installing import PACKAGES
 
 RELEASE = "3ce551b"
 pytestmark = [pytest.mark.installs, pytest.mark.slow]
@@ -186,3 +188,32 @@ def test_a_sovrium_project_opens_whole(installation, released, tmp_path):
     write(original.replace("name: phone,", "name: mobile,"))
     user.run("sovrium migrate")
     assert sql("select name, mobile from contacts") == [("Ann", "0123")]
+
+
+def test_the_first_releases_library_examples_run_with_one_upgrade_step(released, tmp_path):
+    """Its own tests run them, with its packages left out so that they import today's."""
+    old = tmp_path / "old"
+    shutil.copytree(released, old, ignore=lambda folder, _: PACKAGES if folder == str(released) else [])
+    page = old / "docs/library.md"
+    page.write_text(page.read_text().replace("(destructive=True)", "(destructive=True, replay=True)"))
+    tests = [
+        "tests/test_docs.py::test_every_example_runs",
+        "tests/mcpcore/enforcement/test_guarded_server.py::test_the_examples_in_the_docs",
+    ]
+    done = subprocess.run([sys.executable, "-m", "pytest", "-q", *tests], cwd=old, capture_output=True, text=True)
+    assert "5 passed" in done.stdout, done.stdout
+
+
+@pytest.mark.parametrize("page", ["tovio.md", "tovio-protected.md"])
+def test_the_first_releases_tovio_walk_throughs_still_work(released, tmp_path, page):
+    ada = User(Path(sys.prefix), tmp_path / "ada")
+    ada.run("""
+        git init -q --bare -b main ../remote.git && git init -q -b main && git remote add origin ../remote.git
+        echo '# Shop' > README.md && git add -A && git commit -m Begin && git push -u origin main
+    """)
+    printed = "" if page == "tovio.md" else ada.run("tovio init")
+    for block in re.findall(r"^```sh\n(.*?)^```", (released / "docs" / page).read_text(), re.DOTALL | re.MULTILINE):
+        for blank, pattern in {"cap_...": r"cap_\w{32}", "tovio-human-v1:...": r"tovio-human-v1:\S+"}.items():
+            block = block.replace(blank, re.findall(pattern, printed)[-1]) if blank in block else block
+        printed += ada.run(block)
+    assert ("docs: Add a guide" if page == "tovio.md" else "tovio-sealed-") in printed
