@@ -10,6 +10,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 
 from tovio.checks.check import Check
 from tovio.git.repository import Repository
@@ -132,6 +133,8 @@ def _interpreter(program: str) -> list[str]:
 
 
 def _names_in(words: Iterable[str]) -> Iterator[str]:
-    """What could be the name of a program on the PATH."""
-    for word in words:
-        yield from (name for name in re.findall(r"[\w.+/-]+", word) if "/" not in name and name[0] != "-")
+    """What could be the name of a program on the PATH. In `python -m pytest`, the last word is only a module's."""
+    names = [name for word in words for name in re.findall(r"[\w.+/-]+", word)]
+    for before, name in pairwise(["", *names]):
+        if "/" not in name and name[0] != "-" and before != "-m":
+            yield name

@@ -102,6 +102,14 @@ def test_a_repository_inside_a_system_folder_stays_hidden(project, shell, tmp_pa
     assert run("cat ../shown; ls -A . ../home ../other")["output"] == "shown.:\nsrc\n\n../home:\n\n../other:\n"
 
 
+def test_a_modules_name_does_not_bring_the_installation_of_a_program_of_that_name(project, tmp_path, monkeypatch):
+    (tmp_path / "other/bin").mkdir(parents=True), (tmp_path / "other/lib").mkdir()
+    (tmp_path / "other/bin/lint").touch(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/other/bin:{os.environ['PATH']}")
+    assert f"{tmp_path}/other" in project.tovio("check", "add", "a", "--", "env", "lint")["note"]
+    assert "note" not in project.tovio("check", "add", "a", "--", "true", "-m", "lint")
+
+
 def test_a_program_in_the_home_comes_with_its_installation_and_nothing_else(project, tmp_path, monkeypatch):
     home = tmp_path / "user"
     files = {
