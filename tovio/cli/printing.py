@@ -96,9 +96,12 @@ def as_text(result: dict[str, Any]) -> str:
 
 
 def error_text(error: TovioError) -> str:
-    """One line, after the output of a check that has failed. Each of several problems gets a line of its own."""
+    """A line, after the output of a check that has failed. Each of several problems gets a line of its own."""
     page, problems = Page(sys.stderr).prose(str(error.context.get("output", ""))), error.context.get("problems")
     heading = (f"tovio: {error.code} {error.title}.", "red")
+    if error.reason == "git":  # git's own words may take several lines
+        first, _, more = str(error).partition("\n")
+        return page.line(heading, f" {first}").prose(more, "  | ").text()
     if not isinstance(problems, list) or len(problems) < 2:
         return page.line(heading, f" {error}").text()
     rest = [f"and {len(problems) - _PROBLEMS_SHOWN} more"] * (len(problems) > _PROBLEMS_SHOWN)

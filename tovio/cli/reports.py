@@ -6,7 +6,7 @@ import time
 from datetime import datetime
 
 from tovio.aliases import Json
-from tovio.cli.printing import Cell, Page, counted, short, span
+from tovio.cli.printing import Cell, Page, as_text, counted, short, span
 
 _TASK_WIDTH, _FILES_SHOWN = 48, 50
 _LETTERS = {"added": ("A", "green"), "modified": ("M", "yellow"), "deleted": ("D", "red"), "renamed": ("R", "cyan")}
@@ -85,7 +85,7 @@ def diff(result: Json) -> str:
                 page.line((f"--- {old}", "bold")).line((f"+++ {new}", "bold"))
                 for line in file["patch"].removesuffix("\n").split("\n"):
                     page.line((line.removesuffix("\r"), _LINE_STYLES.get(line[:1], "")))
-        _diffstat(page.gap(), files, limit=None)
+        _diffstat(page, files, limit=None)
     if not result["files"] and not result["staged"]:
         page.line("{lane} has no change that {base} lacks.".format_map(result))
     return _attention(_conflicts(page, result), result).text()
@@ -108,8 +108,22 @@ def update(result: Json) -> str:
         "merged": "Merged {base} into {lane}",
         "carried": "Carried the work of {lane} onto {base}",
     }[result["outcome"]]
-    page = Page().line(sentence.format_map(result), f" ({result['outcome']}, {short(result['git_commit'])}).")
+    page = Page().line(sentence.format_map(result), f" ({short(result['git_commit'])}).")
     return _conflicts(page, result).remarks(result).text()
+
+
+def reset(result: Json) -> str:
+    restarted = "Restarted {lane} from {base}".format_map(result)
+    return Page().line(restarted, f" ({short(result['git_commit'])}).").remarks(result).text()
+
+
+def remove(result: Json) -> str:
+    page = Page()
+    for each in result["removed"]:
+        page.line(
+            f"Removed {each['lane']}", f", which was at {short(each['git_commit'])}" * bool(each["git_commit"]), "."
+        )
+    return "\n".join(filter(None, [page.text(), as_text(result | {"removed": None})]))
 
 
 def land(result: Json) -> str:
@@ -128,7 +142,7 @@ def land(result: Json) -> str:
     page.table(
         (), [((short(each["git_commit"]), "yellow"), each["subject"]) for each in result["changes"]], indent="  "
     )
-    _diffstat(page.gap(), result["files"], _FILES_SHOWN)
+    _diffstat(page, result["files"], _FILES_SHOWN)
     if staged := result.get("still_staged"):
         page.line(f"The agent still has {counted(staged, 'edit')} staged.")
     return _attention(page, result).remarks(result).text()
@@ -146,7 +160,7 @@ def _diffstat(page: Page, files: list[Json], limit: int | None) -> None:
         rows.append((_LETTERS[file["status"]], name, *counts, (", ".join(filter(None, notes)), "dim")))
     if files:
         gained, lost = (sum(file.get(key, 0) for file in files) for key in ("insertions", "deletions"))
-        page.table((), rows, indent="  ")
+        page.gap().table((), rows, indent="  ")
         page.line(
             f"  {counted(len(files), 'file')} changed, {counted(gained, 'insertion')}, {counted(lost, 'deletion')}"
         )

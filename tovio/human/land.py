@@ -47,7 +47,7 @@ def land(human: Human, name: str, base: str | None, accept: Sequence[str], fork:
     if how.message and not how.squash:
         raise TovioError("bad-arguments", problem="--message is for --squash.")
     lane, (outcome, commit) = Lane(repo, work.lane, work.base), _result(human, work, how)
-    fresh = [oid for oid in work.own if oid not in work.copied] if commit != work.base_tip else []
+    fresh = [oid for oid in work.remaining if oid not in work.copied] if commit != work.base_tip else []
     files = compare(human, repo.tree_of(work.base_tip), commit)
     result: Json = {
         "lane": work.lane,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import takewhile
+from typing import Any
 
 from tovio.aliases import Json
 from tovio.errors import TovioError
@@ -12,6 +13,7 @@ from tovio.git.tree import printable
 from tovio.human.human import Human
 from tovio.lanes.carry import carry
 from tovio.lanes.changes import FORMAT_1_1
+from tovio.lanes.forks import added_by_others
 from tovio.lanes.human_commits import Committer
 from tovio.lanes.lane import Lane
 from tovio.lanes.merge import Merge, Merger
@@ -22,6 +24,7 @@ from tovio.trust.registry import all_chains
 from tovio.trust.tokens import LANE_PREFIX, is_within, lane_named
 
 HOW_TO_RESOLVE = "The agent resolves them with `resolve_conflict` and commits."
+_DROPPED_SHOWN = 3
 
 
 def find_lane(human: Human, name: str, base: str | None = None) -> tuple[Lane, str | None, str | None]:
@@ -108,19 +111,27 @@ def carried(
 
 def remarks(work: Work, new_tip: str | None) -> Json:
     """What a human should know once a lane's work has been taken: what was left out, and where to force a push."""
-    repo, notes, result = work.repo, [], {}
+    repo, notes, result = work.repo, [], dict[str, Any]()
     if work.dropped:
         result["dropped"] = work.dropped
-        notes.append(f"What `{work.base}` has dropped or rewritten since the lane began was left out.")
+        shown = [f"{oid[:10]} {work.change(oid).subject}" for oid in work.dropped[-_DROPPED_SHOWN:]]
+        more = f", and {len(work.dropped) - len(shown)} more" * (len(shown) < len(work.dropped))
+        notes.append(f"Left out, since `{work.base}` has dropped or rewritten them: {'; '.join(shown)}{more}.")
     if undone := [oid[:12] for oid in work.undone]:
         is_on_lane = new_tip in (None, work.tip)
         way = f"tovio land {work.lane} --accept {undone[0]}" if is_on_lane else f"git cherry-pick {' '.join(undone)}"
         notes.append(f"This agent made {', '.join(undone)}. If that work is still wanted, run `{way}`.")
     if new_tip and new_tip != work.tip:
         copies = repo.refs(f"--no-merged={new_tip}", f"refs/remotes/*/{work.lane}")
-        for remote in (ref.removeprefix("refs/remotes/").removesuffix(f"/{work.lane}") for ref in copies):
+        for ref, copy in copies.items():
+            remote = ref.removeprefix("refs/remotes/").removesuffix(f"/{work.lane}")
             result.setdefault("needs_forced_push", []).append(remote)
             notes.append(f"The lane now needs a forced push: `git push --force-with-lease {remote} {work.lane}`.")
+            if others := added_by_others(repo, work.lane, work.base, copy, work.tip, work.base_tip):
+                lost = ", ".join(oid[:12] for oid in others)
+                result["warning"] = (
+                    f"A forced push would delete what someone has added to the lane on {remote}: {lost}."
+                )
     return result | ({"note": "\n".join(notes)} if notes else {})
 
 

@@ -14,7 +14,9 @@ from tovio.git.objects import Entry
 from tovio.git.tree import changed_by, differences, lies_in, printable
 from tovio.human.human import Human
 from tovio.human.lanes import find_work
+from tovio.lanes.carry import fork_tree
 from tovio.lanes.lane import Lane
+from tovio.lanes.merge import Merger
 from tovio.lanes.rationale import rationale_for_human
 from tovio.lanes.work import Work
 from tovio.trust.sealing import is_sealed
@@ -34,18 +36,18 @@ _TO_LOOK_AT = {
 def log(human: Human, name: str, limit: int, base: str | None) -> Json:
     """The lane's own changes, newest first. A merge is listed without the files that it took from the base."""
     work, keyring, changes = find_work(human, name, base), human.keyring, []
-    for change in map(work.change, work.own[::-1][:limit]):
+    for change in map(work.change, work.remaining[::-1][:limit]):
         touched = changed_by(human.repo, change.commit.oid) if len(change.commit.parents) < 2 else ()
         files = [{"path": printable(path), "status": _status(old, new)} for path, old, new in touched]
         changes.append(change.summary | {"rationale": rationale_for_human(change, keyring), "files": files})
-    return {"lane": work.lane, "base": work.base, "changes": changes, "more": max(len(work.own) - limit, 0)}
+    return {"lane": work.lane, "base": work.base, "changes": changes, "more": len(work.remaining) - len(changes)}
 
 
 def diff(human: Human, name: str, base: str | None, with_patches: bool) -> Json:
     """What the lane has committed since it left its base, and apart from that, what it has staged."""
     work = find_work(human, name, base)
     view = Lane(human.repo, work.lane, work.base).view(human.trust)
-    files = compare(human, human.repo.tree_of(next(iter(work.forks), None)), work.tip, with_patches)
+    files = compare(human, fork_tree(work, Merger(human.repo, work.trust, human.keyring)), work.tip, with_patches)
     staged = [
         _file(human, view.read, path, view.committed.file(path), edit.new, with_patches)
         for path, edit in sorted(view.edits.items())

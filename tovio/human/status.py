@@ -9,7 +9,7 @@ from functools import cache, cached_property, partial
 from tovio.aliases import Json
 from tovio.git.repository import Repository
 from tovio.human.human import Human
-from tovio.lanes.forks import former_tips, noted_forks
+from tovio.lanes.forks import added_by_others, former_tips, noted_forks
 from tovio.trust.branch import BRANCH, Trust
 from tovio.trust.registry import Chain, all_chains
 from tovio.trust.tokens import LANE_PREFIX, Token
@@ -80,7 +80,9 @@ def status(human: Human) -> Json:
     for lane, row in sorted(lanes.items()):
         tip, base_tip = row["git_commit"], base_tips[row["base"]]
         row |= {"ahead": graph.count(tip, base_tip, *forks[lane]), "behind": graph.count(base_tip, tip) if tip else 0}
-        row["base_rewritten"] = bool(base_tip) and graph.count(tip, base_tip) > row["ahead"]
+        row |= {"base_rewritten": bool(base_tip) and graph.count(tip, base_tip) > row["ahead"], "copied": 0}
+        if remotes and row["ahead"] and row["behind"]:
+            _discount_copies(repo, trust, row, base_tip, noted_forks(repo, lane, row["base"]))
         if row["state"] != _FOREIGN or row["ahead"]:
             rows.append(row)
             steps += _next_step(row, bool(row["ahead"] and not base_tip and row["base"] != repo.current_branch()))
@@ -88,7 +90,8 @@ def status(human: Human) -> Json:
             if tip and (theirs := refs.get(f"refs/remotes/{remote}/{lane}")) and theirs != tip and row["ahead"]:
                 ahead, behind = graph.count(tip, theirs), graph.count(theirs, tip)
                 unsynced.append({"branch": lane, "remote": remote, "ahead": ahead, "behind": behind})
-                steps.append(_sending(remote, lane, ahead, behind))
+                others = added_by_others(repo, lane, row["base"], theirs, tip, base_tip) if ahead and behind else []
+                steps.append(_sending(remote, lane, ahead, behind, others))
     if not rows:
         steps.append({"command": "tovio agent new NAME --scope GLOB", "why": "give an agent a token"})
     return {"lanes": rows, "unsynced": unsynced, "next": steps}
@@ -125,6 +128,21 @@ def _facts(token: Token, tip: str | None, state: str, expires_at: str | None, st
     return names | {"state": state, "expires_at": expires_at, "staged": staged, "conflicts": conflicts}
 
 
+def _discount_copies(repo: Repository, trust: Trust, row: Json, base_tip: str | None, forks: list[str]) -> None:
+    """What a host has squashed or rebased onto the base is not ahead. If it has, it has changed the lane's files."""
+    from tovio.git.tree import Tree, differences
+
+    if forks and repo.resolve(forks[0]):
+        base, fork, tip = Tree(repo, repo.tree_of(base_tip)), repo.tree_of(forks[0]), repo.tree_of(row["git_commit"])
+        if all(base.file(path) == old for path, old, _ in differences(repo, fork, tip)):
+            return
+    from tovio.lanes.work import Work
+
+    work = Work(repo, trust, row["lane"], row["base"], row["git_commit"], base_tip)
+    if work.copied:
+        row |= {"ahead": len(set(work.remaining) - work.copied), "copied": len(work.copied)}
+
+
 def _unsent_trust(repo: Repository, trust: Trust, remotes: list[str]) -> Iterator[Json]:
     for remote in remotes[:1]:
         theirs = repo.resolve(f"refs/remotes/{remote}/{BRANCH}")
@@ -135,7 +153,9 @@ def _unsent_trust(repo: Repository, trust: Trust, remotes: list[str]) -> Iterato
             yield {"branch": BRANCH, "remote": remote, "ahead": len(sides.split()) - behind, "behind": behind}
 
 
-def _sending(remote: str, lane: str, ahead: int, behind: int) -> Json:
+def _sending(remote: str, lane: str, ahead: int, behind: int, others: list[str]) -> Json:
+    if others:
+        return {"command": f"git log {lane}..{remote}/{lane}", "why": "a forced push would delete what others added"}
     if not ahead:
         return {"command": f"git fetch {remote} {lane}:{lane}", "why": f"take what {remote} added to the lane"}
     return {"command": f"git push {'--force-with-lease ' * bool(behind)}{remote} {lane}", "why": "send the lane"}
@@ -148,9 +168,10 @@ def _next_step(row: Json, is_baseless: bool) -> list[Json]:
         (row["state"] == "broken", f"tovio agent reset {name} --force", "git has lost the lane's last commit"),
         (is_baseless, f"tovio land {name} --base BRANCH", f"its base, {row['base']}, is gone"),
         (row["base_rewritten"] and (is_live or has_work), f"tovio update {name}", "its base was rewritten"),
+        (row["copied"] and (is_live or has_work), f"tovio update {name}", "its base has taken its commits"),
         (row["state"] == "expired" and is_unfinished, f"tovio agent renew {name}", "it has not finished"),
         (row["conflicts"], f"tovio diff {name}", "ask the agent to resolve its conflicts"),
-        (row["ahead"], f"tovio diff {name} && tovio land {name}", "review its work, and land it"),
+        (row["ahead"], f"tovio diff {name}", f"review its work, then: tovio land {name}"),
         (is_live and row["behind"] and not has_work, f"tovio update {name}", "its base has moved"),
         (not is_live and not has_work, f"tovio agent remove {name}", "it has finished"),
     )  # fmt: skip

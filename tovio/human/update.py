@@ -8,6 +8,7 @@ from tovio.aliases import Json
 from tovio.checks.copies import forget_copy
 from tovio.errors import TovioError
 from tovio.git.objects import FILE, Entry, format_tree
+from tovio.git.repository import Repository
 from tovio.git.tree import printable
 from tovio.human.agents import chains_of, revoke_agent
 from tovio.human.human import Human
@@ -76,12 +77,12 @@ def _keep_conflict_bases(work: Work, commit: str) -> None:
         repo.git.run("update-ref", CONFLICT_BASES + work.lane, tree)
 
 
-def reset(human: Human, name: str, force: bool) -> Json:
+def reset(human: Human, name: str, force: bool, base: str | None) -> Json:
     """Restart a lane, and its sub-agents' lanes, from the base. Unless forced, the base must have their work."""
     repo = human.repo
     if force:
         _drop_if_broken(human, name)
-    lane, _, base_tip = find_lane(human, name)
+    lane, _, base_tip = find_lane(human, name, base)
     family = {other: tip for other, tip in repo.branches(LANE_PREFIX).items() if is_within(other, lane.name)}
     result: Json = {"lane": lane.name, "base": lane.base, "git_commit": base_tip}
     if not base_tip:
@@ -107,7 +108,8 @@ def remove(human: Human, name: str, force: bool) -> Json:
     """Revoke an agent, and delete its lane and its sub-agents'. Unless forced, the base must have all their work."""
     repo, leaf = human.repo, chains_of(human, name)[-1].leaf
     with repo.db.transaction():
-        trust, base_tip = human.trust, Lane(repo, leaf.lane, leaf.base).base_tip()
+        # If the base has been renamed or merged away, the current branch is the likeliest to have the work.
+        trust, base_tip = human.trust, Lane(repo, leaf.lane, leaf.base).base_tip() or _current_tip(repo)
         family = sorted({chain.leaf.lane for chain in all_chains(repo, trust) if is_within(chain.leaf.lane, leaf.lane)})
         for lane in family:
             if repo.is_in_use(lane):
@@ -123,6 +125,11 @@ def remove(human: Human, name: str, force: bool) -> Json:
         forget_copy(repo, lane)
         forget_lane(repo, lane)
     return {"removed": [{"lane": lane, "git_commit": tip} for lane, tip in tips.items()]}
+
+
+def _current_tip(repo: Repository) -> str | None:
+    branch = repo.current_branch()
+    return repo.tip(branch) if branch and not branch.startswith(LANE_PREFIX) else None
 
 
 def _unlanded(human: Human, lane: Lane, base_tip: str | None) -> list[str]:
@@ -142,13 +149,13 @@ def _drop_if_broken(human: Human, name: str) -> None:
 def _lacking(human: Human, work: Work, base_tip: str) -> list[str]:
     """What the lane's work would change in the base, unless it would have changed nothing at some point since."""
     repo, merger, lacking = human.repo, Merger(human.repo, work.trust, human.keyring), list[str]()
-    if not work.own:
+    if not work.remaining:
         return []
     since = repo.git.run("rev-list", "--first-parent", base_tip, f"^{work.tip}", "--").split()
     forks = list(map(repo.tree_of, work.forks))
     for number, commit in enumerate(since or [base_tip], 1):
         repo.activity = f"comparing with commit {number} of {len(since) or 1}"
-        bases = forks if work.dropped else list(map(repo.tree_of, repo.merge_bases(commit, work.own[-1])))
+        bases = forks if work.needs_carrying else list(map(repo.tree_of, repo.merge_bases(commit, work.own[-1])))
         merged = merger.trees(bases, repo.tree_of(commit), repo.tree_of(work.tip))
         if not merged.paths:
             return []

@@ -33,15 +33,20 @@ def carry(
             originals = [original for change in changes for original in _originals(work, change)]
             fields: Json = {"format": FORMAT_1_1, "conflicts": merged.conflicts, "originals": originals}
             fields |= {"change_id": changes[0].id} if len(changes) == 1 else {}
-            author = author_of(next((each for each in reversed(changes) if each.chain), changes[-1]).commit)
+            author = author_of(max(reversed(changes), key=lambda each: _standing(work, each)).commit)
             text = message or _message(changes)
             tip = committer.commit(repo.batch(), merged.tree, [tip] if tip else [], text, fields, author)
     return tip
 
 
+def _standing(work: Work, change: Change) -> int:
+    """Who is the author of several changes: the lane's own agent before a sub-agent, and either before a human."""
+    return 1 + (change.chain[-1].lane == work.lane) if change.chain else 0
+
+
 def _pieces(work: Work, verifier: Verifier, merger: Merger) -> list[Piece]:
     """A piece for each commit, as far as they apply cleanly one by one, and then one for all the rest."""
-    repo, own = work.repo, [work.change(oid) for oid in work.own]
+    repo, own = work.repo, [work.change(oid) for oid in work.remaining]
     changes = [
         each for each in own if len(each.commit.parents) < 2 or (each.commit.oid in work.accepted and not each.fields)
     ]

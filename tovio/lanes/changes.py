@@ -115,7 +115,8 @@ class Change:
         if not all(_agrees(each.fields, each.chain[-1]) for each in originals if each.chain):
             return "has trailers that differ from its token"
         self.signed_by, self.originals, self.message = fields["signer"], originals, signed.message
-        for last in [each for each in originals if each.chain][-1:]:
+        signed_ones = [each for each in originals if each.chain]
+        for last in sorted(signed_ones, key=lambda each: each.fields["lane"] == fields["lane"])[-1:]:
             shown = "signer", "rationale", "sealed_rationale", *_PROVENANCE
             fields, chain = fields | {name: last.fields[name] for name in shown if name in last.fields}, last.chain
         self.fields, self.chain = fields, chain

@@ -34,6 +34,14 @@ def noted_forks(repo: Repository, lane: str, base: str) -> list[str]:
     return [commit for (commit,) in rows]
 
 
+def added_by_others(repo: Repository, lane: str, base: str, copy: str, *tips: str | None) -> list[str]:
+    """The plain commits of a remote's copy of the lane that neither the lane nor its base has ever had here."""
+    known = {*filter(None, tips), *former_tips(repo, base), *repo.refs(f"refs/remotes/*/{base}").values()}
+    known.update(former_tips(repo, lane) if repo.tip(lane) else ())
+    search = "rev-list", "--no-merges", "--invert-grep", "--grep=^Tovio-Signature: ", "--stdin"
+    return repo.git.run(*search, stdin="\n^".join([copy, *known]).encode()).split()
+
+
 def former_tips(repo: Repository, base: str) -> list[str]:
     """What the base has pointed at, as far as its reflog goes. A clone that has not made it goes by its remotes'."""
     refs = [f"refs/heads/{base}"] if repo.tip(base) else list(repo.refs(f"refs/remotes/*/{base}"))

@@ -13,6 +13,7 @@ from functools import cached_property
 from tovio.git.repository import Repository
 from tovio.lanes.changes import Change, read_change
 from tovio.lanes.forks import former_tips, noted_forks
+from tovio.lanes.squashes import last_squashed
 from tovio.trust.branch import Trust
 from tovio.trust.tokens import is_within
 
@@ -57,16 +58,33 @@ class Work:
 
     @cached_property
     def forks(self) -> list[str]:
-        """The latest commits of the base, as it is or as it was, that the lane's own work rests on."""
-        if not self.own:
+        """What the remaining work rests on: the latest commits that the base has, once had, or has copies of."""
+        if not self.remaining:
             return [self.tip] if self.tip else []
-        below = {parent for oid in self.own for parent in self.parents[oid]}.difference(self.own)
+        below = {parent for oid in self.remaining for parent in self.parents[oid]}.difference(self.remaining)
         return self.repo.git.run("merge-base", "--independent", *below).split() if len(below) > 1 else list(below)
 
     @cached_property
     def copied(self) -> set[str]:
         """Its own commits that the base has under other ids: carried, picked, or rebased or squashed by a host."""
-        return self._copied(self.own)
+        copied, own = self._copied(self.own), {oid: self.parents[oid] for oid in self.own}
+        if self.base_tip and own.keys() - copied and (last := last_squashed(self.repo, self.trust, own, self.base_tip)):
+            squashed = {last}
+            for oid in reversed(own):
+                squashed.update(own[oid] if oid in squashed else ())
+            copied |= squashed & own.keys()
+        return copied
+
+    @cached_property
+    def remaining(self) -> list[str]:
+        """Its own commits, without those at the start that are copied, and the merges among those."""
+        left: dict[str, None] = {}
+        for oid in self.own:
+            parents = self.parents[oid]
+            only_merges = len(parents) > 1 and self.copied and oid not in self.accepted
+            if not (oid in self.copied or only_merges) or any(parent in left for parent in parents):
+                left[oid] = None
+        return list(left)
 
     @property
     def undone(self) -> list[str]:

@@ -31,13 +31,27 @@ def test_status_shows_each_lane_on_a_line_and_then_what_to_do(project):
         "  agent/busy   1 ahead of origin, 0 behind",
         "",
         "Next:",
-        "  tovio sync                          # exchange the trust branch with the remote",
-        "  tovio diff busy && tovio land busy  # review its work, and land it",
-        "  git push origin agent/busy          # send the lane",
-        "  tovio diff clashing                 # ask the agent to resolve its conflicts",
-        "  tovio agent remove done             # it has finished",
-        "  tovio update old                    # its base was rewritten",
+        "  tovio sync                  # exchange the trust branch with the remote",
+        "  tovio diff busy             # review its work, then: tovio land busy",
+        "  git push origin agent/busy  # send the lane",
+        "  tovio diff clashing         # ask the agent to resolve its conflicts",
+        "  tovio agent remove done     # it has finished",
+        "  tovio update old            # its base was rewritten",
     ]
+
+
+def test_what_git_says_in_several_lines_is_shown_in_several(project):
+    project.hire("a", "**").commit({"README.md": "the agent's"})
+    (project.path / "README.md").write_text("not yet committed")
+    assert "would be overwritten by merge:\n  | \tREADME.md\n" in project.run("land", "a")[2]
+
+
+def test_a_lane_whose_base_was_renamed_can_be_reset_and_removed(project):
+    project.hire("a", "**").commit({"a": "1"}), project.git("branch", "-m", "trunk")
+    assert "--base" in project.refusal("agent", "reset", "a", "--force")["cause"]
+    out = project.run("agent", "reset", "a", "--force", "--base", "trunk")[1]
+    assert out.startswith(f"Restarted agent/a from trunk ({project.tip('trunk')[:10]}).\n")
+    assert project.run("agent", "remove", "a")[1] == f"Removed agent/a, which was at {project.tip('trunk')[:10]}.\n"
 
 
 def test_log_stops_at_the_base_and_names_files(project):
@@ -163,7 +177,7 @@ def test_remove_tidies_up_once_the_work_has_landed(project):
 def test_status_counts_in_an_empty_repository_and_without_a_base(blank):
     project = blank.create(files={})
     project.hire("a", "**").commit({"x": "x"})
-    assert "tovio land a" in project.tovio("status")["next"][0]["command"]
+    assert project.tovio("status")["next"][0]["command"] == "tovio diff a"
     project.tovio("land", "a"), project.hire("b", "**").commit({"y": "y"}), project.git("branch", "-m", "trunk")
     assert [lane["ahead"] for lane in project.tovio("status")["lanes"]] == [0, 1]
     assert project.tovio("status")["next"][0]["command"] == "tovio land b --base BRANCH"

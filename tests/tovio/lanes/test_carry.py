@@ -149,6 +149,19 @@ def test_a_commit_of_the_humans_on_the_lane_is_carried_only_if_accepted(project,
     assert subjects(project)[:4] == ["Mine", "Two", "One", "Amended"]
 
 
+def test_a_squash_is_by_the_lanes_own_agent_though_a_sub_agent_came_last(project, agent):
+    project.connect(agent.call("issue_sub_token", name="b", scope=["src/**"])["token"]).commit({"src/three": "3"})
+    project.tovio("land", "a+b"), project.tovio("land", "a", "--squash")
+    assert project.git("log", "-1", "--format=%an") == "a"
+    assert agent.call("log", limit=1)["changes"][0]["author"] == "did:tovio:agent/a"
+
+
+def test_what_was_left_out_is_named(project, agent):
+    dropped = project.tip("main")
+    amend(project, {})
+    assert f"{dropped[:10]} Dropped" in project.tovio("land", "a")["note"]
+
+
 def test_an_original_beyond_its_token_is_not_carried(project, agent):
     forge(agent, {"README.md": b"x"}), forge(agent, {"README.md": b"# Shop\n"})
     assert "not in the token's scope" in project.refusal("land", "a", "--squash")["cause"]

@@ -95,6 +95,44 @@ def test_after_the_host_has_merged_in_any_way_the_agent_carries_on(project, host
     assert project.git("log", "--format=%s").split().count("One") == (way != "squash")
 
 
+@pytest.mark.parametrize("updated", [False, True])
+def test_a_squash_under_another_message_is_known_by_its_content(project, host, updated):
+    if updated:
+        project.git("pull", "-q"), project.tovio("update", "a"), project.git("push", "-q", "origin", "agent/a")
+    host.git("fetch", "-q"), host.git("merge", "-q", "--squash", "origin/agent/a"), host.commit({}, "A title (#1)")
+    host.commit({"src/two": "the human's own"}), host.git("push", "-q"), project.git("pull", "-q")
+    status = project.tovio("status")
+    assert status["lanes"][0]["ahead"] == 0 and [step["command"] for step in status["next"]] == ["tovio update a"]
+
+    project.agent_a.commit({"src/three": "3"}, "Three")
+    assert [file["path"] for file in project.tovio("diff", "a")["files"]] == ["src/three"]
+    assert [change["message"] for change in project.tovio("log", "a")["changes"]] == ["Three"]
+    assert project.tovio("land", "a")["commits"] == 1
+    assert "One" not in project.git("log", "--format=%s") and project.git("show", "main:src/two") == "the human's own"
+
+
+def test_another_change_of_the_same_size_is_no_squash(project):
+    project.hire("a", "**").commit({"README.md": "# Cart\n"}), project.commit({"README.md": "# Till\n"})
+    assert project.code("land", "a") == "TVO-LANE-006"
+
+
+def test_a_conflict_after_copied_commits_does_not_bring_those_back(project, host):
+    host.git("cherry-pick", "main..origin/agent/a"), host.commit({"src/two": None, "src/three": "the human's"})
+    host.git("push", "-q"), project.git("pull", "-q"), project.agent_a.commit({"src/three": "3"})
+    assert [conflict["path"] for conflict in project.tovio("update", "a")["conflicts"]] == ["src/three"]
+    assert project.git("ls-tree", "agent/a", "src/two") == ""
+
+
+@pytest.mark.parametrize("suggested", [False, True])
+def test_a_forced_push_is_not_advised_in_silence_over_what_a_reviewer_added(project, host, suggested):
+    host.git("switch", "-q", "agent/a"), host.git("merge", "-q", "--no-edit", "main")
+    added = host.commit({"src/two": "a suggestion"}) if suggested else None
+    host.git("push", "-q"), project.git("pull", "-q"), project.agent_a.commit({"src/three": "3"})
+    assert ("--force" in project.tovio("status")["next"][-1]["command"]) != suggested
+    result = project.tovio("update", "a")
+    assert added[:12] in result["warning"] if suggested else "warning" not in result
+
+
 def test_a_lane_that_the_host_has_taken_whole_has_nothing_left_to_land(project, host):
     host.git("cherry-pick", "main..origin/agent/a"), host.git("push", "-q"), project.git("pull", "-q")
     assert project.tovio("land", "a")["outcome"] == "up-to-date" and not project.tovio("status")["lanes"][0]["ahead"]

@@ -123,12 +123,18 @@ def _agent_revoke(human: Human, options: Namespace) -> Json:
 
 
 @COMMANDS.add(
-    "agent reset", "Restart a lane from a base that has its work, as after a squash merge", "docs", _AGENT, _FORCE
+    "agent reset",
+    "Restart a lane from a base that has its work",
+    "docs",
+    _AGENT,
+    _FORCE,
+    one("--base", "the branch to restart from, if not its token's", metavar="BRANCH"),
+    show=reports.reset,
 )
 def _agent_reset(human: Human, options: Namespace) -> Json:
     from tovio.human.update import reset
 
-    return reset(human, options.name, options.force)
+    return reset(human, options.name, options.force, options.base)
 
 
 @COMMANDS.add("agent restore", "Put back the staged edits that were last set aside", "docs", _AGENT)
@@ -144,6 +150,7 @@ def _agent_restore(human: Human, options: Namespace) -> Json:
     "docs",
     _AGENT,
     _FORCE,
+    show=reports.remove,
     changes_trust=True,
 )
 def _agent_remove(human: Human, options: Namespace) -> Json:
