@@ -12,7 +12,7 @@ from jsonrpc_stdio import RpcError, decode
 
 from ..http.origins import is_loopback
 from .errors import AuthorizationError, HTTPError
-from .fetch import Fetch, Pool, origin_of, read_body
+from .fetch import Fetch, Sockets, origin_of, read_body
 from .untrusted import excerpt
 
 if TYPE_CHECKING:
@@ -58,11 +58,11 @@ def parse_challenge(header: str) -> dict[str, str]:
     return parameters
 
 
-def discover(server: str, metadata_url: str | None, pool: Pool, only_issuer: str | None) -> Discovery:
+def discover(server: str, metadata_url: str | None, sockets: Sockets, only_issuer: str | None) -> Discovery:
     root, path = _split(_checked(server, server))
     urls = [metadata_url] if metadata_url else [f"{root}{_RESOURCE}{path}", f"{root}{_RESOURCE}"]
     # A server of revision 2025-03-26 has no such document, and is its own authorization server.
-    document = _first_document(urls, server, pool) or {"resource": server, "authorization_servers": [root]}
+    document = _first_document(urls, server, sockets) or {"resource": server, "authorization_servers": [root]}
     resource = document.get("resource")
     if not (isinstance(resource, str) and _covers(resource, server)):
         raise AuthorizationError(f"The server's metadata is for {excerpt(resource)}, not for {server}.")
@@ -74,7 +74,7 @@ def discover(server: str, metadata_url: str | None, pool: Pool, only_issuer: str
     issuer = issuers[0]
     root, path = _split(_checked(issuer, server))
     metadata = _first_document(
-        [f"{root}{_OAUTH}{path}", f"{root}{_OPENID}{path}", f"{root}{path}{_OPENID}"], server, pool
+        [f"{root}{_OAUTH}{path}", f"{root}{_OPENID}{path}", f"{root}{path}{_OPENID}"], server, sockets
     )
     if not metadata:
         raise AuthorizationError(f"The server wants a token, but {excerpt(issuer)} publishes no OAuth metadata.")
@@ -85,9 +85,9 @@ def discover(server: str, metadata_url: str | None, pool: Pool, only_issuer: str
     return Discovery(server, resource, _strings(document, "scopes_supported"), issuer, metadata)
 
 
-def fetch_json(pool: Pool, url: str, headers: dict[str, str], body: str | None = None) -> tuple[int, Json]:
+def fetch_json(sockets: Sockets, url: str, headers: dict[str, str], body: str | None = None) -> tuple[int, Json]:
     """Gets a URL, or posts to it. Returns the status, and the answer's JSON object or else an empty one."""
-    with Fetch(pool, FETCH_SECONDS) as fetch:
+    with Fetch(sockets, FETCH_SECONDS) as fetch:
         method, data = ("GET", None) if body is None else ("POST", body.encode())
         try:
             response = fetch.request(
@@ -101,8 +101,8 @@ def fetch_json(pool: Pool, url: str, headers: dict[str, str], body: str | None =
         return response.status, {}
 
 
-def _first_document(urls: list[str], server: str, pool: Pool) -> Json:
-    answers = (fetch_json(pool, _checked(url, server), {}) for url in dict.fromkeys(urls))
+def _first_document(urls: list[str], server: str, sockets: Sockets) -> Json:
+    answers = (fetch_json(sockets, _checked(url, server), {}) for url in dict.fromkeys(urls))
     return next((document for status, document in answers if status == 200 and document), {})
 
 

@@ -38,8 +38,8 @@ def basic_authorization(user: str, password: str) -> str:
     return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
 
 
-class Pool:
-    """The connections of one client. Any thread may use it."""
+class Sockets:
+    """The HTTP connections of one client. Any thread may use it."""
 
     def __init__(self, ssl_context: ssl.SSLContext | None = None) -> None:
         self.closed = Event()
@@ -108,17 +108,17 @@ class Fetch:
     A network error inside the context becomes `ConnectionLost`.
     """
 
-    def __init__(self, pool: Pool, seconds: float | None = None) -> None:
+    def __init__(self, sockets: Sockets, seconds: float | None = None) -> None:
         self.aborted = Event()
-        self._pool = pool
+        self._sockets = sockets
         self._timer = Timer(seconds, self.abort) if seconds else None
         self._url = ""
         self._held: tuple[Origin, HTTPConnection, socket.socket] | None = None
         self._response: HTTPResponse | None = None
-        self._lock = Lock()  # keeps `abort` off a connection that has gone back to the pool
+        self._lock = Lock()  # keeps `abort` off a connection that has gone back to be reused
 
     def __enter__(self) -> Fetch:
-        self._pool.active.add(self)
+        self._sockets.active.add(self)
         if self._timer:
             self._timer.daemon = True
             self._timer.start()
@@ -126,7 +126,7 @@ class Fetch:
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         self._release(reuse=error is None)
-        self._pool.active.discard(self)
+        self._sockets.active.discard(self)
         if self._timer:
             self._timer.cancel()
         if isinstance(error, OSError | HTTPException) and not isinstance(error, ClientError):
@@ -167,10 +167,10 @@ class Fetch:
     ) -> HTTPResponse:
         self._release(reuse=False)
         self._url = url
-        connection = self._pool.take(origin)
+        connection = self._sockets.take(origin)
         with self._lock:
             self._held = origin, connection, connection.sock
-        if self.aborted.is_set() or self._pool.closed.is_set():
+        if self.aborted.is_set() or self._sockets.closed.is_set():
             raise ConnectionAbortedError("the client is closed")
         connection.sock.settimeout(None)  # whoever waits for the answer has the deadline, and aborts
         parts = urlsplit(url)
@@ -187,7 +187,7 @@ class Fetch:
         if response:
             response.close()
         if held and reuse:
-            self._pool.give_back(*held[:2])
+            self._sockets.give_back(*held[:2])
         elif held:
             held[1].close()
 

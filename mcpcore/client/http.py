@@ -1,6 +1,6 @@
 """The transport to a URL: Streamable HTTP, or the older HTTP+SSE if the server has nothing else.
 
-Each request has a thread that posts it and reads its answer. Notifications and responses are posted in order by one
+A thread of a pool posts each request and reads its answer. Notifications and responses are posted in order by one
 more thread, and a legacy server's standing stream is read by another.
 """
 
@@ -18,10 +18,11 @@ from urllib.parse import urljoin
 from jsonrpc_stdio import to_bytes
 
 from .. import __version__
+from ..engine.pool import Pool
 from ..protocol.headers import LEGAL_VALUE, NAME_PARAMS, TOKEN, encode_header
 from .connection import Connection, Message, Transport
 from .errors import AuthorizationError, ClientError, ConnectionLost, HTTPError, ProtocolError, SessionExpired
-from .fetch import EventStream, Fetch, Pool, origin_of, read_body
+from .fetch import EventStream, Fetch, Sockets, origin_of, read_body
 from .outbox import Outbox
 from .runtime import start_thread
 from .untrusted import excerpt
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 EVENTS = "text/event-stream"
 MAX_CHALLENGES = 3
+MAX_IN_FLIGHT = 1000
 POST_SECONDS = 30  # for a message that no caller waits for
 CLOSE_SECONDS = 2
 
@@ -58,7 +60,8 @@ class HttpTransport(Transport):
         for name, value in self._headers.items():
             if not (TOKEN.fullmatch(name) and LEGAL_VALUE.fullmatch(value)):
                 raise ValueError(f"the header {name!r} has a character that HTTP does not allow")
-        self._pool = Pool(ssl_context)
+        self._sockets = Sockets(ssl_context)
+        self._threads = Pool(MAX_IN_FLIGHT)
         self._fetches: dict[Message, Fetch] = {}
         self._session: str | None = None
         self._standing: Fetch | None = None
@@ -72,8 +75,8 @@ class HttpTransport(Transport):
         if message.id is None:
             self._outbox.put(partial(self._post_unanswered, message), len(message.text))
         else:
-            fetch = self._fetches[message] = Fetch(self._pool)
-            start_thread(self._run_request, message, fetch)
+            fetch = self._fetches[message] = Fetch(self._sockets)
+            self._threads.submit(partial(self._run_request, message, fetch))
 
     def hang_up(self, request: Message) -> None:
         if fetch := self._fetches.get(request):
@@ -83,26 +86,27 @@ class HttpTransport(Transport):
         if self._endpoint is None:
             if self._standing:
                 self._standing.abort()
-            self._standing = Fetch(self._pool)
+            self._standing = Fetch(self._sockets)
             start_thread(self._read_standing_stream, self._standing, opened := Event())
             opened.wait(1)  # some servers hold back their headers until they have an event
 
     def close(self) -> None:
-        if self._pool.closed.is_set():
+        if self._sockets.closed.is_set():
             return
         self._outbox.flush(CLOSE_SECONDS)
         if self._session:
             with suppress(RuntimeError):  # some Pythons start no thread while they exit
                 start_thread(self._end_session).join(CLOSE_SECONDS)
-        self._pool.close()
+        self._sockets.close()
+        self._threads.close()
 
     def _end_session(self) -> None:
-        with suppress(ClientError), Fetch(self._pool) as fetch:
+        with suppress(ClientError), Fetch(self._sockets) as fetch:
             self._request(fetch, "DELETE", self._url, self._session_headers())
 
     def _post_unanswered(self, message: Message) -> None:
         # If this fails, the next request will tell its caller why.
-        with suppress(ClientError), Fetch(self._pool, POST_SECONDS) as fetch:
+        with suppress(ClientError), Fetch(self._sockets, POST_SECONDS) as fetch:
             self._post(fetch, message)
             fetch.drain()
 
@@ -170,7 +174,7 @@ class HttpTransport(Transport):
                     self._deliver_all(stream.read(response))
             except ClientError:
                 failures += 1
-            if self._pool.closed.wait(stream.retry_seconds + min(failures, 30)) or fetch.aborted.is_set():
+            if self._sockets.closed.wait(stream.retry_seconds + min(failures, 30)) or fetch.aborted.is_set():
                 return
 
     def _open_older_transport(self) -> bool:
@@ -179,7 +183,7 @@ class HttpTransport(Transport):
         def read() -> None:
             error: Exception = ConnectionLost("The server ended its event stream.")
             try:
-                with Fetch(self._pool) as fetch:
+                with Fetch(self._sockets) as fetch:
                     response = self._request(fetch, "GET", self._url, {"accept": EVENTS}, sign_in=True)
                     events = EventStream().read(response)
                     kind, data = next(events, ("", b"")) if _is_stream(response) else ("", b"")
@@ -240,7 +244,7 @@ class HttpTransport(Transport):
             return fetch.request(method, url, headers, body)
         attempt = 0
         while True:
-            token = self._auth._token(self._url, self._pool)
+            token = self._auth._token(self._url, self._sockets)
             authorization = {"authorization": f"Bearer {token}"} if token else {}
             response = fetch.request(method, url, headers | authorization, body)
             challenge = response.getheader("www-authenticate", "")
@@ -249,7 +253,7 @@ class HttpTransport(Transport):
                 return response
             if attempt == MAX_CHALLENGES:
                 raise AuthorizationError(f"The server refuses every token: {excerpt(challenge)}.")
-            self._auth._answer_challenge(self._url, self._pool, self._connection.clock, challenge, token, attempt)
+            self._auth._answer_challenge(self._url, self._sockets, self._connection.clock, challenge, token, attempt)
             attempt += 1
 
 

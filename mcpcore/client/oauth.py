@@ -18,7 +18,7 @@ from jsonrpc_stdio import encode
 
 from .discovery import Discovery, canonical, discover, fetch_json, parse_challenge
 from .errors import AuthorizationError
-from .fetch import Pool, basic_authorization
+from .fetch import Sockets, basic_authorization
 from .runtime import Clock
 from .token_file import TokenFile
 from .untrusted import excerpt, field
@@ -79,17 +79,17 @@ class OAuth:
         self._lock = Lock()  # one sign-in or refresh at a time, whose token then serves all who waited
         self._entries: dict[str, Json] = {}  # by server: its client, token endpoint, tokens and scopes
 
-    def _token(self, url: str, pool: Pool) -> str | None:
+    def _token(self, url: str, sockets: Sockets) -> str | None:
         """Returns the token for this server, refreshed if it is about to expire."""
         server = canonical(url)
         with self._lock:
             entry = self._entries.get(server) or self._load(server)
             if entry.get("expires_at", float("inf")) < time.time():
-                self._refresh(server, pool)
+                self._refresh(server, sockets)
             return self._entries[server].get("access_token")
 
     def _answer_challenge(
-        self, url: str, pool: Pool, clock: Clock, header: str, refused: str | None, attempt: int
+        self, url: str, sockets: Sockets, clock: Clock, header: str, refused: str | None, attempt: int
     ) -> None:
         """Replaces a token that the server refused."""
         server, challenge = canonical(url), parse_challenge(header)
@@ -97,16 +97,16 @@ class OAuth:
             entry = self._load(server)
             if entry.get("access_token") not in (refused, None):  # another thread or process was first
                 return
-            found = discover(server, challenge.get("resource_metadata"), pool, self._issuer)
+            found = discover(server, challenge.get("resource_metadata"), sockets, self._issuer)
             if entry.get("issuer") != found.issuer:
                 entry = {}
-            elif not attempt and challenge.get("error") != "insufficient_scope" and self._refresh(server, pool):
+            elif not attempt and challenge.get("error") != "insufficient_scope" and self._refresh(server, sockets):
                 return
             asked = challenge.get("scope", "").split() or ([] if self._scopes else found.scopes)
             scopes = list(dict.fromkeys([*entry.get("scopes", ()), *self._scopes, *asked]))
-            client, grant = self._grant(found, scopes, entry.get("client"), pool, clock)
+            client, grant = self._grant(found, scopes, entry.get("client"), sockets, clock)
             entry = {"issuer": found.issuer, "resource": found.resource, "client": client, "scopes": scopes}
-            self._request_token(server, entry | {"token_endpoint": found.endpoint("token")}, grant, pool)
+            self._request_token(server, entry | {"token_endpoint": found.endpoint("token")}, grant, sockets)
 
     def _load(self, server: str) -> Json:
         """Reads the server's entry afresh. One that is damaged, or for another client or issuer, counts as none."""
@@ -120,11 +120,11 @@ class OAuth:
         entry = self._entries[server] = entry if fits else {}
         return entry
 
-    def _refresh(self, server: str, pool: Pool) -> bool:
+    def _refresh(self, server: str, sockets: Sockets) -> bool:
         entry = self._load(server)  # another process may have used up the refresh token that we hold
         if token := entry.get("refresh_token"):
             try:
-                self._request_token(server, entry, {"grant_type": "refresh_token", "refresh_token": token}, pool)
+                self._request_token(server, entry, {"grant_type": "refresh_token", "refresh_token": token}, sockets)
                 return True
             except AuthorizationError:
                 pass
@@ -133,7 +133,7 @@ class OAuth:
         return False
 
     def _grant(
-        self, found: Discovery, scopes: list[str], known: Json | None, pool: Pool, clock: Clock
+        self, found: Discovery, scopes: list[str], known: Json | None, sockets: Sockets, clock: Clock
     ) -> tuple[Json, Json]:
         """Has the user consent, and returns the client that was used and the parameters of the token request."""
         if "S256" not in found.listed("code_challenge_methods_supported"):
@@ -146,11 +146,11 @@ class OAuth:
                 from .browser import Browser
 
                 browser = stack.enter_context(
-                    Browser(self._redirect_uri, (known or {}).get("redirect_uri"), pool.closed)
+                    Browser(self._redirect_uri, (known or {}).get("redirect_uri"), sockets.closed)
                 )
                 redirect_uri, authorize = browser.redirect_uri, browser.authorize
             reusable = known and known.get("redirect_uri") == redirect_uri and not self._client_id
-            client = known if known and reusable else self._client(found, redirect_uri, pool)
+            client = known if known and reusable else self._client(found, redirect_uri, sockets)
             verifier, state = secrets.token_urlsafe(64), secrets.token_urlsafe(32)
             query = {
                 "response_type": "code",
@@ -173,7 +173,7 @@ class OAuth:
             "redirect_uri": redirect_uri,
         }
 
-    def _client(self, found: Discovery, redirect_uri: str, pool: Pool) -> Json:
+    def _client(self, found: Discovery, redirect_uri: str, sockets: Sockets) -> Json:
         offered = found.listed("token_endpoint_auth_methods_supported") or ["client_secret_basic"]
         if self._client_id:
             only_post = "client_secret_post" in offered and "client_secret_basic" not in offered
@@ -194,13 +194,13 @@ class OAuth:
             "application_type": "web" if redirect.scheme == "https" else "native",
         }
         answer = _post(
-            found.endpoint("registration"), registration, {"content-type": "application/json"}, pool, "client_id"
+            found.endpoint("registration"), registration, {"content-type": "application/json"}, sockets, "client_id"
         )
         method = answer.get("token_endpoint_auth_method", method) if answer.get("client_secret") else "none"
         client = {"client_id": answer["client_id"], "client_secret": answer.get("client_secret"), "auth_method": method}
         return client | {"redirect_uri": redirect_uri}
 
-    def _request_token(self, server: str, entry: Json, grant: Json, pool: Pool) -> None:
+    def _request_token(self, server: str, entry: Json, grant: Json, sockets: Sockets) -> None:
         client = entry["client"]
         client_id, secret = client["client_id"], str(client.get("client_secret") or self._client_secret)
         form = grant | {"resource": entry["resource"]}
@@ -212,7 +212,7 @@ class OAuth:
         if client["auth_method"] == "client_secret_post":
             form["client_secret"] = secret
         try:
-            answer = _post(entry["token_endpoint"], urlencode(form), headers, pool, "access_token")
+            answer = _post(entry["token_endpoint"], urlencode(form), headers, sockets, "access_token")
         except AuthorizationError as error:
             if "invalid_client" in str(error):  # the registration is gone, so the next attempt makes a new one
                 self._store[server] = self._entries[server] = {}
@@ -244,9 +244,9 @@ class ClientCredentials(OAuth):
         super().__init__(client_id, client_secret, issuer=issuer, scopes=scopes, store=store)
 
     def _grant(
-        self, found: Discovery, scopes: list[str], known: Json | None, pool: Pool, clock: Clock
+        self, found: Discovery, scopes: list[str], known: Json | None, sockets: Sockets, clock: Clock
     ) -> tuple[Json, Json]:
-        return self._client(found, "", pool), {"grant_type": "client_credentials", **_scope(scopes)}
+        return self._client(found, "", sockets), {"grant_type": "client_credentials", **_scope(scopes)}
 
 
 def _scope(scopes: list[str]) -> dict[str, str]:
@@ -265,8 +265,8 @@ def _code_from(redirect: str, state: str, found: Discovery) -> str:
     return answer["code"]
 
 
-def _post(url: str, body: Json | str, headers: dict[str, str], pool: Pool, wanted: str) -> Json:
-    status, answer = fetch_json(pool, url, headers, body if isinstance(body, str) else encode(body))
+def _post(url: str, body: Json | str, headers: dict[str, str], sockets: Sockets, wanted: str) -> Json:
+    status, answer = fetch_json(sockets, url, headers, body if isinstance(body, str) else encode(body))
     if status >= 300 or not isinstance(answer.get(wanted), str):
         raise AuthorizationError(f"{url} gave no {wanted}, but HTTP {status}{_reason(answer)}.")
     return answer

@@ -27,7 +27,7 @@ class Pool:
         self._unstarted = size
         self._jobs: deque[tuple[Context, Callable[[], object]]] = deque()
         self._sleepers: list[Lock] = []  # each idle thread waits for its own lock to be released
-        self._waking = False
+        self._waking = self._closed = False
         self._lock = Lock()
 
     def submit(self, job: Callable[[], object]) -> None:
@@ -35,6 +35,13 @@ class Pool:
         with self._lock:
             self._jobs.append((copy_context(), job))
             self._wake_one()
+
+    def close(self) -> None:
+        """Lets each thread end once it finds no job."""
+        with self._lock:
+            self._closed = True
+            while self._sleepers:
+                self._sleepers.pop().release()
 
     def _wake_one(self) -> None:
         if self._waking:
@@ -56,6 +63,8 @@ class Pool:
                 if woken:
                     self._waking = False
                 work = self._jobs.popleft() if self._jobs else None
+                if work is None and self._closed:
+                    return
                 if work is None:
                     self._sleepers.append(alarm)
                 elif self._jobs:

@@ -4,6 +4,7 @@ import datetime
 import enum
 import ipaddress
 import ssl
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
@@ -16,7 +17,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from mcpcore.client import Client, ConnectionLost, HTTPError, ProtocolError, Timeout
 from tests.mcpcore.client import shop
 from tests.mcpcore.client.support import HANDSHAKE, Handler, http_server, text
-from tests.support import free_port
+from tests.support import eventually, free_port
 
 
 def on_call(answer):
@@ -242,3 +243,11 @@ def test_a_member_of_an_enum_is_the_same_in_a_header_and_in_the_body():
 def test_a_server_that_wants_a_token_is_said_to():
     with shop.build().listen(0, authenticate={}.get) as listener, pytest.raises(HTTPError, match="It wants a token"):
         Client(listener.url)
+
+
+def test_closing_ends_the_threads_that_made_the_requests():
+    with http_server(Handler.serve_modern) as server:
+        before = set(threading.enumerate())
+        with Client(server.url) as client:
+            client.call("any")
+        eventually(lambda: set(threading.enumerate()) <= before)
