@@ -53,7 +53,7 @@ class Filter:
                 blob = self._repo.read(oid)
                 is_fit = is_under(blob, policy) if policy else is_sealed(blob)  # `git mv` may have brought it here
                 plaintext = self.keyring.open(content) if self._copy else content  # a copy may show it sealed
-                if self.keyring.open(blob) == plaintext and (is_fit or oid == self._committed(path)):
+                if self.keyring.open(as_stored(blob) or blob) == plaintext and (is_fit or oid == self._committed(path)):
                     return blob
         if sealed := as_stored(content):
             if policy and not self._repo.resolve(self._repo.batch().add("blob", sealed)):

@@ -81,10 +81,14 @@ def open_work_tree(repo: Repository, trust: Trust, keyring: Keyring) -> list[str
             content, blob = Path(repo.root, path).read_bytes(), repo.read(entry.oid)
             if (seal := seal_of(blob)) and keyring.has(seal.key) and as_stored(content) == blob:
                 opened.append(path)
-            elif content != blob and content == blob.decode(errors="replace").encode("utf-32-le"):
+            elif content != blob and (as_stored(content) == blob or content == _widened(blob)):
                 stale.append(path)
     check_out_again(repo.git, [*stale, *opened])
     return opened
+
+
+def _widened(blob: bytes) -> bytes:
+    return blob.decode(errors="replace").encode("utf-32-le")
 
 
 def check_out_again(git: Git, paths: list[str]) -> None:

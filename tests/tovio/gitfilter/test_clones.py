@@ -40,6 +40,21 @@ def test_init_opens_what_was_checked_out_without_it(vault):
     assert bob.git("status", "--porcelain") == stranger.git("status", "--porcelain") == ""
 
 
+def test_init_writes_again_a_file_that_a_later_line_gave_other_line_ends(vault):
+    vault.commit({".gitattributes": (vault.path / ".gitattributes").read_text() + "* text=auto eol=crlf\n"})
+    bob = vault.clone("bob")
+    bob.tovio("init")
+    assert (bob.path / "secrets/db.env").read_bytes() == vault.blob("main:secrets/db.env")
+
+
+def test_a_file_that_a_clone_without_init_added_again_after_its_policy_went_stays_sealed(vault):
+    bob = clone_of(vault)
+    vault.tovio("policy", "remove", "secrets"), vault.git("commit", "-qm", "Remove"), vault.git("push", "-q")
+    succeeds(bob, "git pull -q && touch -t 200001010000 secrets/* && git commit -qam Everything && git push -q")
+    succeeds(vault, "git pull -q && touch -t 200001010000 secrets/*")
+    assert (vault.path / "secrets/db.env").read_text() == SECRET and vault.git("status", "--porcelain") == ""
+
+
 def test_a_policy_that_was_pulled_without_the_trust_branch_is_obeyed(vault):
     bob = clone_of(vault, home=vault.home)
     bob.tovio("init")
