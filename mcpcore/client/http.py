@@ -87,8 +87,11 @@ class HttpTransport(Transport):
             if self._standing:
                 self._standing.abort()
             self._standing = Fetch(self._sockets)
-            start_thread(self._read_standing_stream, self._standing, opened := Event())
-            opened.wait(1)  # some servers hold back their headers until they have an event
+            opened = Event()
+            # In the outbox, it comes after `notifications/initialized` and before any request.
+            self._outbox.put(partial(start_thread, self._read_standing_stream, self._standing, opened))
+            self._outbox.put(partial(opened.wait, 1))  # some servers hold back their headers until they have an event
+            self._outbox.flush(1)
 
     def close(self) -> None:
         if self._sockets.closed.is_set():
@@ -161,7 +164,6 @@ class HttpTransport(Transport):
         raise ConnectionLost(f"The server ended its stream before it answered {request.method}.")
 
     def _read_standing_stream(self, fetch: Fetch, opened: Event) -> None:
-        self._outbox.flush(POST_SECONDS)
         stream, failures = EventStream(), 0
         while True:
             try:

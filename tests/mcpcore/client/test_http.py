@@ -251,3 +251,16 @@ def test_closing_ends_the_threads_that_made_the_requests():
         with Client(server.url) as client:
             client.call("any")
         eventually(lambda: set(threading.enumerate()) <= before)
+
+
+def test_a_legacy_servers_stream_is_open_before_the_first_call_even_if_the_handshake_is_slow():
+    seen = []
+
+    def answer(request):
+        time.sleep({"notifications/initialized": 1.1, None: 0.1}.get(request.method, 0))
+        seen.append(request.method or request.command)
+        request.reply(HANDSHAKE) if "id" in request.message else request.respond(202)
+
+    with http_server(answer) as server, Client(server.url, version="2025-11-25", on_notification=print) as client:
+        client.call("any")
+    assert seen == ["initialize", "notifications/initialized", "GET", "tools/call"]
