@@ -23,6 +23,8 @@ from tovio.lanes.work import Work
 from tovio.trust.registry import all_chains
 from tovio.trust.tokens import LANE_PREFIX, is_within
 
+_PATHS_FOLLOWED = 100
+
 
 def update(human: Human, name: str, base: str | None, accept: Sequence[str], fork: str | None) -> Json:
     """Merge the base into the lane or, if the base was rewritten, carry the lane onto it."""
@@ -147,17 +149,16 @@ def _drop_if_broken(human: Human, name: str) -> None:
 
 
 def _lacking(human: Human, work: Work, base_tip: str) -> list[str]:
-    """What the lane's work would change in the base, unless it would have changed nothing at some point since."""
-    repo, merger, lacking = human.repo, Merger(human.repo, work.trust, human.keyring), list[str]()
-    if not work.remaining:
+    """What the lane's work would change in the base, unless the base had all of it before changing those files."""
+    repo, merger = human.repo, Merger(human.repo, work.trust, human.keyring)
+
+    def lacking_in(commit: str) -> list[str]:
+        forks = work.forks if work.needs_carrying else repo.merge_bases(commit, work.own[-1])
+        merged = merger.trees(list(map(repo.tree_of, forks)), repo.tree_of(commit), repo.tree_of(work.tip))
+        return merged.paths(repo)
+
+    if not work.remaining or not (lacking := lacking_in(base_tip)):
         return []
-    since = repo.git.run("rev-list", "--first-parent", base_tip, f"^{work.tip}", "--").split()
-    forks = list(map(repo.tree_of, work.forks))
-    for number, commit in enumerate(since or [base_tip], 1):
-        repo.activity = f"comparing with commit {number} of {len(since) or 1}"
-        bases = forks if work.needs_carrying else list(map(repo.tree_of, repo.merge_bases(commit, work.own[-1])))
-        merged = merger.trees(bases, repo.tree_of(commit), repo.tree_of(work.tip))
-        if not merged.paths:
-            return []
-        lacking = lacking or [printable(path) for path in merged.paths]
-    return lacking
+    listing = "rev-list", "--first-parent", base_tip, f"^{work.tip}", "--", *lacking[:_PATHS_FOLLOWED]
+    earlier = filter(None, map(repo.first_parent, repo.git.run(*listing).split()))
+    return list(map(printable, lacking)) if all(map(lacking_in, earlier)) else []

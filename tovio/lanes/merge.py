@@ -39,9 +39,17 @@ class Step(NamedTuple):
 class Merge(NamedTuple):
     tree: str
     conflicts: list[Conflict]
-    paths: list[str]  # where it differs from ours, or has a conflict
+    steps: list[Step]  # where it differs from ours, or has a conflict
     batch: Batch
     renames: list[tuple[str, str]]  # those that were followed
+
+    def paths(self, repo: Repository) -> list[str]:
+        """The files of its steps."""
+        found: list[str] = []
+        for step in self.steps:
+            below = differences(repo, as_tree(step.ours), as_tree(step.theirs), prefix=f"{step.path}/")
+            found += [path for path, _, _ in below] or [step.path]
+        return found
 
 
 def steps(repo: Repository, ours: str, theirs: str) -> Iterator[Step]:
@@ -91,13 +99,12 @@ class Merger:
     ) -> Merge:
         """Without a scope, no rename is looked for."""
         repo, bases = self._repo, bases or [None]
-        tree, batch, conflicts, paths = Tree(repo, ours), repo.batch(), {}, []
+        tree, batch, conflicts, taken = Tree(repo, ours), repo.batch(), {}, []
         for step in _steps(repo, bases, ours, theirs, ""):
             outcome = self._file(step, batch) if step.is_contested else step.theirs
             if outcome == step.ours:
                 continue
-            below = differences(repo, as_tree(step.ours), as_tree(step.theirs), prefix=f"{step.path}/")
-            paths += [path for path, _, _ in below] or [step.path]
+            taken.append(step)
             if isinstance(outcome, str):
                 conflicts[step.path] = Conflict(step.path, outcome, step.base, step.ours, step.theirs)
             else:
@@ -116,7 +123,7 @@ class Merger:
                 tree.put(step.path, step.ours if isinstance(outcome, str) else outcome)
                 followed.append((old, step.path))
         self._keyring.wipe()
-        return Merge(tree.save(batch), list(conflicts.values()), paths, batch, followed)
+        return Merge(tree.save(batch), list(conflicts.values()), taken, batch, followed)
 
     def _renamed(self, base: str, ours: str, theirs: str, scope: Scope) -> Iterator[tuple[str, Step]]:
         """Each file that both sides changed and one renamed: its old name, and its versions under the new one."""

@@ -14,6 +14,7 @@ from tovio.trust.branch import Trust
 from tovio.trust.sealing import Keyring
 
 _SEARCH_DEPTH = 200
+_PLACES = 100  # to which git can quickly narrow a search
 
 
 def last_squashed(repo: Repository, trust: Trust, own: Mapping[str, Sequence[str]], base_tip: str) -> str | None:
@@ -22,11 +23,16 @@ def last_squashed(repo: Repository, trust: Trust, own: Mapping[str, Sequence[str
     `own` has the lane's commits with their parents, oldest first.
     """
     order = list(own)
-    if not (theirs := repo.git.run("rev-list", "--no-merges", base_tip, f"^{order[-1]}", "--").split()):
+    if any(base_tip in parents for parents in own.values()):  # the lane has all of the base
         return None
     touched = {path for oid in own if len(own[oid]) < 2 for path, _, _ in changed_by(repo, oid)}
+    places = next(
+        (each for each in (touched, {path.partition("/")[0] for path in touched}) if len(each) <= _PLACES), ()
+    )
     candidates = defaultdict(list)
-    for oid in theirs:
+    for oid in repo.git.run(
+        "rev-list", "--no-merges", "--full-history", base_tip, f"^{order[-1]}", "--", *places
+    ).split():
         if all(path in touched for path, _, _ in changed_by(repo, oid)):
             before, after = repo.tree_of(repo.first_parent(oid)), repo.tree_of(oid)
             if before != after:

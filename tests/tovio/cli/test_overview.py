@@ -54,6 +54,14 @@ def test_a_lane_whose_base_was_renamed_can_be_reset_and_removed(project):
     assert project.run("agent", "remove", "a")[1] == f"Removed agent/a, which was at {project.tip('trunk')[:10]}.\n"
 
 
+def test_work_that_the_base_took_with_more_and_has_changed_since_is_not_lost_by_a_removal(project):
+    project.hire("a", "**").commit({"a": "1", "b": "1"}), project.commit({"a": "1", "other": "o"})
+    project.commit({"b": "0"})
+    assert project.refusal("agent", "remove", "a")["context"]["paths"] == ["b"]
+    project.commit({"b": "1"}), project.commit({"other": "p"}), project.commit({"a": "2"}), project.commit({"b": "2"})
+    project.tovio("agent", "remove", "a")
+
+
 def test_log_stops_at_the_base_and_names_files(project):
     agent = project.hire("a", "**")
     assert project.run("log", "a")[1] == "agent/a has no change that main lacks.\n"
