@@ -92,7 +92,7 @@ CATALOGUE = {
         "`{lane}` has changes that `{base}` lacks, in {paths}. Land or merge them first."),
     "still-reached": ("TVO-LANE-009", FAILED, "The change is not on lanes alone",
         "It is also reached by {refs}. Only what has not left the lanes can be obliterated."),
-    "not-found": ("TVO-LANE-010", FAILED, "Not found", "There is no {what} `{name}`."),
+    "not-found": ("TVO-LANE-010", FAILED, "Not found", "There is no {what} `{name}`. {remedy}"),
     "exists": ("TVO-LANE-011", FAILED, "It exists already", "There is already a {what} `{name}`."),
     "broken-lane": ("TVO-LANE-012", FAILED, "The lane is broken",
         "`{lane}` names a commit that git has lost. A human can put the branch back from its reflog or a remote, or "
@@ -140,7 +140,7 @@ class TovioError(Exception):
         self.reason = reason
         self.context = context
         self.code, self.exit_code, self.title, cause = CATALOGUE[reason]
-        words = cause.format_map({name: _in_words(fact) for name, fact in context.items()})
+        words = cause.format_map({"remedy": ""} | {name: _in_words(fact) for name, fact in context.items()}).rstrip(" ")
         super().__init__("\n".join(map(escape_controls, words.split("\n"))))
 
     @property

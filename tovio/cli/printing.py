@@ -95,6 +95,11 @@ def as_text(result: dict[str, Any]) -> str:
     return page.remarks(result).text()
 
 
+def with_the_rest(page: Page, result: dict[str, Any], *said: str) -> str:
+    """A page, and then the fields of the result that it has not said."""
+    return "\n".join(filter(None, [page.text(), as_text(result | dict.fromkeys(said))]))
+
+
 def error_text(error: TovioError) -> str:
     """A line, after the output of a check that has failed. Each of several problems gets a line of its own."""
     page, problems = Page(sys.stderr).prose(str(error.context.get("output", ""))), error.context.get("problems")

@@ -6,7 +6,7 @@ import time
 from datetime import datetime
 
 from tovio.aliases import Json
-from tovio.cli.printing import Cell, Page, as_text, counted, short, span
+from tovio.cli.printing import Cell, Page, counted, short, span, with_the_rest
 
 _TASK_WIDTH, _FILES_SHOWN = 48, 50
 _LETTERS = {"added": ("A", "green"), "modified": ("M", "yellow"), "deleted": ("D", "red"), "renamed": ("R", "cyan")}
@@ -123,7 +123,7 @@ def remove(result: Json) -> str:
         page.line(
             f"Removed {each['lane']}", f", which was at {short(each['git_commit'])}" * bool(each["git_commit"]), "."
         )
-    return "\n".join(filter(None, [page.text(), as_text(result | {"removed": None})]))
+    return with_the_rest(page, result, "removed")
 
 
 def land(result: Json) -> str:

@@ -22,9 +22,11 @@ from tovio.human.lanes import (
     move_lanes,
     refuse_conflicts,
     remarks,
+    unfollowed,
     verified,
 )
 from tovio.human.review import attention, compare
+from tovio.lanes.changes import Conflict
 from tovio.lanes.forks import release_conflict_bases, remember_base, remember_landing
 from tovio.lanes.lane import Lane
 from tovio.lanes.merge import Merger
@@ -91,21 +93,21 @@ def _result(human: Human, work: Work, how: Landing) -> tuple[str, str | None]:
         commit = carried(human, work, verifier, how.squash, how.message)
         if not commit or commit == base_tip:
             return "up-to-date", base_tip
-        _refuse_to_land_with(work, list(work.change(commit).conflicts_on(work.lane)))
+        _refuse_to_land_with(work, list(work.change(commit).conflicts_on(work.lane).values()))
         return "squashed" if how.squash else "carried", commit
     if not base_tip or repo.is_ancestor(base_tip, tip):
         return "fast-forward", tip
     merged = Merger(repo, work.trust, human.keyring).commits(tip, base_tip, verifier.may_write)
-    _refuse_to_land_with(work, [conflict.path for conflict in merged.conflicts])
+    _refuse_to_land_with(work, merged.conflicts)
     return "merged", merge_commit(human, work, merged, [base_tip, tip], f"Land {work.lane}")
 
 
-def _refuse_to_land_with(work: Work, conflicts: list[str]) -> None:
+def _refuse_to_land_with(work: Work, conflicts: list[Conflict]) -> None:
     if conflicts:
-        remedy = f"Run `tovio update {work.lane}`. {HOW_TO_RESOLVE}"
+        remedy = " ".join([f"Run `tovio update {work.lane}`.", HOW_TO_RESOLVE, *unfollowed(work, conflicts)])
         for oid in work.undone[:1]:
             remedy += f" Or, to bring back the agent's work that `{work.base}` has dropped, pass --accept {oid[:12]}."
-        raise TovioError("conflicts", lane=work.lane, paths=list(map(printable, conflicts)), remedy=remedy)
+        raise TovioError("conflicts", lane=work.lane, paths=[printable(each.path) for each in conflicts], remedy=remedy)
 
 
 def _move_base(human: Human, base: str, old: str | None, new: str) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -12,7 +12,7 @@ from tovio.git.repository import Repository
 from tovio.git.tree import printable
 from tovio.human.human import Human
 from tovio.lanes.carry import carry
-from tovio.lanes.changes import FORMAT_1_1
+from tovio.lanes.changes import FORMAT_1_1, Conflict
 from tovio.lanes.forks import added_by_others
 from tovio.lanes.human_commits import Committer
 from tovio.lanes.lane import Lane
@@ -24,7 +24,7 @@ from tovio.trust.registry import all_chains
 from tovio.trust.tokens import LANE_PREFIX, is_within, lane_named
 
 HOW_TO_RESOLVE = "The agent resolves them with `resolve_conflict` and commits."
-_DROPPED_SHOWN = 3
+_SHOWN = 3  # examples in a note
 
 
 def find_lane(human: Human, name: str, base: str | None = None) -> tuple[Lane, str | None, str | None]:
@@ -49,8 +49,13 @@ def find_lane(human: Human, name: str, base: str | None = None) -> tuple[Lane, s
     base_tip = repo.tip_anywhere(base) or (lane.base_tip() if base.startswith(LANE_PREFIX) else None)
     is_parent_of_empty_lane = base.startswith(LANE_PREFIX) and issued
     if not base_tip and base != current and not is_parent_of_empty_lane:
-        raise TovioError("not-found", what="base branch (name another with --base)", name=base)
+        raise no_base(base)
     return lane, tip or base_tip, base_tip
+
+
+def no_base(name: str) -> TovioError:
+    remedy = "If it was renamed or merged away, name another with --base."
+    return TovioError("not-found", what="base branch", name=name, remedy=remedy)
 
 
 def find_work(human: Human, name: str, base: str | None, accept: Sequence[str] = (), fork: str | None = None) -> Work:
@@ -91,6 +96,15 @@ def refuse_conflicts(work: Work, lane: str, tip: str | None) -> None:
         raise TovioError("conflicts", lane=lane, paths=list(map(printable, conflicts)), remedy=HOW_TO_RESOLVE)
 
 
+def unfollowed(work: Work, conflicts: Iterable[Conflict]) -> list[str]:
+    """A file that seems deleted may have been renamed to where the agent can neither see it nor write it."""
+    gone = [conflict.path for conflict in conflicts if conflict.base and not conflict.theirs]
+    renames = work.repo.renames(work.forks[0], work.base_tip) if gone and work.forks and work.base_tip else {}
+    moves = [f"`{printable(path)}` to `{printable(renames[path])}`" for path in gone if path in renames]
+    advice = "The agent needs the new names in its scope to make its edits there: see `tovio agent widen`."
+    return [f"`{work.base}` has renamed {', '.join(moves[:_SHOWN])}. {advice}"] if moves else []
+
+
 def merge_commit(human: Human, work: Work, merged: Merge, parents: list[str], message: str) -> str:
     fields: Json = {"conflicts": merged.conflicts}
     fields |= {"format": FORMAT_1_1, "renames": merged.renames} if merged.renames else {}
@@ -114,7 +128,7 @@ def remarks(work: Work, new_tip: str | None) -> Json:
     repo, notes, result = work.repo, [], dict[str, Any]()
     if work.dropped:
         result["dropped"] = work.dropped
-        shown = [f"{oid[:10]} {work.change(oid).subject}" for oid in work.dropped[-_DROPPED_SHOWN:]]
+        shown = [f"{oid[:10]} {work.change(oid).subject}" for oid in work.dropped[-_SHOWN:]]
         more = f", and {len(work.dropped) - len(shown)} more" * (len(shown) < len(work.dropped))
         notes.append(f"Left out, since `{work.base}` has dropped or rewritten them: {'; '.join(shown)}{more}.")
     if undone := [oid[:12] for oid in work.undone]:
@@ -122,6 +136,7 @@ def remarks(work: Work, new_tip: str | None) -> Json:
         way = f"tovio land {work.lane} --accept {undone[0]}" if is_on_lane else f"git cherry-pick {' '.join(undone)}"
         notes.append(f"This agent made {', '.join(undone)}. If that work is still wanted, run `{way}`.")
     if new_tip and new_tip != work.tip:
+        notes += unfollowed(work, work.change(new_tip).conflicts_on(work.lane).values())
         copies = repo.refs(f"--no-merged={new_tip}", f"refs/remotes/*/{work.lane}")
         for ref, copy in copies.items():
             remote = ref.removeprefix("refs/remotes/").removesuffix(f"/{work.lane}")

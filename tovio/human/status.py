@@ -72,7 +72,8 @@ def status(human: Human) -> Json:
     base_tips = {base: repo.tip(base) or repo.tip_anywhere(base) for base in {row["base"] for row in lanes.values()}}
     former = cache(partial(former_tips, repo))
     forks = {lane: noted_forks(repo, lane, row["base"]) or former(row["base"]) for lane, row in lanes.items()}
-    tips = set(filter(None, [*refs.values(), *base_tips.values()]))
+    hosted = {base: repo.resolve(f"refs/remotes/{remote}/{base}") for base in base_tips for remote in remotes[:1]}
+    tips = set(filter(None, [*refs.values(), *base_tips.values(), *hosted.values()]))
     graph = _Graph(repo, tips, set().union(*forks.values()), has_gap=not all(base_tips.values()))
     unsynced = list(_unsent_trust(repo, trust, remotes))
     steps = [{"command": "tovio sync", "why": "exchange the trust branch with the remote"} for _ in unsynced]
@@ -81,7 +82,7 @@ def status(human: Human) -> Json:
         tip, base_tip = row["git_commit"], base_tips[row["base"]]
         row |= {"ahead": graph.count(tip, base_tip, *forks[lane]), "behind": graph.count(base_tip, tip) if tip else 0}
         row |= {"base_rewritten": bool(base_tip) and graph.count(tip, base_tip) > row["ahead"], "copied": 0}
-        if remotes and row["ahead"] and row["behind"]:
+        if row["ahead"] and row["behind"] and graph.count(hosted.get(row["base"]), tip):
             _discount_copies(repo, trust, row, base_tip, noted_forks(repo, lane, row["base"]))
         if row["state"] != _FOREIGN or row["ahead"]:
             rows.append(row)

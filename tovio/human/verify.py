@@ -10,7 +10,7 @@ from tovio.errors import TovioError
 from tovio.git.repository import Repository
 from tovio.gitfilter.clear_files import clear_file_problems
 from tovio.human.human import Human
-from tovio.human.lanes import commit_named, find_work, hints, refuse_conflicts
+from tovio.human.lanes import commit_named, find_work, hints, no_base, refuse_conflicts
 from tovio.lanes.changes import read_change
 from tovio.lanes.verify import base_in_history, count_landed, judge
 from tovio.lanes.work import Work
@@ -86,7 +86,7 @@ def _work(human: Human, name: str, lanes: list[str], base: str | None, accept: S
         remote = remote or source  # a host merges its own copy of the base, which may be ahead of this clone's
     base = base or (lane and base_in_history(repo, human.trust, lane, tip)) or _default_base(human, lane, tip)
     if not (base_tip := (remote and repo.resolve(f"refs/remotes/{remote}/{base}")) or repo.tip_anywhere(base)):
-        raise TovioError("not-found", what="base branch (name another with --base)", name=base)
+        raise no_base(base)
     return Work(repo, human.trust, lane or name, base, tip, base_tip, {commit_named(repo, each) for each in accept})
 
 

@@ -22,7 +22,7 @@ def test_the_walk_through_ends_in_a_landed_commit(project, tmp_path):
         made_by_init.rename(tmp_path / f"old-{made_by_init.name}")
     printed = follow("README.md", project, tmp_path)
     shown = *blocks("README.md", "text"), "TVO-TOKEN-001", "2 passed", "+def test_sum", "why: Nothing covered sums"
-    assert [text for text in ("trust: created", *shown, "Landed 1 commit") if text not in printed] == []
+    assert [text for text in ("Created the trust branch", *shown, "Landed 1 commit") if text not in printed] == []
     assert (project.path / "tests/test_first.py").exists() and (tmp_path / "preview/tests/test_first.py").exists()
     assert project.git("branch", "--format=%(refname:short)") == "main"
     assert "tovio" not in project.git("config", "--local", "--list").replace(str(tmp_path), "")

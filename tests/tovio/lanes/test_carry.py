@@ -156,6 +156,30 @@ def test_a_squash_is_by_the_lanes_own_agent_though_a_sub_agent_came_last(project
     assert agent.call("log", limit=1)["changes"][0]["author"] == "did:tovio:agent/a"
 
 
+@pytest.mark.parametrize("path", ["README.md", "src/text", "src/b/kept"], ids=["read only", "parent's", "deleted"])
+def test_a_carried_commit_is_held_to_a_sub_tokens_write_scope_and_operations(project, path):
+    project.commit({"src/text": TEXT, "src/b/kept": "k"})
+    parent = project.hire("a", "src/**", read="**", can_delegate=True)
+    terms = {"scope": ["src/b/**"], "read_scope": ["**"], "ops": ["read", "write", "commit"]}
+    project.connect(parent.call("issue_sub_token", name="b", **terms)["token"]).commit({"src/b/new": "n"})
+    project.tovio("land", "a+b", "--squash"), project.tovio("verify", "a")
+    repo, trailer = project.repository(), "--format=%(trailers:key=Tovio-Originals,valueonly)"
+    fields = {"format": "tovio-change-v1.1", "originals": json.loads(project.git("log", "-1", trailer, "agent/a"))}
+    tree, batch = Tree(repo, repo.tree_of(project.tip("agent/a"))), repo.batch()
+    tree.put(path, None if "kept" in path else Entry(FILE, batch.add("blob", b"smuggled")))
+    committer = Committer(repo, identity_of(project), "agent/a")
+    project.git(
+        "branch", "-f", "agent/a", committer.commit(batch, tree.save(batch), [project.tip("main")], "m", fields)
+    )
+    assert_does_not_land(project, "a", f"goes beyond its token: it changes `{path}`")
+
+
+def test_a_rename_that_cannot_be_followed_is_named_to_the_human(project, agent):
+    project.git("mv", "src/text", "moved"), project.commit({})
+    assert "`main` has renamed `src/text` to `moved`" in project.refusal("land", "a")["cause"]
+    assert "`main` has renamed `src/text` to `moved`" in project.tovio("update", "a")["note"]
+
+
 def test_what_was_left_out_is_named(project, agent):
     dropped = project.tip("main")
     amend(project, {})

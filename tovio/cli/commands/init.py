@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from tovio.aliases import Json
 from tovio.cli.command import Commands, flag, one
+from tovio.cli.printing import Page, with_the_rest
 
 if TYPE_CHECKING:
     from tovio.human.human import Human
@@ -14,9 +15,17 @@ if TYPE_CHECKING:
 COMMANDS = Commands()
 
 
+def _show_init(result: Json) -> str:
+    standing = "You are trusted here" if result["is_trusted"] else "You are not trusted here yet"
+    page = Page().line(f"{result['trust'].capitalize()} the trust branch. Its fingerprint is {result['fingerprint']}.")
+    page.line(f"{standing}, as {result['name']} ({result['human']}).")
+    return with_the_rest(page, result, "trust", "fingerprint", "is_trusted", "name", "human")
+
+
 @COMMANDS.add(
     "init",
     "Set TOVIO up in this git repository, or adopt the remote's trust branch",
+    show=_show_init,
     may_prompt=True,
     needs_trust=False,
 )
