@@ -73,8 +73,7 @@ CATALOGUE = {
     "glob-no-match": ("TVO-PATH-013", FAILED, "The glob matches nothing",
         "No file that you may read matches `{glob}`. Only `*`, `**`, `?` and `{{a,b}}` are special, and case counts."),
     "protected-attributes": ("TVO-PATH-014", DENIED, "A protected path's attributes may not change",
-        "This `{path}` would change the attributes of a protected path. Keep TOVIO's lines as they are, and put "
-        "yours before them."),
+        "This `{path}` would change the attributes of {whose}. {remedy}"),
 
     "nothing-staged": ("TVO-LANE-001", FAILED, "Nothing is staged", "There is no edit to commit."),
     "lane-moved": ("TVO-LANE-002", FAILED, "The branch has moved",
@@ -98,8 +97,7 @@ CATALOGUE = {
         "`{lane}` names a commit that git has lost. A human can put the branch back from its reflog or a remote, or "
         "restart it with `tovio agent reset --force`."),
     "stale-write": ("TVO-LANE-013", FAILED, "The file is stale",
-        "Someone else's change to {paths} would be lost: you have not seen it. Read each file again in full with "
-        "`read_file`, and then repeat this call."),
+        "Someone else's change to {paths} would be lost: you have not seen it. {remedy}"),
     "unseen-base-edits": ("TVO-LANE-014", FAILED, "The base's edits would be lost",
         "The base changed `{path}` outside the conflict's regions too, where this would undo it. If the conflict "
         "is still open, call `resolve_conflict`. Then read the file again, and make your change."),

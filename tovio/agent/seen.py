@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from tovio.database import Database, Schema
@@ -17,6 +17,7 @@ from tovio.git.objects import Entry
 from tovio.git.process import encode
 from tovio.git.repository import Repository
 from tovio.git.tree import Tree
+from tovio.lanes.changes import Conflict
 from tovio.lanes.register import start_setting
 from tovio.trust.tokens import Token
 
@@ -32,6 +33,11 @@ _SCHEMA = Schema(
 
 def version_of(entry: Entry | None) -> str:
     return entry.oid if entry else ""
+
+
+def _row_of(conflict: Conflict) -> tuple[str, str]:
+    """A conflict is noted under a name that no file has, with its three versions."""
+    return f"{conflict.path}\0", " ".join(map(version_of, (conflict.base, conflict.ours, conflict.theirs)))
 
 
 class SeenFiles:
@@ -56,6 +62,13 @@ class SeenFiles:
                 for path, version in changed.items():
                     row = self._token.signing_key, encode(path), version, time.time_ns()
                     self._db.execute("INSERT OR REPLACE INTO seen VALUES (?, ?, ?, ?)", *row)
+
+    def note_conflicts(self, conflicts: Iterable[Conflict]) -> None:
+        self.note(dict(map(_row_of, conflicts)))
+
+    def has_shown(self, conflict: Conflict) -> bool:
+        name, versions = _row_of(conflict)
+        return self.get(name) == versions
 
     def _before_the_session(self, path: str) -> str | None:
         query = "SELECT version FROM seen WHERE holder = ? AND path = ? AND time < ?"

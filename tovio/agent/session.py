@@ -53,7 +53,6 @@ class Session:
         self.prompt_hash = None if prompt is None else digest(prompt)
         self.lane = Lane(repo, self.tokens.leaf.lane, self.tokens.leaf.base)
         self.keyring = agent_keyring(repo, self.keys)
-        self.known_conflicts: set[object] = set()  # those that the agent has listed, or begun to resolve
         self._lock = threading.Lock()
         self.ended: str | None = None
         self._memory: dict[str, tuple[object, Any]] = {}

@@ -1,7 +1,8 @@
 """Finds the paths at which protected content lay in clear before it was sealed, so that the gate can follow it.
 
-It needs no key. A file that a commit deletes is taken for the source of a protected file that the commit adds if they
-have the same name or size. If no deleted file has, each of them is taken for it, since a move may also edit.
+It needs no key, so it goes by names and sizes, and errs towards hiding. A deleted file is taken for the source of a
+protected one that has its name, or has ever had its size. If a commit adds a protected file that is like none of those
+that it deletes, each of them is taken for the source, since a move may also rename and edit.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from typing import NamedTuple
 from mcpcore.enforcement import Scope
 from tovio.errors import TovioError
 from tovio.git.objects import Entry
+from tovio.git.process import encode
 from tovio.git.repository import Repository
 from tovio.git.tree import Tree
 from tovio.trust.branch import Trust
@@ -54,8 +56,10 @@ def former_paths(repo: Repository, trust: Trust, tips: Sequence[str], since: Seq
     former: dict[str, str] = {}
 
     @cache
-    def size(blob: str) -> int:
-        return plaintext_size(repo.read(blob))
+    def marks(path: str, blob: str) -> tuple[str, int | str]:
+        """The name and the size, by either of which a file is known again. All empty files are not alike."""
+        size = plaintext_size(repo.read(blob)) if trust.is_filtered(path) else next(repo.sizes([blob]))
+        return basename(path), size or basename(path)
 
     def policy_of(path: str, blob: str) -> str | None:
         if policy := trust.policy_for(path):
@@ -63,12 +67,23 @@ def former_paths(repo: Repository, trust: Trust, tips: Sequence[str], since: Seq
         return sealed_by(trust, repo.read(blob)) if trust.is_filtered(path) and blob.strip("0") else None
 
     @cache
-    def now_protected() -> list[tuple[str, str]]:
-        trees = (Tree(repo, repo.tree_of(tip)) for tip in tips)
-        return [(path, entry.oid) for tree in trees for path, entry in protected_files(trust, tree)]
+    def ever_protected() -> dict[str | int, str]:
+        """The policy for each mark of any version of a protected file."""
+        trees = (Tree(repo, repo.tree_of(commit)) for commit in (*tips, *since))
+        files = {(path, entry.oid) for tree in trees for path, entry in protected_files(trust, tree)}
+        if paths := sorted({path for path, _ in files if "\n" not in path}):
+            request = encode("\n".join([*tips, "--", *paths, ""]))
+            commits = repo.git.run("rev-list", "--stdin", stdin=request).split()
+            rows = (row for _, rows in _diffs(repo, commits, "--no-renames", "-c") for row in rows)
+            files |= {(row.path, row.blob) for row in rows if row.blob.strip("0") and trust.policy_for(row.path)}
+        return {mark: policy_of(*file) or "" for file in sorted(files) for mark in marks(*file)}
 
     for rows in _commits(repo, tips, since):
-        deleted = [row for row in rows if row.status == "D" and not trust.policy_for(row.path)]
+        clear = [row for row in rows if not trust.policy_for(row.path)]
+        deleted = {row.path: marks(row.path, row.old_blob) for row in clear if row.status in "DT"}
+        deleted_marks = {mark for each in deleted.values() for mark in each}
+        arrived: dict[str | int, str] = {}  # the marks of what this commit puts under a policy
+        unexplained = None  # the policy of a new file that is like no deleted one
         for row in rows:
             policy = policy_of(row.path, row.blob) or policy_of(row.old_path, row.old_blob)
             if policy and not trust.policy_for(row.path):
@@ -77,30 +92,46 @@ def former_paths(repo: Repository, trust: Trust, tips: Sequence[str], since: Seq
                 if policy := policy or former.get(row.path):
                     former[row.old_path] = policy
             elif policy and row.status != "D":
-                alike = [
-                    d for d in deleted if basename(d.path) == basename(row.path) or size(d.old_blob) == size(row.blob)
-                ]
-                former |= {each.path: policy for each in alike or (deleted if row.status == "A" else [])}
-        for row in deleted:  # the copy under the policy may have been made in another commit
-            for path, blob in now_protected():
-                if basename(path) == basename(row.path) and size(blob) == size(row.old_blob):
-                    former[row.path] = policy_of(path, blob) or ""
+                arrived |= dict.fromkeys(marks(row.path, row.blob), policy)
+                if row.status == "A" and deleted_marks.isdisjoint(marks(row.path, row.blob)):
+                    unexplained = policy
+        for path, each in deleted.items():  # the copy under the policy may have been made in another commit
+            if policy := next(filter(None, [*map(arrived.get, each), *map(ever_protected().get, each)]), unexplained):
+                former[path] = policy
+        for row in clear if arrived else ():  # a move may leave a placeholder behind
+            if row.status == "M" and (policy := arrived.get(marks(row.path, row.old_blob)[1])):
+                former[row.path] = policy
     return former
 
 
 def _commits(repo: Repository, tips: Sequence[str], since: Sequence[str]) -> Iterator[list[_Row]]:
-    """What each commit but a merge did to ordinary files, newest first."""
-    commits = repo.git.run("rev-list", "--topo-order", "--no-merges", *tips, *(f"^{oid}" for oid in since), "--")
-    flags = "--stdin", "--root", "-r", "-z", "--raw", "--find-renames"
-    fields = iter(repo.git.run("diff-tree", *flags, stdin=f"{commits}\n".encode()).split("\0") if commits else ())
+    """What each commit did to ordinary files, newest first. A merge counts for the files that no parent has so."""
+    commits = repo.git.run("rev-list", "--topo-order", *tips, *(f"^{oid}" for oid in since), "--").split()
+    for commit, rows in _diffs(repo, commits, "--find-renames", "-c"):
+        if rows[0].old_blob:
+            yield rows
+        else:
+            own = {row.path for row in rows}
+            adds = any(row.status in "AR" for row in rows)  # its source may be in one parent alone
+            for _, against_parent in _diffs(repo, [commit], "--find-renames", "-m"):
+                yield [row for row in against_parent if row.path in own or (adds and row.status == "D")]
+
+
+def _diffs(repo: Repository, commits: list[str], *flags: str) -> Iterator[tuple[str, list[_Row]]]:
+    """Each commit that has rows. A row that compares a merge with all its parents at once has no `old_blob`."""
+    request = "".join(f"{commit}\n" for commit in commits).encode()
+    output = repo.git.run("diff-tree", "--stdin", "--root", "-r", "-z", "--raw", *flags, stdin=request)
+    fields, commit = iter(output.split("\0")), ""
     rows: list[_Row] = []
     for field in fields:
         if field.startswith(":"):
-            old_mode, mode, old_blob, blob, status = field[1:].split()
-            old_path = next(fields)
-            path = next(fields) if status.startswith("R") else old_path
-            if "160000" not in (old_mode, mode):
-                rows.append(_Row(status[0], old_path, path, old_blob, blob))
+            *facts, old_blob, blob, status = field.lstrip(":").split()
+            old_path, is_merge = next(fields), field.startswith("::")
+            path = next(fields) if status.startswith("R") and not is_merge else old_path
+            if "160000" not in facts:
+                kind = "A" if is_merge and "A" in status else status[0]
+                rows.append(_Row(kind, old_path, path, "" if is_merge else old_blob, blob))
         else:  # the next commit's id, or the end
-            yield rows
-            rows = []
+            if rows:
+                yield commit, rows
+            commit, rows = field, []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from mcpcore.enforcement import InvalidGlob, Prohibition, fold
 from tovio.errors import TovioError
@@ -15,7 +16,8 @@ from tovio.lanes.former_paths import protected_files
 from tovio.trust.branch import Trust
 
 _ATTRIBUTE_FILES = Prohibition(f"**/{FILE_NAME}")
-_GUARDS = b"filter", b"working-tree-encoding"
+_ENCODING = b"working-tree-encoding"
+_GUARDS = b"filter", _ENCODING
 
 
 def require_same_attributes(
@@ -29,9 +31,7 @@ def require_same_attributes(
     if not trust.policies or old == new or not _ATTRIBUTE_FILES.matches(path):
         return
 
-    def text(entry: Entry | None) -> bytes:
-        return read(entry.oid) if entry and entry.kind == "file" else b""
-
+    text = partial(_text, read)
     directory = path[: path.rfind("/") + 1]
     root_macros = macros_of(parse_rules(text(tree.file(FILE_NAME)))) if directory else None
     texts = text(old), text(new)
@@ -51,7 +51,35 @@ def require_same_attributes(
         )
 
     if trust.policy_for(path) or effect(texts[0], versions[0]) != effect(texts[1], versions[1]):
-        raise TovioError("protected-attributes", path=printable(path))
+        remedy = "Keep TOVIO's lines as they are, and put yours before them."
+        raise TovioError("protected-attributes", path=printable(path), whose="a protected path", remedy=remedy)
+
+
+def refuse_to_override_later_policies(
+    tree: Tree, path: str, olds: list[Entry | None], new: Entry | None, read: Callable[[str], bytes]
+) -> None:
+    """Refuses a line that none of `olds` has, if it could beat those that a policy will add at the root's end.
+
+    A file in a directory overrides the root's, and so does a macro that such a file uses.
+    """
+    if not new or not _ATTRIBUTE_FILES.matches(path):
+        return
+    is_nested = "/" in path
+    root_macros = macros_of(parse_rules(_text(read, tree.file(FILE_NAME))))
+
+    def overriding(entry: Entry | None) -> set[object]:
+        rules = parse_rules(_text(read, entry))
+        macros = root_macros if is_nested else macros_of(rules)
+        found = [(rule, assign({}, rule.assignments, macros)) for rule in rules if is_nested or rule.macro]
+        return {(rule.pattern.source, given[_ENCODING]) for rule, given in found if _ENCODING in given}
+
+    if overriding(new).difference(*map(overriding, olds)):
+        remedy = "Set `working-tree-encoding` only in the root's file, and not in a macro."
+        raise TovioError("protected-attributes", path=printable(path), whose="a path protected later", remedy=remedy)
+
+
+def _text(read: Callable[[str], bytes], entry: Entry | None) -> bytes:
+    return read(entry.oid) if entry and entry.kind == "file" else b""
 
 
 def _examples(directory: str, globs: list[str]) -> Iterator[str]:

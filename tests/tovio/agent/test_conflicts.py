@@ -118,6 +118,7 @@ def test_writing_or_deleting_resolves_too_and_other_conflicts_stay_open(project)
     names = ["x/1", "x/2", "x/3"]
     agent = diverge(project, *(dict.fromkeys(names, content) for content in "bot"))
     project.tovio("update", "a")
+    agent.call("list_conflicts")
     agent.commit({"x/1": "blend"})
     assert agent.call("status")["conflicts"] == names[1:]
     project.commit({"later": "later"})
@@ -221,6 +222,7 @@ def test_a_sub_agent_is_updated_from_its_parent_and_lands_on_it(project):
     child.commit({"x": "child\n"}), parent.commit({"x": "parent\n"})
     assert project.code("land", "p+c") == "TVO-LANE-006"
     project.tovio("update", "p+c")
+    child.call("list_conflicts")
     child.commit({"x": "both\n"})
     parent.write("x", "staged")
     assert project.code("land", "p+c") == "TVO-LANE-004"
@@ -268,7 +270,7 @@ def test_a_sub_agent_does_not_land_on_a_parent_that_has_open_conflicts(project):
 def test_merge_bases_that_disagree_make_a_conflict_instead_of_a_guess(project):
     agent = diverge(project, {"x": "b"}, {"x": "o"}, {"x": "t"})
     before = project.tip("agent/a")
-    project.tovio("update", "a")
+    project.tovio("update", "a"), agent.call("list_conflicts")
     agent.commit({"x": "o"})
     project.git("merge", "-q", "-s", "ours", "-m", "The other way", before)
     assert project.tovio("update", "a")["conflicts"] == [{"path": "x", "kind": "add/add"}]
@@ -305,7 +307,7 @@ def test_to_take_or_drop_a_directory_needs_the_keys_to_all_that_is_in_it(project
 def test_a_blend_that_is_written_keeps_the_bases_other_edits(project, path):
     project.tovio("policy", "add", "secrets", "--path", "secrets/**")
     agent = diverge(project, *({path: text(*lines)} for lines in ("abcde", "obcde", "tbcdT")), grant="secrets")
-    project.tovio("update", "a")
+    project.tovio("update", "a"), agent.call("list_conflicts")
     assert "were merged" in agent.call("edit_file", path=path, old_text="o", new_text="ot")["note"]
     assert agent.read(path, staged=True) == text("ot", *"bcdT")
     assert "note" not in agent.write(path, text(*"obcde")) and agent.read(path, staged=True) == text(*"obcde")
@@ -324,6 +326,7 @@ def test_a_blend_that_is_written_keeps_the_bases_other_edits(project, path):
 def test_a_blend_keeps_the_bases_change_of_mode(project):
     agent = diverge(project, {"x": "base"}, {"x": "ours"}, {"x": "theirs"})
     (project.path / "x").chmod(0o755), project.commit({}), project.tovio("update", "a")
+    agent.call("list_conflicts")
     agent.commit({"x": "both"})
     assert project.git("ls-tree", "agent/a", "x").startswith("100755")
 
@@ -380,6 +383,7 @@ def test_a_second_write_keeps_the_bases_edits_that_the_agent_has_not_seen(confli
         "edit_file": {"old_text": "O", "new_text": "1", "replace_all": True},
         "resolve_conflict": {"keep": "ours"},
     }
+    conflicted.call("list_conflicts")
     conflicted.call(first, path="x", **arguments[first])
     conflicted.commit({"x": text(*"abc2e2ghij")})
     assert conflicted.code("write_file", path="x", content=text(*"abc3e3ghij")) == "TVO-LANE-013"
@@ -399,8 +403,41 @@ def test_a_change_in_passing_does_not_resolve_a_conflict(conflicted):
     assert (
         conflicted.code("edit_files", edits=[rename]) == conflicted.code("set_executable", path="x") == "TVO-LANE-006"
     )
-    assert conflicted.code("edit_file", path="x", old_text="h", new_text="H") == "TVO-LANE-006"
-    assert conflicted.code("write_file", path="x", content=text(*"abc1eOghij")) == "TVO-LANE-006"
-    assert conflicted.code("move_file", source="x", destination="y") == "TVO-LANE-006"
+    assert conflicted.code("edit_file", path="x", old_text="h", new_text="H") == "TVO-LANE-013"
+    assert conflicted.code("write_file", path="x", content=text(*"abc1eOghij")) == "TVO-LANE-013"
+    assert conflicted.code("move_file", source="x", destination="y") == "TVO-LANE-013"
     conflicted.call("list_conflicts")
     assert conflicted.call("edit_file", path="x", old_text="h", new_text="H")["resolves_conflict"]
+
+
+@pytest.mark.parametrize(("kind", "base", "ours", "theirs"), list(KINDS.values())[:-1], ids=list(KINDS)[:-1])
+def test_no_change_drops_the_bases_side_until_the_agent_has_been_shown_it(project, kind, base, ours, theirs):
+    project.commit(base | {"y": "y"})
+    token = project.agent("a", "**")
+    agent, twin = project.connect(token), project.connect(token)
+    agent.commit(ours), project.commit(theirs), project.tovio("update", "a")
+    move = {"source": "x", "destination": "z"} if ours["x"] else {"source": "y", "destination": "x"}
+    write = {"path": "x", "content": "new\n2\n3\n"}
+    for tool, arguments in ("write_file", write), ("delete_file", {"path": "x"}), ("move_file", move):
+        agent.raw("read_file", path="x")
+        refusal = agent.refusal(tool, **arguments)
+        assert refusal["code"] == "TVO-LANE-013" and "`list_conflicts`" in refusal["cause"]
+    agent.call("list_conflicts"), twin.raw("read_file", path="x")
+    assert twin.code("write_file", **write) == "TVO-LANE-013"
+    assert project.connect(token).call("write_file", **write)["resolves_conflict"]
+
+
+def test_a_conflict_is_shown_only_once_its_last_page_is(project):
+    agent = diverge(project, *({"x": text(*(f"{side} {n}" for n in range(9000)))} for side in "bot"))
+    project.tovio("update", "a")
+    assert "next_cursor" in agent.call("list_conflicts")
+    assert agent.code("delete_file", path="x") == "TVO-LANE-013"
+    agent.pages("list_conflicts", "conflicts")
+    assert agent.call("delete_file", path="x")["deleted"]
+
+
+def test_to_decide_a_region_shows_neither_it_nor_the_others(conflicted):
+    conflicted.call("resolve_conflict", path="x", keep="theirs", region=0)
+    for _ in range(2):
+        assert conflicted.code("write_file", path="x", content=text(*"abc1e1ghij")) == "TVO-LANE-013"
+        conflicted.call("list_conflicts")

@@ -43,11 +43,32 @@ def delete_and_add_later(project):
     protect(project), project.commit({"db.py": None}), project.commit({"secrets/db.py": SECRET})
 
 
+def copy_under_another_name_edit_and_delete_later(project):
+    protect(project), project.commit({"secrets/new.cfg": SECRET}), project.commit({"secrets/new.cfg": SECRET * 2})
+    project.commit({"db.py": None})
+
+
+def move_in_a_merge(project):
+    protect(project), project.commit({}), project.git("switch", "-qc", "side"), project.commit({"side": "side"})
+    project.git("switch", "-q", "main"), project.git("merge", "--no-ff", "--no-commit", "side")
+    project.commit({"db.py": None, "secrets/new.cfg": SECRET * 2})
+
+
+def leave_a_placeholder(project):
+    protect(project), project.commit({"secrets/new.cfg": SECRET, "db.py": "moved\n"})
+
+
+def leave_a_link(project):
+    (project.path / "db.py").unlink(), (project.path / "db.py").symlink_to("secrets/new.cfg")
+    protect(project), project.commit({"secrets/new.cfg": SECRET * 2})
+
+
+MOVES = [move_then_protect, commit_the_move_first, move_rename_and_edit, copy_and_delete_later, delete_and_add_later]
+MOVES += [copy_under_another_name_edit_and_delete_later, move_in_a_merge, leave_a_placeholder, leave_a_link]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "move",
-    [move_then_protect, commit_the_move_first, move_rename_and_edit, copy_and_delete_later, delete_and_add_later],
-)
+@pytest.mark.parametrize("move", MOVES)
 def test_a_secret_is_redacted_under_every_former_path(project, move):
     project.commit({"first.py": SECRET})
     oldest = project.hire("oldest", "**")
@@ -60,6 +81,14 @@ def test_a_secret_is_redacted_under_every_former_path(project, move):
     assert older.code("move_file", source="db.py", destination="mine.py") == "TVO-PERM-002"
     assert "hunter2" in everything_shown(project.hire("holder", "**", grant="secrets"))
     assert "db.py" in {entry.get("path") for entry in project.tovio("audit")["entries"] if entry["action"] == "read"}
+
+
+def test_a_merge_may_move_a_file_that_only_its_second_parent_has(project):
+    protect(project), project.commit({}), project.git("switch", "-qc", "side")
+    added = project.commit({"db.py": SECRET})
+    project.git("switch", "-q", "main"), project.git("merge", "--no-ff", "--no-commit", "side")
+    project.git("rm", "-qf", "db.py"), project.commit({"secrets/new.cfg": SECRET * 2})
+    assert project.hire("a", "**").call("diff", change=added)["files"][0]["redacted"]
 
 
 def test_other_files_of_that_commit_and_a_later_file_of_that_name_are_shown(project):

@@ -1,6 +1,7 @@
 """Agents and a human edit the same files in any order, and no line disappears that its remover had not seen.
 
 Every line is unique. An agent writes back what it last read, however long ago, with one line more and maybe one less.
+It does so whether or not the file is in a conflict, and whether or not it has looked at that.
 """
 
 import contextlib
@@ -29,16 +30,29 @@ class Machine(RuleBasedStateMachine):
         self.project.git("update-index", "--refresh")
         self.agents = [self.project.connect(tokens[lane]) for lane in LANES]
         self.memories = [{path: text.splitlines() for path, text in FILES.items()} for _ in LANES]
+        self.shown = [{path: set() for path in FILES} for _ in LANES]  # the base's lines in the conflicts listed
         self.written, self.removed = set("".join(FILES.values()).split()), set()
         self.new_lines = (f"new{number}" for number in itertools.count())
 
     def succeeds(self, who, tool, /, **arguments):
         result = self.agents[who].raw(tool, **arguments)
         assert "Internal error" not in str(result)
+        if not result.get("isError") and "path" in arguments:
+            self.removed |= self.shown[who][arguments["path"]]
         return not result.get("isError")
 
+    def list_conflicts(self, who):
+        for conflict in (conflicts := self.agents[who].call("list_conflicts")["conflicts"]):
+            self.shown[who][conflict["path"]] = {n for each in conflict["regions"] for n in each["theirs"].split()}
+        return conflicts
+
+    @rule(who=servers)
+    def look(self, who):
+        self.list_conflicts(who)
+
+    @rule(who=servers)
     def keep_both_sides(self, who):
-        for conflict in self.agents[who].call("list_conflicts")["conflicts"]:
+        for conflict in self.list_conflicts(who):
             keep = (
                 "both" if "deleted" not in conflict.values() else "theirs" if conflict["ours"] == "deleted" else "ours"
             )
@@ -51,7 +65,6 @@ class Machine(RuleBasedStateMachine):
 
     @rule(who=servers, path=paths, place=places, removes=st.booleans(), commits=st.booleans())
     def write(self, who, path, place, removes, commits):
-        self.keep_both_sides(who)
         lines, new = list(self.memories[who][path]), next(self.new_lines)
         place %= len(lines) + 1
         removed, lines[place : place + removes] = lines[place : place + removes], [new]
@@ -63,7 +76,6 @@ class Machine(RuleBasedStateMachine):
 
     @rule(who=servers, path=paths, place=places)
     def edit(self, who, path, place):
-        self.keep_both_sides(who)
         if lines := self.memories[who][path]:
             place, new = place % len(lines), next(self.new_lines)
             if self.succeeds(
@@ -73,7 +85,6 @@ class Machine(RuleBasedStateMachine):
 
     @rule(who=servers, path=paths)
     def delete(self, who, path):
-        self.keep_both_sides(who)
         if self.succeeds(who, "delete_file", path=path):
             self.removed.update(self.memories[who][path])
             self.memories[who][path] = []
@@ -93,6 +104,14 @@ class Machine(RuleBasedStateMachine):
         lines.insert(place % (len(lines) + 1), new), self.written.add(new)
         self.project.commit({path: "".join(f"{line}\n" for line in lines)})
         self.project.run("update", LANES[updated])
+
+    @rule(who=servers, path=paths, looks=st.booleans(), deletes=st.booleans())
+    def clash_and_overwrite(self, who, path, looks, deletes):
+        """Chance alone seldom gives a conflict, and then a change to all of it."""
+        self.read(who, path), self.write(who, path, 0, False, True), self.human_commits(path, 0, who)
+        if looks:
+            self.look(who)
+        self.delete(who, path) if deletes else self.write(who, path, 0, True, True)
 
     @rule(who=servers, command=st.sampled_from(["update", "land"]))
     def human_merges(self, who, command):

@@ -121,9 +121,32 @@ def test_no_agent_changes_a_protected_paths_attributes(project, guarded):
 def test_an_agent_may_change_other_paths_attributes(project, guarded):
     files = {
         ".gitattributes": f"* text=auto\n*.psd filter=lfs\n{guarded}*.png binary\ndocs/** filter=x\n",
-        "src/.gitattributes": "* !working-tree-encoding -text\n",
+        "src/.gitattributes": "* !filter -text\n",
     }
     assert project.hire("a", "**").commit(files)["verified"]
+
+
+def test_no_agent_adds_a_line_that_would_override_a_later_policy(project):
+    human = "*.ps1 working-tree-encoding=UTF-16\n"
+    project.commit({".gitattributes": "[attr]wide working-tree-encoding=UTF-16\n", "win/.gitattributes": human})
+    agent = project.hire("a", "**")
+    for path, content in [
+        ("config/.gitattributes", "* !working-tree-encoding\n"),
+        ("config/.gitattributes", "*.env working-tree-encoding=UTF-8\n"),
+        ("config/.gitattributes", "*.env wide\n"),
+        (".gitattributes", "[attr]text -working-tree-encoding\n"),
+    ]:
+        assert agent.code("write_file", path=path, content=content) == ATTRIBUTES
+    others = "* text eol=crlf ident !filter\n*.env binary\n"
+    files = {".gitattributes": "* -working-tree-encoding\n", "config/.gitattributes": others}
+    agent.commit(files | {"win/.gitattributes": human + others}), project.tovio("land", "a")
+    project.tovio("policy", "add", "secrets", "--path", "config/secrets/**"), project.commit({})
+    plain = project.clone("plain")
+    (plain.path / "config/secrets").mkdir()
+    for name in "config/secrets/db.env", "config/secrets/key.pem":
+        (plain.path / name).write_text("password\n")
+        assert b"failed to encode" in plain.run_git("add", name).stderr
+    assert plain.git("ls-files", "config/secrets") == ""
 
 
 def test_a_conflict_is_not_resolved_by_dropping_the_bases_lines(project):

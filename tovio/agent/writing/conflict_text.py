@@ -88,19 +88,6 @@ def hides_base_edits(draft: Draft, path: str) -> bool:
     return texts.merged(repeat("ours")) != texts.whole.ours
 
 
-def refuse_to_resolve_unawares(draft: Draft, path: str, text: Content) -> None:
-    """Refuses a text that leaves a region as it was, from an agent that has not looked at the conflict."""
-    conflict, known = draft.view.conflicts.get(path), draft.permit.session.known_conflicts
-    if not conflict or path in draft.view.edits or conflict in known:
-        return
-    texts, lines = Texts(draft.permit, draft.view, conflict), set(diff3.split(text))
-    for region in map(texts.region, range(texts.count)):
-        if lines.issuperset(diff3.split(region.ours)) and not lines.issuperset(diff3.split(region.theirs)):
-            remedy = "This would drop the base's side. See `list_conflicts` first."
-            raise TovioError("conflicts", lane=draft.permit.session.lane.name, paths=[printable(path)], remedy=remedy)
-    known.add(conflict)
-
-
 def blend(draft: Draft, path: str, mode: str, text: Content) -> tuple[str, Content]:
     """The mode and the text of a file in conflict, with the base's other edits merged into what an agent wrote."""
     conflict = draft.view.conflicts[path]

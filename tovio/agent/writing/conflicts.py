@@ -31,31 +31,36 @@ def list_conflicts(permit: AgentPermit, cursor: str | None) -> Json:
     part, _, start = place.partition(" ")
     if not re.fullmatch("[0-9]{1,9}", part):
         raise TovioError("bad-cursor")
-    rows = (
-        row
-        for conflict in sorted(permit.open_conflicts)
-        if conflict.path >= start
-        for row in _rows(permit, conflict, (region, int(part)) if conflict.path == start else (0, 0))
-    )
+    shown: list[Conflict] = []
+
+    def rows() -> Iterator[tuple[Position, Json]]:
+        for conflict in sorted(each for each in permit.open_conflicts if each.path >= start):
+            try:
+                yield from _rows(permit, conflict, (region, int(part)) if conflict.path == start else (0, 0))
+            except Denied as denial:
+                permit.session.record_denial(explain(denial))
+                yield (0, f"0 {conflict.path}"), _heading(conflict) | {"redacted": True, **denial.details}
+            else:  # the page has taken its last row. A region that is decided was not among them.
+                if set(permit.view.choices.get(conflict.path, {}).values()) <= {"ours"}:
+                    shown.append(conflict)
+
     # A page is filled region by region; each conflict's regions are then put together.
-    result = fill("conflicts", rows)
+    result = fill("conflicts", rows())
+    permit.session.seen.note_conflicts(shown)
     gathered: dict[str, Json] = {}
     for row in result["conflicts"]:
         gathered.setdefault(row["path"], row | {"regions": []})["regions"] += row["regions"]
     return result | {"conflicts": list(gathered.values())}
 
 
-def _rows(permit: AgentPermit, conflict: Conflict, first: tuple[int, int]) -> Iterator[tuple[Position, Json]]:
+def _heading(conflict: Conflict) -> Json:
     sides = {"ours": conflict.ours, "theirs": conflict.theirs}
     row: Json = {"path": printable(conflict.path), "kind": conflict.kind, "regions": []}
-    row |= {side: entry.kind if entry else "deleted" for side, entry in sides.items()}
-    try:
-        texts = Texts(permit, permit.view, conflict)
-    except Denied as denial:
-        permit.session.record_denial(explain(denial))
-        yield (0, f"0 {conflict.path}"), row | {"redacted": True, **denial.details}
-        return
-    permit.session.known_conflicts.add(conflict)
+    return row | {side: entry.kind if entry else "deleted" for side, entry in sides.items()}
+
+
+def _rows(permit: AgentPermit, conflict: Conflict, first: tuple[int, int]) -> Iterator[tuple[Position, Json]]:
+    row, texts = _heading(conflict), Texts(permit, permit.view, conflict)
     if not texts.count:
         yield (0, f"0 {conflict.path}"), row
     chosen = permit.view.choices.get(conflict.path, {})
@@ -90,7 +95,7 @@ def _resolve(draft: Draft, path: str, keep: str, region: int | None) -> list[int
     conflict = next((c for name, c in view.conflicts.items() if lies_in(name, path) and lies_in(path, name)), None)
     if not conflict or conflict.path in view.edits:
         raise TovioError("not-found", what="open conflict in", name=printable(path))
-    draft.permit.session.known_conflicts.add(conflict)
+    draft.decided = conflict.path
     path, ours, theirs = conflict.path, conflict.ours, conflict.theirs
     needs_texts = region is not None or (conflict.kind in ("text", "add/add"))
     texts = Texts(draft.permit, view, conflict) if needs_texts else None

@@ -16,7 +16,7 @@ from tovio.git.objects import Entry
 from tovio.git.tree import Tree, printable
 from tovio.lanes.former_paths import sealed_by
 from tovio.lanes.lane import MAX_FILE_BYTES, Choices, Plan, View
-from tovio.lanes.protected_attributes import require_same_attributes
+from tovio.lanes.protected_attributes import refuse_to_override_later_policies, require_same_attributes
 
 T = TypeVar("T")
 
@@ -35,6 +35,7 @@ class Draft:
         self.files: dict[str, Entry | None] = {}
         self.discarded: list[str] = []
         self.choices: Choices | None = None
+        self.decided: str | None = None  # the conflict for which the agent has named a side
         self.seen: dict[str, str] = {}
         self._contents: dict[str, bytes] = {}
         self._room = MAX_CALL_BYTES
@@ -92,6 +93,7 @@ class Draft:
         view = self.view
         old = view.conflicts[path].theirs if path in view.conflicts else view.committed.file(path)
         require_same_attributes(self.permit.trust, view.committed, path, old, entry, self.read)
+        refuse_to_override_later_policies(view.tree, path, [old, view.committed.file(path)], entry, self.read)
 
     def read(self, oid: str) -> bytes:
         return self._contents[oid] if oid in self._contents else self.view.read(oid)
@@ -100,6 +102,10 @@ class Draft:
         view = self.view
         if not view.conflicts.keys().isdisjoint(self.files):
             self.permit.require("conflict:resolve")  # since any edit to a path in conflict resolves it
+            resolved = view.conflicts.keys() & self.files.keys() - view.edits.keys() - {self.decided}
+            if unseen := [path for path in resolved if not self.permit.session.seen.has_shown(view.conflicts[path])]:
+                remedy = "It is in a conflict. See `list_conflicts` and repeat this call, or use `resolve_conflict`."
+                raise TovioError("stale-write", paths=sorted(map(printable, unseen)), remedy=remedy)
         # The stage keeps its own copy of a moved file, because git prunes it if the lane is deleted.
         named = list({e.oid for e in self.files.values() if e and e.kind != "submodule"} - self._contents.keys())
         named = [oid for oid, size in zip(named, view.sizes(named), strict=True) if size <= MAX_FILE_BYTES]

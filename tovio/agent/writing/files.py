@@ -8,7 +8,7 @@ from posixpath import basename
 from tovio.agent.permit import AgentPermit
 from tovio.agent.places import existing_file, files_under, refuse_submodule
 from tovio.agent.seen import version_of
-from tovio.agent.writing.conflict_text import blend, hides_base_edits, is_unblended, refuse_to_resolve_unawares
+from tovio.agent.writing.conflict_text import blend, hides_base_edits, is_unblended
 from tovio.agent.writing.draft import KNOWN, MERGED, Draft, stage, utf8
 from tovio.aliases import Json
 from tovio.errors import TovioError
@@ -55,9 +55,6 @@ def rewrite(
     """
     old, notes = draft.view.tree.file(path), {}
     mode, text = old.mode if old else FILE, draft.as_git_would_store(path, text)
-    # To write a file in conflict as it is can only be meant to resolve it.
-    if path in draft.view.conflicts and version_of(draft.blob(path, mode, text)) != version_of(old):
-        refuse_to_resolve_unawares(draft, path, text)
     if blends or is_unblended(draft.view, path):
         mode, blended = blend(draft, path, mode, text)
         if blended != text:
@@ -139,7 +136,6 @@ def _move(draft: Draft, source: str, destination: str, entry: Entry) -> Json:
         raise TovioError("other-filter", path=printable(source if before else destination), filter=before or after)
     if entry.kind == "file" and not after and next(view.sizes([entry.oid])) <= MAX_FILE_BYTES:
         (content,) = permit.reveal(view, source, entry)
-        refuse_to_resolve_unawares(draft, source, content)
         mode, text = blend(draft, source, entry.mode, content) if is_unblended(view, source) else (entry.mode, content)
         if text != content:
             notes["note"] = "The base's other edits were merged into the file. Read it to see them."
@@ -199,7 +195,8 @@ def _from_base64(text: str) -> bytes:
 
 
 def _stale(paths: list[str]) -> TovioError:
-    return TovioError("stale-write", paths=list(map(printable, paths)))
+    remedy = "Read each file again in full with `read_file`, and then repeat this call."
+    return TovioError("stale-write", paths=list(map(printable, paths)), remedy=remedy)
 
 
 def _check_same_policy(permit: AgentPermit, source: str, destination: str) -> None:
