@@ -34,7 +34,7 @@ class Repository:
 
     def __init__(self, place: str | Discovery) -> None:
         found = Discovery(place) if isinstance(place, str) else place
-        self.common_directory, self._algorithm, up = found.result()
+        self.common_directory, self.algorithm, up = found.result()
         self.has_work_tree = up is not None
         top = os.path.join(found.directory, up or "")
         self.root, as_typed = os.path.realpath(top), os.path.normpath(top)  # which may go through a symbolic link
@@ -99,7 +99,7 @@ class Repository:
         if not oid:
             return {}
         if oid not in self._trees:
-            self._trees[oid] = parse_tree(self.read(oid), _OID_SIZES[self._algorithm])
+            self._trees[oid] = parse_tree(self.read(oid), _OID_SIZES[self.algorithm])
             self._entry_count += len(self._trees[oid])
             while self._entry_count > CACHED_ENTRIES and len(self._trees) > _CACHED_TREES:
                 self._entry_count -= len(self._trees.popitem(last=False)[1])
@@ -122,7 +122,7 @@ class Repository:
     def batch(self) -> Batch:
         from tovio.git.loose import Batch  # only now, so that a server starts without hashlib and zlib
 
-        return Batch(self._algorithm)
+        return Batch(self.algorithm)
 
     def write(self, batch: Batch) -> None:
         self._restore()

@@ -16,7 +16,7 @@ _SETTING = "core.fsmonitor"
 _COMMAND = (
     r"printf 'tovio\0/\0'; check=.git/tovio-check; "
     'test -e $check || check="$(git rev-parse --git-common-dir)/tovio-check"; '
-    'test ! -e "$check" || exec "$check" --monitor'
+    'set -- --monitor; test ! -e "$check" || . "$check"'
 )
 
 

@@ -9,6 +9,8 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
+from cryptography.hazmat.primitives.hashes import SHA1, SHA256, Hash
+
 from tovio.git.content import Content
 from tovio.git.process import encode
 from tovio.git.repository import Repository
@@ -50,7 +52,11 @@ class Seen:
         shutil.rmtree(self._directory, ignore_errors=True)
 
     def _id(self, blob: bytes) -> str:
-        return self._repo.batch().add("blob", blob)
+        """Not by `hashlib`, which would load a second OpenSSL while git waits."""
+        hasher = Hash(SHA1() if self._repo.algorithm == "sha1" else SHA256())
+        hasher.update(b"blob %d\0" % len(blob))
+        hasher.update(blob)
+        return hasher.finalize().hex()
 
     def _write(self, oid: str, text: bytes) -> None:
         if text or oid not in self:

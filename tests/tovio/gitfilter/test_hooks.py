@@ -218,6 +218,12 @@ def test_any_name_is_sealed_and_checked(vault, name):
     vault.tovio("unseal", f"./{name}"), vault.git("commit", "-qm", "On purpose")
 
 
+def test_a_copy_is_recognised_in_a_sha256_repository(blank):
+    project = blank.create("--object-format=sha256")
+    project.tovio("policy", "add", "secrets", "--path", "secrets/**"), project.commit({"secrets/db.env": SECRET})
+    assert "tovio unseal" in refused(project, "cp secrets/db.env copy && git add -A && git commit -m m")
+
+
 def test_a_secret_among_hundreds_of_new_files_is_found(vault):
     succeeds(vault, "mkdir many && for n in $(seq 500); do echo $n >many/$n; done && cp secrets/db.env many/250")
     assert "tovio unseal -- many/250" in refused(vault, "git add -A && git commit -m m")
