@@ -231,7 +231,7 @@ def resolve_conflict(
     keep: Literal["ours", "theirs", "both"],
     region: Annotated[int | None, {"minimum": 0}] = None,
 ) -> Json:
-    """Decide a conflict's regions, keeping both sides' other edits; then `commit`. Or write the file yourself.
+    """Decide a conflict's regions, keeping both sides' other edits; then `commit`. Or list, then write it.
 
     Args:
         keep: `ours` is your lane, `theirs` its base, and `both` is ours followed by theirs.

@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator
+from unicodedata import normalize
 
 from tovio.agent import matching
 from tovio.agent.paging import Position, fill, position_of
@@ -38,7 +39,10 @@ def search_text(
 ) -> Json:
     if len(query) > MAX_QUERY_LENGTH:
         raise TovioError("too-large", what="The query", limit=f"{MAX_QUERY_LENGTH} characters")
-    pattern = query if is_regex else re.escape(query.replace("\r\n", "\n"))
+    literal = query.replace("\r\n", "\n")
+    spellings = dict.fromkeys([literal, normalize("NFC", literal), normalize("NFD", literal)])
+    pattern = query if is_regex else "|".join(map(re.escape, spellings))
+    needs_lines = "\n" in query or (is_regex and re.search(r"(?<![\[\\])[$^]|\\n", query))
     first_line, start = position_of(cursor)
     require_place(permit, place)
     refuse_submodule(permit.view.tree, place)
@@ -49,6 +53,8 @@ def search_text(
         for batch in _in_batches(clear_contents(permit, files, skipped)):
             if not query.isascii():  # which a file of unknown encoding may spell in any way
                 skipped.update(path for path, content in batch.items() if is_binary(content) or not is_utf8(content))
+            if needs_lines:
+                skipped.update(path for path, content in batch.items() if not _has_lines(content))
             paths, texts = list(batch), list(map(_searchable, batch.values()))
             most = min(limit + 1, _HITS_AT_ONCE) if limit else _HITS_AT_ONCE
             request = pattern, texts, first_line if paths[0] == start else 1, most
@@ -58,7 +64,15 @@ def search_text(
                 around = _around(text, line, context) if context and "text" in shown else {}
                 yield (number, path), {"path": printable(path), "line": number} | shown | around
 
-    return fill("matches", matches(), limit) | ({"files_not_searched": len(skipped)} if skipped else {})
+    result = fill("matches", matches(), limit)
+    if not (result["matches"] or is_regex) and re.search(r"\||\.[*+]|\\[bdsw(.]|^\^|\$$", query):
+        result["note"] = "`query` was taken literally. Pass `regex: true` if it is a regular expression."
+    return result | ({"files_not_searched": len(skipped)} if skipped else {})
+
+
+def _has_lines(content: bytes) -> bool:
+    """Git takes a binary file, or one whose lines end in a bare CR, for a single line."""
+    return not is_binary(content) and (b"\n" in content or b"\r" not in content)
 
 
 def _searchable(content: bytes) -> str:

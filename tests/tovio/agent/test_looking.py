@@ -116,3 +116,13 @@ def test_the_status_says_when_the_base_has_moved(project):
 def test_the_list_of_tools_is_short(project):
     reply = project.serve(project.agent("a", "**")).client.request("tools/list")
     assert len(json.dumps(reply)) < 16_000
+
+
+def test_a_search_that_finds_nothing_says_what_it_may_have_missed(project):
+    project.commit({"odd/mac": "a\rneedle\r", "odd/wide": "needle\n".encode("utf-16-le"), "odd/nfd": "cafe\u0301\n"})
+    agent = project.hire("a", "odd/**")
+    for arguments in {"query": "^needle$", "regex": True}, {"query": "a\nneedle"}:
+        assert agent.call("search_text", **arguments) == {"matches": [], "files_not_searched": 2}
+    assert [match["path"] for match in agent.call("search_text", query="caf\xe9")["matches"]] == ["odd/nfd"]
+    assert "`regex: true`" in agent.call("search_text", query="needle|pin")["note"]
+    assert agent.call("search_text", query="pin(") == {"matches": []}
