@@ -28,8 +28,10 @@ _PUSH_HOOK = "pre-push"
 _NAME = "tovio-check"
 _FIND = f'check="$(git rev-parse --git-common-dir)/{_NAME}"; test ! -e "$check" ||'
 _LINE = f'{_FIND} . "$check"'
+# What we write ourselves tries the usual place first, which spares git's commands a process.
+_SHORTCUT = f'check="${{GIT_DIR:-.git}}/{_NAME}"; test -e "$check" || '
 _SHEBANG = b"#!/bin/sh\n"
-_OUR_HOOK = rb"%s%s [^\n;]*\n" % (_SHEBANG, re.escape(_FIND.encode()))
+_OUR_HOOK = rb"%s(?:%s)?%s [^\n;]*\n" % (_SHEBANG, re.escape(_SHORTCUT.encode()), re.escape(_FIND.encode()))
 _TEMPORARY = b" # until `tovio sync`\n"
 _LFS = b'test ! -d "${check%/*}/lfs" || ! git lfs version >/dev/null 2>&1 || git lfs pre-push "$@"'
 _PROGRAM_MODE = 0o755
@@ -42,11 +44,12 @@ def install(repo: Repository) -> Json:
     with suppress(OSError):  # which the advice covers
         for name in _COMMIT_HOOKS:
             if not os.path.lexists(hook := _own(repo, name)):
-                _write_program(hook, _SHEBANG + f"{_LINE}\n".encode())
+                _write_program(hook, _SHEBANG + f"{_SHORTCUT}{_LINE}\n".encode())
     if not repo.git.run("config", "--local", f"hook.tovio-{_PUSH_HOOK}.event", no=(1,)):
         _unconfigure(repo)
         for name in *_COMMIT_HOOKS, _PUSH_HOOK:
-            repo.git.run("config", "--local", f"hook.tovio-{name}.command", f'{_FIND} "$check" --configured {name}')
+            command = f'set -- --configured {name} "$@"; {_SHORTCUT}{_LINE}'
+            repo.git.run("config", "--local", f"hook.tovio-{name}.command", command)
             repo.git.run("config", "--local", f"hook.tovio-{name}.event", name)
     if attributes.is_filtering(repo):
         back_up(repo)
@@ -58,7 +61,7 @@ def back_up(repo: Repository) -> None:
     if _are_configured(repo, _COMMIT_HOOKS[:1]):
         monitor.remove(repo)
     else:
-        monitor.install(repo)
+        monitor.install(repo, _SHORTCUT + _LINE)
 
 
 def remove(repo: Repository) -> None:

@@ -12,18 +12,13 @@ import sys
 from tovio.git.repository import Repository
 
 _SETTING = "core.fsmonitor"
-# The answer is a token and the path `/` (githooks, fsmonitor-watchman). The usual place spares each command a process.
-_COMMAND = (
-    r"printf 'tovio\0/\0'; check=.git/tovio-check; "
-    'test -e $check || check="$(git rev-parse --git-common-dir)/tovio-check"; '
-    'set -- --monitor; test ! -e "$check" || . "$check"'
-)
+_ANSWER = r"printf 'tovio\0/\0'"  # a token, and the path `/` (githooks, fsmonitor-watchman)
 
 
-def install(repo: Repository) -> None:
-    """Leaves the setting alone if its user has given it any value."""
+def install(repo: Repository, line: str) -> None:
+    """`line` reads our script in. This leaves the setting alone if its user has given it any value."""
     if sys.platform != "win32" and repo.git.users_setting(_SETTING) is None:
-        repo.git.run("config", "--local", _SETTING, _COMMAND)
+        repo.git.run("config", "--local", _SETTING, f"{_ANSWER}; set -- --monitor; {line}")
 
 
 def remove(repo: Repository) -> None:
