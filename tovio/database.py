@@ -86,6 +86,19 @@ class Database:
             raise
         self.execute("COMMIT")
 
+    @contextmanager
+    def without_syncing(self) -> Iterator[None]:
+        """For transactions that a power cut may undo, since they would only be made again."""
+        if self._connection and self._connection.in_transaction:  # which decides for itself
+            yield
+            return
+        usual = self.value("PRAGMA synchronous")
+        self.execute("PRAGMA synchronous = NORMAL")
+        try:
+            yield
+        finally:
+            self.execute(f"PRAGMA synchronous = {usual}")
+
     def scrub(self) -> None:
         """Drop the write-ahead log's copies of deleted rows. In the file itself they are overwritten anyway."""
         self.execute("PRAGMA wal_checkpoint(TRUNCATE)")

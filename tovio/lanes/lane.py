@@ -256,7 +256,7 @@ class Lane:
         stage = db.execute(query, self.name)
         view = View(self, trust, tip, "unsettled", json.loads(stage[0][1] if stage else "{}"))
         held = [path for path, edit in view.edits.items() if edit.new == view.committed.file(path)]
-        with db.transaction():
+        with db.without_syncing(), db.transaction():
             if (now := self.tip()) == tip and db.execute(query, self.name) == stage:  # or else the caller looks again
                 self._carry_out(view, Plan(discard=[path for path in held if path not in view.conflicts]))
         return now

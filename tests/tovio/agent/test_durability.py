@@ -296,3 +296,11 @@ def test_an_edit_is_made_again_if_another_server_replaces_the_file_that_it_is_re
     monkeypatch.setattr(replace, "existing_file", lambda *a: (rivals and rival.write("x", rivals.pop()), find(*a))[1])
     agent.call("edit_file", path="x", old_text="one", new_text="1")
     assert rival.read("x", staged=True) == "1 two"
+
+
+def test_each_edit_waits_for_the_disk_although_the_clearing_of_a_committed_stage_does_not(project):
+    agent, statements = project.hire("a", "**"), []
+    db = agent.session.repo.db
+    db._connection.set_trace_callback(statements.append)
+    agent.commit({"one": "1"})
+    assert "PRAGMA synchronous = NORMAL" in statements and db.value("PRAGMA synchronous") == 2  # FULL
