@@ -1,14 +1,14 @@
 """Finds the paths at which protected content lay in clear before it was sealed, so that the gate can follow it.
 
 It needs no key, so it goes by names and sizes, and errs towards hiding. A deleted file is taken for the source of a
-protected one that has its name, or has ever had its size. If a commit adds a protected file that is like none of those
-that it deletes, each of them is taken for the source, since a move may also rename and edit.
+protected one that has ever had its size, or that has its name while no clear file does. If a commit adds a protected
+file that is like none of those that it deletes, each of them is taken for the source, since a move may rename and edit.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from posixpath import basename
 from typing import NamedTuple
 
@@ -71,14 +71,19 @@ def former_paths(repo: Repository, trust: Trust, tips: Sequence[str], since: Seq
         """The policy for each mark of any version of a protected file."""
         trees = (Tree(repo, repo.tree_of(commit)) for commit in (*tips, *since))
         files = {(path, entry.oid) for tree in trees for path, entry in protected_files(trust, tree)}
-        if paths := sorted({path for path, _ in files if "\n" not in path}):
-            request = encode("\n".join([*tips, "--", *paths, ""]))
-            commits = repo.git.run("rev-list", "--stdin", stdin=request).split()
-            rows = (row for _, rows in _diffs(repo, commits, "--no-renames", "-c") for row in rows)
-            files |= {(row.path, row.blob) for row in rows if row.blob.strip("0") and trust.policy_for(row.path)}
-        return {mark: policy_of(*file) or "" for file in sorted(files) for mark in marks(*file)}
+        paths = frozenset(path for path, _ in files if "\n" not in path)
+        # In two parts, since the longer one stays the same while a base moves on.
+        files |= _versions(repo, (*tips, *(f"^{oid}" for oid in since)), paths) | _versions(repo, tuple(since), paths)
+        found = {mark: policy_of(*file) or "" for file in sorted(files) for mark in marks(*file)}
+        for tip in tips:  # a name that clear files have too, such as `__init__.py`, tells nothing
+            for path in repo.git.run("ls-tree", "-r", "-z", "--name-only", "--full-tree", tip).split("\0"):
+                if basename(path) in found and not trust.policy_for(path) and path not in deleted_anywhere:
+                    del found[basename(path)]
+        return found
 
-    for rows in _commits(repo, tips, since):
+    commits = list(_commits(repo, tips, since))
+    deleted_anywhere = {row.path for rows in commits for row in rows if row.status in "DT"}
+    for rows in commits:
         clear = [row for row in rows if not trust.policy_for(row.path)]
         deleted = {row.path: marks(row.path, row.old_blob) for row in clear if row.status in "DT"}
         deleted_marks = {mark for each in deleted.values() for mark in each}
@@ -102,6 +107,16 @@ def former_paths(repo: Repository, trust: Trust, tips: Sequence[str], since: Seq
             if row.status == "M" and (policy := arrived.get(marks(row.path, row.old_blob)[1])):
                 former[row.path] = policy
     return former
+
+
+@lru_cache(maxsize=4)
+def _versions(repo: Repository, revisions: tuple[str, ...], paths: frozenset[str]) -> frozenset[tuple[str, str]]:
+    """Each blob that these commits put at one of the paths, after its path."""
+    if not (revisions and paths):
+        return frozenset()
+    commits = repo.git.run("rev-list", "--stdin", stdin=encode("\n".join([*revisions, "--", *paths, ""]))).split()
+    rows = (row for _, rows in _diffs(repo, commits, "--no-renames", "-c") for row in rows)
+    return frozenset((row.path, row.blob) for row in rows if row.path in paths and row.blob.strip("0"))
 
 
 def _commits(repo: Repository, tips: Sequence[str], since: Sequence[str]) -> Iterator[list[_Row]]:

@@ -54,6 +54,10 @@ def move_in_a_merge(project):
     project.commit({"db.py": None, "secrets/new.cfg": SECRET * 2})
 
 
+def copy_with_an_edit_and_delete_later(project):
+    protect(project), project.commit({"secrets/db.py": SECRET * 2}), project.commit({"db.py": None})
+
+
 def leave_a_placeholder(project):
     protect(project), project.commit({"secrets/new.cfg": SECRET, "db.py": "moved\n"})
 
@@ -65,6 +69,7 @@ def leave_a_link(project):
 
 MOVES = [move_then_protect, commit_the_move_first, move_rename_and_edit, copy_and_delete_later, delete_and_add_later]
 MOVES += [copy_under_another_name_edit_and_delete_later, move_in_a_merge, leave_a_placeholder, leave_a_link]
+MOVES += [copy_with_an_edit_and_delete_later]
 
 
 @pytest.mark.slow
@@ -100,6 +105,12 @@ def test_other_files_of_that_commit_and_a_later_file_of_that_name_are_shown(proj
     assert shown == {".gitattributes": True, "README.md": True, "db.py": False, "secrets/db.py": False}
     agent.commit({"db.py": "harmless"})
     assert agent.read("db.py") == "harmless" and "harmless" in agent.call("diff")["files"][0]["patch"]
+
+
+def test_a_common_name_does_not_make_a_deleted_file_a_secret(project):
+    protect(project), project.commit({f"{folder}/index.ts": folder for folder in ("secrets", "kept", "old")})
+    project.commit({"old": None})
+    assert "-old" in project.hire("a", "**").call("diff")["files"][0]["patch"]
 
 
 def test_a_check_is_not_given_a_former_path(project):
