@@ -12,7 +12,7 @@ import pytest
 
 from tests.support import ROOT
 
-MAIN_JOB = re.search(r"```sh\n(.*)\n", (ROOT / "README.md").read_text())[1]
+MAIN_JOB = re.search(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
 PACKAGES = ["jsonrpc_stdio", "mcpcore", "sovrium", "tovio", "conformance"]
 
 
@@ -61,7 +61,7 @@ def test_an_installation_works_with_pyyaml_alone_and_tovio_with_its_extra(checko
     run(*pip, "install", f"mcpcore @ {url}", cwd=home)
     installed = json.loads(run(*pip, "list", "--format=json", cwd=home).stdout)
     assert {package["name"].lower() for package in installed} == {"mcpcore", "pyyaml"}
-    assert_valid(run("sh", "-c", MAIN_JOB.rpartition(" && ")[2], cwd=home).stdout)
+    assert_valid(run("sh", "-c", MAIN_JOB.rpartition("&&")[2], cwd=home).stdout)
     run(commands / "python", "-m", "conformance", "--", commands / "sovrium", "mcp", cwd=home / "docs/examples/crm")
     [advice] = run(commands / "tovio", "init", cwd=checkout, check=False).stderr.splitlines()
     assert "mcpcore[tovio]" in advice
