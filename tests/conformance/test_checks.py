@@ -12,6 +12,8 @@ from tests.conformance.altered_server import FAULTS, LIBERTIES, UNREACHABLE
 from tests.conformance.correct_server import CALLS
 from tests.support import ROOT
 
+pytestmark = pytest.mark.slow
+
 LEVELS = {check.name: check.level for check in CHECKS}
 
 

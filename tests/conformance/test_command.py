@@ -14,6 +14,8 @@ import pytest
 from conformance.checks import CHECKS
 from tests.support import ROOT
 
+pytestmark = pytest.mark.slow
+
 RUNNER = [sys.executable, "-m", "conformance"]
 MANUAL = (ROOT / "docs/conformance.md").read_text(encoding="utf-8")
 

@@ -17,6 +17,8 @@ from tests.tovio.project import ISOLATION, Agent, write_program
 from tovio.agent.permit import AgentPermit
 from tovio.errors import TovioError
 
+pytestmark = pytest.mark.slow
+
 SPECIFIED = """effective_scope status log diff read_file list_conflicts symbol_context search_symbols symbol_relations
 change_impact project_context provenance_graph write_file delete_file move_file resolve_conflict commit
 issue_sub_token"""

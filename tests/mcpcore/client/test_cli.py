@@ -10,6 +10,8 @@ import pytest
 from tests.mcpcore.client import shop
 from tests.mcpcore.client.support import SHOP, scripted
 
+pytestmark = pytest.mark.slow
+
 MCPCORE = [sys.executable, "-m", "mcpcore"]
 
 

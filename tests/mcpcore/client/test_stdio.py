@@ -14,6 +14,8 @@ from mcpcore.client import AsyncClient, Client, ConnectionLost, ProtocolError, R
 from tests.mcpcore.client.support import SHOP, scripted, text
 from tests.support import MODERN
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):

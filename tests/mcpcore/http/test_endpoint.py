@@ -20,6 +20,8 @@ from tests.mcpcore.http.conftest import owns_connections
 from tests.mcpcore.web import Web, events, outcome, under_uvicorn
 from tests.support import MODERN, Pipe, eventually, free_port
 
+pytestmark = pytest.mark.slow
+
 CAN_ELICIT = {"io.modelcontextprotocol/clientCapabilities": {"elicitation": {}}}
 
 

@@ -13,6 +13,8 @@ from mcpcore import Context
 from tests.mcpcore.web import Web, outcome, raw_call
 from tests.support import Pipe, eventually, free_port
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     "framing",

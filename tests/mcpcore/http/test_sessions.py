@@ -17,6 +17,8 @@ from tests.mcpcore.http.conftest import owns_connections
 from tests.mcpcore.web import Web, accepts_connections, events, outcome
 from tests.support import Pipe, eventually, free_port
 
+pytestmark = pytest.mark.slow
+
 CAN_ELICIT = {"io.modelcontextprotocol/clientCapabilities": {"elicitation": {}}}
 USERS = {"a-token": "ann", "b-token": "bob"}
 

@@ -11,6 +11,8 @@ import pytest
 from tests.mcpcore.stdio.messages import call, cancel, lines, request, text
 from tests.support import ROOT, Pipe, eventually
 
+pytestmark = pytest.mark.slow
+
 BUSY = ("-m", "tests.mcpcore.stdio.busy")
 
 

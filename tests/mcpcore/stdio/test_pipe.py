@@ -13,6 +13,8 @@ from jsonrpc_stdio import MAX_LINE_BYTES
 from tests.mcpcore.stdio.messages import call, lines, text
 from tests.support import ENVELOPE, ROOT, Pipe, eventually
 
+pytestmark = pytest.mark.slow
+
 UNRULY = ("-m", "tests.mcpcore.unruly")
 PING = b'{"jsonrpc":"2.0","id":"ping","method":"ping"}'
 PONG = {"jsonrpc": "2.0", "id": "ping", "result": {}}

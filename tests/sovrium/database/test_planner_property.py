@@ -5,8 +5,12 @@ import sqlite3
 from collections import Counter
 from contextlib import suppress
 
+import pytest
+
 from sovrium.database import migration
 from tests.sovrium.database.databases import Ours, field, table
+
+pytestmark = pytest.mark.slow
 
 VALUES = [
     None,

@@ -23,6 +23,8 @@ from tests.sovrium.editing.workbench import (
 )
 from tests.sovrium.instance.test_loop import promised_hash, status_when
 
+pytestmark = pytest.mark.slow
+
 NO_TABLES = ROOT_FILE.replace("tables:\n  - $ref: ./config/items.yaml\n", "")
 AGREE = {"acknowledgeDataLoss": True}
 

@@ -16,6 +16,8 @@ from sovrium.project import Project
 from tests.sovrium.editing.workbench import ITEMS, ITEMS_FILE, PRICE, ROOT_FILE, Instance
 from tests.support import SHARED, eventually, needs_shared
 
+pytestmark = pytest.mark.slow
+
 REQUIRED_TITLE = ITEMS_FILE.replace("single-line-text", "single-line-text, required: true")
 
 

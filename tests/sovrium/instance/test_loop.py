@@ -24,6 +24,8 @@ from tests.sovrium.editing.workbench import (
 )
 from tests.support import eventually
 
+pytestmark = pytest.mark.slow
+
 UNIQUE_TITLE = ITEMS_FILE.replace("single-line-text", "single-line-text, unique: true")
 # Runs the command, and says on stderr whenever it opens a SQLite database.
 AUDITED = (

@@ -7,6 +7,8 @@ from tovio.agent.paging import cursor_at
 from tovio.lanes.changes import record
 from tovio.trust.trailers import sign_commit
 
+pytestmark = pytest.mark.slow
+
 
 def text(*lines):
     return "".join(f"{line}\n" for line in lines)

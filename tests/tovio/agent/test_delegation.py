@@ -12,6 +12,8 @@ from tovio.errors import TovioError
 from tovio.trust.crypto import KeyPair
 from tovio.trust.registry import store
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def parent(project):

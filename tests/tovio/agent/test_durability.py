@@ -17,6 +17,8 @@ from tests.support import Pipe
 from tests.tovio.project import ISOLATION, Agent
 from tovio.agent.writing import commit, replace
 
+pytestmark = pytest.mark.slow
+
 # Dies at the worst moments: just before a lane moves, and just after, while the stage still has the edits.
 DYING = """
 import os, sys

@@ -6,6 +6,8 @@ import pytest
 
 from tests.tovio.forgery import forge
 
+pytestmark = pytest.mark.slow
+
 SECRET = "password = 'hunter2'\n"
 
 

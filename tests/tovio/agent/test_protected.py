@@ -18,6 +18,8 @@ from tovio.trust.permit import PolicyPermit
 from tovio.trust.registry import grant_keys
 from tovio.trust.sealing import Keyring, human_keyring, is_sealed, seal_of
 
+pytestmark = pytest.mark.slow
+
 SECRET = "password=hunter2\n"
 
 

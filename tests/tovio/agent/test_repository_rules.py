@@ -6,6 +6,8 @@ import pytest
 
 from tests.tovio.forgery import assert_does_not_land, forge
 
+pytestmark = pytest.mark.slow
+
 IGNORED, FILTERED, ATTRIBUTES = "TVO-PATH-009", "TVO-PATH-010", "TVO-PATH-014"
 
 

@@ -9,6 +9,8 @@ import pytest
 
 from tovio.cli import main
 
+pytestmark = pytest.mark.slow
+
 
 def test_status_shows_each_lane_on_a_line_and_then_what_to_do(project):
     assert "tovio agent new" in project.run("status")[1]

@@ -1,5 +1,6 @@
 """Our reading of `.gitignore` and `.gitattributes`, held to git's own."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -7,6 +8,8 @@ from tovio.git.add_rules import AddRules, Settings
 from tovio.git.objects import FILE, Entry
 from tovio.git.tree import Tree
 from tovio.git.wildmatch import Pattern
+
+pytestmark = pytest.mark.slow
 
 PIECES = ["a", "b", "A", ".", "*", "?", "/", "/**/", "[ab]", "[!a]", "[a-c]", "[]a]", "[[:upper:]]", "[", "\\a", "é"]
 PATHS = [f"{d}{name}" for d in ("", "d/", "d/b/", "b/") for name in ("a", "ab", "a.b", "A", "]", "é", "ba")]

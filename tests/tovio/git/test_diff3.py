@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from tovio.git import diff3
 
+pytestmark = pytest.mark.slow
+
 texts = st.lists(st.sampled_from([b"a\n", b"b\n", b"c\r\n", b"\n", b"d\re\n"]), max_size=12)
 endings = st.sampled_from([b"", b"no newline"])
 

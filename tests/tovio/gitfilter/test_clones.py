@@ -8,6 +8,8 @@ import pytest
 from tests.tovio.gitfilter.everyday import MARKER, SECRET, on_host, refused, remote_of, succeeds
 from tovio.trust.sealing import is_sealed
 
+pytestmark = pytest.mark.slow
+
 
 def clone_of(vault, *flags, **options):
     return vault.clone("bob", *flags, source=remote_of(vault), **options)

@@ -22,6 +22,8 @@ from tovio.gitfilter.filter import Filter
 from tovio.human.human import Human
 from tovio.trust.sealing import is_sealed, seal_of
 
+pytestmark = pytest.mark.slow
+
 FILES = {"secrets/db.env": b"a\r\nb\r\nc\r\n", "secrets/short": b"s", "secrets/key.bin": bytes(range(256)) * 600}
 
 

@@ -18,6 +18,8 @@ from tests.tovio.gitfilter.everyday import (
 )
 from tovio.trust.sealing import is_sealed
 
+pytestmark = pytest.mark.slow
+
 SMUGGLE = f"echo {MARKER} >api.env && git add api.env && git mv api.env secrets/ && git commit -m m"
 
 

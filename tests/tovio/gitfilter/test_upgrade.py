@@ -9,6 +9,8 @@ import pytest
 from tests.tovio.gitfilter.everyday import follow_advice, refused, shell
 from tests.tovio.test_formats import SAMPLES, sample  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 PLACES = {
     "attributes": ["info/attributes"],
     "config": ["config"],

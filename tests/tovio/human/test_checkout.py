@@ -8,6 +8,8 @@ import pytest
 from tests.tovio.gitfilter.everyday import MARKER, SECRET
 from tovio.trust.sealing import is_sealed
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def copy(project, tmp_path):

@@ -8,6 +8,8 @@ import pytest
 from tests.tovio.gitfilter.everyday import follow_advice, shell
 from tovio.trust.sealing import is_sealed
 
+pytestmark = pytest.mark.slow
+
 SMUGGLE = "mkdir -p secrets && git mv README.md secrets && git commit -m m"
 
 

@@ -9,6 +9,8 @@ from tovio.human import land
 from tovio.lanes import verify
 from tovio.lanes.merge import Merger
 
+pytestmark = pytest.mark.slow
+
 
 def plain_commit(project, lane, files):
     project.git("switch", "-q", lane)

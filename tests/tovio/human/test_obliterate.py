@@ -6,6 +6,8 @@ import pytest
 
 from tests.tovio.forgery import assert_does_not_land
 
+pytestmark = pytest.mark.slow
+
 MARKER = "leaked-7d1e"
 
 

@@ -15,6 +15,8 @@ from tests.tovio.gitfilter.everyday import (
     write_hook,
 )
 
+pytestmark = pytest.mark.slow
+
 PROTECT = "policy", "add", "secrets", "--path", "secrets/**"
 
 

@@ -13,6 +13,8 @@ from tovio.lanes.human_commits import Committer
 from tovio.lanes.merge import Merger
 from tovio.trust.branch import current_trust
 
+pytestmark = pytest.mark.slow
+
 TEXT = "".join(f"line {number}\n" for number in range(20))
 
 

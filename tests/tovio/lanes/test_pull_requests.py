@@ -5,6 +5,8 @@ import shlex
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 TEXT = "".join(f"line {number}\n" for number in range(20))
 
 

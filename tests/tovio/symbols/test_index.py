@@ -20,6 +20,8 @@ from tovio.symbols.index import MAX_SOURCE_BYTES
 from tovio.symbols.resolver import MAX_ANCESTORS
 from tovio.syntax import outline, parsing
 
+pytestmark = pytest.mark.slow
+
 SOURCE = "# café\nclass Größe:\n    def maß(self):\n        return self.maß()\n"
 LANGUAGES = ["python", "typescript", "javascript", "go", "rust", "java"]
 

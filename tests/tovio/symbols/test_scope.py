@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from tests.tovio.project import Project
 
+pytestmark = pytest.mark.slow
+
 PATHS = ["app/a.py", "app/b.py", "app/vault/c.py", "lib/d.py", "lib/test_e.py", "lib/AGENTS.md", "app/__init__.py"]
 MODULES = ["app", "app.a", "app.b", "app.vault.c", "lib.d"]
 NAMES = ["one", "two", "Three", "test_four"]

@@ -16,6 +16,8 @@ from tovio.trust.identity import Identity, parse_public_key
 from tovio.trust.policy_keys import share_keys
 from tovio.trust.trailers import sign_commit
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def colleague(project):
