@@ -56,14 +56,12 @@ def _base_movement(permit: AgentPermit) -> Json:
         from tovio.lanes.work import Work
 
         change = read_change(repo, permit.trust, tip)
-        if (
-            last
-            and last[0] == base_tip
-            and change.commit.parents == [last[1]]
-            and change.chain
-            and not change.originals
-        ):
-            return base_tip, tip, last[2]  # an agent's commit changes nothing in this
+        # An agent's commit changes nothing in this, and a lane that lacks a commit lacks all that follow it.
+        if last and (last[1] == tip or (change.commit.parents == [last[1]] and change.chain and not change.originals)):
+            if last[0] == base_tip:
+                return base_tip, tip, last[2]
+            if last[2].get("behind") and repo.commit(base_tip).parents == [last[0]]:
+                return base_tip, tip, last[2] | {"behind": last[2]["behind"] + 1}
         behind = int(repo.git.run("rev-list", "--count", base_tip, f"^{tip}", "--"))
         has_moved = behind or Work(repo, permit.trust, lane.name, lane.base, tip, base_tip).dropped
         return base_tip, tip, {"base_moved": True, "behind": behind} if has_moved else {}

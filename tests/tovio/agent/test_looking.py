@@ -107,6 +107,8 @@ def test_the_status_says_when_the_base_has_moved(project):
     assert "base_moved" not in agent.call("status")
     project.commit({"a": "a"}), project.commit({"b": "b"})
     assert agent.call("status").items() >= {"base_moved": True, "behind": 2}.items()
+    project.commit({"c": "c"}), agent.commit({"two": "2"})
+    assert agent.call("status")["behind"] == 3
     project.tovio("update", "a")
     assert "base_moved" not in agent.call("status")
     project.git("reset", "-q", "--hard", "HEAD^")
