@@ -39,12 +39,13 @@ class Exchange(Outlet):
     def disconnected(self) -> None:
         """For the transport to call if the client leaves before the response is whole."""
         self._emit, self._left = None, True
-        if self._on_disconnect:
-            self._on_disconnect()
+        if action := self._on_disconnect:
+            action()
 
     def when_disconnected(self, action: Callable[[], None]) -> None:
         """Set it once there is something to undo: the client may have left by then."""
-        self._on_disconnect = action
+        if self._emit:
+            self._on_disconnect = action
         if self._left:
             action()
 
@@ -61,8 +62,10 @@ class Exchange(Outlet):
             self.put(Part(None, _event(encoded), more=True))
 
     def finish(self, encoded: str | None, error: RpcError | None = None) -> None:
-        if self.on_finish:
-            self.on_finish()
+        # The callbacks refer to this exchange. Without them, a request is freed at once and not by the collector.
+        on_finish, self.on_finish, self._on_disconnect = self.on_finish, None, None
+        if on_finish:
+            on_finish()
         status = (_MODERN_STATUS if self.modern else _LEGACY_STATUS).get(error.code, 200) if error else 200
         if encoded is None:
             self.put(Part(None if self.owes_reply or self._streaming else 202))
