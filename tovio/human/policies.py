@@ -13,6 +13,7 @@ from tovio.git.repository import Repository
 from tovio.git.tree import printable
 from tovio.gitfilter import attributes, gitattributes, hooks, worktree
 from tovio.human.human import Human
+from tovio.lanes.protected_attributes import overridden
 from tovio.trust.branch import Trust
 from tovio.trust.policy_keys import new_key, rotate_key
 from tovio.trust.registry import check_globs, check_name
@@ -67,6 +68,13 @@ def _check_policy_globs(repo: Repository, globs: list[str]) -> None:
             problem = f"`{glob}` is ambiguous. Write `/{glob}` for the root alone, or `**/{glob}` for every directory."
             raise TovioError("bad-arguments", problem=problem)
     attributes.lines_for(globs)
+    if found := overridden(globs, repo.index() if repo.has_work_tree else {}, repo.read):
+        file, example = map(printable, found)
+        problem = (
+            f"`{file}` sets `working-tree-encoding` for paths such as `{example}`, so a clone that is not set up "
+            "would accept plaintext there. Move that line to the root's `.gitattributes`, and stage both files."
+        )
+        raise TovioError("bad-arguments", problem=problem)
 
 
 def _near_misses(trust: Trust, globs: list[str], files: Collection[str]) -> Json:

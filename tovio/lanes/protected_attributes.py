@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from posixpath import dirname
 
 from mcpcore.enforcement import InvalidGlob, Prohibition, fold
 from tovio.errors import TovioError
@@ -76,6 +77,26 @@ def refuse_to_override_later_policies(
     if overriding(new).difference(*map(overriding, olds)):
         remedy = "Set `working-tree-encoding` only in the root's file, and not in a macro."
         raise TovioError("protected-attributes", path=printable(path), whose="a path protected later", remedy=remedy)
+
+
+def overridden(globs: list[str], files: Mapping[str, Entry], read: Callable[[str], bytes]) -> tuple[str, str] | None:
+    """A `.gitattributes` below the root that would override a new policy's lines, and a path for which it would."""
+    protected, macros = Prohibition(globs), macros_of(parse_rules(_text(read, files.get(FILE_NAME))))
+    for path in (path for path in files if path.endswith(f"/{FILE_NAME}") and not protected.matches(path)):
+        directory, rules = path.removesuffix(FILE_NAME), parse_rules(_text(read, files[path]), ignore_case=True)
+        patterns = [decode(rule.pattern.text) for rule in rules if _ENCODING in assign({}, rule.assignments, macros)]
+        names = [*_examples(directory, patterns)]
+        for glob in globs:
+            anywhere = glob.startswith("**/")
+            name, _ = _examples(directory if anywhere else "", [glob])
+            folders = [dirname(name)] if anywhere else [dirname(name), name]
+            names += [name, *(each for folder in folders for each in _examples(f"{folder}/", patterns))]
+        for name in filter(protected.matches, names):
+            if name.startswith(directory) and _ENCODING in attributes_of(
+                encode(name), [(encode(directory), rules)], macros
+            ):
+                return path, name
+    return None
 
 
 def _text(read: Callable[[str], bytes], entry: Entry | None) -> bytes:
