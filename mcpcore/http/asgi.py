@@ -173,7 +173,8 @@ def _head(scope: Event) -> Head:
     headers = header_table([(name.decode("latin-1"), value.decode("latin-1")) for name, value in scope["headers"]])
     address, port = scope.get("server") or ("", 0)
     on_unix_socket = port is None and "/" in address
-    return Head(scope["method"], _below_mount(scope), scope["path"], headers, on_unix_socket or is_loopback(address))
+    on_loopback, is_http10 = on_unix_socket or is_loopback(address), scope.get("http_version") == "1.0"
+    return Head(scope["method"], _below_mount(scope), scope["path"], headers, on_loopback, is_http10)
 
 
 def _below_mount(scope: Event) -> str:

@@ -52,7 +52,7 @@ def read_head(reader: BufferedIOBase, on_loopback: bool) -> Head:
         headers = {"host": "", **headers, "connection": "close", "expect": ""}
     if authority and "," not in headers.get("host", ","):  # a missing or repeated Host is still refused
         headers["host"] = authority
-    return Head(method, path, path, headers, on_loopback)
+    return Head(method, path, path, headers, on_loopback, minor_version == "0")
 
 
 def read_body(

@@ -25,6 +25,7 @@ class Head:
     full_path: str
     headers: dict[str, str]
     on_loopback: bool  # the connection is known to come from this machine
+    is_http10: bool
     may_stay_open: bool = True  # the host goes on serving other requests meanwhile
 
     def accepts(self, media_type: str) -> bool:

@@ -12,7 +12,6 @@ from .messages import Head, refusal
 from .settings import Settings
 
 _AUTHORITY = re.compile(r"(?:\[(?P<address>[0-9a-f:.]+)\]|(?P<name>[a-z0-9._-]+))(?::[0-9]+)?")
-# A proxy on this machine connects over loopback, on behalf of anyone.
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip")
 
 
@@ -30,6 +29,14 @@ def _host_in(authority: str) -> str:
     return parts["address"] or parts["name"] if parts else ""
 
 
+def _is_proxied(head: Head) -> bool:
+    """Whether a request seems to come through a proxy, which may connect over loopback on behalf of anyone.
+
+    A bare `proxy_pass` in nginx rewrites `Host` and adds no header. It does speak HTTP/1.0, which MCP clients do not.
+    """
+    return head.is_http10 or not head.headers.keys().isdisjoint(_PROXY_HEADERS)
+
+
 def check_caller(head: Head, settings: Settings) -> None:
     """Raises `HTTPException` for a request that comes from where it should not."""
     authority = head.headers.get("host")
@@ -41,7 +48,7 @@ def check_caller(head: Head, settings: Settings) -> None:
     any_name = not head.on_loopback and not settings.allowed_hosts
     if not (local_name or any_name or any(name.lower() in (host, authority) for name in settings.allowed_hosts)):
         raise refusal(421, "This Host is not among the server's allowed_hosts")
-    if settings.local_only and not (head.on_loopback and local_name and head.headers.keys().isdisjoint(_PROXY_HEADERS)):
+    if settings.local_only and (not head.on_loopback or not local_name or _is_proxied(head)):
         advice = "give it `authenticate`, or `public=True` to serve anyone"
         raise refusal(403, f"This server has no authentication, so it serves only its own machine: {advice}")
     origin = head.headers.get("origin")

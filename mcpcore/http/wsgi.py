@@ -98,7 +98,8 @@ def _head(environ: Environ) -> Head:
     path = environ.get("PATH_INFO", "").encode("latin-1", "replace").decode(errors="replace")
     full_path = environ.get("SCRIPT_NAME", "") + path
     on_loopback = is_loopback(environ.get("REMOTE_ADDR", ""))
-    return Head(environ["REQUEST_METHOD"], path, full_path, headers, on_loopback, environ.get("wsgi.multithread", True))
+    is_http10, is_threaded = environ.get("SERVER_PROTOCOL") == "HTTP/1.0", environ.get("wsgi.multithread", True)
+    return Head(environ["REQUEST_METHOD"], path, full_path, headers, on_loopback, is_http10, is_threaded)
 
 
 def _first_part(exchange: Exchange, parts: SimpleQueue[Part]) -> Part:

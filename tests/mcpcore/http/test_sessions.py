@@ -162,8 +162,9 @@ def test_a_new_session_at_the_limit_costs_what_any_other_does(server, callers):
 
     def calls_made(n):
         made, parts = [], []
+        head = Head("POST", "/mcp", "/mcp", {}, on_loopback=True, is_http10=False)
         sys.setprofile(lambda *event: made.append(event))
-        endpoint.handle(endpoint.exchange(Head("POST", "/mcp", "/mcp", {}, True), parts.append), hello, n % callers)
+        endpoint.handle(endpoint.exchange(head, parts.append), hello, n % callers)
         sys.setprofile(None)
         assert "mcp-session-id" in parts[0].headers
         return len(made)
