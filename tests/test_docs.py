@@ -1,6 +1,7 @@
 """Runs the examples of the library's pages. A page's Python blocks share a namespace, as they do for a reader."""
 
 import importlib
+import json
 import os
 import re
 import subprocess
@@ -63,14 +64,17 @@ def test_every_example_runs(page, tmp_path, monkeypatch):
             exec(block["code"], vars(module))
 
 
-def test_the_command_for_claude_code_names_a_server_that_answers(tmp_path):
+def test_the_quickstarts_settings_for_clients_name_a_server_that_answers(tmp_path):
     blocks = {
         block["language"]: block["code"]
         for block in reversed([*BLOCK.finditer((ROOT / "docs/library/quickstart.md").read_text("utf-8"))])
     }
     (tmp_path / "calc.py").write_text(blocks["python"])
     request = '{"jsonrpc":"2.0","id":1,"method":"tools/list"}'
-    assert '"divide"' in shell(f"echo '{request}' | {blocks['sh'].partition(' -- ')[2]}", tmp_path)
+    entry = json.loads(blocks["json"].replace("/home/me/calc/.venv/bin/", "").replace("/home/me/calc/", ""))
+    entry = entry["mcpServers"]["calc"]
+    for command in blocks["sh"].partition(" -- ")[2], " ".join([entry["command"], *entry["args"]]):
+        assert '"divide"' in shell(f"echo '{request}' | {command}", tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())

@@ -49,6 +49,12 @@ def test_the_client_entry_on_the_page_starts_a_server(tmp_path):
         assert (verb, assistant.ask("validate")["valid"]) == ("mcp", True)
 
 
+def test_the_command_for_claude_code_is_that_of_the_client_entry():
+    entry = json.loads(dict(blocks("README.md"))["json"])["mcpServers"]["sovrium"]
+    command = re.search(r"`claude mcp add sovrium -- (.*?)`", (ROOT / "docs/sovrium/README.md").read_text("utf-8"))[1]
+    assert command.split() == [entry["command"], *entry["args"]]
+
+
 @pytest.mark.parametrize("verb", [[], ["mcp"], ["validate"], ["schema"], ["migrate"], ["start"]], ids=str)
 def test_each_command_has_help_with_an_example_and_a_version(verb):
     assert re.search(rf"example: .*sovrium {''.join(verb)}", sovrium(*verb, "--help").stdout)

@@ -68,6 +68,28 @@ def test_under_django_no_database_connection_is_left_open(tmp_path):
         eventually(lambda: json.load(web.send("GET", path="/open")) == [False, False])
 
 
+SIGN_IN = """
+from types import SimpleNamespace
+
+
+def sign_in(request):
+    request.user = SimpleNamespace(get_username=lambda: request.headers.get("x-user", ""))
+    status, headers, body = signed_in.respond({environ}, request)
+    return StreamingHttpResponse(body, status=status, headers=headers)
+
+
+signed_in = server.wsgi(identify={identify})
+urlpatterns = [path("mcp", csrf_exempt(sign_in))]
+"""
+
+
+def test_under_django_only_a_signed_in_user_is_served(tmp_path):
+    identify, environ = re.search(r"\| Django \| `(.*?)`.*`(.*?)`", PAGE).groups()
+    addition = SIGN_IN.format(identify=identify, environ=environ.replace("\\|", "|"))
+    with example("django_site", tmp_path, addition) as (_, web):
+        assert [web.modern("tools/list", x_user=name).status for name in ("ann", None)] == [200, 403]
+
+
 WITH_LIFESPAN = """
 import asyncio, signal, sys, time
 from contextlib import asynccontextmanager

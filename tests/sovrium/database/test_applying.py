@@ -275,6 +275,17 @@ def test_a_backup_is_kept_before_each_drop_of_data_and_only_the_newest_stay(ours
     assert Ours(Path(kept[-1])).sql("SELECT note FROM deals WHERE note NOT NULL") == [("note 2",)]
 
 
+def test_a_backup_that_is_copied_back_as_the_manual_says_gives_the_data_back(ours):
+    ours.lay_out(table(NAME, field(2, "note")))
+    ours.insert(note=["kept"])
+    backup = migration.apply(ours.location, [table(NAME, allowDestructive=True)]).backup
+    for file in ours.path.parent.glob(f"{ours.path.name}*"):
+        file.unlink()
+    ours.path.write_bytes(Path(backup).read_bytes())
+    ours.lay_out(table(NAME, field(2, "note"), field(3, "added")))
+    assert ours.sql("SELECT note, added FROM deals") == [("kept", None)]
+
+
 def test_a_failed_migration_rolls_back_entirely(ours):
     ours.lay_out(table(NAME, field(2, "note")))
     ours.sql("CREATE INDEX by_hand ON deals (note)")
