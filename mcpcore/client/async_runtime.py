@@ -18,7 +18,7 @@ class AsyncRuntime(Runtime):
 
     def __init__(self) -> None:
         self.loop, self._thread = asyncio.get_running_loop(), get_ident()
-        self._tasks: set[asyncio.Future[Any]] = set()  # those that nobody awaits
+        self.tasks: set[asyncio.Future[Any]] = set()
         self._room = BoundedSemaphore(MAX_UNHANDLED_NOTIFICATIONS)
 
     def inbox(self) -> Inbox:
@@ -42,7 +42,7 @@ class AsyncRuntime(Runtime):
         self.on_loop(lambda: self._keep(callback(notification)))
 
     def stop(self) -> None:
-        for task in self._tasks - {asyncio.current_task()}:
+        for task in self.tasks - {asyncio.current_task()}:
             task.cancel()
 
     def on_loop(self, function: Callable[[], object]) -> None:
@@ -54,8 +54,8 @@ class AsyncRuntime(Runtime):
 
     def _keep(self, outcome: object) -> None:
         if isinstance(outcome, Awaitable):
-            self._tasks.add(task := asyncio.ensure_future(outcome))
-            task.add_done_callback(self._tasks.discard)
+            self.tasks.add(task := asyncio.ensure_future(outcome))
+            task.add_done_callback(self.tasks.discard)
 
 
 class _AsyncInbox(Inbox):

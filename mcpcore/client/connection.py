@@ -10,14 +10,14 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from threading import RLock
 
-from jsonrpc_stdio import INTERNAL_ERROR, METHOD_NOT_FOUND, Outlet, Peer, Reply, RpcError, decode, encode, extend
+from jsonrpc_stdio import INTERNAL_ERROR, METHOD_NOT_FOUND, Outlet, Peer, Reply, RpcError, encode, extend
 from jsonrpc_stdio.codec import message
 
 from .. import __version__
 from ..protocol.revisions import CAPABILITIES_KEY, CLIENT_INFO_KEY, LEGACY, LOG_LEVEL_KEY, PREFIX, TASKS, VERSION_KEY
 from .errors import Cancelled, ConnectionLost, ProtocolError, Timeout
 from .runtime import Clock, Inbox, Runtime
-from .untrusted import excerpt, field, rpc_error
+from .untrusted import excerpt, field, is_sendable, read_json, rpc_error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 DEFAULT_TIMEOUT = 60
 MAX_OPEN_QUESTIONS = 16
+MAX_RUNNING_CALLBACKS = 10_000
 MAX_UNREAD_PROGRESS = 2000
 _OPENINGS = ("initialize", "server/discover")
 # Each kind of question: the option that answers it, and the capability that declares it.
@@ -212,7 +213,7 @@ class Connection(Peer, Outlet):
             raise TypeError(f"the answer to {method} must be a dict, not {type(answer).__name__}")
         fields = field(params.get("requestedSchema"), "properties", dict)
         defaults = {name: it["default"] for name, it in fields.items() if isinstance(it, dict) and "default" in it}
-        if defaults and answer.get("action") == "accept":
+        if defaults and answer.get("action") == "accept" and is_sendable(defaults):
             return answer | {"content": defaults | (answer.get("content") or {})}
         return answer
 
@@ -233,10 +234,7 @@ class Connection(Peer, Outlet):
 
     def deliver(self, data: bytes, request: Message | None = None) -> None:
         """Takes one message, which came in answer to `request` if that is known. Raises `ProtocolError` on junk."""
-        try:
-            incoming = decode(data)
-        except RpcError:
-            incoming = None
+        incoming = read_json(data)
         for member in incoming if incoming and type(incoming) is list else (incoming,):
             match member:
                 case {"id": request_id, "result": result} if type(request_id) is int:
@@ -297,7 +295,10 @@ class Connection(Peer, Outlet):
                 if (listen := self._listen_of(meta.get(PREFIX + "subscriptionId"))) and listen.inbox.empty():
                     listen.inbox.put(params)
                 return
-        if self._on_notification:
+        if len(self.runtime.tasks) >= MAX_RUNNING_CALLBACKS:
+            behind = f"{MAX_RUNNING_CALLBACKS:,} calls of on_notification have not returned"
+            self.fail(ProtocolError(f"The server sends notifications faster than they are handled: {behind}."))
+        elif self._on_notification:
             self.runtime.notify(self._on_notification, {"jsonrpc": "2.0", "method": method, "params": params or {}})
 
     def _listen_of(self, request_id: object) -> Message | None:

@@ -13,7 +13,7 @@ from ..protocol.revisions import HEADER_MISMATCH, LEGACY, MISSING_CAPABILITY, MO
 from .connection import Connection, Deadline, Message, Transport
 from .errors import Cancelled, ClientError, ConnectionLost, HTTPError, ProtocolError, SessionExpired, Timeout
 from .runtime import Runtime
-from .untrusted import check_size, excerpt, field, rpc_error
+from .untrusted import check_size, excerpt, field, is_sendable, rpc_error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,6 +28,12 @@ MAX_PAGES = 10_000
 MAX_ROUNDS = 100
 MAX_QUESTIONS = 100  # in one round
 _LISTS = ("tools", "prompts", "resources")
+
+
+def _to_send_back(value: object) -> object:
+    if not is_sendable(value):
+        raise ProtocolError(f"The server's cursor or state cannot be sent back: {excerpt(value)}.")
+    return value
 
 
 class Conversation:
@@ -203,7 +209,7 @@ class Conversation:
                 return await self._follow_task(result, deadline)
             if kind != "input_required":
                 raise ProtocolError(f"The result of {method} has the unknown resultType {excerpt(kind)}.")
-            retry = {"requestState": result["requestState"]} if "requestState" in result else {}
+            retry = {"requestState": _to_send_back(result["requestState"])} if "requestState" in result else {}
             if answers := await self._answer(field(result, "inputRequests", dict), deadline):
                 retry["inputResponses"] = answers
             else:  # the server only wants to be asked again
@@ -317,7 +323,7 @@ class Conversation:
             if cursor == params.get("cursor"):
                 raise ProtocolError(f"The pages of {method} never end: the cursor {excerpt(cursor)} leads to itself.")
             check_size(size := size + len(repr(page)), f"pages of {method}")
-            params = {"cursor": cursor}
+            params = {"cursor": _to_send_back(cursor)}
         raise ProtocolError(f"The server sent over {MAX_PAGES:,} pages of {method}.")
 
     async def _list_tools(self, deadline: Deadline, tolerated: tuple[type[Exception], ...] = ()) -> ListedTools:

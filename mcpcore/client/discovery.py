@@ -8,12 +8,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
-from jsonrpc_stdio import RpcError, decode
-
 from ..http.origins import is_loopback
 from .errors import AuthorizationError, HTTPError
 from .fetch import Fetch, Sockets, origin_of, read_body
-from .untrusted import excerpt
+from .untrusted import excerpt, is_sendable, read_json
 
 if TYPE_CHECKING:
     from .untrusted import Json
@@ -36,7 +34,7 @@ class Discovery(NamedTuple):
         return _strings(self.metadata, key)
 
     def endpoint(self, name: str) -> str:
-        return _checked(self.metadata.get(f"{name}_endpoint"), self.server)
+        return checked_url(self.metadata.get(f"{name}_endpoint"), self.server)
 
 
 def canonical(url: str) -> str:
@@ -59,7 +57,7 @@ def parse_challenge(header: str) -> dict[str, str]:
 
 
 def discover(server: str, metadata_url: str | None, sockets: Sockets, only_issuer: str | None) -> Discovery:
-    root, path = _split(_checked(server, server))
+    root, path = _split(checked_url(server, server))
     urls = [metadata_url] if metadata_url else [f"{root}{_RESOURCE}{path}", f"{root}{_RESOURCE}"]
     # A server of revision 2025-03-26 has no such document, and is its own authorization server.
     document = _first_document(urls, server, sockets) or {"resource": server, "authorization_servers": [root]}
@@ -72,7 +70,7 @@ def discover(server: str, metadata_url: str | None, sockets: Sockets, only_issue
             f"The server's authorization servers are {excerpt(named)}, not {only_issuer or 'any'}."
         )
     issuer = issuers[0]
-    root, path = _split(_checked(issuer, server))
+    root, path = _split(checked_url(issuer, server))
     metadata = _first_document(
         [f"{root}{_OAUTH}{path}", f"{root}{_OPENID}{path}", f"{root}{path}{_OPENID}"], server, sockets
     )
@@ -95,21 +93,19 @@ def fetch_json(sockets: Sockets, url: str, headers: dict[str, str], body: str | 
             )
         except HTTPError as redirect:
             return redirect.status, {"error": str(redirect)}
-        with suppress(RpcError):
-            if isinstance(answer := decode(read_body(response)), dict):
-                return response.status, answer
-        return response.status, {}
+        answer = read_json(read_body(response))
+        return response.status, answer if isinstance(answer, dict) and is_sendable(answer) else {}
 
 
 def _first_document(urls: list[str], server: str, sockets: Sockets) -> Json:
-    answers = (fetch_json(sockets, _checked(url, server), {}) for url in dict.fromkeys(urls))
+    answers = (fetch_json(sockets, checked_url(url, server), {}) for url in dict.fromkeys(urls))
     return next((document for status, document in answers if status == 200 and document), {})
 
 
-def _checked(url: object, server: str) -> str:
+def checked_url(url: object, server: str) -> str:
     """Credentials travel only under TLS, and only a server on this machine may name an address on it."""
     with suppress(ValueError):
-        if isinstance(url, str) and url.isprintable():
+        if isinstance(url, str) and url.isprintable() and "#" not in url:
             scheme, host, _ = origin_of(url)
             if is_loopback(origin_of(server)[1]) if _is_this_machine(host) else scheme == "https":
                 return url

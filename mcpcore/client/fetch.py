@@ -24,6 +24,7 @@ CONNECT_SECONDS = 30
 IDLE_SECONDS = 4  # many servers close an idle connection after five, and a POST must not race with that
 MAX_IDLE = 16
 MAX_REDIRECTS = 5
+_BROKEN = (OSError, HTTPException, OverflowError)  # `http.client` overflows on a chunk of huge negative size
 
 
 def origin_of(url: str) -> Origin:
@@ -31,6 +32,7 @@ def origin_of(url: str) -> Origin:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
         raise ValueError("a URL starts with http:// or https:// and has no user name, and a command is a list")
+    parts.hostname.encode("idna")  # raises if it cannot be looked up
     return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
 
 
@@ -129,7 +131,7 @@ class Fetch:
         self._sockets.active.discard(self)
         if self._timer:
             self._timer.cancel()
-        if isinstance(error, OSError | HTTPException) and not isinstance(error, ClientError):
+        if isinstance(error, _BROKEN) and not isinstance(error, ClientError):
             reason = "it took too long" if self.aborted.is_set() else excerpt(str(error) or type(error).__name__)
             raise ConnectionLost(f"The connection to {urlsplit(self._url).netloc} failed: {reason}.") from None
 
@@ -156,7 +158,7 @@ class Fetch:
     def drain(self) -> None:
         """Reads the end of a stream that has given its answer, so that its connection can be used again."""
         if self._held and self._response:
-            with suppress(OSError, HTTPException):
+            with suppress(*_BROKEN):
                 self._held[2].settimeout(1)
                 self._response.read1(1024)
                 return
@@ -233,7 +235,7 @@ class EventStream:
                     event_id = value
                 elif name == "retry" and value.isdecimal() and len(value) < 10:
                     self.retry_seconds = max(int(value), 10) / 1000
-        except (OSError, HTTPException):
+        except _BROKEN:
             return
         finally:
             with suppress(ValueError):

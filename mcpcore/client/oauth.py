@@ -16,21 +16,22 @@ from urllib.parse import parse_qsl, quote_plus, urlencode, urlsplit
 
 from jsonrpc_stdio import encode
 
-from .discovery import Discovery, canonical, discover, fetch_json, parse_challenge
+from .discovery import Discovery, canonical, checked_url, discover, fetch_json, parse_challenge
 from .errors import AuthorizationError
 from .fetch import Sockets, basic_authorization
 from .runtime import Clock
 from .token_file import TokenFile
-from .untrusted import excerpt, field
+from .untrusted import excerpt, field, is_sendable
 
 if TYPE_CHECKING:
     from .untrusted import Json
 
 EXPIRY_MARGIN_SECONDS = 30
 _AUTH_METHODS = ("none", "client_secret_basic", "client_secret_post")
+_BEARER_TOKEN = re.compile(r"[!-~]+")
 # What a stored entry and its client hold.
 _ENTRY_TYPES: dict[str, Any] = {"scopes": list, "expires_at": int | float} | dict.fromkeys(
-    ("issuer", "resource", "token_endpoint", "access_token", "client_id", "auth_method"), str
+    ("issuer", "resource", "token_endpoint", "access_token", "client_id", "auth_method", "redirect_uri"), str
 )
 
 
@@ -114,9 +115,11 @@ class OAuth:
         client = field(entry, "client", dict)
         registered_itself = "redirect_uri" in client and not self._client_id
         is_ours = registered_itself or client.get("client_id") == (self._client_id or self._metadata_url)
-        values = {"expires_at": 0, **client, **entry}
-        is_whole = all(isinstance(values.get(key), kind) for key, kind in _ENTRY_TYPES.items())
-        fits = is_ours and is_whole and self._issuer in (None, entry["issuer"])
+        fits = (
+            is_ours
+            and _is_whole({"expires_at": 0, "redirect_uri": "", **client, **entry})
+            and self._issuer in (None, entry["issuer"])
+        )
         entry = self._entries[server] = entry if fits else {}
         return entry
 
@@ -212,13 +215,15 @@ class OAuth:
         if client["auth_method"] == "client_secret_post":
             form["client_secret"] = secret
         try:
-            answer = _post(entry["token_endpoint"], urlencode(form), headers, sockets, "access_token")
+            answer = _post(
+                checked_url(entry["token_endpoint"], server), urlencode(form), headers, sockets, "access_token"
+            )
         except AuthorizationError as error:
             if "invalid_client" in str(error):  # the registration is gone, so the next attempt makes a new one
                 self._store[server] = self._entries[server] = {}
             raise
         is_bearer = str(answer.get("token_type", "bearer")).lower() == "bearer"
-        if not (is_bearer and re.fullmatch(r"[!-~]+", answer["access_token"])):
+        if not (is_bearer and _BEARER_TOKEN.fullmatch(answer["access_token"])):
             raise AuthorizationError("The authorization server gave a token that is no bearer token.")
         entry = {key: value for key, value in entry.items() if key != "expires_at"}
         entry |= {key: answer[key] for key in ("access_token", "refresh_token") if answer.get(key)}
@@ -247,6 +252,15 @@ class ClientCredentials(OAuth):
         self, found: Discovery, scopes: list[str], known: Json | None, sockets: Sockets, clock: Clock
     ) -> tuple[Json, Json]:
         return self._client(found, "", sockets), {"grant_type": "client_credentials", **_scope(scopes)}
+
+
+def _is_whole(values: Json) -> bool:
+    return (
+        all(isinstance(values.get(key), kind) for key, kind in _ENTRY_TYPES.items())
+        and all(isinstance(scope, str) for scope in values["scopes"])
+        and bool(_BEARER_TOKEN.fullmatch(values["access_token"]))
+        and is_sendable(values)
+    )
 
 
 def _scope(scopes: list[str]) -> dict[str, str]:

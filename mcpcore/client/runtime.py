@@ -7,7 +7,7 @@ The protocol is written once, as coroutines. With this runtime every wait blocks
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Collection, Coroutine, Iterator
 from contextlib import contextmanager
 from queue import Empty, SimpleQueue
 from threading import TIMEOUT_MAX, Lock, Thread, get_ident
@@ -37,6 +37,7 @@ class Inbox(SimpleQueue["Any"]):
 
 class Runtime:
     loop: AbstractEventLoop | None = None
+    tasks: Collection[object] = ()  # those on the loop that nobody awaits
 
     def __init__(self) -> None:
         self._notifying: set[int] = set()  # the threads that are inside `on_notification`

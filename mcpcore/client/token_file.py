@@ -39,7 +39,7 @@ class TokenFile:
             content = json.loads(data) if data.strip() else {"version": VERSION, "servers": {}}
         except FileNotFoundError:
             return {}
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             raise AuthorizationError(f"Cannot read the tokens in {self._path}: {error}") from None
         match content:
             case {"version": 1, "servers": dict(servers)} if all(isinstance(entry, dict) for entry in servers.values()):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from jsonrpc_stdio import MAX_LINE_BYTES, RpcError
+from jsonrpc_stdio import MAX_LINE_BYTES, RpcError, decode, encode
 
 from .errors import ProtocolError
 
@@ -12,6 +12,30 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
     Json = dict[str, Any]
+
+MAX_DEPTH = 200  # well below the depth at which Python can no longer print or compare a value
+
+
+def read_json(data: bytes) -> Any:
+    """Returns the JSON value, or `None` if there is none."""
+    try:
+        value = decode(data)
+    except RpcError:
+        return None
+    level, depth = [value] if len(data) > 2 * MAX_DEPTH else [], 0
+    while level and (level := [it for it in level if type(it) is dict or type(it) is list]):
+        if (depth := depth + 1) > MAX_DEPTH:
+            raise ProtocolError(f"The server sent JSON that is nested over {MAX_DEPTH} levels deep.")
+        level = [member for it in level for member in (it.values() if type(it) is dict else it)]
+    return value
+
+
+def is_sendable(value: object) -> bool:
+    """Says whether a value can be written again. JSON can spell some that cannot: 1e999, or half a surrogate pair."""
+    try:
+        return bool(encode(value).encode())
+    except (ValueError, TypeError):
+        return False
 
 
 def field(value: object, key: str, kind: type[T]) -> T:

@@ -217,3 +217,27 @@ def test_a_user_does_not_act_with_a_programs_stored_token(world):
     Client(world.mcp.url, auth=robot).close()
     Client(world.mcp.url, auth=OAuth(store=store)).close()
     assert world.grants == ["client_credentials", "authorization_code"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"access_token": "a\nb"},
+        {"access_token": "\u20ac"},
+        {"access_token": "old", "refresh_token": None, "scopes": [[]]},
+        {"access_token": "old", "refresh_token": "\ud800"},
+        {"access_token": "old", "token_endpoint": "no URL"},
+        {
+            "access_token": "old",
+            "refresh_token": None,
+            "client": {"client_id": "a", "auth_method": "none", "redirect_uri": 1},
+        },
+    ],
+)
+def test_a_damaged_stored_entry_leads_to_a_new_sign_in(world, damage):
+    store = {}
+    Client(world.mcp.url, auth=OAuth(store=store)).close()
+    store[world.mcp.url] |= damage
+    Client(world.mcp.url, auth=OAuth(store=store)).close()
+    assert store[world.mcp.url]["access_token"] == "access-2"
+    assert len(world.consents) == 2

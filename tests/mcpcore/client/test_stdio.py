@@ -256,3 +256,27 @@ def test_a_last_reply_survives_a_loop_that_was_blocked_while_the_server_exited()
             return await client.call("any")
 
     assert asyncio.run(main()) == {"last": True}
+
+
+def test_async_callbacks_that_fall_behind_end_the_connection(monkeypatch):
+    monkeypatch.setattr("mcpcore.client.connection.MAX_RUNNING_CALLBACKS", 5)
+    server = scripted("for _ in range(params['arguments']['count']): send(method='notifications/message')\nreply()")
+    started, may_return = [], asyncio.Event()
+
+    async def hear(notification):
+        started.append(notification)
+        await may_return.wait()
+
+    async def main():
+        async with AsyncClient(server, on_notification=hear) as client:
+            may_return.set()
+            for _ in range(3):
+                await client.call("log", count=2)
+            await asyncio.sleep(0.01)
+            may_return.clear()
+            started.clear()
+            with pytest.raises(ProtocolError, match="5 calls of on_notification"):
+                await client.call("log", count=100)
+
+    asyncio.run(main())
+    assert len(started) == 5
