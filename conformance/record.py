@@ -32,7 +32,7 @@ class Record:
         return [exchange for exchange in self.exchanges if exchange.label in labels]
 
     def completed(self, *labels: str) -> list[Exchange]:
-        """Those of them that got a final result."""
+        """The exchanges with these labels that got a final result."""
         return [exchange for exchange in self.labelled(*labels) if exchange.completed]
 
     def listed(self, method: str, label: str = "") -> list[Any]:

@@ -61,13 +61,13 @@ def locked(project: Project) -> Iterator[None]:
 
 
 def state_swap(project: Project, name: str, new: bytes | None) -> Swap:
-    """For a file in the data directory."""
+    """A change to a file in the data directory."""
     path = os.path.join(project.data_directory, name)
     return Swap(path, disk.read(path), new, 0o600)
 
 
 def commit(project: Project, swaps: Sequence[Swap]) -> None:
-    """Call it inside `locked`. If it raises, as with `Overtaken` or `OSError`, the files are as they were."""
+    """Makes the changes, inside `locked`. If it raises, as with `Overtaken` or `OSError`, no file has changed."""
     done: list[Swap] = []
     if not swaps:
         return

@@ -1,4 +1,4 @@
-"""A running function's line to the client."""
+"""`Context`, through which a running function talks to the client."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Lifespan:
-    """Transports that run coroutines on the same loop share one entry. `_lock` guards the entries.
+    """A server's lifespan. It is entered once for all transports on one loop, and `_lock` guards those entries.
 
     Args:
         source: A context manager, or a function that gives one.

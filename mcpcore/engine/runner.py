@@ -106,7 +106,7 @@ class Runner:
         self.calls.discard(call)
 
     def expect_several(self) -> None:
-        """Is told that one message holds several requests."""
+        """Called when one message holds several requests."""
 
     def run_now(self, request: Request, work: Callable[[], object], function: object) -> Any:
         """Runs the work, which calls that function, on this thread. It gives what `outcome_of` gives."""

@@ -50,7 +50,10 @@ class Method:
 
 
 class Session(Peer):
-    """`outlet` takes what belongs to no request; over HTTP there is one only while the client holds a GET open."""
+    """One client's conversation with a server.
+
+    `outlet` takes the messages that belong to no request. Over HTTP there is one only while the client has a GET open.
+    """
 
     def __init__(self, catalog: Catalog, runner: Runner, outlet: Outlet | None = None) -> None:
         super().__init__({})

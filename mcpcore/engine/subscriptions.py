@@ -53,7 +53,7 @@ class Subscription:
             self._notify("notifications/resources/updated", uri=uri)
 
     def end(self) -> None:
-        """From our side: the result tells the client that the stream was not lost."""
+        """Ends the subscription from the server's side, with a result that tells the client that it was not lost."""
         if self._reply:
             self._reply.result(self._farewell)
         self.cancel()

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class Completable(Feature):
-    """A `Literal` or an enum completes by itself; `complete` covers other arguments."""
+    """A feature whose arguments can be completed. A `Literal` or an enum needs no `complete` option for that."""
 
     _OPTIONS = Feature._OPTIONS | {"complete"}
 

@@ -19,7 +19,7 @@ _STREAM_HEADERS = {"content-type": EVENT_STREAM, "cache-control": "no-cache", "x
 
 
 class Exchange(Outlet):
-    """The status is held back until there is something to send, since a late error may need a 400.
+    """The response to one request. Its status waits until there is something to send, as an error may need a 400.
 
     Any thread may send. The lock keeps the parts in order, and nothing follows the last one.
     """

@@ -29,7 +29,7 @@ RESPONSE_START = b"HTTP/1.1 "
 
 
 def read_head(reader: BufferedIOBase, on_loopback: bool) -> Head:
-    """Raises `EOFError` if the client has left, and `HTTPException` if it does not speak HTTP."""
+    """Reads a request's head. Raises `EOFError` if the client has left, and `HTTPException` if it is not HTTP."""
     lines: list[bytes] = []
     room = MAX_HEAD_BYTES
     while (line := reader.readline(room)) != b"\r\n" or not lines:
@@ -58,7 +58,7 @@ def read_head(reader: BufferedIOBase, on_loopback: bool) -> Head:
 def read_body(
     reader: BufferedIOBase, headers: dict[str, str], check_size: Callable[[int], None], send: Callable[[bytes], None]
 ) -> bytes:
-    """`send` tells a client that is waiting for our word to go on."""
+    """Reads a request's body. If the client waits for "100 Continue", that is first given to `send`."""
     coding, length = headers.get("transfer-encoding"), headers.get("content-length", "0")
     chunked = "content-length" not in headers and str(coding).lower() == "chunked"
     if not (chunked or (coding is None and _LENGTH.fullmatch(length))):

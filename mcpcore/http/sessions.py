@@ -42,7 +42,7 @@ class HttpSession(Session):
         return bool(self.outlet or self.open_requests)
 
     def ask_nothing(self) -> None:
-        """For a host that could not take an answer while the question's request is open."""
+        """Rules out questions, for a host that could not take an answer while the asking request is open."""
         self.client.capabilities = {
             name: value for name, value in self.client.capabilities.items() if name not in _QUESTION_MODES
         }

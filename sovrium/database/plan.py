@@ -25,7 +25,7 @@ class Obstacle:
         return f"Table {quote(self.table)}{columns}: {self.message}"
 
     def to_json(self) -> dict[str, object]:
-        """As a finding."""
+        """The obstacle as a finding."""
         return {"path": self.path, "message": str(self), "severity": "error"}
 
 

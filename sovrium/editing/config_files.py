@@ -66,7 +66,7 @@ class ConfigFiles:
                 yield found
 
     def swaps(self, after: Config, written: Mapping[str, bytes | None]) -> list[Swap]:
-        """What it takes to remember all this, and an edit. A file that is gone is forgotten."""
+        """The change that records which files are config after an edit. A file that is gone is forgotten."""
 
         def remaining(names: set[str]) -> set[str]:
             return {

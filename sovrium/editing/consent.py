@@ -44,7 +44,7 @@ def _keys(listed: Iterable[Any]) -> frozenset[Key]:
 
 
 def swaps(project: Project, consent: Consent) -> list[Swap]:
-    """What it takes to store it."""
+    """The file changes that store the consent."""
     data = disk.versioned(
         granted=sorted(consent.granted), held=sorted(consent.held), toolFlags=sorted(consent.tool_flags)
     )

@@ -94,7 +94,7 @@ class Edit:
 
     @cached_property
     def loose_configs(self) -> list[Config]:
-        """Each of those, loaded as if it were the root."""
+        """Each written file that nothing includes, loaded as if it were the root."""
         environs = ({**self.project.environ, "SOVRIUM_CONFIG_FILE": file.path} for file in self.loose)
         return [load(Project(self.project.directory, environ), self.overlay) for environ in environs]
 

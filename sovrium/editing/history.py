@@ -2,7 +2,7 @@
 
 A snapshot is a directory that appears whole or not at all. Its mark lists the files that the write after it changed,
 and is emptied when that write is undone. What the write put in each file lies beside the mark, so that an undo can tell
-it from later edits. A snapshot with no mark is upstream's, or from our first release.
+it from later edits. A snapshot with no mark is upstream's, or from version 0.1.
 """
 
 import os
@@ -34,7 +34,7 @@ class Copy(NamedTuple):
     data: bytes
 
 
-# Both go by a file's name, and have None for a file that does not exist.
+# What an undo would do. Contents go by a file's name, and are None for a file that does not exist.
 State = Mapping[str, bytes | None]
 Copies = Mapping[str, Copy | None]
 
@@ -49,7 +49,7 @@ class StepBack(NamedTuple):
 
 
 class History:
-    """Whatever changes it is called inside `transaction.locked`."""
+    """A project's snapshots. Call each method that changes them inside `transaction.locked`."""
 
     def __init__(self, project: Project) -> None:
         self._project = project

@@ -20,10 +20,10 @@ from sovrium.validation import Report
 
 
 class Impact:
-    """Reads the database, if there is one.
+    """One edit's effect on the database, which is read if there is one.
 
-    It is at stake if the edit changes tables, or may agree to a drop that is waiting. Any other edit only reports the
-    plan. `plan` is None if none was read, and `error` then says why a database that is at stake could not be.
+    The database is *at stake* if the edit changes tables, or may agree to a drop that is waiting. Any other edit only
+    reports the plan. `plan` is None if the database was not read. If it is at stake, `error` then says why.
     """
 
     def __init__(self, edit: Edit, *, is_undo: bool = False) -> None:
@@ -128,7 +128,7 @@ class Impact:
 
     @cached_property
     def consent(self) -> Consent:
-        """As it is to be stored with the edit."""
+        """The consent that is to be stored with the edit."""
         edit, earlier, (removed, added) = self._edit, self._earlier, self._keys
         agreed = self.covered if edit.acknowledged and self.is_sound else []
         # Nobody was told of data in a column that is empty, so a write agrees to the loss of none that comes later.

@@ -22,7 +22,7 @@ NOT_CONFIG = (
 
 
 class Target:
-    """Its attributes are for those who have run `PATH_CHECKS`."""
+    """The file that a caller's path names. Run `PATH_CHECKS` on it before using its attributes."""
 
     def __init__(self, project: Project, given: str) -> None:
         self.project = project

@@ -51,7 +51,7 @@ def migrate_project(project: Project, dry_run: bool, acknowledged: bool) -> Repo
 
 
 def migrate(config: Config, location: Location, acknowledged: bool = False) -> Report:
-    """Call it inside `transaction.locked`, with the config on disk, since the recorded consent speaks of that one."""
+    """Migrates. Call it inside `transaction.locked` and with the config on disk, which the stored consent is about."""
     project = config.project
     backups = os.path.join(project.data_directory, "backups")
     plan = migration.apply(location, config.tables, _consent(project, acknowledged), backups)

@@ -82,7 +82,7 @@ def content_is_sorted_by_a_key_that_it_has(index: Index) -> Findings:
 
 
 def _front_matter_keys(project: Project, directory: str) -> Iterator[list[str]]:
-    """Those of each Markdown file. Nothing outside the project, or in a protected location, is opened."""
+    """The front matter keys of each Markdown file. No file that is protected or outside the project is opened."""
 
     def may_read(path: str) -> bool:
         name = project.name_of(os.path.realpath(path))

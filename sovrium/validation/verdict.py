@@ -44,7 +44,7 @@ _CROSS_CHECKS = {
 
 
 class Report:
-    """An invalid config has no notices: its findings come first.
+    """The verdict on one config. An invalid one has no notices, since its findings come first.
 
     `findings` are those to show, with their places. `faults` are all of them, and may have no place.
     """

@@ -67,7 +67,7 @@ class AgentPermit(PolicyPermit):
         return self.former_since("former paths", [self.root_base_tip], [self.fork] if self.fork else [])
 
     def former_since(self, purpose: str, tips: list[str], since: list[str]) -> Mapping[str, str]:
-        """As `former_paths`, remembered for one purpose."""
+        """The result of `former_paths`, which is cached separately for each purpose."""
         key = tips, since, self.trust.policies, self.trust.state.retired
         return self.session.remember(purpose, key, lambda _: former_paths(self.repo, self.trust, tips, since))
 

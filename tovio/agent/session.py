@@ -38,7 +38,7 @@ _AUDITED = (
 
 
 class Session:
-    """Making one is the check at connection: it raises unless the token is valid now."""
+    """One agent's connection. Making one raises unless the token is valid now."""
 
     def __init__(self, repo: Repository, token: str, prompt: bytes | None = None) -> None:
         self.repo = repo

@@ -207,7 +207,7 @@ class Repository:
         return self.resolve(f"refs/heads/{branch}")
 
     def tips(self, *branches: str) -> list[str | None]:
-        """As `tip`, for the price of one."""
+        """The tips of several branches, in one request to git."""
         return [found and found[0] for found in self._ask("info", [f"refs/heads/{branch}" for branch in branches])]
 
     def named_by(self, branch: str) -> str | None:
@@ -279,7 +279,7 @@ class Repository:
                 raise
 
     def is_ancestor(self, older: str, newer: str) -> bool:
-        """False too if either is not a commit that this clone has."""
+        """Whether the first commit is an ancestor of the second. It is False if this clone lacks either."""
         return older == newer or self.git.succeeds("merge-base", "--is-ancestor", older, newer)
 
     def merge_bases(self, one: str, other: str) -> list[str]:

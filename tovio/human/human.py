@@ -15,7 +15,7 @@ from tovio.trust.state import State
 
 
 class Human:
-    """They may have no keys at all, as in a pull request's check; only signing needs them."""
+    """The person who runs a command. Only signing needs their keys, so they may have none, as in CI."""
 
     def __init__(self, repo: Repository, *, refresh: bool = True) -> None:
         self.repo = repo

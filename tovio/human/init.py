@@ -21,7 +21,7 @@ OLDEST_GIT = 2, 36
 
 
 def init(repo: Repository) -> Json:
-    """Safe to run again. It opens files that were checked out sealed, and stages what protected files still lack."""
+    """Set the clone up, which is safe to do again. It opens sealed files, and stages what protected files lack."""
     version = repo.git.run("version")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
         raise TovioError("git", command="version", problem=f"this is {version}, and TOVIO needs 2.36 or later")

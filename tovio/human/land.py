@@ -44,7 +44,7 @@ class Landing(NamedTuple):
 
 
 def land(human: Human, name: str, base: str | None, accept: Sequence[str], fork: str | None, how: Landing) -> Json:
-    """Everything is done to the tips that were read first, whatever the agent does meanwhile."""
+    """Land a lane. Everything is done to the tips that were read first, whatever the agent does meanwhile."""
     repo, work = human.repo, find_work(human, name, base, accept, fork)
     if how.message and not how.squash:
         raise TovioError("bad-arguments", problem="--message is for --squash.")

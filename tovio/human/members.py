@@ -22,7 +22,7 @@ def add_human(human: Human, public_key: str) -> Json:
 
 
 def remove_human(human: Human, name: str) -> Json:
-    """They keep the keys that they had, so every key is replaced."""
+    """Stop trusting a human. They keep the keys that they had, so every key is replaced."""
     with human.editing_trust("Remove a human, and rotate every key") as state:
         others = {did: each for did, each in state.humans.items() if not each.removed and did != human.signer.did}
         found = [did for did, each in others.items() if name in (did, each.name)]

@@ -37,7 +37,7 @@ class Plan(NamedTuple):
 
 
 def obliterate(human: Human, name: str, confirmation: str | None) -> Json:
-    """Without a confirmation, only says what would go."""
+    """Delete a change and those after it. Without a confirmation, only say what would go."""
     repo, signer = human.repo, human.signer
     if confirmation not in (None, f"obliterate {name}"):
         raise TovioError("bad-arguments", problem=f'To go ahead, pass --confirm "obliterate {name}".')

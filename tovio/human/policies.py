@@ -21,7 +21,7 @@ from tovio.trust.state import Policy, State
 
 
 def add_policy(human: Human, name: str, globs: list[str], clearance: bool) -> Json:
-    """With the same terms as before, it only seals what has come under the policy in clear."""
+    """Add a policy. If it exists with the same terms, this only seals the clear files that have come under it."""
     repo = human.repo
     check_name(name)
     if name not in human.trust.policies or human.trust.policies[name].globs != globs:

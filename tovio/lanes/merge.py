@@ -97,7 +97,7 @@ class Merger:
     def trees(
         self, bases: Sequence[str | None], ours: str | None, theirs: str | None, scope: Scope | None = None
     ) -> Merge:
-        """Without a scope, no rename is looked for."""
+        """Merges two commits from their merge bases. Without a scope, no rename is looked for."""
         repo, bases = self._repo, bases or [None]
         tree, batch, conflicts, taken = Tree(repo, ours), repo.batch(), {}, []
         for step in _steps(repo, bases, ours, theirs, ""):

@@ -66,7 +66,7 @@ class Cache:
             raise
 
     def summaries(self, keys: Iterable[str]) -> dict[str, Summary]:
-        """Of those keys that are here."""
+        """The summaries of those keys that are in the cache."""
         rows = self._database.execute(
             "SELECT key, summary FROM facts WHERE key IN (SELECT value FROM json_each(?))",
             [json.dumps(list(keys))],

@@ -174,7 +174,7 @@ def check_ordinary(path: str, entry: Entry, content: Content) -> None:
 
 
 def refuse_open_conflict(draft: Draft, path: str) -> None:
-    """For a change that would resolve a conflict without meaning to."""
+    """Refuses a change that would resolve a conflict without meaning to."""
     if path in draft.view.conflicts and path not in draft.view.edits:
         lane = draft.permit.session.lane.name
         raise TovioError("conflicts", lane=lane, paths=[printable(path)], remedy="Resolve them first.")
