@@ -118,12 +118,13 @@ class ASGIApplication:
 
     async def _stop_with_the_loop(self) -> None:
         atexit.register(self._stop_at_exit)
+        self._threads.submit(lambda: None)  # at exit, Python 3.12 would refuse to start the thread that we need
         try:
             await asyncio.Future()  # until `asyncio.run` cancels what is left
         finally:
             atexit.unregister(self._stop_at_exit)
             self._started = False
-            await off_loop(self._endpoint.runner.stop)
+            await off_loop(self._endpoint.runner.stop, self._threads.submit)
 
     def _stop_at_exit(self) -> None:
         """For a host that runs its loop on a daemon thread, or stops it without cancelling what is left."""

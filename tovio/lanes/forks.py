@@ -21,7 +21,7 @@ def remember_landing(repo: Repository, lane: str, base: str, tip: str) -> None:
 
 
 def forget_forks(repo: Repository, lane: str) -> None:
-    repo.db.execute("DELETE FROM settings WHERE name = ?1 OR name GLOB ?1 || ' *'", f"fork {lane}")
+    repo.db.execute("DELETE FROM settings WHERE name = ? OR name GLOB ?", f"fork {lane}", f"fork {lane} *")
 
 
 def release_conflict_bases(repo: Repository, lane: str) -> None:

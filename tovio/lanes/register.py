@@ -67,7 +67,7 @@ def forget_lane(repo: Repository, lane: str) -> None:
     """Delete a lane's stages and notes. Its tokens are only unlisted, since the audit log's signatures rest on them."""
     with repo.db.transaction():
         for table in "stages", "edits":
-            repo.db.execute(f"DELETE FROM {table} WHERE lane = ?1 OR lane GLOB ?1 || ' *'", lane)
+            repo.db.execute(f"DELETE FROM {table} WHERE lane = ? OR lane GLOB ?", lane, f"{lane} *")
         repo.db.execute("UPDATE tokens SET expires_at = '' WHERE lane = ?", lane)
         forget_forks(repo, lane)
 
