@@ -32,6 +32,8 @@ def origin_of(url: str) -> Origin:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
         raise ValueError("a URL starts with http:// or https:// and has no user name, and a command is a list")
+    if len(parts.hostname) > 254:  # no name in DNS is longer, and to encode one takes quadratic time
+        raise ValueError("the URL's host name is too long")
     parts.hostname.encode("idna")  # raises if it cannot be looked up
     return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
 

@@ -190,6 +190,7 @@ def test_a_chunk_of_a_huge_negative_size_is_a_lost_connection(kind):
     [
         (b"mcp.test/about", b"a..test"),
         (b"login.test/token", b"a" * 64 + b".test"),
+        (b"login.test/token", b"a." * 128 + b"test"),
         (b"/authorization", b"/authorization#part"),
         (b'"me"', rb'"\ud800"'),
         (b'"s3cret"', rb'"\ud800"'),
