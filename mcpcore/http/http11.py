@@ -49,7 +49,7 @@ def read_head(reader: BufferedIOBase, on_loopback: bool) -> Head:
     method, authority, path, minor_version = start.groups()
     headers = header_table(fields)
     if minor_version == "0":  # as nginx speaks unless told otherwise: one request, no chunks, and no 100 Continue
-        headers = {"host": "", **headers, "connection": "close", "expect": ""}
+        headers = {"host": "", **headers, "expect": ""}
     if authority and "," not in headers.get("host", ","):  # a missing or repeated Host is still refused
         headers["host"] = authority
     return Head(method, path, path, headers, on_loopback, minor_version == "0")

@@ -148,7 +148,7 @@ class _Connection(socketserver.StreamRequestHandler):
         try:
             principal = endpoint.admit(head)
             body = read_body(self.rfile, head.headers, endpoint.check_size, self.connection.sendall)
-            self._closing = "close" in head.headers.get("connection", "").lower()
+            self._closing = head.is_http10 or "close" in head.headers.get("connection", "").lower()
             self._allow(_NEVER)
             endpoint.handle(exchange, body, principal)
         except HTTPException as refused:

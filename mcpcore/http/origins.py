@@ -32,9 +32,11 @@ def _host_in(authority: str) -> str:
 def _is_proxied(head: Head) -> bool:
     """Whether a request seems to come through a proxy, which may connect over loopback on behalf of anyone.
 
-    A bare `proxy_pass` in nginx rewrites `Host` and adds no header. It does speak HTTP/1.0, which MCP clients do not.
+    A bare `proxy_pass` in nginx rewrites `Host` and adds no header of a proxy's. It does speak HTTP/1.0, and says
+    `Connection: close`, which a client of that version has no need to.
     """
-    return head.is_http10 or not head.headers.keys().isdisjoint(_PROXY_HEADERS)
+    is_nginx = head.is_http10 and head.headers.get("connection") == "close"
+    return is_nginx or not head.headers.keys().isdisjoint(_PROXY_HEADERS)
 
 
 def check_caller(head: Head, settings: Settings) -> None:

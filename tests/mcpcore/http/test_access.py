@@ -126,9 +126,10 @@ def test_a_request_through_a_proxy_needs_authentication_or_public(start, headers
 
 def test_a_request_from_a_bare_nginx_needs_authentication_or_public(start, monkeypatch):
     monkeypatch.setattr(http.client.HTTPConnection, "_http_vsn_str", "HTTP/1.0")
-    refused = Web(start()).modern("tools/list")
+    assert Web(start()).modern("tools/list").status == 200
+    refused = Web(start(), connection="close").modern("tools/list")
     assert (refused.status, b"public=True" in refused.read()) == (403, True)
-    assert Web(start(public=True)).modern("tools/list").status == 200
+    assert Web(start(public=True), connection="close").modern("tools/list").status == 200
 
 
 @pytest.mark.parametrize(("address", "status"), [(None, 403), (("192.0.2.1", None), 403), (("/run/mcp", None), 200)])

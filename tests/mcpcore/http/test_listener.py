@@ -40,7 +40,7 @@ def test_a_body_with_doubtful_framing_is_refused_and_its_connection_closed(serve
 
 def test_http_1_0_and_expect_are_served_and_endless_headers_are_not(server, seen):
     seen.append("go on")
-    with server.listen(0, public=True) as listener:
+    with server.listen(0) as listener:
         session = Web(listener.url).initialize().headers["mcp_session_id"]
         body = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"wait","_meta":{"progressToken":1}}}'
 
@@ -88,7 +88,7 @@ def listener(server, seen):
         await asyncio.sleep(seconds)
         return "awake"
 
-    with server.listen(0, public=True, max_connections=8, max_body_bytes=1000) as listener:
+    with server.listen(0, max_connections=8, max_body_bytes=1000) as listener:
         yield listener
 
 
