@@ -212,7 +212,8 @@ def test_threads_alone_can_do_the_work_as_they_do_on_windows(monkeypatch):
         assert client.call("echo", text="y" * 2**20)["structuredContent"]["text"] == "y" * 2**20
 
 
-def test_a_client_on_stdio_loads_no_server_and_no_network_code():
+def test_a_client_on_stdio_loads_no_server_and_no_network_code(monkeypatch):
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)  # coverage has imports of its own
     code = "import sys; from mcpcore.client import Client; Client(sys.argv[1:]).call('a'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code, *scripted()], capture_output=True, text=True, check=True)
     assert {"asyncio", "ssl", "http.client", "logging", "typing", "mcpcore.server"}.isdisjoint(loaded.stdout.split())

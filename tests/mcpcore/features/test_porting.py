@@ -171,7 +171,7 @@ def rows_after(sentence):
 
 
 def test_each_option_on_the_page_is_refused_with_the_replacement_that_the_page_names():
-    rows = [row for row in rows_after("These are refused when") if row[0].endswith("=`")]
+    rows = [row for row in rows_after("The first ones are refused when") if row[0].endswith("=`")]
     assert len(rows) == 5
     for theirs, ours in rows:
         for option in re.findall(r"(\w+)=", theirs):

@@ -130,7 +130,7 @@ async def host_with_signals_on_its_loop(port):
     await asyncio.sleep(0)
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
     await stop.wait()
-    await asyncio.sleep(0.1)
+    await asyncio.gather(asyncio.sleep(0.1), *host.server_state.tasks)  # any host lets its open requests end
 
 if __name__ == "__main__":
     port = int(sys.argv[-1])

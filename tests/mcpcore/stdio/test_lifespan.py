@@ -8,8 +8,10 @@ from tests.mcpcore.stdio.messages import call, text
 from tests.support import Pipe, eventually
 
 PROGRAM = """
-import asyncio, contextlib, sqlite3, sys, time
+import asyncio, contextlib, signal, sqlite3, sys, time
 from mcpcore import Context, Server
+
+signal.signal(signal.SIGTERM, signal.SIG_DFL)  # coverage sets a handler, which the server would leave in charge
 
 def say(words):
     print(words, file=sys.stderr, flush=True)
