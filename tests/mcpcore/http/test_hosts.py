@@ -4,6 +4,7 @@ import http.client
 import json
 import re
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
@@ -174,6 +175,7 @@ def test_a_mounted_lifespan_is_left_whole_and_for_good_when_the_host_stops(tmp_p
         with suppress(OSError, http.client.HTTPException):
             while "uvicorn" in command:  # its clients go on calling for as long as they can
                 assert outcome(web.modern("tools/call", {"name": "same_loop"})) in [(200, "true"), (503, -32600)]
+                time.sleep(0.005)  # or the access log would fill a pipe that nobody reads
         host.process.wait(30)
         assert re.findall(r"<(entered|left)>", host.stderr) == ["entered", "left"]
 
