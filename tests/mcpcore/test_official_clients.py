@@ -11,6 +11,8 @@ from tests.mcpcore import greeter
 from tests.mcpcore.web import TRANSPORTS, serving
 from tests.support import MODERN, ROOT
 
+pytestmark = pytest.mark.slow
+
 ARGUMENTS = ["-m", "tests.mcpcore.greeter"]
 EXPECTED = {"tools": ["greet"], "result": {"text": "Hello, Ann"}, "progress": [1, 2]}
 in_each_mode = pytest.mark.parametrize(

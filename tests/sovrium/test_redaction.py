@@ -13,6 +13,8 @@ from sovrium.redaction import redact, secrets
 from tests.sovrium import assistant
 from tests.sovrium.assistant import Desk, changed
 
+pytestmark = pytest.mark.slow
+
 MARKER = "Zq7marker"
 STEPS = "automations.0.actions."
 USER_NAMES = ["connections.0.props.username", "automations.0.trigger.auth.username"]

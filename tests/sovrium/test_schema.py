@@ -15,6 +15,8 @@ from sovrium.schema.paths import Part, alternatives
 from tests.sovrium.assistant import EVERYTHING, SAMPLE, Assistant, Desk, changed, files_of, judge, loaded
 from tests.support import Pipe
 
+pytestmark = pytest.mark.slow
+
 NEW = loaded("name: a")
 OLD = loaded("name: a\ntheme: {}")
 

@@ -16,6 +16,8 @@ from tests.mcpcore.client import shop
 from tests.mcpcore.client.support import SHOP, text
 from tests.support import MODERN, eventually
 
+pytestmark = pytest.mark.slow
+
 ANSWERS = {
     "elicit": lambda _: {"action": "accept", "content": {"street": "Elm Street"}},
     "sample": lambda _: {"role": "assistant", "content": {"type": "text", "text": "thanks"}, "model": "m"},

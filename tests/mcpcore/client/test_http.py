@@ -19,6 +19,8 @@ from tests.mcpcore.client import shop
 from tests.mcpcore.client.support import HANDSHAKE, Handler, http_server, text
 from tests.support import eventually, free_port
 
+pytestmark = pytest.mark.slow
+
 
 def on_call(answer):
     return lambda request: answer(request) if request.method == "tools/call" else request.serve_modern()

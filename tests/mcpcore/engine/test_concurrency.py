@@ -8,6 +8,8 @@ from mcpcore.testing import Client
 from tests.mcpcore.stdio.messages import call, lines, text
 from tests.support import Pipe, eventually
 
+pytestmark = pytest.mark.slow
+
 MEETING = """
 import threading, time
 from mcpcore import Server, Tool

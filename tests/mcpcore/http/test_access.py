@@ -9,6 +9,8 @@ import pytest
 from mcpcore import OAuth, Principal, Tool
 from tests.mcpcore.web import Web, outcome, serving, under_uvicorn, under_werkzeug
 
+pytestmark = pytest.mark.slow
+
 USERS = {"a-token": "ann", "b-token": "bob"}
 
 

@@ -7,6 +7,8 @@ import pytest
 from tests.mcpcore.stdio.messages import call, text
 from tests.support import Pipe, eventually
 
+pytestmark = pytest.mark.slow
+
 PROGRAM = """
 import asyncio, contextlib, signal, sqlite3, sys, time
 from mcpcore import Context, Server

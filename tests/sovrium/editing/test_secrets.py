@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+pytestmark = pytest.mark.slow
 
 MARKER = "sk_live_MARKER"
 CALL = {"name": "call", "type": "webhook", "operator": "send"} | {

@@ -5,6 +5,8 @@ import pytest
 from tests.sovrium.editing.workbench import Instance
 from tests.sovrium.instance.test_loop import promised_hash, status_when
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     "app.yaml": """\
 name: shop

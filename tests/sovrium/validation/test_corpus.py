@@ -15,7 +15,7 @@ from sovrium.validation import validate
 from tests.sovrium.assistant import Assistant, judge
 from tests.support import SHARED, needs_shared
 
-pytestmark = needs_shared
+pytestmark = [needs_shared, pytest.mark.slow]
 CORPUS = SHARED / "corpus/sovrium"
 PROJECTS = sorted(path.parent for path in CORPUS.glob("*/app.yaml"))
 MUTANTS = [json.loads(line) for path in CORPUS.glob("mutants.jsonl") for line in path.read_text().splitlines()]

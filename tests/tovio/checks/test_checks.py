@@ -16,6 +16,8 @@ from tests.support import eventually
 from tests.tovio.checks.test_confinement import processes_named
 from tovio.checks import copies
 
+pytestmark = pytest.mark.slow
+
 KEPT = Path(__file__).parent.parent / "samples/check-v1.json"
 
 
