@@ -111,7 +111,7 @@ def test_what_is_checked_is_what_a_validator_made():
     def climb(path: Annotated[str, AfterValidator(lambda path: path.replace("^", ".."))]):
         return path
 
-    def page(path: Annotated[str, AfterValidator("docs/{}.md".format), Field(alias="name")] = "private/key"):
+    def page(path: Annotated[str, AfterValidator(lambda name: f"docs/{name}.md"), Field(alias="name")] = "private/key"):
         return path
 
     assert "out-of-scope" in text(climb, path="docs/^/private/key")
