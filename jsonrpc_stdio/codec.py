@@ -17,7 +17,8 @@ INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
 
 HOLE = "\0hole\0"
-_SEPARATOR = int.from_bytes(os.urandom(7))
+_SEPARATOR = os.urandom(6).hex()
+_BREAK = f',"{_SEPARATOR}"\n,'.encode()
 BLANK = "\ufeff \t\r\n"
 
 
@@ -67,13 +68,14 @@ def decode(data: bytes) -> Any:
 def decode_lines(lines: bytes) -> list[Any] | None:
     """Decodes several lines as one array, which is quicker. It gives `None` unless each line is one JSON value.
 
-    A number that the other side cannot guess stands between the lines, to show that no value spans or splits one.
+    A string that the other side cannot guess stands between the lines, to show that no value spans or splits one.
     """
+    joined = lines.replace(b"\n", _BREAK)
     try:
-        values = decode(b"[%b]" % lines.replace(b"\n", b",%d\n," % _SEPARATOR))
+        values = decode(b"[%b]" % joined)
     except RpcError:
         return None
-    breaks = lines.count(b"\n")
+    breaks = (len(joined) - len(lines)) // (len(_BREAK) - 1)
     return values[::2] if len(values) == 2 * breaks + 1 and values[1::2].count(_SEPARATOR) == breaks else None
 
 

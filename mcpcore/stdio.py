@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from jsonrpc_stdio import Pipe
 
     from .engine.runner import Job
+    from .engine.session import Handler
     from .features.catalog import Catalog
     from .protocol.request import Request
 
@@ -116,7 +117,7 @@ class StdioRunner(Runner):
         self._stuck = False  # the backlog is full, and only an answer from the client can shorten it
         self._interactive = False  # whether the last lines began a call that is not plain, as the next may too
         self._quick: set[object] = set()  # the functions that returned within a tick when they last ran here
-        self._baton: list[Request] = []
+        self._baton: deque[Request] = deque()
         self._relieved = False  # the watchdog has the reading, as far as the serving thread knows
         self._overdue: Request | None = None  # a call that gets no tick, since a ping is known to wait behind it
         self._asked = False  # the watchdog is to take over at once
@@ -158,15 +159,15 @@ class StdioRunner(Runner):
         finally:
             self.abandon()
 
-    def run_now(self, request: Request, work: Callable[[], object], function: object) -> Any:
-        if function not in self._quick:
+    def run_now(self, handler: Handler, session: object, request: Request) -> Any:
+        if (function := request.feature or request.method) not in self._quick:
             self._prepare_for_slow(request)
             self._quick.add(function)
         self.running = request
         if self._watchdog_asleep:
             self._wake_watchdog()
         self._baton.append(request)
-        outcome = outcome_of(work)
+        outcome = outcome_of(handler, session, request)
         try:
             self._baton.pop()
         except IndexError:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from ..protocol.request import Request
     from .runner import Runner
+    from .session import Handler, Session
 
 _KINDS = {
     "tools/call": "tool",
@@ -70,9 +71,9 @@ class Around:
         # A plain hook with no parameter is there to hold a lock, which would never be freed across an `await`.
         self.holds_lock = any(not hook.takes_argument and not hook.is_async for hook in self._hooks)
 
-    def run(self, runner: Runner, request: Request, arguments: dict[str, Any], work: Callable[[], Any]) -> Any:
-        """Runs plain work on this thread, which waits while an async hook is entered and left on the loop."""
-        call = self._describe(runner, request, arguments)
+    def run(self, handler: Handler, session: Session, request: Request) -> Any:
+        """Runs a plain handler on this thread, which waits while an async hook is entered and left on the loop."""
+        call, runner = self._describe(session, request), session.runner
         with ExitStack() as stack:
             for hook in self._hooks:
                 if hook.is_async:
@@ -82,14 +83,12 @@ class Around:
                 stack.enter_context(manager)
             if request.cancelled:  # while a hook made it wait
                 raise ToolError("The call was cancelled before it began.")
-            call._answer = work()
+            call._answer = handler(session, request)
             return call._answer
         raise RuntimeError(_SWALLOWED)
 
-    async def run_async(
-        self, runner: Runner, request: Request, arguments: dict[str, Any], work: Callable[[], Awaitable[Any]]
-    ) -> Any:
-        call = self._describe(runner, request, arguments)
+    async def run_async(self, work: Callable[[], Awaitable[Any]], session: Session, request: Request) -> Any:
+        call = self._describe(session, request)
         async with AsyncExitStack() as stack:
             for hook in self._hooks:
                 if hasattr(manager := hook.make(call), "__aenter__"):
@@ -100,9 +99,10 @@ class Around:
             return call._answer
         raise RuntimeError(_SWALLOWED)
 
-    def _describe(self, runner: Runner, request: Request, arguments: dict[str, Any]) -> CallInfo:
+    def _describe(self, session: Session, request: Request) -> CallInfo:
         # Checking converts the arguments in place, and no hook may change what has been checked.
-        return CallInfo(request, runner.state, deepcopy(arguments) if self._takes_call else {})
+        arguments = deepcopy(request.arguments) if self._takes_call and request.feature else {}
+        return CallInfo(request, session.runner.state, arguments)
 
 
 @contextmanager

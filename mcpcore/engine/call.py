@@ -27,19 +27,22 @@ if TYPE_CHECKING:
 
     from ..features.feature import Feature
     from ..protocol.request import Request
-    from .session import Fail, Session
+    from .session import Handler, Session
 
 
 class Call(Job):
     """Runs a plain function in its turn, and sends what comes of it."""
 
-    def __init__(self, session: Session, request: Request, reply: Reply, work: Callable[[], Any], fail: Fail) -> None:
+    def __init__(self, session: Session, request: Request, reply: Reply, handler: Handler) -> None:
         self.owner = self._session = session
         self.request = request
         self._reply = reply
-        self._work = work
-        self._fail = fail
+        self._handler = handler
         self._runner = session.runner
+
+    @classmethod
+    def answer(cls, session: Session, request: Request, reply: Reply, **options: Any) -> None:
+        cls(session, request, reply, **options).start()
 
     def start(self) -> None:
         self._runner.begin(self)
@@ -57,14 +60,14 @@ class Call(Job):
         self._runner.submit(self._run)
 
     def _run(self) -> None:
-        outcome = self._execute(self._work)
+        outcome = self._execute(self._handler)
         if isinstance(outcome, KeyboardInterrupt):
             raise outcome
         self._settle(outcome)
 
-    def _execute(self, work: Callable[[], object]) -> Any:
+    def _execute(self, handler: Handler) -> Any:
         self._runner.executing.add(self)
-        outcome = "" if self.request.cancelled else outcome_of(work)
+        outcome = "" if self.request.cancelled else outcome_of(handler, self._session, self.request)
         self._runner.executing.discard(self)
         return outcome
 
@@ -74,7 +77,7 @@ class Call(Job):
     def _send(self, outcome: Answer | BaseException) -> None:
         try:
             if isinstance(outcome, BaseException):
-                outcome = self._session.answer_error(self.request, outcome, self._fail)
+                outcome = self._session.answer_error(self.request, outcome)
             if isinstance(outcome, str):
                 self._reply.result(outcome)
             else:
@@ -98,26 +101,16 @@ class FeatureCall(Call):
 
     is_plain = _expired = False
 
-    def __init__(
-        self,
-        session: Session,
-        request: Request,
-        reply: Reply,
-        feature: Feature,
-        arguments: dict[str, Any],
-        *,
-        concurrent: bool = False,
-    ) -> None:
-        super().__init__(session, request, reply, self._invoke, feature.fail)
-        self._feature = feature
-        self._arguments = arguments
+    def __init__(self, session: Session, request: Request, reply: Reply, concurrent: bool) -> None:
+        super().__init__(session, request, reply, self._invoke)
+        self._feature: Feature = request.feature
         self._concurrent = concurrent
         self._around = session.catalog.around
         self._task: Future[None] | None = None
         self._timer: Future[None] | None = None
         self._replay = self._context = None
-        if feature.parameters.context:
-            self._replay = Replay(session, request, reply, feature)
+        if self._feature.parameters.context:
+            self._replay = Replay(session, request, reply)
             self._context = Context(request, self._runner.state, reply, self._replay)
 
     @property
@@ -155,9 +148,7 @@ class FeatureCall(Call):
         (self._runner.submit_concurrent if self._concurrent else self._runner.submit)(work)
 
     def _run(self) -> None:
-        around = self._around
-        work = partial(around.run, self._runner, self.request, self._arguments, self._invoke) if around else self._work
-        outcome = self._execute(work)
+        outcome = self._execute(partial(self._around.run, self._invoke) if self._around else self._invoke)
         if isinstance(outcome, KeyboardInterrupt) and not self._concurrent:
             raise outcome
         if hasattr(outcome, "__await__"):  # from a plain decorator over an async function
@@ -167,7 +158,7 @@ class FeatureCall(Call):
 
     def _spawn(self, work: Callable[[], Awaitable[str]]) -> None:
         if self._around:
-            work = partial(self._around.run_async, self._runner, self.request, self._arguments, work)
+            work = partial(self._around.run_async, work, self._session, self.request)
         self._task = self._runner.spawn(self._await(work))
         if self.request.cancelled:
             self._interrupt()
@@ -180,11 +171,11 @@ class FeatureCall(Call):
 
     def _call_function(self) -> Any:
         # A run that may be repeated gets a copy, since it may change what it is given.
-        arguments = json.loads(json.dumps(self._arguments)) if self._replay else self._arguments
+        arguments = json.loads(json.dumps(self.request.arguments)) if self._replay else self.request.arguments
         guard = self._session.catalog.guard
         return self._feature.function(**self._feature.bind_arguments(self.request, arguments, guard, self._context))
 
-    def _invoke(self) -> object:
+    def _invoke(self, *_: object) -> object:
         value = self._call_function()
         if self._feature.signature.may_await and hasattr(value, "__await__"):
             return value

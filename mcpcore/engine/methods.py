@@ -6,21 +6,18 @@ from functools import partial
 
 from jsonrpc_stdio import INVALID_PARAMS, RpcError
 
-from ..features.feature import to_rpc_error
 from ..protocol.revisions import LEGACY, MODERN, NEWEST_LEGACY, check_log_level
 from .session import Method
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
-    from jsonrpc_stdio import Reply
     from jsonrpc_stdio.peer import Answer
 
     from ..features.feature import Feature
     from ..protocol.request import Request
-    from .session import Fail, Session
+    from .session import Handler, Session
 
 
 def initialize(session: Session, request: Request) -> str:
@@ -69,66 +66,39 @@ def read_resource(session: Session, request: Request) -> Answer:
 
 def run_feature(session: Session, request: Request, feature: Feature, arguments: dict[str, Any]) -> Answer:
     """Runs a tool, a resource or a prompt where it belongs: in its turn, on the pool or on the loop."""
-    guard = session.catalog.guard
+    request.feature, request.arguments = feature, arguments
     concurrent = session.catalog.concurrent if feature.concurrent is None else feature.concurrent
     if concurrent and session.runner.inline and not feature.timeout:
         concurrent = False
-    if concurrent or not feature.is_plain:
-        return _apart(session, request, feature, arguments, concurrent)
+    if feature.is_plain and not concurrent:
+        return run_guarded(session, request, _call_function)
+    from .call import FeatureCall
 
-    def work() -> str:
-        return feature.to_result(request, feature.function(**feature.bind_arguments(request, arguments, guard)))
-
-    return _in_turn(session, request, work, feature.fail, feature, arguments)
+    return partial(FeatureCall.answer, session, request, concurrent=concurrent)
 
 
-def _in_turn(
-    session: Session,
-    request: Request,
-    work: Callable[[], Answer],
-    fail: Fail,
-    function: object,
-    arguments: dict[str, Any],
-) -> Answer:
-    """Runs plain work that calls the author's code: at once if the runner is free, or else in its turn."""
-    runner = session.runner
+def _call_function(session: Session, request: Request) -> str:
+    feature: Feature = request.feature
+    value = feature.function(**feature.bind_arguments(request, request.arguments, session.catalog.guard))
+    return feature.to_result(request, value)
+
+
+def run_guarded(session: Session, request: Request, handler: Handler) -> Answer:
+    """Runs a handler that calls the author's plain code: at once if the runner is free, or else in its turn."""
     if around := session.catalog.around:
-        work = partial(around.run, runner, request, arguments, work)
-    if not runner.free:
-        return _queued(session, request, work, fail)
-    outcome: Answer | BaseException = runner.run_now(request, work, function)
+        handler = partial(around.run, handler)
+    if not session.runner.free:
+        from .call import Call
+
+        return partial(Call.answer, session, request, handler=handler)
+    outcome: Answer | BaseException = session.runner.run_now(handler, session, request)
     if type(outcome) is str and not request.cancelled:
         return outcome
     if isinstance(outcome, KeyboardInterrupt):
         raise outcome
     if request.cancelled:
-        return _no_reply
-    return session.answer_error(request, outcome, fail) if isinstance(outcome, BaseException) else outcome
-
-
-def _queued(session: Session, request: Request, work: Callable[[], Answer], fail: Fail) -> Answer:
-    from .call import Call
-
-    return lambda reply: Call(session, request, reply, work, fail).start()
-
-
-def _apart(session: Session, request: Request, feature: Feature, arguments: dict[str, Any], concurrent: bool) -> Answer:
-    from .call import FeatureCall
-
-    return lambda reply: FeatureCall(session, request, reply, feature, arguments, concurrent=concurrent).start()
-
-
-def _no_reply(reply: Reply) -> None:
-    reply.finish(None)
-
-
-def run_guarded(session: Session, request: Request, handler: Callable[[Session, Request], Answer]) -> Answer:
-    """Runs a handler that calls a guard or a completer as a plain function is run."""
-    return _in_turn(session, request, partial(handler, session, request), _refuse, handler, {})
-
-
-def _refuse(request: Request, error: BaseException) -> str:
-    raise error if isinstance(error, RpcError) else to_rpc_error(request, error)
+        return lambda reply: reply.finish(None)
+    return session.answer_error(request, outcome) if isinstance(outcome, BaseException) else outcome
 
 
 def _list(session: Session, request: Request, key: str, features: dict[str, Any]) -> str:
@@ -158,7 +128,7 @@ def list_templates(session: Session, request: Request) -> str:
     return _list(session, request, "resourceTemplates", {uri: each for uri, each in resources.items() if "{" in uri})
 
 
-def _guarded(module: str, name: str) -> Callable[[Session, Request], Answer]:
+def _guarded(module: str, name: str) -> Handler:
     """Gives a handler whose module loads when it first runs."""
 
     def handler(session: Session, request: Request) -> Any:

@@ -47,8 +47,8 @@ class Replay:
         refusal: The error with which the call is to end, because a function that must not run twice has asked.
     """
 
-    def __init__(self, session: Session, request: Request, reply: Reply, feature: Feature) -> None:
-        self._feature = feature
+    def __init__(self, session: Session, request: Request, reply: Reply) -> None:
+        self._feature: Feature = request.feature
         self.refusal: ToolError | None = None
         self._session = session
         self.unanswered: dict[str, InputRequest[Any]] = {}

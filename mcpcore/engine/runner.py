@@ -108,9 +108,9 @@ class Runner:
     def expect_several(self) -> None:
         """Called when one message holds several requests."""
 
-    def run_now(self, request: Request, work: Callable[[], object], function: object) -> Any:
-        """Runs the work, which calls that function, on this thread. It gives what `outcome_of` gives."""
-        return outcome_of(work)
+    def run_now(self, handler: Callable[[Any, Request], object], session: object, request: Request) -> Any:
+        """Runs the handler on this thread, and gives what `outcome_of` gives."""
+        return outcome_of(handler, session, request)
 
     def submit(self, work: Callable[[], None]) -> None:
         """Runs a plain function in its turn."""
@@ -133,11 +133,11 @@ class Runner:
         return spawn(coroutine, self.loop)
 
 
-def outcome_of(work: Callable[[], object]) -> Any:
-    """Gives what the work returns, or else the exception that it raises: `sys.exit` must not end the server."""
+def outcome_of(handler: Callable[[Any, Request], object], session: object, request: Request) -> Any:
+    """Gives what the handler returns, or else the exception that it raises: `sys.exit` must not end the server."""
     forks = _forks
     try:
-        outcome = work()
+        outcome = handler(session, request)
     except BaseException as error:
         outcome = error
     if forks != _forks:

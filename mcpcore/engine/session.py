@@ -5,6 +5,7 @@ from __future__ import annotations
 from jsonrpc_stdio import INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, Peer, RpcError, encode
 
 from ..errors import ToolError, report
+from ..features.feature import to_rpc_error
 from ..protocol.request import ClientState, Request
 from ..protocol.revisions import MODERN, NEWEST_LEGACY, VERSION_KEY, check_envelope, unsupported
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from ..protocol.revisions import Revision
     from .runner import Job, Runner
 
-    Fail = Callable[[Request, BaseException], str]  # gives a result for an exception, or raises an `RpcError`
+    Handler = Callable[["Session", Request], Any]
 
 
 class Method:
@@ -35,7 +36,7 @@ class Method:
 
     def __init__(
         self,
-        handler: Callable[[Session, Request], Any],
+        handler: Handler,
         *,
         legacy: bool = True,
         modern: bool = True,
@@ -116,14 +117,17 @@ class Session(Peer):
             revision, params = self.revision or NEWEST_LEGACY, params if type(params) is dict else {}
             row.handler(self, Request(self.catalog.info, self.client, revision, method, params, None, ""))
 
-    def answer_error(self, request: Request, error: BaseException, fail: Fail) -> str:
+    def answer_error(self, request: Request, error: BaseException) -> str:
         """Answers a request whose function raised, and ends the session afterwards if the error asks for that."""
         if self.on_error:
             self.on_error(request, error)
         if isinstance(error, ToolError) and error.close:
             self.last_request = request
             self.closed = True
-        return fail(request, error)
+        if request.feature:
+            result: str = request.feature.fail(request, error)
+            return result
+        raise error if isinstance(error, RpcError) else to_rpc_error(request, error)
 
     def report(self, error: Exception) -> None:
         report(error)

@@ -254,10 +254,8 @@ class Task(Outlet):
             return self._change("completed" if encoded else "cancelled")
 
     def _prepare(self, request: Request) -> _TaskCall:
-        arguments = request.param("arguments", dict, {})
-        self._call = _TaskCall(
-            self._session, request, _TaskReply(self, self._session, request), self.tool, arguments, concurrent=True
-        )
+        request.feature, request.arguments = self.tool, request.param("arguments", dict, {})
+        self._call = _TaskCall(self._session, request, _TaskReply(self, self._session, request), concurrent=True)
         return self._call
 
     def _change(self, status: str) -> None:

@@ -62,7 +62,9 @@ class Sender:
 
 
 class Request:
-    __slots__ = ("cancelled", "client", "id", "method", "params", "revision", "sender", "server")
+    """A request that is being answered. If it names a function, the engine sets `feature` and its `arguments`."""
+
+    arguments: dict[str, Any]
 
     def __init__(
         self,
@@ -81,6 +83,7 @@ class Request:
         self.params = params
         self.sender = sender
         self.id = request_id
+        self.feature: Any = None
         self.cancelled = False
 
     def param(self, name: str, kind: type, default: object = None) -> Any:
