@@ -51,8 +51,10 @@ def set_log_level(session: Session, request: Request) -> str:
 
 
 def call_tool(session: Session, request: Request) -> Answer:
-    tool = session.catalog.tools.find(request.param("name", str), request)
-    return run_feature(session, request, tool, request.param("arguments", dict, {}))
+    name, arguments = request.params.get("name"), request.params.get("arguments")
+    if type(name) is not str or type(arguments) is not dict:
+        name, arguments = request.param("name", str), request.param("arguments", dict, {})
+    return run_feature(session, request, session.catalog.tools.find(name, request), arguments)
 
 
 def get_prompt(session: Session, request: Request) -> Answer:

@@ -78,10 +78,11 @@ class Session(Peer):
             if params is not None:
                 raise RpcError(INVALID_PARAMS, "params is an object")
             params = {}
-        revision = self._revision_for(method, row, params)
-        request = Request(self.catalog.info, self.client, revision, method, params, sender, request_id)
-        answer: Answer = row.handler(self, request)
-        return answer
+        revision = self.revision
+        if revision is None or revision.modern or "_meta" in params or not row.legacy:
+            revision = self._revision_for(method, row, params)
+        handler = row.handler
+        return handler(self, Request(self.catalog.info, self.client, revision, method, params, sender, request_id))
 
     def _offers(self, capability: str) -> bool:
         name, _, flag = capability.partition(".")
