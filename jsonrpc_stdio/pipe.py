@@ -30,6 +30,7 @@ class Pipe(Outlet):
     """
 
     def __init__(self, reader: BinaryIO, writer: BinaryIO, max_line_bytes: int = MAX_LINE_BYTES) -> None:
+        self._reader = reader
         self._read: Callable[[int], bytes] = getattr(reader, "read1", reader.read)  # which gives what has arrived
         self._writer = writer
         self._lock = allocate_lock()
@@ -129,23 +130,32 @@ class Pipe(Outlet):
     def flush(self) -> None:
         self.send("")
 
+    def await_input(self, seconds: float) -> bool:
+        """Says whether input came within that time, and takes none of it. On Windows only a read can tell."""
+        return sys.platform == "win32" or _poll(self._reader, seconds, for_input=True)
+
     def await_break(self, seconds: float) -> bool:
         """Waits that long for the other side to stop reading, and gives `broken`. On Windows only a write can tell."""
         if sys.platform == "win32":
             import time
 
             time.sleep(seconds)
-        else:
-            import select
-
-            poll = select.poll()
-            try:
-                poll.register(self._writer, select.POLLHUP)  # errors are reported unasked
-                if poll.poll(seconds * 1000):
-                    self.broken = True
-            except ValueError:  # we have closed it
-                self.broken = True
+        elif _poll(self._writer, seconds, for_input=False):
+            self.broken = True
         return self.broken
+
+
+if sys.platform != "win32":
+
+    def _poll(stream: BinaryIO, seconds: float, *, for_input: bool) -> bool:
+        import select
+
+        poll = select.poll()
+        try:
+            poll.register(stream, select.POLLIN if for_input else select.POLLHUP)  # errors are reported unasked
+        except ValueError:  # we have closed it
+            return True
+        return bool(poll.poll(seconds * 1000))
 
 
 class Stdio:

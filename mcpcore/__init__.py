@@ -6,7 +6,7 @@ imports only the standard library and `jsonrpc_stdio`. A name loads when it is f
 it needs, and a client loads no server.
 """
 
-from __future__ import annotations
+import gc
 
 from .errors import InvalidArguments, MissingCapability, ResourceNotFound, ToolError
 
@@ -28,10 +28,16 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        for module, names in _LATER.items():
-            if name in names:
-                return globals().setdefault(name, getattr(__import__(f"{__name__}.{module}", fromlist=names), name))
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module = next((module for module, names in _LATER.items() if name in names), None)
+        if module is None:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        was_collecting = gc.isenabled()
+        gc.disable()  # loading makes no garbage, and looking for some takes a thirtieth of a server's start
+        try:
+            return globals().setdefault(name, getattr(__import__(f"{__name__}.{module}", fromlist=[name]), name))
+        finally:
+            if was_collecting:
+                gc.enable()
 
     def __dir__():
         return [*__all__, *(name for name in globals() if name.startswith("__"))]

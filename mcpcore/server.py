@@ -185,7 +185,7 @@ class Server:
 
     async def serve_stdio_async(self, *, ordered: bool = False) -> None:
         """Does what `serve_stdio` does, with async functions on the running event loop and plain ones on a thread."""
-        from .stdio import serve_async
+        from .stdio_async import serve_async
 
         await serve_async(self._catalog, ordered)
 

@@ -45,6 +45,7 @@ if TYPE_CHECKING:
 TICK_SECONDS = 0.001
 PATIENCE_TICKS = 20  # how long a run of quick calls may keep the serving thread from reading
 MAX_BACKLOG_BYTES = 256 * 2**20  # beyond this much in unanswered requests, the pipe is left unread until some end
+_EXIT_SECONDS = 1  # how soon a watchdog that waits for input notices that the serving is over
 _CALL_BYTES = 4096  # roughly what a call in flight takes, besides its line
 _SHORT_BACKLOG = 32
 
@@ -76,31 +77,6 @@ def serve(catalog: Catalog, ordered: bool, restore: bool) -> None:
 
     with put_off_sigterm(interrupt):
         return run()
-
-
-async def serve_async(catalog: Catalog, ordered: bool) -> None:
-    """Serves on a thread of its own, with coroutines on the running loop, until the input ends or this is cancelled."""
-    from asyncio import current_task
-    from contextlib import nullcontext
-
-    from .engine.loops import off_loop
-    from .sigterm import put_off_sigterm
-
-    task, stopping = current_task(), False
-    assert task
-
-    def interrupt() -> None:
-        task.get_loop().call_soon_threadsafe(lambda: stopping or task.cancel())
-
-    with put_off_sigterm(interrupt) if catalog.lifespan else nullcontext(), Stdio() as pipe:
-        runner = StdioRunner(catalog, pipe, ordered)
-        try:
-            await runner.start_async(catalog)
-            await off_loop(runner.serve)
-        finally:
-            stopping = True
-            runner.abandon()
-            await off_loop(runner.stop)
 
 
 class StdioRunner(Runner):
@@ -309,7 +285,7 @@ class StdioRunner(Runner):
                     self._interactive = False
                     self._answer_messages(serving=False)
                     self._let_backlog_shrink()
-                elif not pipe.read():
+                elif pipe.await_input(_EXIT_SECONDS) and not self._abandoned and not pipe.read():
                     break
         finally:
             if not handed_back:

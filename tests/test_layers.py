@@ -27,6 +27,7 @@ LAYERS = {
         client
         __init__
         server
+        stdio_async
         stdio http
         sigterm
         extensions

@@ -81,8 +81,9 @@ class Session(Peer):
         revision = self.revision
         if revision is None or revision.modern or "_meta" in params or not row.legacy:
             revision = self._revision_for(method, row, params)
-        handler = row.handler
-        return handler(self, Request(self.catalog.info, self.client, revision, method, params, sender, request_id))
+        request = Request(self.catalog.info, self.client, revision, method, params, sender, request_id)
+        answer: Answer = row.handler(self, request)
+        return answer
 
     def _offers(self, capability: str) -> bool:
         name, _, flag = capability.partition(".")

@@ -272,7 +272,7 @@ Server("small", tools={"loaded": loaded}).serve_stdio()
         server.request("tools/list")
         modules = set(json.loads(text(server.call("loaded", count=1))))
     ours = {name for name in modules if name.startswith(("mcpcore.", "jsonrpc_stdio"))}
-    assert modules - ours <= {"mcpcore", "__future__", "collections.abc", "contextvars", "_contextvars"}
+    assert modules - ours <= {"mcpcore", "__future__", "collections.abc", "contextvars", "_contextvars", "gc"}
     assert {name.removeprefix("mcpcore.") for name in ours if not re.search("jsonschema|jsonrpc", name)} == {
         *("errors", "server", "stdio"),
         *("engine", "engine.methods", "engine.runner", "engine.session"),
@@ -280,3 +280,52 @@ Server("small", tools={"loaded": loaded}).serve_stdio()
         *("schema", "schema.builder", "schema.parameters", "schema.signature"),
         *("protocol", "protocol.request", "protocol.revisions"),
     }
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+def test_loading_the_library_leaves_the_garbage_collector_as_it_was(collecting):
+    program = f"import gc; {collecting} or gc.disable(); from mcpcore import Server; print(int(gc.isenabled()))"
+    with Pipe("-c", program) as process:
+        assert process.receive() == collecting
+
+
+def test_a_host_that_cancels_the_serving_gets_the_rest_of_the_input():
+    program = """
+import asyncio, contextlib, sys, time
+from mcpcore import Server
+async def main():
+    async def stop():
+        asyncio.get_running_loop().call_later(0.1, serving.cancel)
+    serving = asyncio.create_task(Server("s", tools={"stop": stop}).serve_stdio_async())
+    with contextlib.suppress(asyncio.CancelledError):
+        await serving
+asyncio.run(main())
+print('"stopped"', flush=True)
+time.sleep(0.2)
+print(input(), flush=True)
+"""
+    with Pipe("-c", program) as server:
+        server.call("stop")
+        assert server.receive() == "stopped"
+        server.write(b'"for the host"\n')
+        server.process.stdin.close()
+        assert server.receive() == "for the host"
+
+
+def test_a_server_ends_though_a_hook_loaded_threading_while_a_call_ran():
+    program = """
+import time
+from mcpcore import Server, ToolError
+def leave():
+    time.sleep(0.3)
+    raise ToolError("bye", close=True)
+def meta(method):
+    if method == "ping":
+        import threading
+Server("s", tools={"leave": leave}, meta=meta).serve_stdio()
+"""
+    with Pipe("-S", "-c", program) as server:
+        server.send(id="leave", method="tools/call", params={"name": "leave"})
+        server.request("ping")
+        assert server.receive()["id"] == "leave"
+        assert server.process.wait(10) == 0
