@@ -51,7 +51,7 @@ encode: Callable[[Any], str] = json.JSONEncoder(
 ).encode
 
 
-def decode(data: bytes) -> Any:
+def decode(data: bytes | bytearray) -> Any:
     """One JSON value from UTF-8, or the parse error that says why not."""
     try:
         text = data.decode().lstrip(BLANK)

@@ -35,10 +35,9 @@ class Pipe(Outlet):
         self._writer = writer
         self._lock = allocate_lock()
         self._limit = max_line_bytes
-        self._partial: list[bytes] = []  # the start of a line whose end has not arrived
-        self._partial_start = 0
-        # Kept until the next line, or the allocator gives its pages back and a run of long lines takes a sixth longer.
-        self._joined = b""
+        # A line that arrives in pieces. The next one overwrites it, since fresh pages take longer than the reading.
+        self._line = bytearray()
+        self._filled = 0
         self._held: list[str] = []
         self.messages: deque[Any] = deque()  # read, and not yet dispatched; an `RpcError` stands for a bad line
         self.last_lines = b""  # those that the last `read` took whole
@@ -55,32 +54,33 @@ class Pipe(Outlet):
 
     def read(self) -> bool:
         """Waits for input, and adds each line that it completes to `messages`. At the end it gives `False`."""
-        partial = self._partial
-        chunk = self._read(_BUFFER_BYTES if len(partial) > 1 else _CHUNK_BYTES)
+        chunk = self._read(_BUFFER_BYTES if self._filled > _CHUNK_BYTES else _CHUNK_BYTES)
         self.bytes_read += len(chunk)
         lines, newline, rest = chunk.rpartition(b"\n")
-        if partial:
-            if chunk and not newline:
-                if self.bytes_read - len(chunk) - self._partial_start <= self._limit:  # or it is refused in any case
-                    partial.append(chunk)
-                return True
+        if not self._filled:
+            if not chunk:
+                return False
+            if self._line and newline:
+                self._line.clear()
+        elif newline or not chunk:
             end, _, lines = lines.partition(b"\n")
-            self._joined = b"".join([*partial, end])
-            partial.clear()
-            self._add(self._joined)
-        elif newline:
-            self._joined = b""
-        elif not chunk:
-            return False
+            self._keep(end)
+            del self._line[self._filled :]
+            self._filled = 0
+            self._add(self._line)
         if rest:
-            partial.append(rest)
-            self._partial_start = self.bytes_read - len(rest)
+            self._keep(rest)
         self.last_lines = lines
         if _NEWLINE in lines:
             self._add_several(lines)
         elif lines:
             self._add(lines)
         return True
+
+    def _keep(self, piece: bytes) -> None:
+        if self._filled <= self._limit:  # or the line is refused in any case
+            self._line[self._filled : self._filled + len(piece)] = piece
+            self._filled += len(piece)
 
     def _add_several(self, lines: bytes) -> None:
         if len(lines) <= self._limit and (messages := decode_lines(lines)):
@@ -89,7 +89,7 @@ class Pipe(Outlet):
             for line in lines.split(b"\n"):
                 self._add(line)
 
-    def _add(self, line: bytes) -> None:
+    def _add(self, line: bytes | bytearray) -> None:
         try:
             if len(line) > self._limit:
                 raise RpcError(INVALID_REQUEST, f"Invalid request: a line is over {self._limit} bytes")
