@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -45,24 +45,22 @@ def obliterate(human: Human, name: str, confirmation: str | None) -> Json:
         problem = "This repository sets `extensions.preciousObjects`, which forbids deleting any object from it."
         raise TovioError("storage", problem=problem)
     preview = {"obliterated": False, "note": f'To go ahead, add --confirm "obliterate {name}".'}
+    examined: set[str] = set()
     with repo.db.transaction():  # no agent commits between the reckoning and the lanes' moves
-        plan = _earlier_plan(repo, name)
-        if plan and not (
-            repo.resolve(plan.target) and repo.refs(f"--contains={plan.target}")
-        ):  # unless it has come back
+        if plan := _earlier_plan(repo, name):
             result = {"change_id": plan.change_id, "commits": plan.commits, "lanes": [], "objects": len(plan.objects)}
             if confirmation is None:
                 return result | preview
         else:
             change = find_change(repo, human.trust, name, "--all", "--reflog")
             target = change.commit.oid
-            commits = {oid for oid, kind in _stored(repo) if kind == "commit"}
-            copies = _copies(human, change, commits)
+            examined = _stored_commits(repo)
+            copies = _copies(human, change, examined)
             for copy in sorted(copies):
                 _refuse_other_refs(repo, copy)
-            doomed, kept = _descendants(repo, copies, commits)
+            doomed = _descendants(repo, copies, examined)
             lanes = {lane: tip for lane, tip in repo.branches(LANE_PREFIX).items() if tip in doomed}
-            objects = _reached(repo, doomed) - _needed(repo, kept, lanes)
+            objects = _reached(repo, doomed) - _needed(repo, examined - doomed, lanes)
             result = {"change_id": change.id, "commits": sorted(doomed), "lanes": list(lanes), "objects": len(objects)}
             if surviving := [path for path, _, new in changed_by(repo, target) if new and new.oid not in objects]:
                 result["content_kept_elsewhere"] = list(map(printable, surviving))
@@ -71,17 +69,20 @@ def obliterate(human: Human, name: str, confirmation: str | None) -> Json:
             plan = Plan(change.id, change.hash, target, sorted(doomed), sorted(objects))
             repo.db.set(f"{_PLAN_FORMAT} {target}", json.dumps(plan))
             _take_off_lanes(human, plan, lanes, signer.did)
-    _erase(repo, plan)
+    _erase(repo, plan, examined)
     return result | {"obliterated": True}
 
 
 def _earlier_plan(repo: Repository, name: str) -> Plan | None:
-    """The change itself may be gone by now, so it is found by its names in the plan."""
+    """The plan of an earlier run, unless the change has come back since.
+
+    The change itself may be gone by now, so it is found by its names in the plan.
+    """
     for (text,) in repo.db.execute("SELECT value FROM settings WHERE name LIKE ?", f"{_PLAN_FORMAT} %"):
         plan = Plan(*json.loads(text))
         names = plan.change_id, plan.hash, plan.target
         if len(name.rpartition(":")[2]) >= 6 and any(known.startswith(name) for known in names):
-            return plan
+            return None if repo.resolve(plan.target) and repo.refs(f"--contains={plan.target}") else plan
     return None
 
 
@@ -97,30 +98,43 @@ def _take_off_lanes(human: Human, plan: Plan, lanes: dict[str, str], by: str) ->
             revocation.tips[:] = [new for tip in revocation.tips if (new := survivors.get(tip, tip))]
 
 
-def _erase(repo: Repository, plan: Plan) -> None:
-    """Deletes what nothing has come to need meanwhile, and then asks git whether it is gone."""
+def _erase(repo: Repository, plan: Plan, examined: set[str]) -> None:
+    """Deletes what nothing has come to need meanwhile, and then asks git whether it is gone.
+
+    The plan has made allowance for the `examined` commits already.
+    """
     doomed, remedy = set(plan.commits), ""
     with repo.db.transaction():  # no agent comes to rely on a blob between the reckoning and the deletion
         _forget_in_reflogs(repo, doomed)
-        commits = {oid for oid, kind in _stored(repo) if kind == "commit"}
-        objects = set(plan.objects) - _needed(repo, commits - doomed, {})
+        objects = set(plan.objects) - _needed(repo, _stored_commits(repo) - examined - doomed, {})
         try:
             _delete(repo, objects)
         except OSError as error:
             remedy = f"Deleting failed ({error}). Mend that, and run the command again."
         shutil.rmtree(repo.cache_directory, ignore_errors=True)
     repo.db.scrub()
-    if left := sorted(oid for oid, _ in _stored(repo) if oid in objects):
+    if left := sorted(objects.intersection(_stored(repo, "%(objectname)").split())):
         rows = repo.git.run("count-objects", "-v").splitlines()
         if alternates := [row.removeprefix("alternate: ") for row in rows if row.startswith("alternate: ")]:
             remedy += f" This repository borrows objects from {', '.join(alternates)}: delete them there."
         raise TovioError("not-obliterated", objects=left, remedy=remedy.strip() or "Run the command again.")
 
 
-def _stored(repo: Repository) -> Iterator[list[str]]:
-    """The id and type of every object that git can read here, alternates included. Asking by id could fetch one."""
-    flags = "--batch-all-objects", "--unordered", "--batch-check=%(objectname) %(objecttype)"
-    return map(str.split, repo.git.lines("cat-file", *flags))
+def _stored(repo: Repository, line: str) -> str:
+    """A line in this format for every object that git can read here, alternates included.
+
+    Asking by id could fetch the object, in a partial clone.
+    """
+    return repo.git.run("cat-file", "--batch-all-objects", "--unordered", "--buffer", f"--batch-check={line}")
+
+
+def _stored_commits(repo: Repository) -> set[str]:
+    return set(re.findall(r"commit (\w+)", _stored(repo, "%(objecttype) %(objectname)")))
+
+
+def _listed(repo: Repository, commits: set[str], *options: str) -> str:
+    """What `git rev-list` says of these commits, and not of their ancestors."""
+    return repo.git.run("rev-list", "--no-walk=unsorted", *options, "--stdin", stdin="\n".join(commits).encode())
 
 
 def _needed(repo: Repository, commits: set[str], leaving: dict[str, str]) -> set[str]:
@@ -145,28 +159,27 @@ def _refuse_other_refs(repo: Repository, target: str) -> None:
 def _copies(human: Human, change: Change, commits: set[str]) -> set[str]:
     """The stored commits that hold a change: itself, the originals that it was carried from, and what carries those."""
     firsts = {change.commit.oid, *(original.ids[0] for original in change.originals)}
-    carried = (oid for oid in commits if b"\nTovio-Originals: " in human.repo.commit(oid).raw)
+    carried = _listed(human.repo, commits, "--fixed-strings", "--grep=Tovio-Originals: ").split()
     originals = {oid: read_change(human.repo, human.trust, oid).originals for oid in carried}
     return firsts & commits | {oid for oid in originals if any(each.ids[0] in firsts for each in originals[oid])}
 
 
-def _descendants(repo: Repository, targets: set[str], commits: set[str]) -> tuple[set[str], set[str]]:
-    """The stored commits that descend from the targets, reachable or not, and the rest."""
+def _descendants(repo: Repository, targets: set[str], commits: set[str]) -> set[str]:
+    """The targets, and those of the commits that descend from them."""
     children: dict[str, list[str]] = {}
-    for commit in commits:
-        for parent in repo.commit(commit).parents:
+    for commit, *parents in map(str.split, _listed(repo, commits, "--parents").splitlines()):
+        for parent in parents:
             children.setdefault(parent, []).append(commit)
     doomed, pending = set(), list(targets)
     while pending:
         doomed.add(pending[-1])
         pending += children.pop(pending.pop(), ())
-    return doomed, commits - doomed
+    return doomed
 
 
 def _reached(repo: Repository, commits: set[str], *roots: str) -> set[str]:
     """The commits themselves, and their trees and blobs."""
-    flags = "--objects", "--no-object-names", "--no-walk", "--missing=allow-any"
-    return set(repo.git.run("rev-list", *flags, *roots, "--stdin", stdin="\n".join(commits).encode()).split())
+    return set(_listed(repo, commits, "--objects", "--no-object-names", "--missing=allow-any", *roots).split())
 
 
 def _staged(repo: Repository) -> set[str]:
