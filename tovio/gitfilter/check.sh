@@ -31,13 +31,22 @@ tovio_commit_is_plain() (
 '
     tab='	'
     IFS=$newline
+    seen=$tovio_folder/seen
+    is_sealed() { # whether the filter sealed the change's blob for its path
+        path=${change#*"$tab"}
+        IFS=" $tab"
+        set -- $change # modes, old id, new id, status
+        IFS=$newline old=$3 new=$4 status=$5
+        test -f "$seen/$new" && IFS= read -r sealed_for <"$seen/$new" && test "$sealed_for" = "$path"
+    }
+    is_all_sealed() { for change in $changes; do is_sealed || return; done; }
+    changes=$(git diff --cached --raw --no-abbrev --no-renames) || return
+    is_all_sealed && return 0
     for tip in $(git for-each-ref --format='%(objectname)' --no-merged=refs/heads/tovio/trust \
         'refs/remotes/*/tovio/trust' 2>/dev/null)
     do
         git grep --quiet --fixed-strings '"globs": [' "$tip" -- && return 1 # policies have been fetched
     done
-    seen=$tovio_folder/seen
-    changes=$(git diff --cached --raw --no-abbrev --no-renames) || return
     test -d "$seen" -a ${#changes} -gt 40000 && return 1 # the loop below would take longer
     filters=$newline$(for change in $changes; do printf '%s\n' "${change#*"$tab"}"; done | git check-attr --stdin filter)
     filters=$filters$newline
@@ -47,16 +56,10 @@ tovio_commit_is_plain() (
     fi
     has_new_file=
     for change in $changes; do
-        path=${change#*"$tab"}
-        IFS=" $tab"
-        set -- $change # modes, old id, new id, status
-        case $filters in
-            *"$newline$path: filter: tovio$newline"*) # it passes if the filter sealed it for this path
-                test -f "$seen/$4" && IFS= read -r sealed_for <"$seen/$4" && test "$sealed_for" = "$path" || return 1 ;;
-            *)
-                test -e "$seen/$3" -o -e "$seen/$4" && return 1
-                test "$5" = A && has_new_file=yes
-        esac
+        is_sealed && continue
+        case $filters in *"$newline$path: filter: tovio$newline"*) return 1; esac
+        test -e "$seen/$old" -o -e "$seen/$new" && return 1
+        test "$status" = A && has_new_file=yes
     done
     if test "$has_new_file"; then # it may be a protected file that was moved, and then edited
         case $(git ls-files --deleted | git check-attr --stdin filter)$newline in *": tovio$newline"*) return 1; esac

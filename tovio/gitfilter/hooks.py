@@ -100,13 +100,13 @@ def advice(repo: Repository) -> str | None:
     if not os.access(_script(repo), os.X_OK):
         return "Run `tovio init`."
     directory, is_unsent = _active_directory(repo), os.path.exists(_unsent_flag(repo))
-    if is_unsent:
-        _add_to_push_hook(repo)  # `git lfs install --force` may have replaced it
     missing = [name for name in (*_COMMIT_HOOKS, _PUSH_HOOK) if not _runs_check(directory, name)]
     if not is_unsent and (missing == [_PUSH_HOOK] or directory == _own(repo)):
         missing = [name for name in missing if name != _PUSH_HOOK]
     if not missing or _are_configured(repo, missing):
         return None
+    if is_unsent and _add_to_push_hook(repo):  # `git lfs install --force` had replaced it
+        return advice(repo)
     place = _users_directory(directory)
     return f"Add the line `{_LINE}` at the top of each of these executable sh hooks in {place}: {', '.join(missing)}."
 
@@ -116,17 +116,21 @@ def require(repo: Repository) -> None:
         raise TovioError("no-hook", remedy=remedy)
 
 
-def _add_to_push_hook(repo: Repository) -> None:
-    """The line goes first, since it gives the rest of the hook its input back. Only this clone's own hook is edited."""
+def _add_to_push_hook(repo: Repository) -> bool:
+    """Adds our line to this clone's own hook, if it needs and can take one. Returns whether it did.
+
+    The line goes first, since it gives the rest of the hook its input back.
+    """
     hook = _own(repo, _PUSH_HOOK)
     if _NAME.encode() in (text := read_file(hook)) or os.path.islink(hook) or _are_configured(repo, [_PUSH_HOOK]):
-        return
+        return False
     shebang = re.match(rb"#!.*\b(?:ba|da|k)?sh\b.*\n", text)
     with suppress(OSError):
         if not os.path.exists(hook):
             _write_program(hook, _SHEBANG + _LINE.encode() + _TEMPORARY + _LFS + _TEMPORARY)
         elif shebang and os.access(hook, os.X_OK):
             _write_program(hook, shebang[0] + _LINE.encode() + _TEMPORARY + text[shebang.end() :])
+    return _NAME.encode() in read_file(hook)
 
 
 def _runs_check(directory: str, name: str) -> bool:
