@@ -1,4 +1,4 @@
-"""A policy's globs as the patterns of git's attributes, which match bytes and know nothing of case or Unicode."""
+"""A policy's globs as git's attribute patterns and pathspecs, which match bytes and know nothing of Unicode."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from tovio.errors import TovioError
 from tovio.git.process import encode
 
 _MAX_LINE = 2048  # git ignores a longer line
+_USUAL = " -}"  # printable ASCII, without the `~` of short names
 _SHORT_NAMES = b"*~[0-9]", b"*~[0-9].*", b"*~[0-9][ :]*"  # SECRET~1
 _ENDINGS = b":*", b"[. ]", b"[. ]*[. ]", b"[. ]*:*"  # what Windows drops from a name
 
@@ -50,6 +51,24 @@ def close_patterns(glob: str) -> list[bytes]:
 
     places = [(n, i) for n, name in enumerate(names) for i, character in enumerate(name) if character == "?"]
     return _with_contents(map(spell, [None, *places]))
+
+
+def pathspecs(globs: Iterable[str]) -> list[str]:
+    """Pathspecs that miss no path of the globs', so that git can leave out most others before Python looks at them."""
+    return [*sorted({f":(icase)*{_telling_word(glob)}*" for glob in globs}), f"*[!{_USUAL}]*"]
+
+
+def could_match(globs: list[str], paths: Iterable[str]) -> list[str]:
+    """Leaves out most of the globs that match none of the paths, which is quicker than compiling them."""
+    if re.search(f"[^{_USUAL}]", text := "/".join(paths)):
+        return globs
+    text = text.lower()
+    return [glob for glob in globs if _telling_word(glob) in text]
+
+
+def _telling_word(glob: str) -> str:
+    """A word that every path of the glob's has, in some case, if all its characters are `_USUAL`."""
+    return max(re.findall("[a-z0-9]+", "/".join(_names(glob))), key=len, default="")
 
 
 def _names(glob: str) -> list[str]:

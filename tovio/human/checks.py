@@ -115,7 +115,7 @@ def run_check(human: Human, name: str, lane: str | None, arguments: Sequence[str
     """Run a check as a lane's agent would, or else on the commit that is checked out."""
     repo, trust, check = human.repo, human.trust, find_check(human.repo, name)
     if not lane:
-        return _run(human, check, _OWN_COPY, files_of_commit(repo, trust, repo.resolve("HEAD")), arguments)
+        return run_on_commit(human, check, repo.resolve("HEAD"), arguments)
     chain = chains_of(human, lane)[-1]
     permit = PolicyPermit([token.as_grant() for token in chain.tokens], trust, now=float("-inf"))
     view = Lane(repo, chain.leaf.lane, chain.leaf.base).view(trust)
@@ -124,13 +124,12 @@ def run_check(human: Human, name: str, lane: str | None, arguments: Sequence[str
     return _run(human, check, chain.leaf.lane, files_of_lane(repo, view, permit, chain, former), arguments)
 
 
-def run_required(human: Human, commit: str) -> list[Json]:
-    """Run each required check on all the clear files of a commit. The first that fails is an error."""
-    files = files_of_commit(human.repo, human.trust, commit)
-    return [_run(human, check, _OWN_COPY, files) for check in all_checks(human.repo).values() if check.required]
+def run_on_commit(human: Human, check: Check, commit: str | None, arguments: Sequence[str] = ()) -> Json:
+    """Run a check on all the clear files of a commit. If it fails, that is an error."""
+    return _run(human, check, _OWN_COPY, files_of_commit(human.repo, human.trust, commit), arguments)
 
 
-def _run(human: Human, check: Check, owner: str, files: Files, arguments: Sequence[str] = ()) -> Json:
+def _run(human: Human, check: Check, owner: str, files: Files, arguments: Sequence[str]) -> Json:
     human.repo.activity, began = f"running the check {check.name}", time.monotonic()
     with prepared(human.repo, human.trust, check, owner, files, arguments) as run:
         result = {"name": check.name, **run(lambda _: True), "seconds": round(time.monotonic() - began, 2)}

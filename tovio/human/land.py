@@ -8,10 +8,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from tovio.aliases import Json
+from tovio.checks.check import all_checks
 from tovio.errors import TovioError
 from tovio.git.process import Git
 from tovio.git.tree import differences, printable
-from tovio.human.checks import run_required
 from tovio.human.human import Human
 from tovio.human.lanes import (
     HOW_TO_RESOLVE,
@@ -60,7 +60,7 @@ def land(human: Human, name: str, base: str | None, accept: Sequence[str], fork:
         "changes": [{"git_commit": oid, "subject": work.change(oid).subject} for oid in fresh],
         "files": files,
         **attention(human, files),
-        "checks": run_required(human, commit) if commit and fresh and not how.skip_checks else [],
+        "checks": _run_required(human, commit) if commit and fresh and not how.skip_checks else [],
     }
     if how.dry_run:
         return result | {"dry_run": True} | remarks(work, None)
@@ -100,6 +100,14 @@ def _result(human: Human, work: Work, how: Landing) -> tuple[str, str | None]:
     merged = Merger(repo, work.trust, human.keyring).commits(tip, base_tip, verifier.may_write)
     _refuse_to_land_with(work, merged.conflicts)
     return "merged", merge_commit(human, work, merged, [base_tip, tip], f"Land {work.lane}")
+
+
+def _run_required(human: Human, commit: str) -> list[Json]:
+    if not (checks := [check for check in all_checks(human.repo).values() if check.required]):
+        return []
+    from tovio.human.checks import run_on_commit  # only now, since the sandbox's modules take a while to load
+
+    return [run_on_commit(human, check, commit) for check in checks]
 
 
 def _refuse_to_land_with(work: Work, conflicts: list[Conflict]) -> None:

@@ -1,27 +1,30 @@
-"""What the commands that work on lanes share: finding, verifying, carrying, merging and moving them."""
+"""What the commands that work on lanes share: finding, verifying, carrying, merging and moving them.
+
+What verifies and merges is imported on first use, since commands that only look at a lane need none of it.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git.repository import Repository
 from tovio.git.tree import printable
 from tovio.human.human import Human
-from tovio.lanes.carry import carry
 from tovio.lanes.changes import FORMAT_1_1, Conflict
 from tovio.lanes.forks import added_by_others
-from tovio.lanes.human_commits import Committer
 from tovio.lanes.lane import Lane
-from tovio.lanes.merge import Merge, Merger
-from tovio.lanes.verify import Verifier, base_in_history, judge
 from tovio.lanes.work import Work
 from tovio.trust.branch import BRANCH
 from tovio.trust.registry import all_chains
 from tovio.trust.tokens import LANE_PREFIX, is_within, lane_named
+
+if TYPE_CHECKING:
+    from tovio.lanes.merge import Merge
+    from tovio.lanes.verify import Verifier
 
 HOW_TO_RESOLVE = "The agent resolves them with `resolve_conflict` and commits."
 _SHOWN = 3  # examples in a note
@@ -36,21 +39,25 @@ def find_lane(human: Human, name: str, base: str | None = None) -> tuple[Lane, s
     issued = [chain.leaf.base for chain in all_chains(repo, trust, name) if chain.leaf.lane == name]
     if not tip and not issued:
         raise TovioError("not-found", what="lane", name=name)
-    current = repo.current_branch()
-    base = base or (issued[-1] if issued else tip and base_in_history(repo, trust, name, tip)) or current
-    if (
-        not base
-        or base == BRANCH
-        or is_within(base, name)
-        or not repo.git.succeeds("check-ref-format", f"refs/heads/{base}")
-    ):
-        raise TovioError("bad-arguments", problem=f"Name the branch that `{name}` is based on with --base.")
+    if issued and not base:
+        base = issued[-1]
+    else:
+        from tovio.lanes.verify import base_in_history
+
+        base = base or (tip and base_in_history(repo, trust, name, tip)) or repo.current_branch()
+        if not (base and _could_be_base(repo, base, name)):
+            raise TovioError("bad-arguments", problem=f"Name the branch that `{name}` is based on with --base.")
     lane = Lane(repo, name, base)
     base_tip = repo.tip_anywhere(base) or (lane.base_tip() if base.startswith(LANE_PREFIX) else None)
     is_parent_of_empty_lane = base.startswith(LANE_PREFIX) and issued
-    if not base_tip and base != current and not is_parent_of_empty_lane:
+    if not base_tip and not is_parent_of_empty_lane and base != repo.current_branch():
         raise no_base(base)
     return lane, tip or base_tip, base_tip
+
+
+def _could_be_base(repo: Repository, branch: str, lane: str) -> bool:
+    is_ours = branch == BRANCH or is_within(branch, lane)
+    return not is_ours and repo.git.succeeds("check-ref-format", f"refs/heads/{branch}")
 
 
 def no_base(name: str) -> TovioError:
@@ -73,6 +80,8 @@ def commit_named(repo: Repository, name: str, what: str = "commit") -> str:
 
 
 def verified(work: Work) -> Verifier:
+    from tovio.lanes.verify import judge
+
     verifier, problems = judge(work, work.needs_carrying)
     if problems:
         raise TovioError("unverified", problems=problems + hints(work))
@@ -106,6 +115,8 @@ def unfollowed(work: Work, conflicts: Iterable[Conflict]) -> list[str]:
 
 
 def merge_commit(human: Human, work: Work, merged: Merge, parents: list[str], message: str) -> str:
+    from tovio.lanes.human_commits import Committer
+
     fields: Json = {"conflicts": merged.conflicts}
     fields |= {"format": FORMAT_1_1, "renames": merged.renames} if merged.renames else {}
     return Committer(human.repo, human.signer, work.lane).commit(merged.batch, merged.tree, parents, message, fields)
@@ -115,6 +126,11 @@ def carried(
     human: Human, work: Work, verifier: Verifier | None = None, squash: bool = False, message: str = ""
 ) -> str | None:
     """The tip of the lane's own changes on top of its base. They are verified both before and after."""
+    from tovio.lanes.carry import carry
+    from tovio.lanes.human_commits import Committer
+    from tovio.lanes.merge import Merger
+    from tovio.lanes.verify import judge
+
     repo, committer = human.repo, Committer(human.repo, human.signer, work.lane)
     tip = carry(work, verifier or verified(work), Merger(repo, work.trust, human.keyring), committer, squash, message)
     if problems := judge(Work(repo, work.trust, work.lane, work.base, tip, work.base_tip))[1]:

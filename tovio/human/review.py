@@ -12,11 +12,10 @@ from tovio.git import diff3
 from tovio.git.content import as_text, as_utf8, is_binary
 from tovio.git.objects import Entry
 from tovio.git.tree import changed_by, differences, lies_in, printable
+from tovio.gitfilter.patterns import could_match
 from tovio.human.human import Human
 from tovio.human.lanes import find_work
-from tovio.lanes.carry import fork_tree
 from tovio.lanes.lane import Lane
-from tovio.lanes.merge import Merger
 from tovio.lanes.rationale import rationale_for_human
 from tovio.lanes.work import Work
 from tovio.trust.sealing import is_sealed
@@ -45,6 +44,9 @@ def log(human: Human, name: str, limit: int, base: str | None) -> Json:
 
 def diff(human: Human, name: str, base: str | None, with_patches: bool) -> Json:
     """What the lane has committed since it left its base, and apart from that, what it has staged."""
+    from tovio.lanes.carry import fork_tree
+    from tovio.lanes.merge import Merger
+
     work = find_work(human, name, base)
     view = Lane(human.repo, work.lane, work.base).view(human.trust)
     files = compare(human, fork_tree(work, Merger(human.repo, work.trust, human.keyring)), work.tip, with_patches)
@@ -80,7 +82,8 @@ def compare(human: Human, tree: str | None, commit: str | None, with_patches: bo
 def attention(human: Human, files: Sequence[Json]) -> Json:
     """Points out the files that deserve a second look, by kind."""
     paths = [path for file in files for path in (file["path"], file.get("from")) if path]
-    found = {kind: list(filter(Prohibition(globs.split()).matches, paths)) for kind, globs in _TO_LOOK_AT.items()}
+    kinds = {kind: Prohibition(could_match(globs.split(), paths)) for kind, globs in _TO_LOOK_AT.items()}
+    found = {kind: list(filter(globs.matches, paths)) for kind, globs in kinds.items()}
     for folder in _hook_folders(human) if paths else ():
         found["hooks"] += [path for path in paths if lies_in(path, folder) and path not in found["hooks"]]
     return {"attention": {kind: paths for kind, paths in found.items() if paths}}
