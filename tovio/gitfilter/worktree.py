@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from tovio.git.process import Git, encode
 from tovio.git.repository import Repository
 from tovio.git.tree import printable
 from tovio.gitfilter.clear_files import in_clear
+from tovio.gitfilter.patterns import pathspecs
 from tovio.gitfilter.seen import Seen
 from tovio.trust.branch import Trust
 from tovio.trust.sealing import Keyring, as_stored, is_outdated, is_sealed, is_under, seal_of
@@ -22,25 +23,48 @@ from tovio.trust.sealing import Keyring, as_stored, is_outdated, is_sealed, is_u
 _FLAGS = {"--skip-worktree": "Ss", "--assume-unchanged": "hs"}
 
 
-def states(repo: Repository) -> dict[str, str]:
-    """The letter that `git ls-files -v` has for each file: `H` if it is tracked and unchanged, `?` if untracked."""
-    flags = "-z", "-v", "--cached", "--modified", "--others", "--exclude-standard"
-    rows = repo.git.run("ls-files", *flags).split("\0")[:-1] if repo.has_work_tree else []
-    letters: dict[str, str] = {}
-    for row in rows:  # a changed file comes a second time
-        letters[row[2:]] = row[0] if letters.get(row[2:], "H") == "H" else letters[row[2:]]
-    return letters
+def tracked(git: Git, globs: Collection[str]) -> dict[str, Entry]:
+    """The index's regular files under the globs, without those that are in the middle of a merge."""
+    paths, rows = Prohibition(globs), (row.partition("\t") for row in _rows(git, globs, "ls-files", "--stage"))
+    entries = {path: Entry(*facts.split()[:2]) for facts, _, path in rows if facts.endswith(" 0")}
+    return {path: entry for path, entry in entries.items() if entry.kind == "file" and paths.matches(path)}
 
 
-def seal_index(repo: Repository, trust: Trust, keyring: Keyring, before: dict[str, str]) -> list[str]:
+def states(repo: Repository, globs: Collection[str]) -> dict[str, str]:
+    """The letter that `git ls-files -v` has for each file: `H` if it is tracked and unchanged, `?` if untracked.
+
+    It takes in every file that is under one of the globs, from the root or from any directory.
+    """
+    if not repo.has_work_tree:
+        return {}
+    rows = _rows(repo.git, globs, "ls-files", "-v", "--cached", "--others", "--exclude-standard")
+    changed = _refresh(repo, globs)
+    return {row[2:]: "C" if row[0] == "H" and row[2:] in changed else row[0] for row in rows}
+
+
+def _refresh(repo: Repository, globs: Collection[str]) -> set[str]:
+    """Has git compare the files under the globs with the index, and returns those that differ."""
+    rows = _rows(repo.git, globs, "status", "--porcelain", "--no-renames", "-uno", "--ignore-submodules")
+    return {row[3:] for row in rows if row[1] != " "}
+
+
+def _rows(git: Git, globs: Collection[str], *command: str) -> list[str]:
+    """What a command lists of the files under the globs, and of a few others."""
+    if not globs:
+        return []
+    return git.with_variables(GIT_LITERAL_PATHSPECS="0").run(*command, "-z", "--", *pathspecs(globs)).split("\0")[:-1]
+
+
+def seal_index(repo: Repository, trust: Trust, keyring: Keyring, before: dict[str, str] | None = None) -> list[str]:
     """Stages a sealed version of each protected file that lacks one in today's format.
 
-    `before` are the files' states from before any new policy. What is sealed with a key that is not here stays so.
+    `before` are the files' states from before a new policy. What is sealed with a key that is not here stays so.
     """
     blobs, seen = {}, Seen(repo)
-    for path, entry in _tracked(repo, list(trust.protected)):
+    for path, entry in _tracked(repo, trust.protected):
         blob, policy = repo.read(entry.oid), trust.policy_for(path)
         if policy and (is_outdated(blob) or not is_under(blob, policy)):
+            before = states(repo, trust.protected) if before is None else before
             # Line ends, LFS and other filters no longer apply to it, so its blob would not give the file back.
             content = Path(repo.root, path).read_bytes() if before.get(path) == "H" else blob
             with suppress(TovioError):
@@ -48,26 +72,26 @@ def seal_index(repo: Repository, trust: Trust, keyring: Keyring, before: dict[st
                 blobs[path] = entry.mode, keyring.seal(policy, plaintext)
                 seen.add(blobs[path][1], plaintext)
             keyring.wipe()
-    put_in_index(repo, blobs, before)
+    if blobs:
+        put_in_index(repo, blobs, before or {})
+        _refresh(repo, trust.protected)
     return list(blobs)
 
 
 def put_in_index(repo: Repository, blobs: dict[str, tuple[str, bytes]], before: dict[str, str]) -> None:
     """Stages these modes and blobs as they are, and keeps the flags that `before` shows."""
-    if blobs:
-        batch = repo.batch()
-        rows = [f"{mode} {batch.add('blob', blob)}\t{path}" for path, (mode, blob) in blobs.items()]
-        repo.write(batch)
-        repo.git.run("update-index", "-z", "--index-info", stdin=_listed(*rows))
-        for flag, letters in _FLAGS.items():
-            flagged = (path for path in blobs if before.get(path, "H") in letters)
+    batch = repo.batch()
+    rows = [f"{mode} {batch.add('blob', blob)}\t{path}" for path, (mode, blob) in blobs.items()]
+    repo.write(batch)
+    repo.git.run("update-index", "-z", "--index-info", stdin=_listed(*rows))
+    for flag, letters in _FLAGS.items():
+        if flagged := [path for path in blobs if before.get(path, "H") in letters]:
             repo.git.run("update-index", flag, "-z", "--stdin", stdin=_listed(*flagged))
-        repo.git.run("update-index", "-q", "--refresh", no=(1,))
 
 
 def tracked_in_clear(repo: Repository, trust: Trust) -> list[str]:
     """Protected files that reached the branch in clear: by `git mv` in a clone that is not set up, or on a host."""
-    return in_clear(repo, trust, _tracked(repo, list(trust.protected)))
+    return in_clear(repo, trust, _tracked(repo, trust.protected))
 
 
 def open_work_tree(repo: Repository, trust: Trust, keyring: Keyring) -> list[str]:
@@ -88,6 +112,7 @@ def open_work_tree(repo: Repository, trust: Trust, keyring: Keyring) -> list[str
 
 
 def _widened(blob: bytes) -> bytes:
+    """The blob as a clone that is not set up checks it out."""
     return blob.decode(errors="replace").encode("utf-32-le")
 
 
@@ -107,9 +132,8 @@ def show_as_changed(repo: Repository, globs: list[str]) -> list[str]:
     return list(map(printable, paths))
 
 
-def _tracked(repo: Repository, globs: list[str]) -> Iterator[tuple[str, Entry]]:
-    paths, index = Prohibition(globs), repo.index() if repo.has_work_tree and globs else {}
-    return ((path, entry) for path, entry in index.items() if entry.kind == "file" and paths.match(path))
+def _tracked(repo: Repository, globs: Collection[str]) -> Iterable[tuple[str, Entry]]:
+    return tracked(repo.git, globs).items() if repo.has_work_tree else ()
 
 
 def _listed(*items: str) -> bytes:

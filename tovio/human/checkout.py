@@ -6,20 +6,20 @@ The tests are the agent's own code, so what its token has no key for stays seale
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 from tovio.aliases import Json
 from tovio.errors import TovioError
-from tovio.git.objects import Entry, format_commit
+from tovio.git.objects import format_commit
 from tovio.git.process import Git
 from tovio.git.repository import Repository
 from tovio.git.tree import Tree, build, printable
 from tovio.gitfilter.lane_copy import LaneCopy, read_mark, write_mark
-from tovio.gitfilter.worktree import check_out_again
+from tovio.gitfilter.worktree import check_out_again, tracked
 from tovio.human.human import Human
 from tovio.human.lanes import find_lane
 from tovio.lanes.former_paths import former_paths
+from tovio.trust.branch import Trust
 from tovio.trust.registry import all_chains
 from tovio.trust.sealing import is_sealed
 
@@ -44,7 +44,8 @@ def checkout(human: Human, name: str, directory: str) -> Json:
     if not os.path.isdir(directory) or not os.listdir(directory):
         repo.git.run("worktree", "add", "--quiet", "--force", "--no-checkout", "--detach", directory, commit)
         _prepare(git, copy)
-        git.run("reset", "--quiet", "--hard")
+        workers = git.run("config", "--default=0", "checkout.workers")  # 0 is one for each core
+        git.run("-c", f"checkout.workers={workers}", "reset", "--quiet", "--hard")
     else:
         is_work_tree = directory in (os.path.realpath(tree["worktree"]) for tree in repo.work_trees())
         if not is_work_tree or not (earlier := read_mark(_git_directory(git))):
@@ -53,7 +54,7 @@ def checkout(human: Human, name: str, directory: str) -> Json:
         git.run("checkout", "--quiet", "--detach", "--no-overwrite-ignore", commit)
         _prepare(git, copy)
         # The token's keys, or the policies, may have changed since a file was written.
-        check_out_again(git, [path for path in _present_files(git) if human.trust.is_filtered(path)])
+        check_out_again(git, _filtered_files(git, human.trust))
     result = {"lane": lane.name, "directory": directory, "git_commit": commit, "staged": len(view.edits)}
     hidden = {"sealed": _hide_secrets(human, git), "left_out": list(map(printable, left_out))}
     return result | {how: paths for how, paths in hidden.items() if paths}
@@ -105,7 +106,7 @@ def _refuse_local_work(human: Human, git: Git, earlier: LaneCopy) -> None:
 def _hide_secrets(human: Human, git: Git) -> list[str]:
     """Makes each opened file private to its user, and returns those that stay sealed."""
     sealed = []
-    for path in filter(human.trust.is_filtered, _present_files(git)) if human.trust.filtered else ():
+    for path in _filtered_files(git, human.trust):
         file = Path(git.directory, path)
         if is_sealed(file.read_bytes()):
             sealed.append(printable(path))
@@ -114,11 +115,9 @@ def _hide_secrets(human: Human, git: Git) -> list[str]:
     return sealed
 
 
-def _present_files(git: Git) -> Iterator[str]:
-    for row in git.run("ls-files", "--stage", "-z").split("\0")[:-1]:
-        facts, _, path = row.partition("\t")
-        if Entry(*facts.split()[:2]).kind == "file" and os.path.isfile(os.path.join(git.directory, path)):
-            yield path
+def _filtered_files(git: Git, trust: Trust) -> list[str]:
+    paths = filter(trust.is_filtered, tracked(git, trust.filtered))
+    return [path for path in paths if os.path.isfile(os.path.join(git.directory, path))]
 
 
 def _git_directory(git: Git) -> str:

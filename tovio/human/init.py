@@ -9,7 +9,7 @@ from tovio.errors import TovioError
 from tovio.git.repository import Repository
 from tovio.gitfilter import attributes, hooks
 from tovio.gitfilter.seen import Seen
-from tovio.gitfilter.worktree import open_work_tree, show_as_changed, states
+from tovio.gitfilter.worktree import open_work_tree, show_as_changed
 from tovio.human.human import Human
 from tovio.human.members import own_identity
 from tovio.human.policies import protect_files
@@ -42,7 +42,7 @@ def init(repo: Repository) -> Json:
     unhooked = hooks.install(repo)
     open_work_tree(repo, human.trust, human.keyring)
     if human.trust.policies and human.trust.is_human(identity.did):
-        notes |= protect_files(human, states(repo))
+        notes |= protect_files(human)
     return {
         "trust": "created" if is_founder else "adopted" if is_new else "kept",
         "fingerprint": fingerprint(repo, human.trust.tip),

@@ -26,7 +26,7 @@ def add_policy(human: Human, name: str, globs: list[str], clearance: bool) -> Js
     check_name(name)
     if name not in human.trust.policies or human.trust.policies[name].globs != globs:
         _check_policy_globs(repo, globs)
-    files = worktree.states(repo)
+    files = worktree.states(repo, [*human.trust.protected, *globs])
     with human.editing_trust(f"Add the policy {name}") as state:
         if name not in state.policies:
             if other := overlapping(globs, state.policies.values()):
@@ -39,7 +39,7 @@ def add_policy(human: Human, name: str, globs: list[str], clearance: bool) -> Js
     return result | protect_files(human, files) | _near_misses(human.trust, globs, files) | hooks.install(repo)
 
 
-def protect_files(human: Human, before: dict[str, str]) -> Json:
+def protect_files(human: Human, before: dict[str, str] | None = None) -> Json:
     """Stages the policies' lines in `.gitattributes`, and a sealed version of each file that needs one."""
     repo, trust = human.repo, human.trust
     sealed = list(map(printable, worktree.seal_index(repo, trust, human.keyring, before)))
@@ -68,7 +68,9 @@ def _check_policy_globs(repo: Repository, globs: list[str]) -> None:
             problem = f"`{glob}` is ambiguous. Write `/{glob}` for the root alone, or `**/{glob}` for every directory."
             raise TovioError("bad-arguments", problem=problem)
     attributes.lines_for(globs)
-    if found := overridden(globs, repo.index() if repo.has_work_tree else {}, repo.read):
+    if found := overridden(
+        globs, worktree.tracked(repo.git, ["**/.gitattributes"]) if repo.has_work_tree else {}, repo.read
+    ):
         file, example = map(printable, found)
         problem = (
             f"`{file}` sets `working-tree-encoding` for paths such as `{example}`, so a clone that is not set up "

@@ -35,7 +35,9 @@ def unseal(human: Human, places: list[str]) -> Json:
     for path, (_, plaintext) in blobs.items():
         with open(os.path.join(repo.root, path), "wb") as file:
             file.write(plaintext)
-    put_in_index(repo, blobs, {})
+    if blobs:
+        put_in_index(repo, blobs, {})
+        repo.git.run("update-index", "-q", "--refresh", no=(1,))
     index, seen = repo.index(), Seen(repo)
     for path in files:
         seen.allow_in_clear(index[path].oid)

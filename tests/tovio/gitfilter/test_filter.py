@@ -16,9 +16,11 @@ from tests.tovio.gitfilter.everyday import follow_advice, shell
 from tests.tovio.project import ISOLATION
 from tovio.drivers import serve_filter
 from tovio.errors import TovioError
-from tovio.git.process import decode, encode
+from tovio.git.process import Git, decode, encode
 from tovio.gitfilter.attributes import lines_for
 from tovio.gitfilter.filter import Filter
+from tovio.gitfilter.patterns import could_match
+from tovio.gitfilter.worktree import tracked
 from tovio.human.human import Human
 from tovio.trust.sealing import is_sealed, seal_of
 
@@ -355,6 +357,12 @@ def test_no_path_under_a_policy_escapes_the_filter(checker, glob, chance):
     fields = decode(answer.stdout).split("\0")
     assert dict(zip(fields[::3], fields[2::3], strict=False)) == dict.fromkeys(protected, "tovio")
     assert answer.stderr == b""
+
+    (checker / ".git/index").unlink(missing_ok=True)
+    git, rows = Git(str(checker)), "".join(f"100644 {'1' * 40}\t{path}\0" for path in paths)
+    git.run("update-index", "-z", "--index-info", stdin=encode(rows))
+    assert list(tracked(git, [glob])) == list(filter(policy.matches, git.run("ls-files", "-z").split("\0")[:-1]))
+    assert all(could_match([glob], [path]) for path in protected)
 
 
 def test_binary_files_and_a_missing_key_are_never_merged_as_text(project):
