@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
+from functools import partial
 from threading import BoundedSemaphore, get_ident
 from typing import Any
 
@@ -21,11 +22,21 @@ class AsyncRuntime(Runtime):
         self.tasks: set[asyncio.Future[Any]] = set()
         self._room = BoundedSemaphore(MAX_UNHANDLED_NOTIFICATIONS)
 
-    def inbox(self) -> Inbox:
-        return _AsyncInbox(self)
+    async def wait(self, inbox: Inbox, seconds: float) -> None:
+        def wake() -> None:
+            if not alarm.done():
+                alarm.set_result(None)
+
+        alarm, timer = self.loop.create_future(), self.loop.call_later(seconds, wake)
+        inbox.wakers = [partial(self._on_loop, wake)]
+        try:
+            if not inbox.items:
+                await alarm
+        finally:
+            timer.cancel()
 
     def spawn(self, work: Callable[[], Coroutine[Any, Any, object]]) -> None:
-        self.on_loop(lambda: self._keep(work()))
+        self._on_loop(lambda: self._keep(work()))
 
     async def call(self, function: Callable[..., object], *arguments: object) -> object:
         return await outcome if isinstance(outcome := function(*arguments), Awaitable) else outcome
@@ -37,15 +48,15 @@ class AsyncRuntime(Runtime):
         # Another thread waits for the loop to catch up, so that a flood stays with the server and not in our memory.
         while get_ident() != self._thread and not self.loop.is_closed():
             if self._room.acquire(timeout=1):
-                self.on_loop(self._room.release)
+                self._on_loop(self._room.release)
                 break
-        self.on_loop(lambda: self._keep(callback(notification)))
+        self._on_loop(lambda: self._keep(callback(notification)))
 
     def stop(self) -> None:
         for task in self.tasks - {asyncio.current_task()}:
             task.cancel()
 
-    def on_loop(self, function: Callable[[], object]) -> None:
+    def _on_loop(self, function: Callable[[], object]) -> None:
         if get_ident() == self._thread and self.loop.is_running():
             function()
         else:
@@ -56,28 +67,3 @@ class AsyncRuntime(Runtime):
         if isinstance(outcome, Awaitable):
             self.tasks.add(task := asyncio.ensure_future(outcome))
             task.add_done_callback(self.tasks.discard)
-
-
-class _AsyncInbox(Inbox):
-    _waiter: asyncio.Future[None] | None = None
-
-    def __init__(self, runtime: AsyncRuntime) -> None:
-        self._runtime = runtime
-
-    def put(self, item: object, block: bool = True, timeout: float | None = None) -> None:
-        super().put(item)
-        self._runtime.on_loop(self._wake)
-
-    async def wait(self, seconds: float) -> Any:
-        if self.empty():
-            self._waiter = self._runtime.loop.create_future()
-            timer = self._runtime.loop.call_later(seconds, self._wake)
-            try:
-                await self._waiter
-            finally:
-                timer.cancel()
-        return None if self.empty() else self.get()
-
-    def _wake(self) -> None:
-        if self._waiter and not self._waiter.done():
-            self._waiter.set_result(None)

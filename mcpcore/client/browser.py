@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 import time
 import webbrowser
+from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Event
 from urllib.parse import parse_qs, urlsplit
 
 from ..http.origins import is_loopback
@@ -17,45 +17,37 @@ from .runtime import start_thread
 SIGN_IN_SECONDS = 300
 
 
-class Browser:
+class Browser(ThreadingHTTPServer):
     """A context that listens at `redirect_uri`. Without a given URI it tries the earlier one, and then a free port."""
 
-    def __init__(self, given: str | None, earlier: str | None, closed: Event) -> None:
-        self._closed = closed
+    timeout = 0.1
+    redirect = ""
+
+    def __init__(self, given: str | None, earlier: str | None, is_closed: Callable[[], bool]) -> None:
+        self._is_closed = is_closed
         for uri in [given] if given else [*filter(None, [earlier]), "http://127.0.0.1:0/callback"]:
             parts = urlsplit(uri)
-            if parts.scheme == "http" and is_loopback(parts.hostname or ""):
+            if parts.scheme == "http" and is_loopback(host := parts.hostname or ""):
                 with suppress(OSError):
-                    self._server = _Server((parts.hostname or "", 80 if parts.port is None else parts.port), _Handler)
-                    self.redirect_uri = uri.replace(":0/", f":{self._server.server_port}/")
+                    super().__init__((host, 80 if parts.port is None else parts.port), _Handler)
+                    self.redirect_uri = uri.replace(":0/", f":{self.server_port}/")
                     return
         raise AuthorizationError(f"Cannot listen at {uri}: a redirect_uri is a free port of loopback, over http.")
 
-    def __enter__(self) -> Browser:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._server.server_close()
-
     def authorize(self, url: str) -> str:
-        self._server.state = parse_qs(urlsplit(url).query)["state"][-1]
+        self.state = parse_qs(urlsplit(url).query)["state"][-1]
         print(f"Sign in with your browser: {url}", file=sys.stderr, flush=True)
         start_thread(webbrowser.open, url)  # a browser in the terminal does not return until it is closed
         deadline = time.monotonic() + SIGN_IN_SECONDS
-        while not self._server.redirect:
-            if time.monotonic() > deadline or self._closed.is_set():
+        while not self.redirect:
+            if time.monotonic() > deadline or self._is_closed():
                 raise AuthorizationError(f"Nobody signed in within {SIGN_IN_SECONDS} seconds.")
-            self._server.handle_request()
-        return self._server.redirect
-
-
-class _Server(ThreadingHTTPServer):
-    timeout = 0.1
-    state = redirect = ""
+            self.handle_request()
+        return self.redirect
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: _Server
+    server: Browser
     timeout = 10
 
     def do_GET(self) -> None:

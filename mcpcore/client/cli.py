@@ -105,6 +105,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--header", action="append", default=[], metavar="'NAME: VALUE'", help="a header for the URL; may be repeated")
     add("--oauth", action="store_true", help="sign in with the browser if the server asks")
     add("--oauth-store", metavar="FILE", help="as --oauth, and keep the tokens in this file")
+    add("--oauth-issuer", metavar="URL", help="as --oauth, and use only this authorization server")
     add("--version", action="version", version=f"mcpcore {__version__}")
     return parser
 
@@ -123,10 +124,10 @@ def _options(given: argparse.Namespace) -> Options:
     headers = {name: value.strip() for name, value in _table(given.header, ":", "a header is NAME: VALUE").items()}
     options: Options = {"timeout": given.timeout, "version": given.protocol, "token": given.token}
     options["headers"] = headers or None
-    if given.oauth or given.oauth_store:
+    if given.oauth or given.oauth_store or given.oauth_issuer:
         from .oauth import OAuth
 
-        options["auth"] = OAuth(store=given.oauth_store)
+        options["auth"] = OAuth(store=given.oauth_store, issuer=given.oauth_issuer)
     if given.verbose:
         options["log_level"] = "debug"
         options["on_notification"] = lambda message: _tell(f"{message['method']} {json.dumps(message['params'])}\n")

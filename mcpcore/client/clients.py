@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Coroutine, Mapping, Sequence
 from functools import partial, wraps
 from threading import get_ident, main_thread
 
 from ..protocol.revisions import LOG_LEVELS
-from .connection import Connection, Transport
+from .connection import Connection
 from .conversation import Conversation
 from .runtime import Runtime, start_thread
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Coroutine, Mapping, Sequence
     from ssl import SSLContext
     from typing import Any, Concatenate, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
     from ..server import Server
-    from .connection import Responder
+    from .connection import Responder, Transport
     from .oauth import OAuth
     from .untrusted import Json
 
@@ -56,13 +56,16 @@ _COMMON_OPTIONS = (
 )
 
 
-def _new_transport(target: object, options: Mapping[str, Any]) -> Transport:
-    """Checks the options, and makes the transport that suits the target."""
+def _new_connection(client: object, target: Any, runtime: Runtime, options: Any) -> Connection:
+    """Checks the options, and makes a connection on the transport that suits the target."""
 
-    def own(kind: str, *names: str) -> list[Any]:
-        if unknown := {name for name, value in options.items() if value is not None} - {*_COMMON_OPTIONS, *names}:
+    def connect(transport: Callable[..., Transport], kind: str, *own: str) -> Connection:
+        if unknown := {name for name, value in options.items() if value is not None} - {*_COMMON_OPTIONS, *own}:
             raise TypeError(f"a client of {kind} has no option {min(unknown)!r}")
-        return [options.get(name) for name in names]
+        transport(target, connection := Connection(runtime, options))
+        if kind != "a Server" or not runtime.loop:  # a `Server` on the loop cannot be stopped after it
+            _close_when_forgotten(client, connection)
+        return connection
 
     if (timeout := options.get("timeout")) is not None and not timeout > 0:
         raise ValueError("a timeout is a number of seconds above 0, or None")
@@ -71,14 +74,14 @@ def _new_transport(target: object, options: Mapping[str, Any]) -> Transport:
     if isinstance(target, str):
         from .http import HttpTransport
 
-        return HttpTransport(target, *own("a URL", "token", "headers", "auth", "ssl_context"))
+        return connect(HttpTransport, "a URL", "token", "headers", "auth", "ssl_context")
     if isinstance(target, list | tuple) and target:
         from .stdio import StdioTransport
 
-        return StdioTransport(target, *own("a command", "env", "cwd", "stderr"))
+        return connect(StdioTransport, "a command", "env", "cwd", "stderr")
     from .inprocess import InProcessTransport
 
-    return InProcessTransport(target, *own("a Server", "principal", "raise_exceptions"))
+    return connect(InProcessTransport, "a Server", "principal", "raise_exceptions")
 
 
 def _close_when_forgotten(client: object, connection: Connection) -> None:
@@ -138,10 +141,8 @@ class Client:
     """
 
     def __init__(self, target: Target, **options: Unpack[Options]) -> None:
-        self._runtime = Runtime()
-        self._conversation = Conversation(partial(_new_transport, target, options), options)
-        self._runtime.run(self._conversation._connect(self._runtime))
-        _close_when_forgotten(self, self._conversation._connection)
+        self._runtime, self._conversation = Runtime(), Conversation()
+        self._runtime.run(self._conversation._connect(partial(_new_connection, self, target, self._runtime, options)))
 
     def __enter__(self) -> Self:
         return self
@@ -155,7 +156,7 @@ class Client:
         return self._conversation.hello
 
     @property
-    def version(self) -> str | None:
+    def version(self) -> str:
         """The revision of MCP that is being spoken, such as "2026-07-28"."""
         return self._conversation.version
 
@@ -186,8 +187,8 @@ class AsyncClient(Conversation):
     """
 
     def __init__(self, target: Target, **options: Unpack[Options]) -> None:
-        super().__init__(partial(_new_transport, target, options), options)
-        self._is_remote = isinstance(target, str | list | tuple)
+        super().__init__()
+        self._target, self._options = target, options
 
     async def __aenter__(self) -> Self:
         return await self.connect()
@@ -200,7 +201,5 @@ class AsyncClient(Conversation):
         from .async_runtime import AsyncRuntime
 
         await self.close()
-        await self._connect(AsyncRuntime())
-        if self._is_remote:  # a `Server` runs on the loop, and cannot be stopped after it
-            _close_when_forgotten(self, self._connection)
+        await self._connect(partial(_new_connection, self, self._target, AsyncRuntime(), self._options))
         return self

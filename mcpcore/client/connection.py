@@ -1,12 +1,12 @@
 """One connection to a server: requests in flight, their time-outs, and the server's own requests. It does no I/O.
 
-Transports call `deliver`, `settle` and `fail` from their threads. Those only put items in the inbox of a request, and
-the caller who sent the request takes them out. Whoever removes a request from `pending` decides its outcome.
+Transports call `deliver`, `settle` and `fail` from their threads. Those only put items in a request, which is
+an inbox, and the caller who sent it takes them out.
+Whoever removes a request from `pending` decides its outcome.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
 from functools import partial
 from threading import RLock
 
@@ -16,11 +16,12 @@ from jsonrpc_stdio.codec import message
 from .. import __version__
 from ..protocol.revisions import CAPABILITIES_KEY, CLIENT_INFO_KEY, LEGACY, LOG_LEVEL_KEY, PREFIX, TASKS, VERSION_KEY
 from .errors import Cancelled, ConnectionLost, ProtocolError, Timeout
-from .runtime import Clock, Inbox, Runtime
+from .runtime import Clock, Inbox, Outbox, Runtime
 from .untrusted import excerpt, field, is_sendable, read_json, rpc_error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
     from typing import Any
 
     from .untrusted import Json
@@ -46,17 +47,17 @@ class Deadline:
         self.at, self.seconds = now + seconds, seconds
 
 
-class Message:
-    """One message on its way to the server. Only a request has an `id` and an `inbox`; a response has no `method`."""
+class Message(Inbox):
+    """One message on its way to the server. Only a request has an `id`, and a response has no `method`."""
 
-    id: int | None = None
-    inbox: Inbox
     headers: Mapping[str, object] = {}  # the arguments that HTTP repeats as headers
     progress: tuple[object, Progress] | None = None  # its token, and the function to tell
     on_end: Callable[[], None] | None = None  # set for a listen, which outlasts the call that opened it
+    hang_up: Callable[[], None] | None = None  # stops reading its answer, where each has a stream of its own
 
-    def __init__(self, text: str, method: str = "", params: Json | None = None) -> None:
-        self.text, self.method, self.params = text, method, params
+    def __init__(self, text: str, method: str = "", params: Json | None = None, id: int | None = None) -> None:
+        Inbox.__init__(self)
+        self.text, self.method, self.params, self.id = text, method, params or {}, id
 
 
 class Transport:
@@ -64,23 +65,24 @@ class Transport:
 
     is_http = False
 
-    async def open(self, connection: Connection) -> None:
-        raise NotImplementedError
+    def __init__(self, connection: Connection) -> None:
+        self._connection, connection.transport = connection, self
+        self._outbox = Outbox(connection.fail)
 
-    def send(self, message: Message) -> None:
-        """Sends a message without waiting for the server."""
+    async def start(self) -> None:
+        """Does the part of opening that may block."""
+
+    def post(self, message: Message) -> None:
+        """Sends a message, and waits for the server no longer than a quick call takes."""
         raise NotImplementedError
 
     def close(self) -> None:
         """Frees everything, in bounded time. It may be called twice."""
         raise NotImplementedError
 
-    def take(self, inbox: Inbox, seconds: float) -> Any:
-        """Does what `inbox.take` does, for a caller whose thread may block. It may return `None` early."""
-        return inbox.take(seconds)
-
-    def hang_up(self, request: Message) -> None:
-        """Stops reading the answer to a request, where each has a stream of its own."""
+    async def wait(self, request: Message, seconds: float) -> None:
+        """Waits that long for something to arrive for a request. It may return early."""
+        await self._connection.runtime.wait(request, seconds)
 
     def open_stream(self) -> None:
         """Makes sure that what a legacy server sends outside any request can arrive."""
@@ -91,33 +93,34 @@ class Transport:
 
 
 class Connection(Peer, Outlet):
-    def __init__(self, transport: Transport, runtime: Runtime, options: Mapping[str, Any]) -> None:
+    transport: Transport  # which sets it
+    version = ""
+    modern = False
+    error: Exception | None = None  # why nothing more can be sent
+
+    def __init__(self, runtime: Runtime, options: Json) -> None:
         super().__init__({method: options[name] for method, (name, _) in _QUESTIONS.items() if options.get(name)})
-        self.transport = transport
         self.runtime = runtime
+        self.options = options
         self.clock = Clock()
-        self.version: str | None = None
-        self.modern = False
-        self.error: Exception | None = None  # why nothing more can be sent
         self.pending: dict[int | None, Message] = {}
-        self._options = options
         self._timeout: float = options.get("timeout", DEFAULT_TIMEOUT) or float("inf")
         self._on_notification = options.get("on_notification")
         self._sleeping: set[Inbox] = set()
         self._questions: dict[int | str, Reply] = {}
-        self._lock = RLock()  # keeps a question from being put in an inbox that nobody reads any more
+        self._lock = RLock()  # keeps a question from being put in a request that nobody reads any more
 
     def speak(self, version: str) -> Json:
         """Uses this revision from now on, and returns the params that `initialize` would have in it."""
         self.version, self.modern = version, version not in LEGACY
-        declared = {TASKS: {}, **(self._options.get("extensions") or {})}
+        declared = {TASKS: {}, **(self.options.get("extensions") or {})}
         extensions = {name: it for name, it in declared.items() if it is not None and (self.modern or name != TASKS)}
         capabilities: Json = {"extensions": extensions} if extensions else {}
         for method in self.methods:
             capabilities |= _QUESTIONS[method][1]
-        info = self._options.get("client_info") or {"name": "mcpcore", "version": __version__}
+        info = self.options.get("client_info") or {"name": "mcpcore", "version": __version__}
         envelope = {VERSION_KEY: version, CAPABILITIES_KEY: capabilities, CLIENT_INFO_KEY: info}
-        if level := self._options.get("log_level"):
+        if level := self.options.get("log_level"):
             envelope[LOG_LEVEL_KEY] = level
         self._envelope: Json = envelope if self.modern else {}
         self._encoded_envelope = encode(self._envelope)
@@ -144,8 +147,7 @@ class Connection(Peer, Outlet):
 
             return self.prepare(method, as_plain_json(params), progress)
         text = f'{{"jsonrpc":"2.0","id":{request_id},"method":{encode(method)},"params":{encoded}}}'
-        request = Message(text, method, params)
-        request.id, request.inbox = request_id, self.runtime.inbox()
+        request = Message(text, method, params, request_id)
         if progress:
             request.progress = meta.get("progressToken"), progress
         return request
@@ -155,36 +157,38 @@ class Connection(Peer, Outlet):
 
     async def exchange(self, request: Message, deadline: Deadline) -> Json:
         """Sends a request, and returns its result or a listen's acknowledgement. To leave early cancels it."""
-        inbox = request.inbox
+        items = request.items
         self.pending[request.id] = request
         try:
             if self.error:
                 self.settle(request.id, self.error)
             else:
-                self.transport.send(request)
-            while (left := deadline.at - self.clock.now()) > 0 or not (inbox.empty() or request.id in self.pending):
-                item = await inbox.wait(left) if self.runtime.loop else self.transport.take(inbox, left)
-                if type(item) is dict:
+                self.transport.post(request)
+            while (left := deadline.at - self.clock.now()) > 0 or (items and request.id not in self.pending):
+                if not items:
+                    await self.transport.wait(request, left)
+                if type(item := items and items.pop(0)) is dict:
                     return item
                 if isinstance(item, BaseException):
                     raise item
-                if item:  # progress to report, or a question to answer
+                if callable(item):  # progress to report, or a question to answer
                     await item()
             raise self._timed_out(request.method, deadline)
         except BaseException:
             self.abandon(request)
-            while not inbox.empty():
-                if getattr(item := inbox.get(), "func", None) == self._answer_question:
+            for item in items:
+                if getattr(item, "func", None) == self._answer_question:
                     self.runtime.spawn(item)
             raise
 
     def notify(self, method: str, params: Any) -> None:
-        self.transport.send(Message(message(method=method, params=params), method, params))
+        self.transport.post(Message(message(method=method, params=params), method, params))
 
     def abandon(self, request: Message) -> None:
         """Cancels a request, if it is still unanswered."""
         if self.settle(request.id, Cancelled(f"{request.method} was cancelled.")):
-            self.transport.hang_up(request)
+            if request.hang_up:
+                request.hang_up()
             # Over modern HTTP, to hang up is to cancel.
             if request.method not in _OPENINGS and not (self.modern and self.transport.is_http):
                 self.notify("notifications/cancelled", {"requestId": request.id})
@@ -196,12 +200,14 @@ class Connection(Peer, Outlet):
             inbox.put(Cancelled("The call was cancelled."))
 
     async def sleep(self, seconds: float, deadline: Deadline, awaited: str) -> None:
-        self._sleeping.add(inbox := self.runtime.inbox())
+        self._sleeping.add(inbox := Inbox())
         try:
-            if error := self.error or await inbox.wait(min(seconds, deadline.at - self.clock.now())):
-                raise error
+            if not self.error:
+                await self.runtime.wait(inbox, min(seconds, deadline.at - self.clock.now()))
         finally:
             self._sleeping.discard(inbox)
+        if error := inbox.items[0] if inbox.items else self.error:
+            raise error
         if self.clock.now() >= deadline.at:
             raise self._timed_out(awaited, deadline)
 
@@ -258,7 +264,7 @@ class Connection(Peer, Outlet):
             return False
         if not isinstance(outcome, (dict, BaseException)):
             outcome = ProtocolError(f"The result of {request.method} is not an object: {excerpt(outcome)}.")
-        request.inbox.put(outcome)
+        request.put(outcome)
         if request.on_end:
             request.on_end()
         return True
@@ -275,7 +281,7 @@ class Connection(Peer, Outlet):
 
     def finish(self, encoded: str | None, error: RpcError | None = None) -> None:
         if encoded:
-            self.transport.send(Message(encoded))
+            self.transport.post(Message(encoded))
 
     def notice(self, method: str, params: Any) -> None:
         match method, params:
@@ -284,16 +290,16 @@ class Connection(Peer, Outlet):
                 text = field(params, "message", str)[:10_000] or None
                 for request in self._calls():
                     own, progress = request.progress or (None, None)
-                    if progress and own == token and request.inbox.qsize() < MAX_UNREAD_PROGRESS:
-                        request.inbox.put(partial(self.runtime.call, progress, done, total, text))
+                    if progress and own == token and len(request.items) < MAX_UNREAD_PROGRESS:
+                        request.put(partial(self.runtime.call, progress, done, total, text))
             case "notifications/cancelled", {"requestId": int() | str() as request_id}:
                 if reply := self._questions.get(request_id):
                     reply.finish(None)
                 elif self._listen_of(request_id):
                     self.settle(request_id, ConnectionLost("The server ended the subscription."))
             case "notifications/subscriptions/acknowledged", {"_meta": dict(meta)}:
-                if (listen := self._listen_of(meta.get(PREFIX + "subscriptionId"))) and listen.inbox.empty():
-                    listen.inbox.put(params)
+                if (listen := self._listen_of(meta.get(PREFIX + "subscriptionId"))) and not listen.items:
+                    listen.put(params)
                 return
         if len(self.runtime.tasks) >= MAX_RUNNING_CALLBACKS:
             behind = f"{MAX_RUNNING_CALLBACKS:,} calls of on_notification have not returned"
@@ -320,7 +326,7 @@ class Connection(Peer, Outlet):
         work = partial(self._answer_question, method, params, reply)
         with self._lock:
             if len(calls := self._calls()) == 1:
-                return calls[0].inbox.put(work)
+                return calls[0].put(work)
         return self.runtime.spawn(work)
 
     async def _answer_question(self, method: str, params: Json, reply: Reply) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
 from threading import Lock
@@ -10,13 +9,13 @@ from threading import Lock
 from jsonrpc_stdio import METHOD_NOT_FOUND, RpcError
 
 from ..protocol.revisions import HEADER_MISMATCH, LEGACY, MISSING_CAPABILITY, MODERN, UNSUPPORTED_VERSION
-from .connection import Connection, Deadline, Message, Transport
+from .connection import Connection, Deadline, Message
 from .errors import Cancelled, ClientError, ConnectionLost, HTTPError, ProtocolError, SessionExpired, Timeout
-from .runtime import Runtime
 from .untrusted import check_size, excerpt, field, is_sendable, rpc_error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Awaitable, Callable, Mapping
     from typing import Any
 
     from .connection import Progress
@@ -37,9 +36,7 @@ def _to_send_back(value: object) -> object:
 
 
 class Conversation:
-    def __init__(self, new_transport: Callable[[], Transport], options: Mapping[str, Any]) -> None:
-        self._new_transport = new_transport
-        self._options = options
+    def __init__(self) -> None:
         self._hello: Json = {}
 
     @cached_property
@@ -52,7 +49,7 @@ class Conversation:
         return self._hello
 
     @property
-    def version(self) -> str | None:
+    def version(self) -> str:
         """The revision of MCP that is being spoken, such as "2026-07-28"."""
         return self._connection.version
 
@@ -68,29 +65,29 @@ class Conversation:
             await connection.runtime.blocking(connection.close)
             connection.runtime.stop()
 
-    async def _open(self, runtime: Runtime) -> None:
+    async def _open(self, connection: Connection) -> None:
+        self._connection = connection
         self._tools: ListedTools | None = None
         self._subscribed: dict[str | None, Message | None] = {}  # each URI's listen; `None` stands for the lists
         self._repairs, self._repairing = 0, Lock()
-        self._connection = Connection(self._new_transport(), runtime, self._options)
-        await self._connection.transport.open(self._connection)
+        await connection.transport.start()
 
-    async def _connect(self, runtime: Runtime) -> None:
+    async def _connect(self, new_connection: Callable[[], Connection]) -> None:
         try:
-            await self._open(runtime)
+            await self._open(new_connection())
             deadline = self._connection.deadline()
-            if version := self._options.get("version"):
+            if version := self._connection.options.get("version"):
                 await self._greet(version, deadline)
             else:
-                await self._find_era(deadline)
-            if self._connection.modern and self._options.get("on_notification") and self._filter(None):
+                await self._find_era(deadline, new_connection)
+            if self._connection.modern and self._connection.options.get("on_notification") and self._filter(None):
                 with suppress(RpcError):  # the server is of use without it
                     await self._listen(None, deadline)
         except BaseException:
             await self.close()
             raise
 
-    async def _find_era(self, deadline: Deadline) -> None:
+    async def _find_era(self, deadline: Deadline, new_connection: Callable[[], Connection]) -> None:
         is_http = self._connection.transport.is_http
         patience = min(PROBE_SECONDS, deadline.seconds / 2)
         offered: list[Any] = list(LEGACY)
@@ -111,7 +108,7 @@ class Conversation:
                 raise
             if isinstance(error, ConnectionLost):  # some legacy servers die of a method that they do not know
                 await self.close()
-                await self._open(self._connection.runtime)
+                await self._open(new_connection())
         if not (common := [version for version in (*LEGACY, MODERN.version) if version in offered]):
             raise ProtocolError(f"The server speaks only {excerpt(offered)}, which this client does not.")
         try:
@@ -134,9 +131,9 @@ class Conversation:
             raise ProtocolError(f"The server offers the version {excerpt(agreed)}, which this client does not speak.")
         connection.speak(str(agreed))
         connection.notify("notifications/initialized", {})
-        if self._options.get("on_notification") or connection.methods:
+        if connection.options.get("on_notification") or connection.methods:
             await connection.runtime.blocking(connection.transport.open_stream)
-        if (level := self._options.get("log_level")) and "logging" in field(self._hello, "capabilities", dict):
+        if (level := connection.options.get("log_level")) and "logging" in field(self._hello, "capabilities", dict):
             await connection.ask("logging/setLevel", {"level": level}, deadline)
         for uri in list(self._subscribed):
             await connection.ask("resources/subscribe", {"uri": uri}, deadline)
@@ -175,7 +172,9 @@ class Conversation:
         if meta:
             params["_meta"] = meta
         result = await self._request("tools/call", params, deadline := self._connection.deadline(timeout), progress)
-        suspect = self._tools and self._options.get("check_results", True) and self._tools.misfit(name, result)
+        suspect = (
+            self._tools and self._connection.options.get("check_results", True) and self._tools.misfit(name, result)
+        )
         # The tool may have changed since it was listed.
         if suspect and (misfit := (await self._list_tools(deadline)).misfit(name, result)):
             raise ProtocolError(f"The tool {name!r} ran, but its result breaks its output schema: {misfit}.")
@@ -232,23 +231,20 @@ class Conversation:
         has_headers = method == "tools/call" and connection.modern and connection.transport.is_http
         if has_headers and not self._tools:  # a caller may be allowed to call and not to list
             await self._repair(0, partial(self._list_tools, tolerated=(RpcError, HTTPError)), deadline)
-        repairs = self._repairs
-
-        async def attempt() -> Json:
+        repairs, is_repeat = self._repairs, False
+        while True:
             request = connection.prepare(method, params, progress)
             if has_headers and self._tools:
                 request.headers = self._tools.headers(request.params)
-            return await connection.exchange(request, deadline)
-
-        try:
-            return await attempt()
-        except SessionExpired:
-            await self._repair(repairs, partial(self._greet, str(self.version)), deadline)
-        except RpcError as error:
-            if not (has_headers and error.code == HEADER_MISMATCH):
-                raise
-            await self._repair(repairs, self._list_tools, deadline)
-        return await attempt()
+            try:
+                return await connection.exchange(request, deadline)
+            except (SessionExpired, RpcError) as error:
+                if is_repeat or (isinstance(error, RpcError) and not (has_headers and error.code == HEADER_MISMATCH)):
+                    raise
+            await self._repair(
+                repairs, self._list_tools if has_headers else partial(self._greet, self.version), deadline
+            )
+            is_repeat = True
 
     async def _repair(self, seen: int, work: Callable[[Deadline], Awaitable[object]], deadline: Deadline) -> None:
         """Of the callers who meet the same trouble after `seen` repairs, one does the work and the others wait."""

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 import socket
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from ipaddress import ip_address
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from ..http.origins import is_loopback
 from .errors import AuthorizationError, HTTPError
-from .fetch import Fetch, Sockets, origin_of, read_body
-from .untrusted import excerpt, is_sendable, read_json
+from .fetch import Fetch, Sockets, origin_of
+from .untrusted import excerpt, field, is_sendable, read_json
 
 if TYPE_CHECKING:
     from .untrusted import Json
@@ -21,28 +21,96 @@ _RESOURCE = "/.well-known/oauth-protected-resource"
 _OAUTH, _OPENID = "/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"
 # A scheme, or a parameter with its value.
 _CHALLENGE_PART = re.compile(r'([^\s,="]++)(?:\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"|([^\s,]*+)))?')
+_LOOPBACK, _LINK_LOCAL, _PRIVATE, _PUBLIC = range(4)  # how far away an address is
 
 
-class Discovery(NamedTuple):
-    server: str
-    resource: str  # what tokens are to be issued for
-    scopes: list[str]
-    issuer: str
-    metadata: Json
+class Discovery:
+    """The way from one MCP server to its authorization server. `discover` learns it, and again when it changes."""
+
+    def __init__(self, url: str, sockets: Sockets, only_issuer: str | None) -> None:
+        parts = urlsplit(url)
+        path = "" if parts.path == "/" else parts.path
+        self.server = parts._replace(netloc=parts.netloc.lower(), path=path, fragment="").geturl()  # its canonical URL
+        self.sockets = sockets
+        self._only_issuer = only_issuer
+
+    def discover(self, metadata_url: str | None) -> None:
+        server, only_issuer = self.server, self._only_issuer
+        self._addresses(server)
+        root, path = _split(server)
+        urls = [metadata_url] if metadata_url else [f"{root}{_RESOURCE}{path}", f"{root}{_RESOURCE}"]
+        # A server of revision 2025-03-26 has no such document, and is its own authorization server.
+        document = self._first_document(urls, None) or {"resource": server, "authorization_servers": [root]}
+        self.resource, self.scopes = field(document, "resource", str), _strings(document, "scopes_supported")
+        if not _covers(self.resource, server):
+            raise AuthorizationError(f"The server's metadata is for {excerpt(self.resource)}, not for {server}.")
+        named = _strings(document, "authorization_servers")
+        if not (issuers := [issuer for issuer in named if only_issuer in (None, issuer)]):
+            wanted = only_issuer or "any"
+            raise AuthorizationError(f"The server's authorization servers are {excerpt(named)}, not {wanted}.")
+        issuer = self.issuer = issuers[0]
+        self._addresses(issuer, only_issuer)
+        root, path = _split(issuer)
+        urls = [f"{root}{_OAUTH}{path}", f"{root}{_OPENID}{path}", f"{root}{path}{_OPENID}"]
+        self.metadata = self._first_document(urls, only_issuer)
+        if not self.metadata:
+            raise AuthorizationError(f"The server wants a token, but {excerpt(issuer)} publishes no OAuth metadata.")
+        if (other := self.metadata.get("issuer")) != issuer:
+            raise AuthorizationError(f"The metadata of {excerpt(issuer)} names the issuer {excerpt(other)}.")
 
     def listed(self, key: str) -> list[str]:
         return _strings(self.metadata, key)
 
     def endpoint(self, name: str) -> str:
-        return checked_url(self.metadata.get(f"{name}_endpoint"), self.server)
+        self._addresses(url := field(self.metadata, f"{name}_endpoint", str), self._only_issuer)
+        return url
 
+    def post(self, url: str, headers: dict[str, str], body: str, wanted: str) -> Json:
+        """Returns the authorization server's answer, which has text under the key `wanted`."""
+        status, answer = self._fetch(url, self._only_issuer, headers, body.encode())
+        if status >= 300 or not isinstance(answer.get(wanted), str):
+            raise AuthorizationError(f"{url} gave no {wanted}, but HTTP {status}{reason(answer)}.")
+        return answer
 
-def canonical(url: str) -> str:
-    """Returns the URL with its scheme and host in lower case, and without a fragment or a bare slash."""
-    parts = urlsplit(url)
-    return parts._replace(
-        netloc=parts.netloc.lower(), path="" if parts.path == "/" else parts.path, fragment=""
-    ).geturl()
+    def _first_document(self, urls: list[str], trusted: str | None) -> Json:
+        answers = (self._fetch(url, trusted, {}, b"") for url in dict.fromkeys(urls))
+        return next((document for status, document in answers if status == 200 and document), {})
+
+    def _fetch(self, url: str, trusted: str | None, headers: dict[str, str], body: bytes) -> tuple[int, Json]:
+        """Returns the status, and the answer's JSON object or else an empty one."""
+        headers = {"accept": "application/json", "user-agent": "mcpcore", **headers}
+        with Fetch(self.sockets, FETCH_SECONDS, self._addresses(url, trusted)) as fetch:
+            try:
+                response = fetch.request("POST" if body else "GET", url, headers, body)
+            except HTTPError as redirect:
+                return redirect.status, {"error": str(redirect)}
+            answer = read_json(response.read())
+            return response.status, answer if isinstance(answer, dict) and is_sendable(answer) else {}
+
+    def _addresses(self, url: str, trusted: str | None = None) -> list[str]:
+        """Returns the addresses at which a URL may be reached, or raises.
+
+        Credentials leave this machine only under TLS. And no server may lead the client into a network that is nearer
+        than its own (RFC 9728, section 7.7), or than that of the issuer that the caller has named as `trusted`.
+        """
+        with suppress(ValueError):
+            if url.isprintable() and "#" not in url:
+                scheme, host, _ = origin_of(url)
+                nearest = min(self._distance_to(origin_of(each)[1]) for each in (self.server, trusted) if each)
+                found = _look_up(host)
+                if found and max(map(_distance, found)) < nearest:
+                    advice = "If that is your authorization server, name it as the issuer"
+                    raise AuthorizationError(f"The server may not name the internal address {excerpt(url)}. {advice}.")
+                farthest = _PUBLIC if scheme == "https" else _LOOPBACK
+                usable = [address for address in found if nearest <= _distance(address) <= farthest]
+                if usable or scheme == "https":  # a proxy may know a name that this machine does not
+                    return usable
+        raise AuthorizationError(f"OAuth needs an https URL, or loopback for a server on loopback, not {excerpt(url)}.")
+
+    def _distance_to(self, host: str) -> int:
+        """Goes by where the host has answered, since its owner decides what the next look-up gives."""
+        reached = [address for name, address in self.sockets.reached.copy() if name == host]
+        return max(map(_distance, reached or _look_up(host)), default=_PUBLIC)
 
 
 def parse_challenge(header: str) -> dict[str, str]:
@@ -56,74 +124,32 @@ def parse_challenge(header: str) -> dict[str, str]:
     return parameters
 
 
-def discover(server: str, metadata_url: str | None, sockets: Sockets, only_issuer: str | None) -> Discovery:
-    root, path = _split(checked_url(server, server))
-    urls = [metadata_url] if metadata_url else [f"{root}{_RESOURCE}{path}", f"{root}{_RESOURCE}"]
-    # A server of revision 2025-03-26 has no such document, and is its own authorization server.
-    document = _first_document(urls, server, sockets) or {"resource": server, "authorization_servers": [root]}
-    resource = document.get("resource")
-    if not (isinstance(resource, str) and _covers(resource, server)):
-        raise AuthorizationError(f"The server's metadata is for {excerpt(resource)}, not for {server}.")
-    named = _strings(document, "authorization_servers")
-    if not (issuers := [issuer for issuer in named if only_issuer in (None, issuer)]):
-        raise AuthorizationError(
-            f"The server's authorization servers are {excerpt(named)}, not {only_issuer or 'any'}."
-        )
-    issuer = issuers[0]
-    root, path = _split(checked_url(issuer, server))
-    metadata = _first_document(
-        [f"{root}{_OAUTH}{path}", f"{root}{_OPENID}{path}", f"{root}{path}{_OPENID}"], server, sockets
-    )
-    if not metadata:
-        raise AuthorizationError(f"The server wants a token, but {excerpt(issuer)} publishes no OAuth metadata.")
-    if metadata.get("issuer") != issuer:
-        raise AuthorizationError(
-            f"The metadata of {excerpt(issuer)} names the issuer {excerpt(metadata.get('issuer'))}."
-        )
-    return Discovery(server, resource, _strings(document, "scopes_supported"), issuer, metadata)
+def reason(answer: Json) -> str:
+    """Returns what an authorization server says of its refusal, as an addition to an error message."""
+    said = ": ".join(str(answer[key]) for key in ("error", "error_description") if key in answer)
+    return f": {excerpt(said)}" if said else ""
 
 
-def fetch_json(sockets: Sockets, url: str, headers: dict[str, str], body: str | None = None) -> tuple[int, Json]:
-    """Gets a URL, or posts to it. Returns the status, and the answer's JSON object or else an empty one."""
-    with Fetch(sockets, FETCH_SECONDS) as fetch:
-        method, data = ("GET", None) if body is None else ("POST", body.encode())
-        try:
-            response = fetch.request(
-                method, url, {"accept": "application/json", "user-agent": "mcpcore", **headers}, data
-            )
-        except HTTPError as redirect:
-            return redirect.status, {"error": str(redirect)}
-        answer = read_json(read_body(response))
-        return response.status, answer if isinstance(answer, dict) and is_sendable(answer) else {}
-
-
-def _first_document(urls: list[str], server: str, sockets: Sockets) -> Json:
-    answers = (fetch_json(sockets, checked_url(url, server), {}) for url in dict.fromkeys(urls))
-    return next((document for status, document in answers if status == 200 and document), {})
-
-
-def checked_url(url: object, server: str) -> str:
-    """Credentials travel only under TLS, and only a server on this machine may name an address on it."""
-    with suppress(ValueError):
-        if isinstance(url, str) and url.isprintable() and "#" not in url:
-            scheme, host, _ = origin_of(url)
-            if is_loopback(origin_of(server)[1]) if _is_this_machine(host) else scheme == "https":
-                return url
-    raise AuthorizationError(f"OAuth needs an https URL, or loopback for a server on loopback, not {excerpt(url)}.")
-
-
-def _is_this_machine(host: str) -> bool:
-    """Knows the other spellings of loopback too, such as "127.1", "0" and "app.localhost."."""
+def _look_up(host: str) -> list[str]:
+    """Knows what a browser resolves by itself too, such as "127.1" and "app.localhost."."""
     with suppress(OSError):
-        host = socket.inet_ntoa(socket.inet_aton(host))
-    return is_loopback(host) or host in ("0.0.0.0", "::") or f".{host.rstrip('.')}".endswith(".localhost")
+        return [socket.inet_ntoa(socket.inet_aton("127.1" if host.rstrip(".").endswith(".localhost") else host))]
+    with suppress(OSError):
+        return [str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+    return []
+
+
+def _distance(text: str) -> int:
+    address = getattr(ip_address(text), "ipv4_mapped", None) or ip_address(text)
+    if address.is_loopback or address.is_unspecified:
+        return _LOOPBACK
+    return _LINK_LOCAL if address.is_link_local else _PUBLIC if address.is_global else _PRIVATE
 
 
 def _covers(resource: str, server: str) -> bool:
     with suppress(ValueError):
-        return origin_of(resource) == origin_of(server) and f"{_split(server)[1]}/".startswith(
-            f"{_split(resource)[1]}/"
-        )
+        is_above = f"{_split(server)[1]}/".startswith(f"{_split(resource)[1]}/")
+        return is_above and origin_of(resource) == origin_of(server)
     return False
 
 
@@ -133,5 +159,4 @@ def _split(url: str) -> tuple[str, str]:
 
 
 def _strings(document: Json, key: str) -> list[str]:
-    values = document.get(key)
-    return [value for value in values if isinstance(value, str)] if isinstance(values, list) else []
+    return [value for value in field(document, key, list) if isinstance(value, str)]

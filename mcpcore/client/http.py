@@ -1,18 +1,17 @@
 """The transport to a URL: Streamable HTTP, or the older HTTP+SSE if the server has nothing else.
 
-A thread of a pool posts each request and reads its answer. Notifications and responses are posted in order by one
-more thread, and a legacy server's standing stream is read by another.
+To hand a request to another thread costs more than a quick call does. So a caller posts its own request if a connection
+is idle, and a blocking caller reads an answer that comes within a few milliseconds. A thread of a pool does the rest.
+Notifications and responses are posted in order by one more thread, and a legacy server's standing stream is read by
+another.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from http.client import HTTPResponse
-from ssl import SSLContext
 from threading import Event
-from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
 from jsonrpc_stdio import to_bytes
@@ -22,65 +21,61 @@ from ..engine.pool import Pool
 from ..protocol.headers import LEGAL_VALUE, NAME_PARAMS, TOKEN, encode_header
 from .connection import Connection, Message, Transport
 from .errors import AuthorizationError, ClientError, ConnectionLost, HTTPError, ProtocolError, SessionExpired
-from .fetch import EventStream, Fetch, Sockets, origin_of, read_body
-from .outbox import Outbox
+from .fetch import Fetch, Sockets, origin_of
+from .http11 import EventStream, Response
 from .runtime import start_thread
 from .untrusted import excerpt
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .discovery import Discovery
     from .oauth import OAuth
 
-EVENTS = "text/event-stream"
 MAX_CHALLENGES = 3
 MAX_IN_FLIGHT = 1000
 POST_SECONDS = 30  # for a message that no caller waits for
 CLOSE_SECONDS = 2
+_WANTS_EVENTS = {"accept": "text/event-stream"}
+_POSTS_JSON = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
 
 
 class HttpTransport(Transport):
     is_http = True
 
-    def __init__(
-        self,
-        url: str,
-        token: str | None,
-        headers: Mapping[str, str] | None,
-        auth: OAuth | None,
-        ssl_context: SSLContext | None,
-    ) -> None:
+    def __init__(self, url: str, connection: Connection) -> None:
+        super().__init__(connection)
+        options = connection.options
         origin_of(url)
         self._url = url
-        self._auth = auth
-        self._headers = {"user-agent": f"mcpcore/{__version__}"}
-        self._headers |= {name.lower(): value for name, value in (headers or {}).items()}
-        if token is not None:
+        self._headers = {"user-agent": f"mcpcore/{__version__}", "accept-encoding": "identity"}
+        self._headers |= {name.lower(): value for name, value in (options.get("headers") or {}).items()}
+        if (token := options.get("token")) is not None:
             self._headers["authorization"] = f"Bearer {token}"
-        if auth and "authorization" in self._headers:
+        if (auth := options.get("auth")) and "authorization" in self._headers:
             raise ValueError("give either a token or auth, not both")
-        for name, value in self._headers.items():
+        for name, value in [*self._headers.items(), ("mcp-protocol-version", options.get("version") or "")]:
             if not (TOKEN.fullmatch(name) and LEGAL_VALUE.fullmatch(value)):
                 raise ValueError(f"the header {name!r} has a character that HTTP does not allow")
-        self._sockets = Sockets(ssl_context)
+        self._sockets = Sockets(options.get("ssl_context"))
+        self._oauth: tuple[OAuth, Discovery] | None = auth and (auth, auth._discovery(url, self._sockets))
         self._threads = Pool(MAX_IN_FLIGHT)
-        self._fetches: dict[Message, Fetch] = {}
-        self._session: str | None = None
+        self._session: dict[str, str] = {}  # the header with its id
         self._standing: Fetch | None = None
         self._endpoint: str | None = None  # where to post under HTTP+SSE
 
-    async def open(self, connection: Connection) -> None:
-        self._connection = connection
-        self._outbox = Outbox(connection.fail)
-
-    def send(self, message: Message) -> None:
+    def post(self, message: Message) -> None:
+        headers, body = self._headers_of(message), to_bytes(message.text)
         if message.id is None:
-            self._outbox.put(partial(self._post_unanswered, message), len(message.text))
-        else:
-            fetch = self._fetches[message] = Fetch(self._sockets)
-            self._threads.submit(partial(self._run_request, message, fetch))
-
-    def hang_up(self, request: Message) -> None:
-        if fetch := self._fetches.get(request):
-            fetch.abort()
+            return self._outbox.put(partial(self._post_unanswered, headers, body), len(body))
+        fetch, is_answered = Fetch(self._sockets), False
+        message.hang_up = fetch.abort
+        try:
+            if not (self._oauth or self._endpoint or self._outbox.backlog):
+                is_answered = fetch.begin(self._url, headers, body, may_wait=not self._connection.runtime.loop)
+        finally:  # after Ctrl-C too, the connection must be released
+            if not is_answered:
+                self._threads.submit(partial(self._run_behind_outbox, message, fetch, headers, body))
+        return self._run(message, fetch, headers, body) if is_answered else None
 
     def open_stream(self) -> None:
         if self._endpoint is None:
@@ -94,7 +89,7 @@ class HttpTransport(Transport):
             self._outbox.flush(1)
 
     def close(self) -> None:
-        if self._sockets.closed.is_set():
+        if self._sockets.closed:
             return
         self._outbox.flush(CLOSE_SECONDS)
         if self._session:
@@ -105,60 +100,59 @@ class HttpTransport(Transport):
 
     def _end_session(self) -> None:
         with suppress(ClientError), Fetch(self._sockets) as fetch:
-            self._request(fetch, "DELETE", self._url, self._session_headers())
+            self._request(fetch, "DELETE", self._session_headers())
 
-    def _post_unanswered(self, message: Message) -> None:
+    def _post_unanswered(self, headers: dict[str, str], body: bytes) -> None:
         # If this fails, the next request will tell its caller why.
         with suppress(ClientError), Fetch(self._sockets, POST_SECONDS) as fetch:
-            self._post(fetch, message)
-            fetch.drain()
+            self._request(fetch, "POST", headers, body).drain()
 
-    def _run_request(self, request: Message, fetch: Fetch) -> None:
+    def _run_behind_outbox(self, request: Message, fetch: Fetch, headers: dict[str, str], body: bytes) -> None:
+        self._outbox.flush(POST_SECONDS)  # a server must have `notifications/initialized` first
+        self._run(request, fetch, headers, body)
+
+    def _run(self, request: Message, fetch: Fetch, headers: dict[str, str], body: bytes) -> None:
         try:
-            self._outbox.flush(POST_SECONDS)  # a server must have `notifications/initialized` first
             with fetch:
-                self._exchange(request, fetch)
+                response = self._request(fetch, "POST", headers, body, sign_in=True)
+                if request.method == "initialize" and response.status == 200:
+                    self._session = {name: it for name, it in response.headers.items() if name == "mcp-session-id"}
+                elif response.status == 404 and "mcp-session-id" in headers:
+                    raise SessionExpired(404, "The server has ended the session.")
+                self._read_answer(request, fetch, response)
         except BaseException as error:  # the user's own sign-in function runs here too
             self._connection.settle(request.id, error)
-        finally:
-            del self._fetches[request]
 
-    def _exchange(self, request: Message, fetch: Fetch) -> None:
-        connection, had_session = self._connection, self._session is not None
-        response = self._post(fetch, request)
-        if request.method == "initialize":
-            if response.status in (400, 404, 405) and self._endpoint is None and self._open_older_transport():
-                response = self._post(fetch, request)
-            elif response.status == 200:
-                self._session = response.getheader("mcp-session-id")
-        elif response.status == 404 and had_session:
-            raise SessionExpired(404, "The server has ended the session.")
-        if response.status >= 300:
-            body = read_body(response)
-            if response.status not in (401, 403):
+    def _read_answer(self, request: Message, fetch: Fetch, response: Response) -> None:
+        connection, status = self._connection, response.status
+        if status >= 300:
+            body = response.read()
+            if request.method == "initialize" and status in (400, 404, 405) and self._read_older_stream(request, fetch):
+                return None
+            if status not in (401, 403):
                 with suppress(ProtocolError):
                     connection.deliver(body, request)
             said = f": {excerpt(body)}" if body.strip() else ""
-            said += ". It wants a token" * (response.status == 401 and "authorization" not in self._headers)
-            raise HTTPError(response.status, f"The server answered {request.method} with HTTP {response.status}{said}.")
+            said += ". It wants a token" * (status == 401 and "authorization" not in self._headers)
+            raise HTTPError(status, f"The server answered {request.method} with HTTP {status}{said}.")
         if self._endpoint:
-            return fetch.drain()
-        if _is_stream(response):
+            return response.drain()
+        if response.is_stream:
             return self._read_answer_stream(request, fetch, response)
-        if body := read_body(response):
+        if body := response.read():
             connection.deliver(body, request)
         if request.id in connection.pending:
-            raise ProtocolError(f"The server answered {request.method} with HTTP {response.status}, and no reply.")
+            raise ProtocolError(f"The server answered {request.method} with HTTP {status}, and no reply.")
         return None
 
-    def _read_answer_stream(self, request: Message, fetch: Fetch, response: HTTPResponse) -> None:
+    def _read_answer_stream(self, request: Message, fetch: Fetch, response: Response) -> None:
         stream = EventStream()
-        while _is_stream(response):
+        while response.is_stream:
             self._deliver_all(stream.read(response), request)
             if request.id not in self._connection.pending:
-                return fetch.drain()
+                return response.drain()
             # Only a legacy stream can be resumed.
-            if self._connection.modern or not stream.last_id or fetch.aborted.wait(stream.retry_seconds):
+            if self._connection.modern or not stream.last_id or not fetch.pause(stream.retry_seconds):
                 break
             response = self._get(fetch, stream)
         raise ConnectionLost(f"The server ended its stream before it answered {request.method}.")
@@ -170,94 +164,73 @@ class HttpTransport(Transport):
                 with fetch:
                     response = self._get(fetch, stream)
                     opened.set()
-                    if not _is_stream(response) and response.status < 500:  # it has none, or the session has ended
+                    if not response.is_stream and response.status < 500:  # it has none, or the session has ended
                         return
-                    failures = 0 if _is_stream(response) else failures + 1
+                    failures = 0 if response.is_stream else failures + 1
                     self._deliver_all(stream.read(response))
             except ClientError:
                 failures += 1
-            if self._sockets.closed.wait(stream.retry_seconds + min(failures, 30)) or fetch.aborted.is_set():
+            if not fetch.pause(stream.retry_seconds + min(failures, 30)):
                 return
 
-    def _open_older_transport(self) -> bool:
+    def _read_older_stream(self, initialize: Message, fetch: Fetch) -> bool:
         """Tries HTTP+SSE, where one stream carries every answer and its first event says where to post."""
+        if self._endpoint:
+            return False
+        error: Exception = ConnectionLost("The server ended its event stream.")
+        try:
+            response = self._request(fetch, "GET", self._headers | _WANTS_EVENTS, sign_in=True)
+            events = EventStream().read(response)
+            kind, data = next(events, (b"", b"")) if response.is_stream else (b"", b"")
+            if kind == b"endpoint" and origin_of(endpoint := urljoin(self._url, data.decode())) == origin_of(self._url):
+                self._endpoint = endpoint
+                self.post(initialize)
+                self._deliver_all(events)
+        except (ClientError, ValueError, OSError) as reason:
+            error = reason
+        if self._endpoint:
+            self._connection.fail(error)
+        return bool(self._endpoint)
 
-        def read() -> None:
-            error: Exception = ConnectionLost("The server ended its event stream.")
-            try:
-                with Fetch(self._sockets) as fetch:
-                    response = self._request(fetch, "GET", self._url, {"accept": EVENTS}, sign_in=True)
-                    events = EventStream().read(response)
-                    kind, data = next(events, ("", b"")) if _is_stream(response) else ("", b"")
-                    endpoint = urljoin(self._url, data.decode())
-                    if kind == "endpoint" and origin_of(endpoint) == origin_of(self._url):
-                        self._endpoint = endpoint
-                        decided.set()
-                        self._deliver_all(events)
-            except (ClientError, ValueError) as reason:
-                error = reason
-            if self._endpoint:
-                self._connection.fail(error)
-            decided.set()
-
-        decided = Event()
-        start_thread(read)
-        decided.wait()
-        return self._endpoint is not None
-
-    def _deliver_all(self, events: Iterator[tuple[str, bytes]], request: Message | None = None) -> None:
+    def _deliver_all(self, events: Iterator[tuple[bytes, bytes]], request: Message | None = None) -> None:
         for kind, data in events:
-            if kind == "message":
+            if kind == b"message":
                 self._connection.deliver(data, request)
             if request and request.id not in self._connection.pending:
                 return
 
-    def _post(self, fetch: Fetch, message: Message) -> HTTPResponse:
-        headers = {"content-type": "application/json", "accept": f"application/json, {EVENTS}"}
-        if message.method != "initialize":
-            headers |= self._session_headers()
+    def _get(self, fetch: Fetch, stream: EventStream) -> Response:
+        resumed = {"last-event-id": stream.last_id} if stream.last_id else {}
+        return self._request(fetch, "GET", self._session_headers() | _WANTS_EVENTS | resumed)
+
+    def _headers_of(self, message: Message) -> dict[str, str]:
+        headers = (self._headers if message.method == "initialize" else self._session_headers()) | _POSTS_JSON
         if self._connection.modern:
-            name = (message.params or {}).get(NAME_PARAMS.get(message.method, ""))
-            named = {"mcp-method": message.method, "mcp-name": name, **message.headers}
+            headers["mcp-method"] = encode_header(message.method)
+            named = {"mcp-name": message.params.get(NAME_PARAMS.get(message.method, "")), **message.headers}
             headers |= {name: encode_header(it) for name, it in named.items() if it is not None}
-        url = self._endpoint or self._url
-        return self._request(fetch, "POST", url, headers, to_bytes(message.text), sign_in=message.id is not None)
+        return headers
 
-    def _get(self, fetch: Fetch, stream: EventStream) -> HTTPResponse:
-        return self._request(fetch, "GET", self._url, {"accept": EVENTS, **self._session_headers(stream.last_id)})
-
-    def _session_headers(self, last_event: str = "") -> dict[str, str]:
-        version = self._connection.version
-        headers = {"mcp-session-id": self._session, "mcp-protocol-version": version, "last-event-id": last_event}
-        return {name: value for name, value in headers.items() if value}
+    def _session_headers(self) -> dict[str, str]:
+        return {**self._headers, **self._session, "mcp-protocol-version": self._connection.version}
 
     def _request(
-        self,
-        fetch: Fetch,
-        method: str,
-        url: str,
-        headers: dict[str, str],
-        body: bytes | None = None,
-        sign_in: bool = False,
-    ) -> HTTPResponse:
-        """Makes a request with the caller's headers and token. With `sign_in`, it gets a better token if it must."""
-        headers = self._headers | headers
-        if self._auth is None:
+        self, fetch: Fetch, method: str, headers: dict[str, str], body: bytes = b"", sign_in: bool = False
+    ) -> Response:
+        """Makes a request with the OAuth token. With `sign_in`, it gets a better token if it must."""
+        url = self._endpoint or self._url
+        if not self._oauth:
             return fetch.request(method, url, headers, body)
-        attempt = 0
+        (auth, discovery), attempt = self._oauth, 0
         while True:
-            token = self._auth._token(self._url, self._sockets)
+            token = auth._token(discovery)
             authorization = {"authorization": f"Bearer {token}"} if token else {}
             response = fetch.request(method, url, headers | authorization, body)
-            challenge = response.getheader("www-authenticate", "")
+            challenge = response.headers.get("www-authenticate", "")
             refused = response.status == 401 or (response.status == 403 and "insufficient_scope" in challenge)
             if not (sign_in and refused):
                 return response
             if attempt == MAX_CHALLENGES:
                 raise AuthorizationError(f"The server refuses every token: {excerpt(challenge)}.")
-            self._auth._answer_challenge(self._url, self._sockets, self._connection.clock, challenge, token, attempt)
+            auth._answer_challenge(discovery, self._connection.clock, challenge, token, attempt)
             attempt += 1
-
-
-def _is_stream(response: HTTPResponse) -> bool:
-    return response.status == 200 and response.headers.get_content_type() == EVENTS

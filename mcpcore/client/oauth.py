@@ -8,7 +8,7 @@ import secrets
 import time
 from base64 import urlsafe_b64encode
 from collections.abc import Callable, Iterable, MutableMapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from hashlib import sha256
 from threading import Lock
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ from urllib.parse import parse_qsl, quote_plus, urlencode, urlsplit
 
 from jsonrpc_stdio import encode
 
-from .discovery import Discovery, canonical, checked_url, discover, fetch_json, parse_challenge
+from .discovery import Discovery, parse_challenge, reason
 from .errors import AuthorizationError
 from .fetch import Sockets, basic_authorization
 from .runtime import Clock
@@ -41,7 +41,8 @@ class OAuth:
     Args:
         client_id: An id that was registered beforehand. Without one, the client registers itself.
         client_secret: The secret of that id.
-        issuer: The only authorization server to use. A `client_secret` needs it, and is sent nowhere else.
+        issuer: The only authorization server to use. A `client_secret` needs it, and is sent nowhere else. So does an
+            authorization server on a private network, if the MCP server is public.
         client_metadata_url: The https URL of the client's metadata document, for servers that take one as the id.
         scopes: The scopes to ask for, besides those that the server's challenge names.
         store: Where to keep tokens: the path of a file, or a mapping of your own. By default they stay in memory.
@@ -80,34 +81,34 @@ class OAuth:
         self._lock = Lock()  # one sign-in or refresh at a time, whose token then serves all who waited
         self._entries: dict[str, Json] = {}  # by server: its client, token endpoint, tokens and scopes
 
-    def _token(self, url: str, sockets: Sockets) -> str | None:
-        """Returns the token for this server, refreshed if it is about to expire."""
-        server = canonical(url)
-        with self._lock:
-            entry = self._entries.get(server) or self._load(server)
-            if entry.get("expires_at", float("inf")) < time.time():
-                self._refresh(server, sockets)
-            return self._entries[server].get("access_token")
+    def _discovery(self, url: str, sockets: Sockets) -> Discovery:
+        return Discovery(url, sockets, self._issuer)
 
-    def _answer_challenge(
-        self, url: str, sockets: Sockets, clock: Clock, header: str, refused: str | None, attempt: int
-    ) -> None:
-        """Replaces a token that the server refused."""
-        server, challenge = canonical(url), parse_challenge(header)
+    def _token(self, found: Discovery) -> str | None:
+        """Returns the token for this server, refreshed if it is about to expire."""
         with self._lock:
-            entry = self._load(server)
+            entry = self._entries.get(found.server) or self._load(found.server)
+            if entry.get("expires_at", float("inf")) < time.time():
+                self._refresh(found)
+            return self._entries[found.server].get("access_token")
+
+    def _answer_challenge(self, found: Discovery, clock: Clock, header: str, refused: str | None, attempt: int) -> None:
+        """Replaces a token that the server refused."""
+        challenge = parse_challenge(header)
+        with self._lock:
+            entry = self._load(found.server)
             if entry.get("access_token") not in (refused, None):  # another thread or process was first
                 return
-            found = discover(server, challenge.get("resource_metadata"), sockets, self._issuer)
+            found.discover(challenge.get("resource_metadata"))
             if entry.get("issuer") != found.issuer:
                 entry = {}
-            elif not attempt and challenge.get("error") != "insufficient_scope" and self._refresh(server, sockets):
+            elif not attempt and challenge.get("error") != "insufficient_scope" and self._refresh(found):
                 return
             asked = challenge.get("scope", "").split() or ([] if self._scopes else found.scopes)
             scopes = list(dict.fromkeys([*entry.get("scopes", ()), *self._scopes, *asked]))
-            client, grant = self._grant(found, scopes, entry.get("client"), sockets, clock)
+            client, grant = self._grant(found, scopes, entry.get("client", {}), clock)
             entry = {"issuer": found.issuer, "resource": found.resource, "client": client, "scopes": scopes}
-            self._request_token(server, entry | {"token_endpoint": found.endpoint("token")}, grant, sockets)
+            self._request_token(found, entry | {"token_endpoint": found.endpoint("token")}, grant)
 
     def _load(self, server: str) -> Json:
         """Reads the server's entry afresh. One that is damaged, or for another client or issuer, counts as none."""
@@ -123,21 +124,18 @@ class OAuth:
         entry = self._entries[server] = entry if fits else {}
         return entry
 
-    def _refresh(self, server: str, sockets: Sockets) -> bool:
-        entry = self._load(server)  # another process may have used up the refresh token that we hold
+    def _refresh(self, found: Discovery) -> bool:
+        # Another process may have used up the refresh token that we hold. If this fails, the access token stays until
+        # the server refuses it, which then starts a new grant.
+        entry = self._entries[found.server] = dict(self._load(found.server))
+        entry.pop("expires_at", None)
         if token := entry.get("refresh_token"):
-            try:
-                self._request_token(server, entry, {"grant_type": "refresh_token", "refresh_token": token}, sockets)
+            with suppress(AuthorizationError):
+                self._request_token(found, entry, {"grant_type": "refresh_token", "refresh_token": token})
                 return True
-            except AuthorizationError:
-                pass
-        # The token stays until the server refuses it, which then starts a new grant.
-        self._entries[server] = {key: value for key, value in entry.items() if key != "expires_at"}
         return False
 
-    def _grant(
-        self, found: Discovery, scopes: list[str], known: Json | None, sockets: Sockets, clock: Clock
-    ) -> tuple[Json, Json]:
+    def _grant(self, found: Discovery, scopes: list[str], known: Json, clock: Clock) -> tuple[Json, Json]:
         """Has the user consent, and returns the client that was used and the parameters of the token request."""
         if "S256" not in found.listed("code_challenge_methods_supported"):
             raise AuthorizationError(f"The authorization server {found.issuer} does not offer PKCE with S256.")
@@ -148,12 +146,10 @@ class OAuth:
             if authorize is None:
                 from .browser import Browser
 
-                browser = stack.enter_context(
-                    Browser(self._redirect_uri, (known or {}).get("redirect_uri"), sockets.closed)
-                )
-                redirect_uri, authorize = browser.redirect_uri, browser.authorize
-            reusable = known and known.get("redirect_uri") == redirect_uri and not self._client_id
-            client = known if known and reusable else self._client(found, redirect_uri, sockets)
+                browser = Browser(self._redirect_uri, known.get("redirect_uri"), lambda: found.sockets.closed)
+                redirect_uri, authorize = browser.redirect_uri, stack.enter_context(browser).authorize
+            reusable = known.get("redirect_uri") == redirect_uri and not self._client_id
+            client = known if reusable else self._client(found, redirect_uri)
             verifier, state = secrets.token_urlsafe(64), secrets.token_urlsafe(32)
             query = {
                 "response_type": "code",
@@ -168,15 +164,10 @@ class OAuth:
             endpoint = found.endpoint("authorization")
             with clock.stopped():
                 redirect = authorize(f"{endpoint}{'&' if '?' in endpoint else '?'}{urlencode(query)}")
-        code = _code_from(redirect, state, found)
-        return client, {
-            "grant_type": "authorization_code",
-            "code": code,
-            "code_verifier": verifier,
-            "redirect_uri": redirect_uri,
-        }
+        grant = {"grant_type": "authorization_code", "code_verifier": verifier, "redirect_uri": redirect_uri}
+        return client, grant | {"code": _code_from(redirect, state, found)}
 
-    def _client(self, found: Discovery, redirect_uri: str, sockets: Sockets) -> Json:
+    def _client(self, found: Discovery, redirect_uri: str) -> Json:
         offered = found.listed("token_endpoint_auth_methods_supported") or ["client_secret_basic"]
         if self._client_id:
             only_post = "client_secret_post" in offered and "client_secret_basic" not in offered
@@ -187,23 +178,21 @@ class OAuth:
         if "registration_endpoint" not in found.metadata:
             raise AuthorizationError(f"The authorization server {found.issuer} registers no clients: give a client_id.")
         method = next((method for method in _AUTH_METHODS if method in offered), "none")
-        redirect = urlsplit(redirect_uri)
         registration = {
             "client_name": self._name,
             "redirect_uris": [redirect_uri],
             "grant_types": ["authorization_code", "refresh_token"],
             "response_types": ["code"],
             "token_endpoint_auth_method": method,
-            "application_type": "web" if redirect.scheme == "https" else "native",
+            "application_type": "web" if urlsplit(redirect_uri).scheme == "https" else "native",
         }
-        answer = _post(
-            found.endpoint("registration"), registration, {"content-type": "application/json"}, sockets, "client_id"
-        )
+        headers = {"content-type": "application/json"}
+        answer = found.post(found.endpoint("registration"), headers, encode(registration), "client_id")
         method = answer.get("token_endpoint_auth_method", method) if answer.get("client_secret") else "none"
         client = {"client_id": answer["client_id"], "client_secret": answer.get("client_secret"), "auth_method": method}
         return client | {"redirect_uri": redirect_uri}
 
-    def _request_token(self, server: str, entry: Json, grant: Json, sockets: Sockets) -> None:
+    def _request_token(self, found: Discovery, entry: Json, grant: Json) -> None:
         client = entry["client"]
         client_id, secret = client["client_id"], str(client.get("client_secret") or self._client_secret)
         form = grant | {"resource": entry["resource"]}
@@ -215,21 +204,18 @@ class OAuth:
         if client["auth_method"] == "client_secret_post":
             form["client_secret"] = secret
         try:
-            answer = _post(
-                checked_url(entry["token_endpoint"], server), urlencode(form), headers, sockets, "access_token"
-            )
+            answer = found.post(entry["token_endpoint"], headers, urlencode(form), "access_token")
         except AuthorizationError as error:
             if "invalid_client" in str(error):  # the registration is gone, so the next attempt makes a new one
-                self._store[server] = self._entries[server] = {}
+                self._store[found.server] = self._entries[found.server] = {}
             raise
         is_bearer = str(answer.get("token_type", "bearer")).lower() == "bearer"
         if not (is_bearer and _BEARER_TOKEN.fullmatch(answer["access_token"])):
             raise AuthorizationError("The authorization server gave a token that is no bearer token.")
-        entry = {key: value for key, value in entry.items() if key != "expires_at"}
-        entry |= {key: answer[key] for key in ("access_token", "refresh_token") if answer.get(key)}
+        entry = entry | {key: answer[key] for key in ("access_token", "refresh_token") if answer.get(key)}
         if isinstance(lifetime := answer.get("expires_in"), int | float) and 0 <= lifetime < 10**10:
             entry["expires_at"] = time.time() + max(lifetime - EXPIRY_MARGIN_SECONDS, lifetime / 2)
-        self._store[server] = self._entries[server] = entry
+        self._store[found.server] = self._entries[found.server] = entry
 
 
 class ClientCredentials(OAuth):
@@ -248,10 +234,8 @@ class ClientCredentials(OAuth):
             raise ValueError("client credentials are a client_id and a client_secret, and neither may be empty")
         super().__init__(client_id, client_secret, issuer=issuer, scopes=scopes, store=store)
 
-    def _grant(
-        self, found: Discovery, scopes: list[str], known: Json | None, sockets: Sockets, clock: Clock
-    ) -> tuple[Json, Json]:
-        return self._client(found, "", sockets), {"grant_type": "client_credentials", **_scope(scopes)}
+    def _grant(self, found: Discovery, scopes: list[str], known: Json, clock: Clock) -> tuple[Json, Json]:
+        return self._client(found, ""), {"grant_type": "client_credentials", **_scope(scopes)}
 
 
 def _is_whole(values: Json) -> bool:
@@ -275,17 +259,5 @@ def _code_from(redirect: str, state: str, found: Discovery) -> str:
     if ("iss" in answer or promised) and answer.get("iss") != found.issuer:
         raise AuthorizationError(f"The redirect names the issuer {excerpt(answer.get('iss'))}, not {found.issuer}.")
     if "code" not in answer:
-        raise AuthorizationError(f"The sign-in was refused{_reason(answer)}.")
+        raise AuthorizationError(f"The sign-in was refused{reason(answer)}.")
     return answer["code"]
-
-
-def _post(url: str, body: Json | str, headers: dict[str, str], sockets: Sockets, wanted: str) -> Json:
-    status, answer = fetch_json(sockets, url, headers, body if isinstance(body, str) else encode(body))
-    if status >= 300 or not isinstance(answer.get(wanted), str):
-        raise AuthorizationError(f"{url} gave no {wanted}, but HTTP {status}{_reason(answer)}.")
-    return answer
-
-
-def _reason(answer: dict[str, Any]) -> str:
-    said = ": ".join(str(answer[key]) for key in ("error", "error_description") if key in answer)
-    return f": {excerpt(said)}" if said else ""

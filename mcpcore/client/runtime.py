@@ -6,33 +6,41 @@ The protocol is written once, as coroutines. With this runtime every wait blocks
 
 from __future__ import annotations
 
+import select
+import sys
 import time
-from collections.abc import Callable, Collection, Coroutine, Iterator
-from contextlib import contextmanager
-from queue import Empty, SimpleQueue
-from threading import TIMEOUT_MAX, Lock, Thread, get_ident
+from collections import deque
+from contextlib import contextmanager, suppress
+from threading import TIMEOUT_MAX, Event, Lock, RLock, Thread, get_ident
+
+from .errors import ProtocolError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
+    from collections.abc import Callable, Collection, Coroutine, Iterator
+    from socket import socket
     from typing import Any, TypeVar
 
     T = TypeVar("T")
 
+QUICK_MS = 5  # how long a blocking caller waits for its own answer, before it leaves that to another thread
+MAX_BACKLOG_BYTES = 256 * 2**20
+_MESSAGE_OVERHEAD = 4096  # what a waiting message counts for at least, so that small ones are bounded in number
 
-class Inbox(SimpleQueue["Any"]):
-    """What arrives for one request. Any thread may put, and one caller takes."""
 
-    def take(self, seconds: float) -> Any:
-        """Returns the next item, or `None` if none comes in time."""
-        try:
-            return self.get(timeout=min(max(seconds, 0), TIMEOUT_MAX / 2))
-        except Empty:
-            return None
+class Inbox:
+    """What arrives for one caller. Any thread may put, and that caller takes from `items`."""
 
-    async def wait(self, seconds: float) -> Any:
-        """Does what `take` does, in the way of its runtime."""
-        return self.take(seconds)
+    def __init__(self) -> None:
+        self.items: list[Any] = []
+        self.wakers: list[Callable[[], object]] = []  # each is called once, at the next `put`
+
+    def put(self, item: object) -> None:
+        self.items.append(item)
+        if self.wakers:
+            with suppress(IndexError):  # another thread was first
+                self.wakers.pop()()
 
 
 class Runtime:
@@ -41,9 +49,6 @@ class Runtime:
 
     def __init__(self) -> None:
         self._notifying: set[int] = set()  # the threads that are inside `on_notification`
-
-    def inbox(self) -> Inbox:
-        return Inbox()
 
     def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
         if self._notifying and get_ident() in self._notifying:
@@ -55,6 +60,13 @@ class Runtime:
         except StopIteration as end:
             result: T = end.value
             return result
+
+    async def wait(self, inbox: Inbox, seconds: float) -> None:
+        """Waits that long for the inbox to hold an item."""
+        (alarm := Lock()).acquire()
+        inbox.wakers = [alarm.release]
+        if not inbox.items:
+            alarm.acquire(timeout=min(max(seconds, 0), TIMEOUT_MAX / 2))
 
     def spawn(self, work: Callable[[], Coroutine[Any, Any, object]]) -> None:
         """Starts work that nobody waits for. Any thread may call it."""
@@ -83,26 +95,65 @@ class Clock:
     """The time that time-outs are measured in. It stands still while all requests wait for the user."""
 
     def __init__(self) -> None:
-        self._lock = Lock()
-        self._stops = 0
-        self._state: tuple[float, float | None] = (0.0, None)  # the time lost so far, and the reading if stopped
-
-    def now(self) -> float:
-        lost, reading = self._state
-        return time.monotonic() - lost if reading is None else reading
+        self.now = time.monotonic
+        self._stops, self._lock = 0, Lock()
 
     @contextmanager
     def stopped(self) -> Iterator[None]:
         with self._lock:
-            self._stops += 1
-            self._state = (0.0, self.now())
+            self._stops, reading = self._stops + 1, self.now()
+            self.now = lambda: reading
         try:
             yield
         finally:
             with self._lock:
-                self._stops -= 1
+                self._stops, lost = self._stops - 1, time.monotonic() - reading
                 if not self._stops:
-                    self._state = (time.monotonic() - self.now(), None)
+                    self.now = lambda: time.monotonic() - lost
+
+
+class Outbox:
+    """Makes writes in order on a thread of its own, so that no caller is blocked. Too many of them call `fail`."""
+
+    def __init__(self, fail: Callable[[Exception], None]) -> None:
+        self.backlog = 0  # the size of what has not been written yet
+        self._fail = fail
+        self._queue: deque[tuple[Callable[[], object], int]] = deque()
+        self._lock = RLock()
+
+    def put(self, write: Callable[[], object], size: int = 0) -> None:
+        if size and self.backlog > MAX_BACKLOG_BYTES:
+            self._fail(ProtocolError("The server does not read what it is sent."))
+            return
+        with self._lock:
+            self._queue.append((write, size := size + _MESSAGE_OVERHEAD))
+            self.backlog += size
+            if self.backlog == size:
+                start_thread(self._run)
+
+    def flush(self, seconds: float) -> None:
+        """Waits until all that was put has been written."""
+        if self.backlog:
+            self.put((written := Event()).set)
+            written.wait(seconds)
+
+    def _run(self) -> None:
+        while True:
+            write, size = self._queue.popleft()
+            write()
+            with self._lock:
+                self.backlog -= size
+                if not self.backlog:
+                    return
+
+
+def waiter(file: int | socket, writing: bool = False) -> Callable[..., object]:
+    """Returns a function that waits until the file is ready, for so many milliseconds if they are given."""
+    if sys.platform == "win32":  # where only a socket can be waited for, and a pipe blocks
+        return lambda limit=0: isinstance(file, int) or select.select([file], [], [], limit / 1000)[0]
+    poll = select.poll()
+    poll.register(file, select.POLLOUT if writing else select.POLLIN)
+    return poll.poll
 
 
 def start_thread(function: Callable[..., object], *arguments: object) -> Thread:

@@ -5,18 +5,16 @@ the pipe takes it at once. A blocking caller then reads for a few milliseconds, 
 reading. Threads do the rest: an `Outbox` writes what did not fit, a reader takes over for slow calls, between calls and
 at the end, one keeps the end of stderr, and one waits for the child to exit.
 
-Whoever holds `_reading` owns stdout, `_partial` and `_ended`. Whoever holds `_writing` owns stdin, unless the outbox
+Whoever holds `_reading` owns stdout, `_lines` and `_ended`. Whoever holds `_writing` owns stdin, unless the outbox
 has a backlog.
 """
 
 from __future__ import annotations
 
 import os
-import select
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from io import FileIO
@@ -26,22 +24,21 @@ from jsonrpc_stdio import to_bytes
 
 from .connection import Connection, Message, Transport
 from .errors import ConnectionLost, ProtocolError
-from .outbox import Outbox
-from .runtime import Inbox, start_thread
-from .untrusted import check_size, printable
+from .runtime import QUICK_MS, start_thread, waiter
+from .untrusted import Lines, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
-    from typing import IO, Any
+    from collections.abc import Mapping, Sequence
+    from typing import IO
 
-Path = str | os.PathLike[str]
+    Path = str | os.PathLike[str]
 
 GRACE_SECONDS = 2  # from closing stdin to SIGTERM, and from there to SIGKILL
 STDERR_TAIL_BYTES = 4096
 _POLLS = sys.platform != "win32"  # where pipes cannot be polled, threads do all of the reading and writing
 _CHUNK_BYTES = 2**16
-_QUICK_MS = 5
 _IDLE_SECONDS = 0.02
 # What programs need in order to start at all, on POSIX and on Windows.
 _BASIC_VARIABLES = (
@@ -51,34 +48,23 @@ _BASIC_VARIABLES = (
 
 
 class StdioTransport(Transport):
-    def __init__(
-        self,
-        command: Sequence[Path],
-        env: Mapping[str, str] | None,
-        cwd: Path | None,
-        stderr: Callable[[str], object] | None,
-    ) -> None:
-        self._child = _start_child(command, env, cwd)
-        self._on_stderr = stderr
+    def __init__(self, command: Sequence[Path], connection: Connection) -> None:
+        super().__init__(connection)
+        child = self._child = _start_child(command, connection.options.get("env"), connection.options.get("cwd"))
         self._tail = b""
         self._exited = Event()
         self._closed = self._broken = self._ended = False
         self._reading, self._writing = Lock(), RLock()
-        self._partial = bytearray()  # the start of a line
+        self._lines = Lines("a line")
         self._caller_read = False  # whether one has, since the background reader last looked
-        self._waiting: set[Inbox | None] = set()  # those who rely on the background reader
+        self._waiting: set[Message | None] = set()  # those who rely on the background reader
         self._wanted = Event()
-
-    async def open(self, connection: Connection) -> None:
-        child = self._child
         assert child.stdin and child.stdout
         self._input, self._output = child.stdin.fileno(), child.stdout.fileno()
         if sys.platform != "win32":
             os.set_blocking(self._input, False)
             os.set_blocking(self._output, False)
-        self._await_reply = _waiter(self._output, writing=False)
-        self._connection = connection
-        self._outbox = Outbox(connection.fail)
+        self._await_reply = waiter(self._output)
         if loop := connection.runtime.loop if _POLLS else None:
             watched = FileIO(os.dup(self._output))  # its own, since only the loop may close it
             loop.add_reader(watched, self._read_on_loop, loop, watched)
@@ -86,7 +72,7 @@ class StdioTransport(Transport):
         self._reader = start_thread(self._read_in_background, child.stdout, bool(loop))
         start_thread(self._await_exit)
 
-    def send(self, message: Message) -> None:
+    def post(self, message: Message) -> None:
         data = to_bytes(message.text) + b"\n"
         with self._writing:
             if self._closed:
@@ -99,21 +85,23 @@ class StdioTransport(Transport):
             if data:
                 self._outbox.put(partial(self._write, data), len(data))
 
-    def take(self, inbox: Inbox, seconds: float) -> Any:
+    async def wait(self, request: Message, seconds: float) -> None:
+        runtime = self._connection.runtime
+        if _POLLS and runtime.loop:
+            return await runtime.wait(request, seconds)
         if _POLLS and self._reading.acquire(False):
             try:
                 self._caller_read = True
-                got_some = not inbox.empty() or (not self._ended and self._await_reply(_QUICK_MS) and self._read())
+                if request.items or (not self._ended and self._await_reply(QUICK_MS) and self._read()):
+                    return None
             finally:
                 self._reading.release()
-            if got_some:
-                return None if inbox.empty() else inbox.get()
-        self._waiting.add(inbox)
+        self._waiting.add(request)
         self._wanted.set()
         try:
-            return inbox.take(seconds)
+            return await runtime.wait(request, seconds)
         finally:
-            self._waiting.discard(inbox)
+            self._waiting.discard(request)
 
     def close(self) -> None:
         with self._writing:
@@ -141,7 +129,7 @@ class StdioTransport(Transport):
         return f" The end of its stderr:\n{tail}" if tail else ""
 
     def _write(self, data: bytes) -> None:
-        rest, await_room = memoryview(data), _waiter(self._input, writing=True)
+        rest, await_room = memoryview(data), waiter(self._input, writing=True)
         try:
             while rest and await_room():
                 with suppress(BlockingIOError):
@@ -154,18 +142,13 @@ class StdioTransport(Transport):
         """Delivers the lines that one read completes, and says whether more may come."""
         try:
             chunk = os.read(self._output, _CHUNK_BYTES)
-            *lines, rest = chunk.split(b"\n")
-            if lines and self._partial:
-                lines[0], self._partial = bytes(self._partial + lines[0]), bytearray()
-            self._partial += rest
-            check_size(len(lines[0] if lines else self._partial), "a line")
-            for line in lines:
+            for line in self._lines.add(chunk):
                 if line and not line.isspace():
                     self._connection.deliver(line)
             if not chunk:
                 self._ended = True
                 with suppress(ProtocolError):  # that the server died in mid-line says more
-                    self._connection.deliver(bytes(self._partial))
+                    self._connection.deliver(bytes(self._lines.partial))
         except BlockingIOError:  # another thread was first
             pass
         except ProtocolError as error:
@@ -185,7 +168,7 @@ class StdioTransport(Transport):
                 self._reading.release()
 
     def _read_in_background(self, stdout: IO[bytes], loop_reads: bool) -> None:
-        await_output = _waiter(self._output, writing=False)
+        await_output = waiter(self._output)
         while not self._ended:
             self._wanted.clear()
             if (loop_reads or self._caller_read) and not self._waiting:  # stay away, or each reply would wake us
@@ -196,7 +179,7 @@ class StdioTransport(Transport):
                     if not self._ended:
                         self._read()
         with self._reading:
-            self._partial.clear()
+            self._lines.partial.clear()
             stdout.close()
         if not self._exited.wait(GRACE_SECONDS):
             self._lost("closed its output")
@@ -210,8 +193,8 @@ class StdioTransport(Transport):
             while line := stderr.readline(STDERR_TAIL_BYTES):
                 self._tail = (self._tail + line)[-STDERR_TAIL_BYTES:]
                 try:
-                    if self._on_stderr:
-                        self._on_stderr(line.decode(errors="replace"))
+                    if hear := self._connection.options.get("stderr"):
+                        hear(line.decode(errors="replace"))
                 except Exception as error:  # to stop reading would break the child's stderr
                     self._connection.report(error)
 
@@ -252,12 +235,3 @@ def _start_child(command: Sequence[Path], env: Mapping[str, str] | None, cwd: Pa
         return subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=pipe, env=env, cwd=cwd, start_new_session=True)
     except OSError as error:
         raise ConnectionLost(f"Cannot start {words[0]!r}: {error}") from None
-
-
-def _waiter(pipe: int, writing: bool) -> Callable[..., object]:
-    """Returns a function that waits until the pipe is ready, for so many milliseconds if they are given."""
-    if sys.platform == "win32":
-        return lambda *_: True
-    poll = select.poll()
-    poll.register(pipe, select.POLLOUT if writing else select.POLLIN)
-    return poll.poll

@@ -49,6 +49,27 @@ def check_size(size: int, what: str) -> None:
         raise ProtocolError(f"The server sent {what} of over {MAX_LINE_BYTES >> 20} MiB.")
 
 
+class Lines:
+    """Cuts the pieces of a stream into lines. `noun` is what an error calls a line that is too long."""
+
+    def __init__(self, noun: str) -> None:
+        self.partial = bytearray()  # the start of a line
+        self._noun = noun
+
+    def add(self, piece: bytes) -> list[bytes]:
+        """Returns the lines that the piece completes."""
+        lines = piece.split(b"\n")
+        rest = lines.pop()
+        if self.partial:
+            self.partial += lines[0] if lines else rest
+            check_size(len(self.partial), self._noun)
+            if not lines:
+                return lines
+            lines[0], self.partial = bytes(self.partial), bytearray()
+        self.partial += rest
+        return lines
+
+
 def rpc_error(error: object) -> Exception:
     match error:
         case {"code": int(code), "message": str(text), **rest}:

@@ -3,15 +3,15 @@
 import io
 import socket
 from contextlib import suppress
-from http.client import HTTPConnection
 from unittest.mock import patch
 from urllib.parse import parse_qs, urlsplit
 
 from mcpcore.client import Client, ClientError, ConnectionLost, OAuth, ProtocolError, RpcError
-from mcpcore.client.connection import Transport
+from mcpcore.client.connection import Connection, Transport
 from mcpcore.client.conversation import Conversation
-from mcpcore.client.fetch import EventStream, Fetch, Sockets
-from mcpcore.client.runtime import Clock, Inbox, Runtime
+from mcpcore.client.fetch import Fetch, Sockets
+from mcpcore.client.http11 import EventStream
+from mcpcore.client.runtime import Clock, Runtime
 
 URL = "https://mcp.test/mcp"
 NEXT = b"\n--\n"  # stands between the answers to two requests
@@ -22,12 +22,9 @@ class Recording(socket.socket):
     """Takes the place of a socket, and is never opened."""
 
     def __init__(self, answer):
-        self.answer = answer
+        self.recv = io.BytesIO(answer).read
 
-    def makefile(self, _mode):
-        return io.BufferedReader(io.BytesIO(self.answer))
-
-    close = settimeout = sendall = lambda *_: None
+    close = settimeout = setblocking = sendall = lambda *_: None
 
 
 class RecordedSockets(Sockets):
@@ -35,21 +32,19 @@ class RecordedSockets(Sockets):
         super().__init__()
         self.answers = iter(answers)
 
-    def take(self, origin):
-        connection = HTTPConnection(*origin[1:])
-        connection.host.encode("idna")  # as a look-up does first
-        connection.sock = Recording(next(self.answers, b""))
-        return connection
+    def connect(self, origin, addresses):
+        return Recording(next(self.answers, b""))
+
+    def give_back(self, origin, sock):
+        pass
 
 
 class RecordedServer(Transport):
-    def __init__(self, answers, is_http):
-        self.answers, self.is_http = answers, is_http
+    def __init__(self, connection, answers, is_http):
+        super().__init__(connection)
+        self.connection, self.answers, self.is_http = connection, answers, is_http
 
-    async def open(self, connection):
-        self.connection = connection
-
-    def send(self, message):
+    def post(self, message):
         if message.id is not None:
             try:
                 for line in next(self.answers, b"").splitlines():
@@ -57,24 +52,18 @@ class RecordedServer(Transport):
             except ProtocolError as error:
                 self.connection.fail(error)
 
-    def take(self, inbox, seconds):
-        if inbox.empty():
-            self.connection.fail(ConnectionLost("The recording has ended."))
-        return inbox.take(0)
+    async def wait(self, request, seconds):
+        self.connection.fail(ConnectionLost("The recording has ended."))
 
     def close(self):
         pass
 
 
-class HastyInbox(Inbox):
-    async def wait(self, seconds):
-        return self.take(0)
-
-
 class HastyRuntime(Runtime):
     """Never sleeps, and keeps spawned work for later."""
 
-    inbox = HastyInbox
+    async def wait(self, inbox, seconds):
+        pass
 
     def __init__(self):
         super().__init__()
@@ -86,9 +75,9 @@ def read_replies(data, is_http=True):
     """Returns what each of a row of methods gave: its result, or its error."""
     answers, runtime, outcomes = iter(data.split(NEXT)), HastyRuntime(), []
     options = {"elicit": lambda _: {"action": "accept"}, "on_notification": id, "log_level": "info"}
-    client = Conversation(lambda: RecordedServer(answers, is_http), options)
+    client = Conversation()
     for step in (
-        lambda: client._connect(runtime),
+        lambda: client._connect(lambda: RecordedServer(Connection(runtime, options), answers, is_http).connection),
         client.list_tools,
         lambda: client.call_tool("add", {"a": 1}, progress=lambda *_: None),
         lambda: client.complete("greet", "name"),
@@ -126,10 +115,8 @@ def read_oauth(data):
         return f"app:/back?code=c&state={parse_qs(urlsplit(url).query)['state'][-1]}"
 
     challenge, *bodies = data.split(NEXT)
-    auth, sockets = (
-        OAuth(redirect_uri="app:/back", authorize=authorize),
-        RecordedSockets(OK + it for it in bodies),
-    )
-    with suppress(ClientError):
-        auth._answer_challenge(URL, sockets, Clock(), challenge.decode("latin-1"), auth._token(URL, sockets), 0)
-        return auth._token(URL, sockets)
+    auth = OAuth(redirect_uri="app:/back", authorize=authorize)
+    found = auth._discovery(URL, RecordedSockets(OK + it for it in bodies))
+    with suppress(ClientError), patch("socket.getaddrinfo", side_effect=socket.gaierror):
+        auth._answer_challenge(found, Clock(), challenge.decode("latin-1"), auth._token(found), 0)
+        return auth._token(found)

@@ -57,7 +57,7 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             self.server.answer(self)
 
-    do_GET = do_POST = do_DELETE = handle_any
+    do_CONNECT = do_GET = do_POST = do_DELETE = handle_any
 
     def respond(self, status, body=b"", **headers):
         body = body if isinstance(body, bytes) else json.dumps(body).encode()

@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from mcpcore.client import Client, ConnectionLost, HTTPError, ProtocolError, Timeout
 from tests.mcpcore.client import shop
-from tests.mcpcore.client.support import HANDSHAKE, Handler, http_server, text
+from tests.mcpcore.client.support import DISCOVERY, HANDSHAKE, Handler, http_server, text
 from tests.support import eventually, free_port
 
 pytestmark = pytest.mark.slow
@@ -188,10 +188,12 @@ def test_the_older_transport_posts_only_to_its_own_origin():
     assert other.requests == []
 
 
-def test_tls_is_verified(tmp_path):
+@pytest.fixture
+def tls(tmp_path):
+    """The TLS settings of a server that has a certificate of its own making, and of a client that trusts it."""
     key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
     now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(1)
-    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1")), x509.DNSName("mcp.test")])
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day).add_extension(
         address, False
     )
@@ -201,13 +203,96 @@ def test_tls_is_verified(tmp_path):
     serving, trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     serving.load_cert_chain(file)
     trusting.load_verify_locations(file)
+    return serving, trusting
 
+
+def test_tls_is_verified(tls):
+    serving, trusting = tls
     with http_server(Handler.serve_modern, serving) as server:
         with pytest.raises(ConnectionLost, match="CERTIFICATE_VERIFY_FAILED"):
             Client(server.url, token="secret")
         assert server.requests == []
         with Client(server.url, ssl_context=trusting) as client:
             assert client.call("any") == {"content": []}
+
+
+def test_https_goes_through_the_proxy_which_alone_gets_its_password(tls, monkeypatch):
+    def tunnel(request):
+        if request.command != "CONNECT":
+            return request.serve_modern()
+        if request.headers["proxy-authorization"] != "Basic YW5uOnA6dw==":
+            return request.respond(407)
+        request.start()
+        with tls[0].wrap_socket(request.connection.dup(), server_side=True) as inner:
+            return Handler(inner, request.client_address, request.server)
+
+    with http_server(tunnel) as proxy:
+        monkeypatch.setattr("urllib.request.proxy_bypass", lambda _: False)
+        monkeypatch.setenv("https_proxy", proxy.origin)
+        with pytest.raises(ConnectionLost, match="the proxy answered with HTTP 407"):
+            Client("https://mcp.test/mcp", ssl_context=tls[1])
+        monkeypatch.setenv("https_proxy", proxy.origin.replace("//", "//ann:p%3Aw@"))
+        Client("https://mcp.test/mcp", ssl_context=tls[1]).close()
+    assert [request.path for request in proxy.requests] == ["mcp.test:443", "mcp.test:443", "/mcp"]
+    assert (proxy.requests[-1].headers["host"], proxy.requests[-1].headers["proxy-authorization"]) == ("mcp.test", None)
+
+
+@pytest.mark.parametrize("pause", [0, 0.02])
+@pytest.mark.parametrize(
+    "response",
+    [
+        b"HTTP/1.1 200 OK\r\nContent-Le|ngth: 20\r\n\r\n|BODY",
+        b"HTTP/1.1 103 Hints\r\n\r\n|HTTP/1.1 200\nx: a\n b\ncontent-length: 20\ncontent-length:20 \n\nBODY",
+        b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\ncontent-length: 1\r\n\r\n14;a\r\nBODY|\r\n0\r\nx: y\r\n\r\n",
+        b"HTTP/1.1 200 OK\r\ncontent-length: 20\r\n\r\nBODY\r\n",
+    ],
+)
+def test_a_response_is_read_in_any_framing_and_at_any_pace(response, pause):
+    def answer(request):
+        request.close_connection = False
+        for piece in response.replace(b"BODY", b'{"id":%d,"result":{}}' % request.message.get("id")).split(b"|"):
+            request.wfile.write(piece)
+            time.sleep(pause)
+
+    with http_server(answer_after_the_opening(answer)) as server, Client(server.url) as client:
+        assert [client.request("ping") for _ in range(3)] == [{}] * 3
+
+
+def answer_after_the_opening(answer):
+    def keep_open(request):
+        request.respond(200, {"id": request.message["id"], "result": DISCOVERY}, connection="keep-alive")
+
+    return lambda request: keep_open(request) if request.method == "server/discover" else answer(request)
+
+
+@pytest.mark.parametrize(
+    ("data", "told"),
+    [(b"SSH-2.0\r\n\r\n", "not HTTP"), (b"HTTP/1.1 200 OK\r\nx: " + b"y" * 2**19, "over 256 KiB"), (b"", "missing")],
+    ids=["junk", "endless", "none"],
+)
+def test_a_broken_head_on_a_reused_connection_is_named_and_the_call_is_not_repeated(data, told):
+    def answer(request):
+        answered.append(request.method)
+        request.close_connection = True
+        request.wfile.write(data)
+
+    answered = []
+    with http_server(answer_after_the_opening(answer)) as server, Client(server.url) as client:
+        with pytest.raises(ConnectionLost, match=told):
+            client.request("ping")
+        assert answered == ["ping"]
+
+
+def test_a_server_that_stops_reading_cannot_block_the_caller():
+    def answer(request):
+        request.respond(200, {"id": request.message["id"], "result": DISCOVERY}, connection="keep-alive")
+        finished.wait(30)
+
+    finished = threading.Event()
+    with http_server(answer) as server, Client(server.url, timeout=0.5) as client:
+        with pytest.raises(Timeout):
+            client.request("ping", text="y" * 2**24)
+        finished.set()
 
 
 def test_a_chunk_of_negative_size_is_no_way_around_the_limit():

@@ -11,8 +11,9 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from mcpcore.client import AuthorizationError, Client, ClientCredentials, OAuth
+from mcpcore.client import AuthorizationError, Client, ClientCredentials, ConnectionLost, OAuth
 from mcpcore.client.discovery import Discovery, parse_challenge
+from mcpcore.client.fetch import Sockets
 from tests.mcpcore.client.support import Handler, http_server
 
 
@@ -186,15 +187,77 @@ def test_an_authorization_server_without_pkce_is_refused(world):
         Client(world.mcp.url, auth=OAuth())
 
 
-@pytest.mark.parametrize(
-    "url",
-    ["http://login.example/a", "https://localhost/a", "file:///a", "javascript:alert(1)", None]
-    + [f"https://{host}/a" for host in ("127.1", "2130706433", "0.0.0.0", "app.localhost.", "[::ffff:127.0.0.1]")],
-)
-def test_a_remote_server_may_name_only_remote_https_endpoints(url):
-    found = Discovery("https://mcp.example", "", [], "", {"authorization_endpoint": url})
+NAMES = {"mcp.example": ["8.8.8.8"], "login.example": ["8.8.4.4"], "localhost": ["127.0.0.1"], "corp": ["10.0.0.1"]}
+NAMES |= {"inside.example": ["10.0.0.2"], "home.example": ["::1"], "both.example": ["10.0.0.3", "8.8.4.4"]}
+
+
+@pytest.fixture
+def follow(monkeypatch):
+    """Has a server name the URL of its metadata, and returns the addresses that are tried. None is connected to."""
+    tried = []
+
+    def look_up(host, *_, **__):
+        return [(0, 0, 0, "", (address, 0)) for address in ([host] if ":" in host else NAMES.get(host, []))]
+
+    def refuse(address, *_):
+        tried.append(address[0])
+        raise ConnectionRefusedError
+
+    def follow(url, server="https://mcp.example", reached=(), issuer=None):
+        found = Discovery(server, Sockets(), issuer)
+        found.sockets.reached.update(reached)
+        with pytest.raises(ConnectionLost):
+            found.post(url, {}, "a=b", "access_token") if issuer else found.discover(url)
+        return tried
+
+    monkeypatch.setattr("socket.getaddrinfo", look_up)
+    monkeypatch.setattr("socket.create_connection", refuse)
+    monkeypatch.setattr("urllib.request.getproxies", dict)
+    return follow
+
+
+@pytest.mark.parametrize("url", ["http://login.example/a", "http://unknown/a", "file:///a", "javascript:alert(1)"])
+def test_a_remote_server_may_name_only_https_urls(follow, url):
     with pytest.raises(AuthorizationError, match="needs an https URL"):
+        follow(url)
+
+
+@pytest.mark.parametrize(
+    "host",
+    [
+        *("localhost", "127.1", "2130706433", "0.0.0.0", "app.localhost.", "[::ffff:127.0.0.1]", "home.example"),
+        *("10.0.0.5", "192.168.1.1", "100.64.0.1", "[fd00::1]", "[::ffff:10.0.0.5]", "inside.example"),
+        *("169.254.1.1", "[fe80::1]"),
+    ],
+)
+def test_a_public_server_may_name_no_internal_address(follow, host):
+    with pytest.raises(AuthorizationError, match="may not name the internal address"):
+        follow(f"https://{host}/a")
+    found = Discovery("https://mcp.example", Sockets(), None)
+    found.metadata = {"authorization_endpoint": f"https://{host}/a"}
+    with pytest.raises(AuthorizationError, match="may not name the internal address"):
         found.endpoint("authorization")
+
+
+@pytest.mark.parametrize(("host", "addresses"), [("both.example", ["8.8.4.4"]), ("unknown.example", [])])
+def test_only_the_addresses_that_were_checked_are_tried(follow, host, addresses):
+    assert follow(f"https://{host}/a") == addresses
+
+
+def test_a_private_server_may_name_a_private_address_and_none_that_is_nearer(follow):
+    assert follow("https://inside.example/a", "https://corp") == ["10.0.0.2"]
+    for host in ("169.254.1.1", "localhost"):
+        with pytest.raises(AuthorizationError, match="internal address"):
+            follow(f"https://{host}/a", "https://corp")
+
+
+def test_a_server_that_answered_in_public_cannot_pass_for_a_private_one(follow):
+    with pytest.raises(AuthorizationError, match="internal address"):
+        follow("https://inside.example/a", "https://corp", reached=[("corp", "8.8.8.8")])
+
+
+def test_an_issuer_that_the_caller_names_may_be_private(follow):
+    assert follow("https://inside.example/token", issuer="https://corp") == ["10.0.0.2"]
 
 
 def test_only_the_bearer_challenge_is_read():

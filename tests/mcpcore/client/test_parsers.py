@@ -148,7 +148,7 @@ def test_a_damaged_event_stream_gives_only_whole_events(data):
 def test_events_are_the_same_with_any_line_ending_and_chunk_size(events, ending, size):
     body = b"".join(b"".join(b"data: " + part + ending for part in event) + ending for event in events)
     chunks = [body[at : at + size] for at in range(0, len(body), size)]
-    assert read_events(chunked(*chunks)) == [("message", b"\n".join(event)) for event in events]
+    assert read_events(chunked(*chunks)) == [(b"message", b"\n".join(event)) for event in events]
 
 
 @given(damaged(SIGN_IN, SIGN_IN.replace(b'scope="read", ', b"")))

@@ -114,7 +114,7 @@ def test_a_server_that_stops_reading_cannot_block_the_caller():
 
 
 def test_a_flood_of_pings_from_a_server_that_does_not_read_is_bounded(monkeypatch):
-    monkeypatch.setattr("mcpcore.client.outbox.MAX_BACKLOG_BYTES", 2**20)
+    monkeypatch.setattr("mcpcore.client.runtime.MAX_BACKLOG_BYTES", 2**20)
     command = scripted("while True: send(id=1, method='ping')")
     with Client(command, version="2025-11-25") as client, pytest.raises(ProtocolError, match="does not read"):
         client.call("any")
@@ -216,7 +216,9 @@ def test_a_client_on_stdio_loads_no_server_and_no_network_code(monkeypatch):
     monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)  # coverage has imports of its own
     code = "import sys; from mcpcore.client import Client; Client(sys.argv[1:]).call('a'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code, *scripted()], capture_output=True, text=True, check=True)
-    assert {"asyncio", "ssl", "http.client", "logging", "typing", "mcpcore.server"}.isdisjoint(loaded.stdout.split())
+    assert {"asyncio", "ssl", "http.client", "logging", "queue", "typing", "mcpcore.server"}.isdisjoint(
+        loaded.stdout.split()
+    )
 
 
 def test_a_refused_handshake_is_reported_without_waiting_out_the_time_out(monkeypatch):
