@@ -209,15 +209,9 @@ def _block(block: object) -> str:
 
 
 def _listing(lists: Json) -> Iterator[str]:
-    titles = {
-        "tools": "Tools",
-        "resources": "Resources",
-        "resourceTemplates": "Resource templates",
-        "prompts": "Prompts",
-    }
     for kind, items in lists.items():
         if items:
-            yield f"{titles[kind]}:"
+            yield f"{kind.replace('Templates', ' templates').capitalize()}:"
         for item in items:
             yield f"  {item.get('uri') or item.get('uriTemplate') or _signature(item)}"
             if description := field(item, "description", str).strip():

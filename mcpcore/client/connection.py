@@ -241,10 +241,11 @@ class Connection(Peer, Outlet):
     def deliver(self, data: bytes, request: Message | None = None) -> None:
         """Takes one message, which came in answer to `request` if that is known. Raises `ProtocolError` on junk."""
         incoming = read_json(data)
-        for member in incoming if incoming and type(incoming) is list else (incoming,):
+        for member in incoming if type(incoming) is list and incoming else (incoming,):
+            if type(member) is dict and "result" in member and type(member.get("id")) is int:  # `match` is slower
+                self.settle(member["id"], member["result"])
+                continue
             match member:
-                case {"id": request_id, "result": result} if type(request_id) is int:
-                    self.settle(request_id, result)
                 case {"method": _}:
                     if "id" not in member or not self.modern:  # a modern client never sends a response
                         self.dispatch(member, self)

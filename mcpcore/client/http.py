@@ -74,7 +74,7 @@ class HttpTransport(Transport):
                 is_answered = fetch.begin(self._url, headers, body, may_wait=not self._connection.runtime.loop)
         finally:  # after Ctrl-C too, the connection must be released
             if not is_answered:
-                self._threads.submit(partial(self._run_behind_outbox, message, fetch, headers, body))
+                self._threads.submit(partial(self._run_on_thread, message, fetch, headers, body))
         return self._run(message, fetch, headers, body) if is_answered else None
 
     def open_stream(self) -> None:
@@ -107,21 +107,21 @@ class HttpTransport(Transport):
         with suppress(ClientError), Fetch(self._sockets, POST_SECONDS) as fetch:
             self._request(fetch, "POST", headers, body).drain()
 
-    def _run_behind_outbox(self, request: Message, fetch: Fetch, headers: dict[str, str], body: bytes) -> None:
-        self._outbox.flush(POST_SECONDS)  # a server must have `notifications/initialized` first
-        self._run(request, fetch, headers, body)
-
-    def _run(self, request: Message, fetch: Fetch, headers: dict[str, str], body: bytes) -> None:
+    def _run_on_thread(self, request: Message, fetch: Fetch, headers: dict[str, str], body: bytes) -> None:
         try:
-            with fetch:
-                response = self._request(fetch, "POST", headers, body, sign_in=True)
-                if request.method == "initialize" and response.status == 200:
-                    self._session = {name: it for name, it in response.headers.items() if name == "mcp-session-id"}
-                elif response.status == 404 and "mcp-session-id" in headers:
-                    raise SessionExpired(404, "The server has ended the session.")
-                self._read_answer(request, fetch, response)
+            self._outbox.flush(POST_SECONDS)  # a server must have `notifications/initialized` first
+            self._run(request, fetch, headers, body)
         except BaseException as error:  # the user's own sign-in function runs here too
             self._connection.settle(request.id, error)
+
+    def _run(self, request: Message, fetch: Fetch, headers: dict[str, str], body: bytes) -> None:
+        with fetch:
+            response = self._request(fetch, "POST", headers, body, sign_in=True)
+            if request.method == "initialize" and response.status == 200:
+                self._session = {name: it for name, it in response.headers.items() if name == "mcp-session-id"}
+            elif response.status == 404 and "mcp-session-id" in headers:
+                raise SessionExpired(404, "The server has ended the session.")
+            self._read_answer(request, fetch, response)
 
     def _read_answer(self, request: Message, fetch: Fetch, response: Response) -> None:
         connection, status = self._connection, response.status
@@ -206,9 +206,10 @@ class HttpTransport(Transport):
     def _headers_of(self, message: Message) -> dict[str, str]:
         headers = (self._headers if message.method == "initialize" else self._session_headers()) | _POSTS_JSON
         if self._connection.modern:
-            headers["mcp-method"] = encode_header(message.method)
-            named = {"mcp-name": message.params.get(NAME_PARAMS.get(message.method, "")), **message.headers}
-            headers |= {name: encode_header(it) for name, it in named.items() if it is not None}
+            name = message.params.get(NAME_PARAMS.get(message.method, ""))
+            for header, value in (("mcp-method", message.method), ("mcp-name", name), *message.headers.items()):
+                if value is not None:
+                    headers[header] = encode_header(value)
         return headers
 
     def _session_headers(self) -> dict[str, str]:

@@ -17,48 +17,45 @@ MAX_HEAD_BYTES = 2**18
 _MAX_INTERIM_RESPONSES = 10
 _READ_BYTES = 2**16
 _HEAD_END, _LINE_END = re.compile(rb"\n\r?\n"), re.compile(rb"\n")
-_STATUS_LINE = re.compile(rb"HTTP/1\.([01]) ([1-9]\d\d)\s")
+_STATUS_LINE = re.compile(r"HTTP/1\.[01] ([1-9][0-9][0-9])\s")
 _FIELD = re.compile(r"\n([^\s:]++):(.*+(?:\n[ \t].*+)*+)")
 _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,16})[;\s]")
 
 
-def serialize(method: str, target: str, headers: Mapping[str, object], body: bytes = b"") -> bytes:
-    fields = "".join([f"{name}: {value}\r\n" for name, value in headers.items()])
+def serialize(method: str, target: str, headers: Mapping[str, str], body: bytes = b"") -> bytes:
+    fields = "\r\n".join(map(": ".join, headers.items()))
     length = f"content-length: {len(body)}\r\n" if body else ""
-    return f"{method} {target} HTTP/1.1\r\n{fields}{length}\r\n".encode("latin-1") + body
+    return f"{method} {target} HTTP/1.1\r\n{fields}\r\n{length}\r\n".encode("latin-1") + body
 
 
 class Response:
     """The response that is arriving on a socket. It raises `OSError` if it is malformed or cut short."""
 
-    status = 0  # until the head has been read
-    is_reusable = False  # whether it has been read to its end, and the server keeps the connection open
-
     def __init__(self, sock: socket) -> None:
         self.socket = sock
+        self.status = 0  # until the head has been read
+        self.is_reusable = False  # whether it has been read to its end, and the server keeps the connection open
         self._buffer = bytearray()
 
     def read_head(self) -> None:
         """Skips interim responses. After an error it can be called again, and goes on where it was."""
         for _ in range(_MAX_INTERIM_RESPONSES):
             end = self._await(_HEAD_END)
-            if not (start := _STATUS_LINE.match(head := self._buffer[:end])):
-                raise ConnectionError(f"the answer is not HTTP: {excerpt(bytes(head))}")
+            if not (start := _STATUS_LINE.match(head := self._buffer[:end].decode("latin-1"))):
+                raise ConnectionError(f"the answer is not HTTP: {excerpt(head)}")
             del self._buffer[:end]
-            status, is_http11 = int(start[2]), start[1] == b"1"
-            if status >= 200:
+            if (status := int(start[1])) >= 200:
                 break
-        headers = self.headers = dict[str, str]()
-        for name, value in _FIELD.findall(head.decode("latin-1")):
-            name, value = name.lower(), " ".join(value.split())
-            headers[name] = f"{headers[name]}, {value}" if headers.get(name, value) != value else value
-        length = (
-            "0" if status in (204, 304) else "" if "transfer-encoding" in headers else headers.get("content-length")
-        )
-        self._length = int(length) if length and length.isdecimal() and len(length) < 19 else None
-        self._stays_open = is_http11 and "close" not in headers.get("connection", "").lower()
+        headers: dict[str, str] = {}
+        for name, value in _FIELD.findall(head):
+            value = " ".join(value.split())  # a value may be folded over lines
+            if headers.setdefault(name := name.lower(), value) != value:
+                headers[name] += f", {value}"
+        length = "" if "transfer-encoding" in headers else headers.get("content-length", "")
+        self._length = 0 if status in (204, 304) else int(length) if length.isdecimal() and len(length) < 19 else None
+        self._stays_open = head.startswith("HTTP/1.1") and "close" not in headers.get("connection", "").lower()
         self.is_stream = status == 200 and headers.get("content-type", "").lower().startswith("text/event-stream")
-        self.status, self.parts = status, self._read_parts()
+        self.status, self.headers, self.parts = status, headers, self._read_parts()
 
     @property
     def has_arrived(self) -> bool:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
 
 from ..protocol.headers import header_arguments, value_at
 from .untrusted import excerpt, field
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from ..jsonschema import Validator
     from .untrusted import Json
 
@@ -32,8 +34,9 @@ class ListedTools:
 
                 getLogger("mcpcore").warning("Leaving out the tool %s: %s", excerpt(name), excerpt(error))
 
-    def headers(self, call: Any) -> dict[str, object]:
-        paths = self._paths.get(field(call, "name", str), {})
+    def headers(self, call: Json) -> dict[str, object]:
+        if not (paths := self._paths.get(str(call.get("name")))):
+            return {}
         # By way of JSON, so that a member of an enum is written as it is in the body.
         return {header: json.loads(json.dumps(value_at(call.get("arguments"), path))) for header, path in paths.items()}
 

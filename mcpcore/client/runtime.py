@@ -32,9 +32,10 @@ _MESSAGE_OVERHEAD = 4096  # what a waiting message counts for at least, so that 
 class Inbox:
     """What arrives for one caller. Any thread may put, and that caller takes from `items`."""
 
+    wakers: list[Callable[[], object]] | None = None  # one that the next `put` takes out and calls
+
     def __init__(self) -> None:
         self.items: list[Any] = []
-        self.wakers: list[Callable[[], object]] = []  # each is called once, at the next `put`
 
     def put(self, item: object) -> None:
         self.items.append(item)

@@ -10,7 +10,6 @@ from __future__ import annotations
 import json
 import secrets
 import time
-from collections.abc import Callable
 from copy import copy
 from datetime import UTC, datetime
 from threading import Lock
@@ -67,19 +66,17 @@ class Tasks(Extension):
 
     def _call_tool(self, session: Session, request: Request) -> Answer:
         tool: ToolFeature = session.catalog.tools.find(request.param("name", str), request)
-        request.param("arguments", dict, {})
-        if tool.task == "required" and request.revision.modern:
-            self._require(request)
-        elif tool.task == "required":
-            return tool.fail(request, MissingCapability({"tasks, in MCP 2026-07-28": {}}))
-        if not (tool.task and self._is_declared(request)):
+        request.feature, request.arguments = tool, request.param("arguments", dict, {})
+        if tool.task and self._is_declared(request):
+            task = Task(session, request, self)
+            if tool.task == "deferred" or self._admit(task):
+                return task.begin
+        if tool.task != "required":
             return methods.call_tool(session, request)
-        task = Task(session, request, tool, self._ttl, self._admit)
-        if tool.task == "deferred" or self._admit(task):
-            return task.begin
-        if tool.task == "required":
-            raise RpcError(INTERNAL_ERROR, "The server is busy with too many tasks")
-        return methods.call_tool(session, request)
+        if not request.revision.modern:
+            return tool.fail(request, MissingCapability({"tasks, in MCP 2026-07-28": {}}))
+        self._require(request)
+        raise RpcError(INTERNAL_ERROR, "The server is busy with too many tasks")
 
     def _admit(self, task: Task) -> bool:
         """Keeps the task if there is room, which it makes by dropping results that have been fetched."""
@@ -142,18 +139,14 @@ def start_task(context: Context) -> bool:
 class Task(Outlet):
     """One call. Until it detaches, its messages go to the client that waits; after that, they become its state."""
 
-    def __init__(
-        self, session: Session, request: Request, tool: ToolFeature, ttl: float, admit: Callable[[Task], bool]
-    ) -> None:
+    def __init__(self, session: Session, request: Request, tasks: Tasks) -> None:
         self.id = secrets.token_urlsafe(24)
-        self.tool = tool
         self.status = "working"
         self.size = len(encode(request.params))
         self.fetched = False  # whether the client has seen its end
         self._session = session
         self._request = request
-        self._ttl = ttl
-        self._admit = admit
+        self._tasks = tasks
         self._client: Reply | None = None
         self._call: _TaskCall | None = None
         self._created = self._updated = self._touched = time.time()
@@ -165,12 +158,12 @@ class Task(Outlet):
 
     @property
     def expired(self) -> bool:
-        return time.time() > self._touched + self._ttl
+        return time.time() > self._touched + self._tasks._ttl
 
     def belongs_to(self, session: Session, request: Request) -> bool:
         owner, caller = self._request.principal, request.principal
         same_caller = type(owner) is type(caller) and str(owner) == str(caller)
-        return same_caller and session.catalog is self._session.catalog and self.tool.is_visible(caller)
+        return same_caller and session.catalog is self._session.catalog and self._request.feature.is_visible(caller)
 
     def begin(self, client: Reply) -> None:
         self._client = client
@@ -179,7 +172,7 @@ class Task(Outlet):
         except RpcError:  # a bad `requestState`
             self.status, self.fetched = "failed", True
             raise
-        if self.tool.task == "deferred":
+        if self._request.feature.task == "deferred":
             call.start()
         else:
             self.detach()
@@ -187,7 +180,7 @@ class Task(Outlet):
 
     def detach(self) -> bool:
         """Answers the client with the task."""
-        if self._client and not self._request.cancelled and self._admit(self):
+        if self._client and not self._request.cancelled and self._tasks._admit(self):
             client, self._client = self._client, None
             assert self._call
             self._call.detach()
@@ -197,9 +190,8 @@ class Task(Outlet):
     def poll(self) -> Json:
         with self._lock:
             self._touched, self.fetched = time.time(), self.status not in _OPEN
-            return (
-                self._describe() | self._outcome | ({"inputRequests": dict(self._questions)} if self._questions else {})
-            )
+            questions = {"inputRequests": dict(self._questions)} if self._questions else {}
+            return self._describe() | self._outcome | questions
 
     def answer(self, answers: Json, principal: object) -> None:
         with self._lock:
@@ -254,7 +246,6 @@ class Task(Outlet):
             return self._change("completed" if encoded else "cancelled")
 
     def _prepare(self, request: Request) -> _TaskCall:
-        request.feature, request.arguments = self.tool, request.param("arguments", dict, {})
         self._call = _TaskCall(self._session, request, _TaskReply(self, self._session, request), concurrent=True)
         return self._call
 
@@ -263,15 +254,15 @@ class Task(Outlet):
         self._updated = self._touched = time.time()
 
     def _describe(self) -> Json:
-        age = self._touched - self._created
+        age, ttl = self._touched - self._created, self._tasks._ttl
         return {
             "taskId": self.id,
             "status": self.status,
             "createdAt": _timestamp(self._created),
             "lastUpdatedAt": _timestamp(self._updated),
-            "ttlMs": round((age + self._ttl) * 1000),
+            "ttlMs": round((age + ttl) * 1000),
             # A quick task is polled often, and a long one seldom.
-            "pollIntervalMs": round(min(max(age / 4, 0.02), 2, self._ttl / 4) * 1000),
+            "pollIntervalMs": round(min(max(age / 4, 0.02), 2, ttl / 4) * 1000),
         }
 
 

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 from base64 import b64decode, b64encode
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # The parameter that the header `Mcp-Name` repeats, by method.
 NAME_PARAMS = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}

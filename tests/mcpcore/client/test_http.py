@@ -4,6 +4,8 @@ import datetime
 import enum
 import ipaddress
 import ssl
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -216,6 +218,20 @@ def test_tls_is_verified(tls):
             assert client.call("any") == {"content": []}
 
 
+def test_one_tls_connection_carries_quick_slow_and_large_calls(tls):
+    def answer(request):
+        time.sleep((params := request.message["params"])["pause"])
+        ports.add(request.client_address[1])
+        request.respond(200, {"id": request.message["id"], "result": {"text": params["text"]}}, connection="keep-alive")
+
+    ports = set()
+    with http_server(answer_after_the_opening(answer), tls[0]) as server, Client(server.url, ssl_context=tls[1]) as it:
+        for size, pause in [(1, 0), (1, 0.02), (40_000, 0), (2**23, 0), (1, 0)]:
+            time.sleep(0.02)  # the thread that read the last answer has yet to give its connection back
+            assert it.request("echo", text="y" * size, pause=pause) == {"text": "y" * size}
+    assert len(ports) < 5
+
+
 def test_https_goes_through_the_proxy_which_alone_gets_its_password(tls, monkeypatch):
     def tunnel(request):
         if request.command != "CONNECT":
@@ -293,6 +309,14 @@ def test_a_server_that_stops_reading_cannot_block_the_caller():
         with pytest.raises(Timeout):
             client.request("ping", text="y" * 2**24)
         finished.set()
+
+
+def test_a_client_on_plain_http_loads_no_tls_and_no_server(monkeypatch):
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)  # coverage has imports of its own
+    code = "import sys; from mcpcore.client import Client; Client(sys.argv[1]).call('a'); print(*sys.modules)"
+    with http_server(Handler.serve_modern) as server:
+        loaded = subprocess.run([sys.executable, "-c", code, server.url], capture_output=True, text=True, check=True)
+    assert {"asyncio", "ssl", "email", "logging", "typing", "mcpcore.server"}.isdisjoint(loaded.stdout.split())
 
 
 def test_a_chunk_of_negative_size_is_no_way_around_the_limit():
