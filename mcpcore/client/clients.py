@@ -8,7 +8,7 @@ from threading import get_ident, main_thread
 
 from ..protocol.revisions import LOG_LEVELS
 from .connection import Connection
-from .conversation import Conversation
+from .conversation import Connected, Conversation
 from .runtime import Runtime, start_thread
 
 TYPE_CHECKING = False
@@ -111,7 +111,7 @@ def _blocking(
     return method
 
 
-class Client:
+class Client(Connected):
     """A connection to one MCP server, opened at once and closed by `with` or `close`. Threads may share it.
 
     Methods return results as they are on the wire. They raise `RpcError` when the server answers with an error, and a
@@ -143,26 +143,13 @@ class Client:
     def __init__(self, target: Target, **options: Unpack[Options]) -> None:
         self._runtime, self._conversation = Runtime(), Conversation()
         self._runtime.run(self._conversation._connect(partial(_new_connection, self, target, self._runtime, options)))
+        self._connection = self._conversation._connection
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    @property
-    def hello(self) -> Json:
-        """The server's result of `initialize` or `server/discover`, with its `capabilities` and `instructions`."""
-        return self._conversation.hello
-
-    @property
-    def version(self) -> str:
-        """The revision of MCP that is being spoken, such as "2026-07-28"."""
-        return self._conversation.version
-
-    def cancel(self) -> None:
-        """Cancels every request in flight, each of which then raises `Cancelled`. Any thread may call it."""
-        self._conversation.cancel()
 
     call = _blocking(Conversation.call)
     call_tool = _blocking(Conversation.call_tool)
@@ -187,7 +174,6 @@ class AsyncClient(Conversation):
     """
 
     def __init__(self, target: Target, **options: Unpack[Options]) -> None:
-        super().__init__()
         self._target, self._options = target, options
 
     async def __aenter__(self) -> Self:

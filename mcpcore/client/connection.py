@@ -1,8 +1,7 @@
 """One connection to a server: requests in flight, their time-outs, and the server's own requests. It does no I/O.
 
-Transports call `deliver`, `settle` and `fail` from their threads. Those only put items in a request, which is
-an inbox, and the caller who sent it takes them out.
-Whoever removes a request from `pending` decides its outcome.
+Transports call `deliver`, `settle` and `fail` from their threads. Those only put items in a request, which is an inbox,
+and the caller who sent it takes them out. Whoever removes a request from `pending` decides its outcome.
 """
 
 from __future__ import annotations
@@ -77,7 +76,7 @@ class Transport:
         raise NotImplementedError
 
     def close(self) -> None:
-        """Frees everything, in bounded time. It may be called twice."""
+        """Frees everything, in bounded time."""
         raise NotImplementedError
 
     async def wait(self, request: Message, seconds: float) -> None:
@@ -93,7 +92,7 @@ class Transport:
 
 
 class Connection(Peer, Outlet):
-    transport: Transport  # which sets it
+    transport: Transport  # set by the transport itself, before its threads can deliver
     version = ""
     modern = False
     error: Exception | None = None  # why nothing more can be sent
@@ -103,6 +102,7 @@ class Connection(Peer, Outlet):
         self.runtime = runtime
         self.options = options
         self.clock = Clock()
+        self.hello: Json = {}
         self.pending: dict[int | None, Message] = {}
         self._timeout: float = options.get("timeout", DEFAULT_TIMEOUT) or float("inf")
         self._on_notification = options.get("on_notification")
@@ -224,7 +224,10 @@ class Connection(Peer, Outlet):
         return answer
 
     def close(self) -> None:
-        self.closed = True
+        with self._lock:
+            if self.closed:
+                return
+            self.closed = True
         self.abandon_all()
         self.fail(ConnectionLost("The client is closed."))
         self.transport.close()

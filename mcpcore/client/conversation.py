@@ -35,18 +35,17 @@ def _to_send_back(value: object) -> object:
     return value
 
 
-class Conversation:
-    def __init__(self) -> None:
-        self._hello: Json = {}
+class Connected:
+    """The part of a client that never waits, which is the same in both."""
 
     @cached_property
-    def _connection(self) -> Connection:  # `_open` sets it
+    def _connection(self) -> Connection:  # connecting sets it
         raise RuntimeError("an AsyncClient must be connected first: use `async with`")
 
     @property
     def hello(self) -> Json:
         """The server's result of `initialize` or `server/discover`, with its `capabilities` and `instructions`."""
-        return self._hello
+        return self._connection.hello
 
     @property
     def version(self) -> str:
@@ -57,6 +56,8 @@ class Conversation:
         """Cancels every request in flight, each of which then raises `Cancelled`. Any thread may call it."""
         self._connection.abandon_all()
 
+
+class Conversation(Connected):
     # Opening and closing.
 
     async def close(self) -> None:
@@ -102,7 +103,7 @@ class Conversation:
             if error.status in (401, 403):
                 raise
         except ProtocolError:
-            offered = field(self._hello, "supportedVersions", list) or offered
+            offered = field(self.hello, "supportedVersions", list) or offered
         except (Timeout, ConnectionLost) as error:
             if is_http:
                 raise
@@ -122,18 +123,20 @@ class Conversation:
         connection = self._connection
         introduction = connection.speak(version)
         if connection.modern:
-            self._hello = await connection.ask("server/discover", {}, deadline)
-            if version not in (supported := field(self._hello, "supportedVersions", list)):
+            connection.hello = await connection.ask("server/discover", {}, deadline)
+            if version not in (supported := field(connection.hello, "supportedVersions", list)):
                 raise ProtocolError(f"The server speaks {excerpt(supported)}, and not {version}.")
             return
-        self._hello = await connection.ask("initialize", introduction, deadline)
-        if (agreed := self._hello.get("protocolVersion")) not in list(LEGACY):
+        connection.hello = await connection.ask("initialize", introduction, deadline)
+        if (agreed := connection.hello.get("protocolVersion")) not in list(LEGACY):
             raise ProtocolError(f"The server offers the version {excerpt(agreed)}, which this client does not speak.")
         connection.speak(str(agreed))
         connection.notify("notifications/initialized", {})
         if connection.options.get("on_notification") or connection.methods:
             await connection.runtime.blocking(connection.transport.open_stream)
-        if (level := connection.options.get("log_level")) and "logging" in field(self._hello, "capabilities", dict):
+        if (level := connection.options.get("log_level")) and "logging" in field(
+            connection.hello, "capabilities", dict
+        ):
             await connection.ask("logging/setLevel", {"level": level}, deadline)
         for uri in list(self._subscribed):
             await connection.ask("resources/subscribe", {"uri": uri}, deadline)
@@ -352,7 +355,7 @@ class Conversation:
     def _filter(self, uri: str | None) -> Json:
         if uri is not None:
             return {"resourceSubscriptions": [uri]}
-        offered = field(self._hello, "capabilities", dict)
+        offered = field(self.hello, "capabilities", dict)
         return {f"{name}ListChanged": True for name in _LISTS if field(offered, name, dict).get("listChanged")}
 
     async def _listen(self, uri: str | None, deadline: Deadline) -> bool:

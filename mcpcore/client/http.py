@@ -89,8 +89,6 @@ class HttpTransport(Transport):
             self._outbox.flush(1)
 
     def close(self) -> None:
-        if self._sockets.closed:
-            return
         self._outbox.flush(CLOSE_SECONDS)
         if self._session:
             with suppress(RuntimeError):  # some Pythons start no thread while they exit

@@ -105,8 +105,6 @@ class StdioTransport(Transport):
 
     def close(self) -> None:
         with self._writing:
-            if self._closed:
-                return
             self._closed = True
         assert self._child.stdin
         if self._outbox.backlog:
