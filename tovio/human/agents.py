@@ -49,8 +49,8 @@ def new_agent(human: Human, spec: TokenSpec, base: str | None, keep_stage: bool 
             raise TovioError(
                 "bad-arguments", problem="Switch to the branch that the agent is to work from, or pass --base."
             )
-        for name in set(spec.grants) - trust.policies.keys():
-            raise TovioError("not-found", what="policy", name=name)
+        if unknown := set(spec.grants) - trust.policies.keys():
+            raise TovioError("not-found", what="policy", name=min(unknown))
         secret, token = mint(spec, signer, human=signer.did, base=base)
         notice = register_token(repo, trust, token, repo.tip(base), keep_stage)
         grant_keys(repo, trust, human.keyring, load_chain(repo, trust, token.signing_key))
@@ -149,25 +149,7 @@ def revoke_agent(human: Human, name: str) -> Json:
     repo, lane = human.repo, lane_named(name)
     with human.editing_trust(f"Revoke {lane}") as state:
         chains = chains_of(human, name)
-        # Its sub-agents' lanes, and those of its ancestors, on which its own commits may have landed.
-        tips = {
-            tip for other, tip in repo.branches(LANE_PREFIX).items() if is_within(other, lane) or is_within(lane, other)
-        }
-        # Each unlanded commit is named too, since a clone that gets it carried has only its id to go by.
-        bases = filter(None, {repo.tip(chain.tokens[0].base) for chain in chains})
-        listing = (
-            "rev-list",
-            "--ignore-missing",
-            "--fixed-strings",
-            f"--grep=Tovio-Lane: {lane.partition('+')[0]}",
-            *tips,
-            "--not",
-            *bases,
-            "--",
-        )
-        for oid in repo.git.run(*listing).split() if tips else ():
-            tips |= {oid, *(original.ids[0] for original in read_change(repo, human.trust, oid).originals)}
-        revocation = Revocation(lane, timestamp(time.time()), sorted(tips))
+        revocation = Revocation(lane, timestamp(time.time()), sorted(_commits_so_far(human, lane, chains)))
         for chain in chains:
             state.revocations.setdefault(chain.leaf.signing_key, revocation)
     fallen = [chain for chain in all_chains(repo, human.trust) if is_within(chain.leaf.lane, lane)]
@@ -175,6 +157,19 @@ def revoke_agent(human: Human, name: str) -> Json:
         for chain in fallen:
             repo.db.execute("DELETE FROM wraps WHERE holder = ?", chain.leaf.signing_key)
     return {"revoked": sorted({chain.leaf.name for chain in fallen})}
+
+
+def _commits_so_far(human: Human, lane: str, chains: list[Chain]) -> set[str]:
+    """Commits that reach all that the agent has made until now."""
+    repo, lanes = human.repo, human.repo.branches(LANE_PREFIX)
+    # Its sub-agents' lanes count, and so do those of its ancestors, on which its own commits may have landed.
+    tips = {tip for other, tip in lanes.items() if is_within(other, lane) or is_within(lane, other)}
+    bases = filter(None, {repo.tip(chain.tokens[0].base) for chain in chains})
+    search = "rev-list", "--ignore-missing", "--fixed-strings", f"--grep=Tovio-Lane: {lane.partition('+')[0]}"
+    unlanded = repo.git.run(*search, *tips, "--not", *bases, "--").split() if tips else []
+    # Each unlanded commit is named too, since a clone that gets it carried has only its id to go by.
+    originals = (original for oid in unlanded for original in read_change(repo, human.trust, oid).originals)
+    return {*tips, *unlanded, *(original.ids[0] for original in originals)}
 
 
 def restore_agent(human: Human, name: str) -> Json:

@@ -91,8 +91,8 @@ def reset(human: Human, name: str, force: bool, base: str | None) -> Json:
         return result
     works = {other: Work(repo, human.trust, other, lane.base, tip, base_tip) for other, tip in family.items()}
     lacking = {other: lost for other, work in works.items() if (lost := _lacking(human, work, base_tip))}
-    for other in () if force else lacking:
-        raise TovioError("would-lose", lane=other, base=lane.base, paths=lacking[other])
+    if lacking and not force:
+        raise TovioError("would-lose", lane=min(lacking), base=lane.base, paths=lacking[min(lacking)])
     notes = [f"The work that `{other}` had is given up. Its last commit was {family[other][:12]}." for other in lacking]
     with repo.db.transaction():
         for other in family if force else ():
