@@ -15,6 +15,7 @@ from functools import cache
 _PARENT = os.getppid()
 _OPTIONS_WITH_A_VALUE = "-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source"
 _STORING = "add", "stage", "commit", "update-index", "hash-object"
+_ONLY_TRYING = {"--dry-run", "--short", "--porcelain", "--long"}
 _APPLYING = "cherry-pick", "revert", "rebase", "merge", "am", "apply"
 
 
@@ -33,7 +34,9 @@ def is_applying() -> bool:
 def is_committing() -> bool:
     """Whether git is about to commit an index that someone has prepared."""
     name, *arguments = _words() or [""]
-    return name == "commit" or (name in ("merge", "am") and not {"--continue", "--resolved"}.isdisjoint(arguments))
+    if name == "commit":
+        return _ONLY_TRYING.isdisjoint(arguments[:1])  # a later one may be another option's value
+    return name in ("merge", "am") and not {"--continue", "--resolved"}.isdisjoint(arguments)
 
 
 def stop() -> None:
