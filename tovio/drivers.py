@@ -1,6 +1,6 @@
 """The programs that git runs on protected files: a filter, two drivers, and the hooks' checks.
 
-They are `filter`, `diff FILE`, `merge BASE OURS THEIRS PATH`, `check`, `check-unhooked` and `check-push REMOTE`.
+They are `filter`, `diff FILE`, `merge BASE OURS THEIRS PATH`, `check`, `check-unhooked` and `check-push`.
 Users' git config and hooks name this module, so it keeps its name.
 
 The first speaks git's long-running filter protocol (gitattributes, and gitprotocol-common for its packets).
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _MAX_PAYLOAD = 65516
 _FLUSH = b"0000"
+_SUBJECTS = {"check": "commit", "check-unhooked": "commit", "check-push": "push"}  # of an error
 _NO_KEY = " Have a human add you, and run `tovio sync`; if you have keys already, git needs the same TOVIO_HOME."
 
 
@@ -79,15 +80,17 @@ def _not_git() -> TovioError:
     return TovioError("git", command="filter", problem="sent something that is not in its protocol")
 
 
-def _check(human: Human, command: str, remote: str | None = None) -> bool:
-    """Whether the commit, or the push to a remote, may go ahead."""
-    from tovio.gitfilter.check import commit_refusal, push_refusal
+def _check(human: Human, command: str) -> bool:
+    """Whether the commit or the push may go ahead."""
+    if command == "check-push":
+        from tovio.gitfilter.push import push_refusal
 
-    if remote is None:
-        refusal = commit_refusal(human.repo, human.trust, human.keyring, is_early=command == "check-unhooked")
-    else:
         updates = [line.split() for line in decode(sys.stdin.buffer.read()).splitlines() if line.strip()]
-        refusal = push_refusal(human.repo, human.trust, remote, updates)
+        refusal = push_refusal(human.repo, human.trust, updates)
+    else:
+        from tovio.gitfilter.check import commit_refusal
+
+        refusal = commit_refusal(human.repo, human.trust, human.keyring, is_early=command == "check-unhooked")
     if refusal:
         print(f"tovio: {refusal}", file=sys.stderr)
     return not refusal
@@ -98,7 +101,7 @@ def main(command: str, *arguments: str) -> int:
     variables = {
         name: os.environ[name] for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE") if name in os.environ
     }
-    subject = arguments[-1] if arguments else "commit" if command.startswith("check") else command
+    subject = _SUBJECTS.get(command) or (arguments[-1] if arguments else command)
     try:
         discovery = Discovery(".", **variables)
         from tovio.git.repository import Repository  # git is looking meanwhile
@@ -107,8 +110,8 @@ def main(command: str, *arguments: str) -> int:
             from tovio.human.human import Human  # and git's reader is starting
 
             return 0 if _run(Human(repo), command, *arguments) else 1
-    except (EOFError, BrokenPipeError):  # git has finished with us
-        return 0
+    except (EOFError, BrokenPipeError):  # git has finished with us, or else nobody reads why a check or a merge failed
+        return 0 if command in ("filter", "diff") else 1
     except KeyboardInterrupt:
         return 130
     except OSError as error:
@@ -122,12 +125,13 @@ def _check_unhooked() -> int:
     """Git runs this as its monitor, for any command, and takes no notice of the result."""
     from tovio.gitfilter import caller
 
-    status = int(caller.is_committing())
-    try:
-        status = status and main("check-unhooked")
-    finally:  # a check that crashes must refuse, as a hook's does
-        if status:
-            caller.stop()
+    if caller.is_committing():
+        status = 1  # a check that crashes must refuse, as a hook's does
+        try:
+            status = main("check-unhooked")
+        finally:
+            if status:
+                caller.stop()
     return 0
 
 
@@ -140,7 +144,7 @@ def _run(human: Human, command: str, *arguments: str) -> bool:
     except TovioError as error:  # what this clone had accepted still holds
         _complain("the fetched trust branch", error)
     if command.startswith("check"):
-        return _check(human, command, *arguments)
+        return _check(human, command)
     if learned := ", ".join(human.trust.policies.keys() - known):  # git has read its attributes already
         print(f"tovio: Took in the policy {learned}. If git fails to encode a file, try again.", file=sys.stderr)
     if not human.trust.filtered:  # only `.gitattributes` has told of a policy

@@ -24,7 +24,7 @@ _GONE = "tovio: The Python that protected files need has gone. Install TOVIO, an
 _SHOW_TEXT = (
     r"""{ ! grep -q ^tovio-sealed- "$1" && tr -d '\000' <"$1" | cmp -s - "$1"; } 2>/dev/null && exec cat <"$1"; """
 )
-_SETUP = "tovio-setup-v2"  # a clone whose block is of another version has its filter and hooks set up again
+_SETUP = "tovio-setup-v3"  # a clone whose block is of another version has its filter and hooks set up again
 _BEGIN, _END = b"# BEGIN tovio", b"# END tovio\n"
 _ATTRIBUTES = b"filter=tovio diff=tovio merge=tovio -text -ident !eol !working-tree-encoding"
 

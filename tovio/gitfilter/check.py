@@ -1,11 +1,11 @@
-"""What the hooks refuse: a commit that would store a secret in clear, and a push that would leave its key behind."""
+"""What the hooks refuse to commit: a secret in clear, and a line that would let one in from another clone."""
 
 from __future__ import annotations
 
 import os
 import shlex
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -14,9 +14,10 @@ from tovio.git.objects import Entry
 from tovio.git.repository import Repository
 from tovio.gitfilter import gitattributes, hooks
 from tovio.gitfilter.seen import Seen
+from tovio.gitfilter.worktree import list_under, tracked
 from tovio.permissions import read_file
-from tovio.trust.branch import BRANCH, Trust, synced_tips, trust_at
-from tovio.trust.sealing import MAX_BYTES, Keyring, is_sealed, is_under, seal_of
+from tovio.trust.branch import ATTRIBUTES_FILE, Trust
+from tovio.trust.sealing import MAX_BYTES, Keyring, is_sealed, is_under
 
 _COMMITTED = "HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD"
 
@@ -30,15 +31,24 @@ class Staged(NamedTuple):
 
 
 def commit_refusal(repo: Repository, trust: Trust, keyring: Keyring, *, is_early: bool = False) -> str | None:
-    """Why what is staged may not be committed, and how to go on. `is_early` is before `commit -a` has staged more."""
+    """Why what is staged may not be committed, and how to go on.
+
+    The monitor's check `is_early`: it runs before `commit -a` stages its files, so it looks at the work tree too.
+    """
     changes = list(_staged(repo))
     stored = [(path, new) for path, _, new in changes if new]
     protected = [(path, new, policy) for path, new in stored if (policy := trust.policy_for(path))]
     if paths := [path for path, new, policy in protected if not is_under(repo.read(new), policy)]:
         remedy = shlex.join(["git", "add", "--renormalize", "--", *(f":(top,literal){path}" for path in paths)])
         return f"Protected files are staged without their seal. Seal them, and go on:\n  {remedy}"
-    if protected and not repo.resolve("MERGE_HEAD"):  # what a merge brings was stored before
-        hooks.require(repo)
+    if not repo.resolve("MERGE_HEAD"):  # what a merge brings was stored before
+        if protected:
+            hooks.require(repo)
+        if any(path.endswith(ATTRIBUTES_FILE) for path, _ in stored):
+            from tovio.gitfilter.overrides import staged_override
+
+            if problem := staged_override(repo, trust.protected):
+                return problem
     declared = gitattributes.declared(repo)
     for path, new in stored:
         if trust.is_unknown(path, declared) and (blob := repo.read(new)) and not is_sealed(blob):
@@ -66,7 +76,7 @@ def _staged(repo: Repository) -> Iterator[Staged]:
 def _overwritten(repo: Repository, trust: Trust) -> list[Staged]:
     """What `commit -a` would stage outside the policies: edits to sealed files, and copies of protected ones."""
     seen, index, changes = Seen(repo), repo.index(), []
-    for path in repo.git.run("diff-files", "--name-only", "-z", "--diff-filter=M").split("\0")[:-1]:
+    for path in repo.git.run("diff-files", "--name-only", "-z", "--diff-filter=AM").split("\0")[:-1]:
         file = os.path.join(repo.root, path)
         if index[path].kind == "file" and not trust.is_filtered(path) and os.path.getsize(file) <= MAX_BYTES:
             new = (batch := repo.batch()).add("blob", read_file(file))
@@ -107,10 +117,9 @@ class _GoneFiles:
 
     def __init__(self, repo: Repository, trust: Trust, keyring: Keyring, changes: list[Staged]) -> None:
         oids = {path: old for path, old, new in changes if old and not new and trust.policy_for(path)}
-        if missing := set(filter(trust.policy_for, repo.git.run("ls-files", "--deleted", "-z").split("\0")[:-1])):
-            oids |= {
-                path: entry.oid for path, entry in repo.index().items() if path in missing and entry.kind == "file"
-            }
+        deleted = list_under(repo.git, trust.protected, "diff-files", "--name-only", "--diff-filter=D")
+        if missing := set(filter(trust.policy_for, deleted)):
+            oids |= {path: entry.oid for path, entry in tracked(repo.git, trust.protected).items() if path in missing}
         self._sizes: dict[str, int] = {}
         self._holders: dict[bytes, list[str]] = {}
         self.names = set(map(os.path.basename, oids))
@@ -133,34 +142,3 @@ class _GoneFiles:
 
 def _lines(content: bytes) -> set[bytes]:
     return {line.strip() for line in content.splitlines()} - {b""}
-
-
-def unsent_keys(repo: Repository, trust: Trust, sending: Iterable[str] = ()) -> set[str]:
-    """The policies' keys that no remote is known to have. `sending` are tips of the trust branch on their way."""
-    keys = {key for key, policy in trust.state.keys.items() if policy}
-    if keys:
-        for tip in {*synced_tips(repo).values(), *sending, *repo.refs(f"refs/remotes/*/{BRANCH}").values()}:
-            with suppress(TovioError):
-                keys -= trust_at(repo, tip).state.keys.keys()
-    return keys
-
-
-def push_refusal(repo: Repository, trust: Trust, remote: str, updates: Collection[list[str]]) -> str | None:
-    """Why a push may not go ahead. `updates` are the lines that git gives a pre-push hook, split into words."""
-    keys = unsent_keys(repo, trust, [oid for *_, oid, ref, _ in updates if ref == f"refs/heads/{BRANCH}"])
-    if not keys:
-        return None
-    # If another hook has read the lines first, any branch may be on its way.
-    tips = [oid for *_, oid, _, _ in updates if oid.strip("0")] if updates else ["--branches", "--tags"]
-    for row in repo.git.lines(
-        "rev-list", "--objects", "--filter=object:type=blob", *tips, "--not", f"--remotes={remote}"
-    ):
-        oid, _, path = row.partition(" ")
-        if path and trust.is_filtered(path):
-            with suppress(TovioError):
-                if (seal := seal_of(repo.read(oid))) and seal.key in keys:
-                    return (
-                        f"`{path}` is sealed with a key of the policy `{seal.policy}` that only this clone has. If the "
-                        "clone were lost, nobody could open it. Send the key, and push again:\n  tovio sync"
-                    )
-    return None

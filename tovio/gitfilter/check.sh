@@ -42,6 +42,10 @@ tovio_commit_is_plain() (
     is_all_sealed() { for change in $changes; do is_sealed || return; done; }
     changes=$(git diff --cached --raw --no-abbrev --no-renames) || return
     is_all_sealed && return 0
+    case $changes in *.gitattributes*) # a line with another encoding may override ours
+        (unset GIT_LITERAL_PATHSPECS && git grep --cached --quiet \
+            -e working-tree-encoding --and --not -e =UTF-32LE -- '*.gitattributes') && return 1
+    esac
     for tip in $(git for-each-ref --format='%(objectname)' --no-merged=refs/heads/tovio/trust \
         'refs/remotes/*/tovio/trust' 2>/dev/null)
     do
@@ -83,7 +87,7 @@ case $tovio_hook in
     pre-push*)
         if test -e "$tovio_folder/unsent"; then
             tovio_refs=$(while read -r tovio_line; do printf '%s\n' "$tovio_line"; done)
-            printf '%s\n' "$tovio_refs" | (tovio_exec check-push "${1-}") || exit
+            printf '%s\n' "$tovio_refs" | (tovio_exec check-push) || exit
             test -z "$tovio_refs" || exec <<END
 $tovio_refs
 END

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from tovio.errors import TovioError
 from tovio.git.objects import Entry
 from tovio.git.repository import Repository
-from tovio.git.tree import Tree, changed_by, printable
+from tovio.git.tree import printable
 from tovio.trust.branch import Trust
 from tovio.trust.sealing import seal_of
 
@@ -19,22 +19,6 @@ def in_clear(repo: Repository, trust: Trust, files: Iterable[tuple[str, Entry | 
         for path, entry in files
         if entry and entry.kind == "file" and trust.policy_for(path) and _is_clear(repo.read(entry.oid))
     ]
-
-
-def clear_file_problems(repo: Repository, trust: Trust, bases: Iterable[str]) -> Iterator[str]:
-    """What `verify` says of clear files: at HEAD, at the bases' tips, and in the commits between them and HEAD."""
-    if not trust.policies:
-        return
-    head = repo.resolve("HEAD")
-    tips = {tip: base for base in bases if (tip := repo.tip_anywhere(base))}
-    found: dict[str, str] = {}
-    for tip, name in (tips | ({head: "HEAD"} if head else {})).items():
-        found |= dict.fromkeys(in_clear(repo, trust, Tree(repo, repo.tree_of(tip)).walk()), name)
-    for oid in repo.git.lines("rev-list", "--no-merges", head, "--not", *tips, "--") if head and tips else ():
-        for path in in_clear(repo, trust, ((path, new) for path, _, new in changed_by(repo, oid))):
-            found.setdefault(path, f"commit {oid[:12]}")
-    for path, place in found.items():
-        yield f"{place} has the protected file `{path}` in clear: seal it with `tovio init`, and change the secret"
 
 
 def _is_clear(blob: bytes) -> bool:

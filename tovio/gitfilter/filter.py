@@ -41,6 +41,7 @@ class Filter:
             return plaintext
         if policy and self._copy and not self._may_open(policy.key):  # it was committed before its policy
             return self.keyring.seal(policy, blob) if self.keyring.has(policy.key) else b""
+        # A cherry-pick or a merge is about to commit a clear file here, and no hook would refuse it.
         if policy and blob and not is_checkout and self._hook_advice and caller.is_applying():
             raise TovioError("no-hook", remedy=self._hook_advice)
         return blob

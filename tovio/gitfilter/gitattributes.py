@@ -13,33 +13,35 @@ from pathlib import Path
 
 from mcpcore.enforcement import InvalidGlob, Prohibition
 from tovio.errors import TovioError
+from tovio.git.attributes import assign, macros_of, parse_rules
 from tovio.git.objects import FILE, Entry
 from tovio.git.process import decode, encode
 from tovio.git.repository import Repository
 from tovio.gitfilter.patterns import close_patterns, line
 from tovio.trust.branch import ATTRIBUTES_FILE
 
-_ATTRIBUTES = b"-text working-tree-encoding=UTF-32LE filter=tovio -diff -merge"
+ENCODING = b"UTF-32LE"
+_ATTRIBUTES = b"-text working-tree-encoding=%s filter=tovio -diff -merge" % ENCODING
 _COMMENT = b"# tovio protects `%s`. If git fails to encode a file there, run `tovio init` and `tovio sync`.\n"
 _ENTRY = rb"(?m)^# tovio protects `(.*)`\. If git .*\n?(?:.* %s\r?$\n?)*" % _ATTRIBUTES
 _EXEMPTION = b"/%s !filter diff merge !working-tree-encoding" % ATTRIBUTES_FILE.encode()
-_RIVAL = rb"(?m)^[^#\n]*\s[-!]?(?:filter|working-tree-encoding)\b"
+_RIVALS = b"filter", b"working-tree-encoding"
 
 
 def declared(repo: Repository) -> Prohibition:
     """The paths that the work tree's file calls protected. The trust branch may not have told us of them yet."""
     try:
-        return Prohibition(_globs(repo))
+        return Prohibition(globs_in(_in_work_tree(repo) or b""))
     except InvalidGlob:
         return Prohibition([])
 
 
 def declares(repo: Repository, globs: Collection[str]) -> bool:
-    return set(globs) <= set(_globs(repo))
+    return set(globs) <= set(globs_in(_in_work_tree(repo) or b""))
 
 
-def _globs(repo: Repository) -> list[str]:
-    return [decode(glob) for glob in re.findall(_ENTRY, _in_work_tree(repo) or b"")]
+def globs_in(text: bytes) -> list[str]:
+    return [decode(glob) for glob in re.findall(_ENTRY, text)]
 
 
 def stage(repo: Repository, add: Collection[str] = (), remove: Collection[str] = ()) -> bool:
@@ -86,8 +88,11 @@ def _edited(text: bytes, add: Collection[str], remove: Collection[str]) -> bytes
 
 
 def _is_in_force(entry: bytes, text: bytes) -> bool:
+    """Whether the text has the entry, and no later line sets a filter or an encoding, by itself or by a macro."""
     _, found, rest = text.partition(entry)
-    return bool(found) and not re.search(_RIVAL, re.sub(_ENTRY, b"", rest).replace(_EXEMPTION, b""))
+    macros = macros_of(parse_rules(text))
+    later = parse_rules(re.sub(_ENTRY, b"", rest).replace(_EXEMPTION, b""))
+    return bool(found) and all(assign({}, rule.assignments, macros).keys().isdisjoint(_RIVALS) for rule in later)
 
 
 def _entry(glob: str) -> bytes:

@@ -76,10 +76,10 @@ def remove(repo: Repository) -> None:
             os.unlink(hook)
 
 
-def guard_pushes(repo: Repository, has_unsent_key: bool) -> None:
-    """Has pushes checked for as long as a key is unsent, and no longer: git-lfs wants that hook to itself."""
+def guard_pushes(repo: Repository, is_needed: bool) -> None:
+    """Has pushes checked for as long as that is needed, and no longer: git-lfs wants that hook to itself."""
     flag, hook = _unsent_flag(repo), _own(repo, _PUSH_HOOK)
-    if has_unsent_key:
+    if is_needed:
         if not os.path.exists(flag):
             open(flag, "wb").close()
             inherit_mode(flag)
@@ -101,6 +101,7 @@ def advice(repo: Repository) -> str | None:
         return "Run `tovio init`."
     directory, is_unsent = _active_directory(repo), os.path.exists(_unsent_flag(repo))
     missing = [name for name in (*_COMMIT_HOOKS, _PUSH_HOOK) if not _runs_check(directory, name)]
+    # Pushes need no check now. Someone who has to edit their own hooks anyway is told of all three at once.
     if not is_unsent and (missing == [_PUSH_HOOK] or directory == _own(repo)):
         missing = [name for name in missing if name != _PUSH_HOOK]
     if not missing or _are_configured(repo, missing):
@@ -178,6 +179,7 @@ def _script(repo: Repository) -> str:
 
 
 def _unsent_flag(repo: Repository) -> str:
+    """A file that exists while pushes need checking, so that the script can tell without Python."""
     return os.path.join(os.path.dirname(repo.db.path), "unsent")
 
 

@@ -25,7 +25,7 @@ _FLAGS = {"--skip-worktree": "Ss", "--assume-unchanged": "hs"}
 
 def tracked(git: Git, globs: Collection[str]) -> dict[str, Entry]:
     """The index's regular files under the globs, without those that are in the middle of a merge."""
-    paths, rows = Prohibition(globs), (row.partition("\t") for row in _rows(git, globs, "ls-files", "--stage"))
+    paths, rows = Prohibition(globs), (row.partition("\t") for row in list_under(git, globs, "ls-files", "--stage"))
     entries = {path: Entry(*facts.split()[:2]) for facts, _, path in rows if facts.endswith(" 0")}
     return {path: entry for path, entry in entries.items() if entry.kind == "file" and paths.matches(path)}
 
@@ -37,22 +37,21 @@ def states(repo: Repository, globs: Collection[str]) -> dict[str, str]:
     """
     if not repo.has_work_tree:
         return {}
-    rows = _rows(repo.git, globs, "ls-files", "-v", "--cached", "--others", "--exclude-standard")
+    rows = list_under(repo.git, globs, "ls-files", "-v", "--cached", "--others", "--exclude-standard")
     changed = _refresh(repo, globs)
     return {row[2:]: "C" if row[0] == "H" and row[2:] in changed else row[0] for row in rows}
 
 
 def _refresh(repo: Repository, globs: Collection[str]) -> set[str]:
     """Has git compare the files under the globs with the index, and returns those that differ."""
-    rows = _rows(repo.git, globs, "status", "--porcelain", "--no-renames", "-uno", "--ignore-submodules")
+    rows = list_under(repo.git, globs, "status", "--porcelain", "--no-renames", "-uno", "--ignore-submodules")
     return {row[3:] for row in rows if row[1] != " "}
 
 
-def _rows(git: Git, globs: Collection[str], *command: str) -> list[str]:
-    """What a command lists of the files under the globs, and of a few others."""
-    if not globs:
-        return []
-    return git.with_variables(GIT_LITERAL_PATHSPECS="0").run(*command, "-z", "--", *pathspecs(globs)).split("\0")[:-1]
+def list_under(git: Git, globs: Collection[str], *command: str, stdin: bytes = b"") -> list[str]:
+    """The fields that a command prints for the files under the globs, and for a few others."""
+    git = git.with_variables(GIT_LITERAL_PATHSPECS="0")
+    return git.run(*command, "-z", "--", *pathspecs(globs), stdin=stdin).split("\0")[:-1] if globs else []
 
 
 def seal_index(repo: Repository, trust: Trust, keyring: Keyring, before: dict[str, str] | None = None) -> list[str]:

@@ -69,10 +69,10 @@ class Human:
                 grant_keys(self.repo, trust, keyring, chain)
 
     def guard_pushes(self) -> None:
-        """Has pushes checked if a policy's key is in this clone alone."""
-        from tovio.gitfilter.check import unsent_keys
+        """Has pushes checked while this clone alone has a policy's key, or a protected file in clear."""
+        from tovio.gitfilter.push import needs_checking
 
-        hooks.guard_pushes(self.repo, bool(unsent_keys(self.repo, self.trust)))
+        hooks.guard_pushes(self.repo, needs_checking(self.repo, self.trust))
 
     def _refresh_filter(self) -> None:
         if attributes.refresh(self.repo, self.trust):

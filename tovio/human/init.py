@@ -12,7 +12,7 @@ from tovio.gitfilter.seen import Seen
 from tovio.gitfilter.worktree import open_work_tree, show_as_changed
 from tovio.human.human import Human
 from tovio.human.members import own_identity
-from tovio.human.policies import protect_files
+from tovio.human.policies import protect_files, refuse_overrides
 from tovio.human.remote import Remote
 from tovio.trust.branch import BRANCH, current_trust, fingerprint, remember_synced, write_state
 from tovio.trust.policy_keys import first_state
@@ -43,6 +43,7 @@ def init(repo: Repository) -> Json:
     open_work_tree(repo, human.trust, human.keyring)
     if human.trust.policies and human.trust.is_human(identity.did):
         notes |= protect_files(human)
+        refuse_overrides(repo, human.trust.protected)
     return {
         "trust": "created" if is_founder else "adopted" if is_new else "kept",
         "fingerprint": fingerprint(repo, human.trust.tip),

@@ -12,8 +12,8 @@ from tovio.errors import TovioError
 from tovio.git.repository import Repository
 from tovio.git.tree import printable
 from tovio.gitfilter import attributes, gitattributes, hooks, worktree
+from tovio.gitfilter.overrides import staged_override
 from tovio.human.human import Human
-from tovio.lanes.protected_attributes import overridden
 from tovio.trust.branch import Trust
 from tovio.trust.policy_keys import new_key, rotate_key
 from tovio.trust.registry import check_globs, check_name
@@ -43,8 +43,9 @@ def protect_files(human: Human, before: dict[str, str] | None = None) -> Json:
     """Stages the policies' lines in `.gitattributes`, and a sealed version of each file that needs one."""
     repo, trust = human.repo, human.trust
     sealed = list(map(printable, worktree.seal_index(repo, trust, human.keyring, before)))
-    notes = ["A change to .gitattributes is staged: commit it, so that every clone refuses plaintext there."]
-    notes *= gitattributes.stage(repo, add=trust.protected)
+    notes = []
+    if gitattributes.stage(repo, add=trust.protected):
+        notes.append("A change to .gitattributes is staged: commit it, so that every clone refuses plaintext there.")
     if sealed:
         notes.append(
             "Sealed versions are staged: commit them. History still has the clear ones, if there were any, "
@@ -68,14 +69,11 @@ def _check_policy_globs(repo: Repository, globs: list[str]) -> None:
             problem = f"`{glob}` is ambiguous. Write `/{glob}` for the root alone, or `**/{glob}` for every directory."
             raise TovioError("bad-arguments", problem=problem)
     attributes.lines_for(globs)
-    if found := overridden(
-        globs, worktree.tracked(repo.git, ["**/.gitattributes"]) if repo.has_work_tree else {}, repo.read
-    ):
-        file, example = map(printable, found)
-        problem = (
-            f"`{file}` sets `working-tree-encoding` for paths such as `{example}`, so a clone that is not set up "
-            "would accept plaintext there. Move that line to the root's `.gitattributes`, and stage both files."
-        )
+    refuse_overrides(repo, globs)
+
+
+def refuse_overrides(repo: Repository, globs: Collection[str]) -> None:
+    if problem := staged_override(repo, globs):
         raise TovioError("bad-arguments", problem=problem)
 
 

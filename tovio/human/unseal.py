@@ -1,4 +1,4 @@
-"""`tovio unseal`: the deliberate way to commit in clear what was protected."""
+"""`tovio unseal`: the deliberate way to commit or push in clear what was protected."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git.process import Git
 from tovio.git.tree import printable
+from tovio.gitfilter.push import EVERY_BRANCH, clear_versions, unpushed
 from tovio.gitfilter.seen import Seen
 from tovio.gitfilter.worktree import put_in_index
 from tovio.human.human import Human
@@ -42,3 +43,16 @@ def unseal(human: Human, places: list[str]) -> Json:
     for path in files:
         seen.allow_in_clear(index[path].oid)
     return {"unsealed": list(map(printable, files)), "note": "They are staged in clear: commit them."}
+
+
+def unseal_history(human: Human) -> Json:
+    """Lets the hook pass the protected files that unpushed commits have in clear."""
+    repo = human.repo
+    seen, versions = Seen(repo), list(clear_versions(repo, human.trust, unpushed(repo, EVERY_BRANCH)))
+    for version in versions:
+        seen.allow_in_clear(version.entry.oid)
+    human.guard_pushes()
+    note = "A push now sends what earlier commits have of these in clear."
+    return {"unsealed": sorted({printable(version.path) for version in versions})} | (
+        {"note": note} if versions else {}
+    )

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git.repository import Repository
-from tovio.gitfilter.clear_files import clear_file_problems
+from tovio.git.tree import Tree, changed_by
+from tovio.gitfilter.clear_files import in_clear
+from tovio.gitfilter.overrides import override
 from tovio.human.human import Human
 from tovio.human.lanes import commit_named, find_work, hints, no_base, refuse_conflicts
+from tovio.human.remote import is_shallow
 from tovio.lanes.changes import read_change
 from tovio.lanes.verify import base_in_history, count_landed, judge
 from tovio.lanes.work import Work
@@ -25,10 +28,9 @@ def verify(human: Human, name: str | None, base: str | None, accept: Sequence[st
     try:
         result = _verify(human, name, base, accept)
     except TovioError as error:
-        is_cut_off = error.reason in ("unverified", "git") and _is_shallow(human.repo)
-        if not (
-            (is_cut_off or error.reason in ("not-found", "not-initialised")) and (fetch := _fetch_to_run(human.repo))
-        ):
+        is_cut_off = error.reason in ("unverified", "git") and is_shallow(human.repo)
+        may_lack_refs = is_cut_off or error.reason in ("not-found", "not-initialised")
+        if not (fetch := may_lack_refs and _fetch_to_run(human.repo)):
             raise
         problems = error.context.get("problems", [] if error.reason == "not-initialised" else [str(error)])
         assert isinstance(problems, list)
@@ -45,15 +47,30 @@ def _verify(human: Human, name: str | None, base: str | None, accept: Sequence[s
     lanes = sorted({LANE_PREFIX + ref.rpartition("/")[2] for ref in refs})
     works = [_work(human, each, lanes, base, accept) for each in ([name] if name else lanes)]
     problems = [problem for work in works for problem in _problems(work)]
-    if problems := [
-        *problems,
-        *clear_file_problems(human.repo, trust, {w.base for w in works} | {*filter(None, [base])}),
-    ]:
+    problems += _leaks(human, {work.base for work in works} | {*filter(None, [base])}) if trust.policies else ()
+    if problems:
         raise TovioError("unverified", problems=problems)
     for work in works:  # to merge a lane with open conflicts would undo the base's side of them
         refuse_conflicts(work, work.lane, work.tip)
     reports = [{"lane": w.lane, "commits": len(w.own), "landed": count_landed(w), "base": w.base} for w in works]
     return {"verified": True, "trust": trust.tip, "lanes": reports}
+
+
+def _leaks(human: Human, bases: set[str]) -> Iterator[str]:
+    """Protected files in clear, at HEAD, at the bases' tips and between them, and a line at HEAD that lets more in."""
+    repo, trust, head = human.repo, human.trust, human.repo.resolve("HEAD")
+    tips = {tip: base for base in bases if (tip := repo.tip_anywhere(base))}
+    found: dict[str, str] = {}
+    for tip, name in (tips | ({head: "HEAD"} if head else {})).items():
+        files = dict(Tree(repo, repo.tree_of(tip)).walk())
+        found |= dict.fromkeys(in_clear(repo, trust, files.items()), name)
+        if tip == head and (problem := override(trust.protected, files, repo.read)):
+            yield problem
+    for oid in repo.git.lines("rev-list", "--no-merges", head, "--not", *tips, "--") if head and tips else ():
+        for path in in_clear(repo, trust, ((path, new) for path, _, new in changed_by(repo, oid))):
+            found.setdefault(path, f"commit {oid[:12]}")
+    for path, place in found.items():
+        yield f"{place} has the protected file `{path}` in clear: seal it with `tovio init`, and change the secret"
 
 
 def _problems(work: Work) -> list[str]:
@@ -99,16 +116,14 @@ def _apart(repo: Repository, name: str) -> tuple[str | None, str]:
 def _lane_in_history(human: Human, tip: str, base: str | None) -> str | None:
     """The lane of the latest agent's commit that the tip reaches and that commit's base lacks."""
     repo = human.repo
-    search = "rev-list", f"--max-count={_SEARCH_DEPTH}", "--fixed-strings", "--grep=Tovio-Signature: ", tip, "--"
+    search = "rev-list", f"--max-count={_SEARCH_DEPTH}", "--fixed-strings", "--grep=Tovio-Signature: ", tip
     unlanded: dict[str, set[str]] = {}
-    for oid in repo.git.lines(*search):
+    for oid in repo.git.lines(*search, "--"):
         if chain := read_change(repo, human.trust, oid).chain:
             token = next((each for each in chain if each.base == base), chain[0])
             if (branch := base or token.base) not in unlanded:
                 base_tip = repo.tip_anywhere(branch)
-                unlanded[branch] = set(
-                    repo.git.run(*search[:-2], tip, *[f"^{base_tip}"] * bool(base_tip), "--").split()
-                )
+                unlanded[branch] = set(repo.git.lines(*search, *[f"^{base_tip}"] * bool(base_tip), "--"))
             if oid in unlanded[branch]:
                 return token.lane
     return None
@@ -131,15 +146,11 @@ def _default_base(human: Human, lane: str | None, tip: str) -> str:
     raise TovioError("bad-arguments", problem="Name the branch that this is to be merged into with --base.")
 
 
-def _is_shallow(repo: Repository) -> bool:
-    return repo.git.run("rev-parse", "--is-shallow-repository") == "true"
-
-
 def _fetch_to_run(repo: Repository) -> str | None:
     """In a shallow clone, or one that fetches a single branch, the command that fetches the rest."""
     for remote in repo.remotes()[:1]:
-        refspecs, is_shallow = repo.git.run("config", "--get-all", f"remote.{remote}.fetch", no=(1,)), _is_shallow(repo)
-        if is_shallow or (refspecs and "*" not in refspecs):
+        refspecs = repo.git.run("config", "--get-all", f"remote.{remote}.fetch", no=(1,))
+        if (is_cut_off := is_shallow(repo)) or (refspecs and "*" not in refspecs):
             everything = f"+refs/heads/*:refs/remotes/{remote}/*"
-            return shlex.join(["git", "fetch", *["--unshallow"] * is_shallow, remote, everything])
+            return shlex.join(["git", "fetch", *["--unshallow"] * is_cut_off, remote, everything])
     return None

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
-from posixpath import dirname
 
 from mcpcore.enforcement import InvalidGlob, Prohibition, fold
 from tovio.errors import TovioError
@@ -38,7 +37,7 @@ def require_same_attributes(
     texts = text(old), text(new)
     versions = [parse_rules(each, ignore_case=True) for each in texts]
     named = [decode(rule.pattern.text) for rules in versions for rule in rules]
-    examples = [*_examples(directory, named), *_examples("", list(trust.protected))]
+    examples = [*example_paths(directory, named), *example_paths("", list(trust.protected))]
     files = [name for name in examples if trust.policy_for(name)] + [name for name, _ in protected_files(trust, tree)]
     files = [name for name in files if fold(name).startswith(fold(directory))]
 
@@ -79,31 +78,12 @@ def refuse_to_override_later_policies(
         raise TovioError("protected-attributes", path=printable(path), whose="a path protected later", remedy=remedy)
 
 
-def overridden(globs: list[str], files: Mapping[str, Entry], read: Callable[[str], bytes]) -> tuple[str, str] | None:
-    """A `.gitattributes` below the root that would override a new policy's lines, and a path for which it would."""
-    protected, macros = Prohibition(globs), macros_of(parse_rules(_text(read, files.get(FILE_NAME))))
-    for path in (path for path in files if path.endswith(f"/{FILE_NAME}") and not protected.matches(path)):
-        directory, rules = path.removesuffix(FILE_NAME), parse_rules(_text(read, files[path]), ignore_case=True)
-        patterns = [decode(rule.pattern.text) for rule in rules if _ENCODING in assign({}, rule.assignments, macros)]
-        names = [*_examples(directory, patterns)]
-        for glob in globs:
-            anywhere = glob.startswith("**/")
-            name, _ = _examples(directory if anywhere else "", [glob])
-            folders = [dirname(name)] if anywhere else [dirname(name), name]
-            names += [name, *(each for folder in folders for each in _examples(f"{folder}/", patterns))]
-        for name in filter(protected.matches, names):
-            if name.startswith(directory) and _ENCODING in attributes_of(
-                encode(name), [(encode(directory), rules)], macros
-            ):
-                return path, name
-    return None
-
-
 def _text(read: Callable[[str], bytes], entry: Entry | None) -> bytes:
     return read(entry.oid) if entry and entry.kind == "file" else b""
 
 
-def _examples(directory: str, globs: list[str]) -> Iterator[str]:
+def example_paths(directory: str, globs: list[str]) -> Iterator[str]:
+    """For each glob or pattern of the directory's, a path that it is likely to match, and one below that."""
     for glob in globs:
         name = directory + re.sub(r"\[(.)[^\]]*\]|[*?]+", lambda match: match[1] or "x", glob).strip("/")
         yield from (name, f"{name}/x")

@@ -60,7 +60,8 @@ def test_a_file_that_a_clone_without_init_added_again_after_its_policy_went_stay
 def test_a_policy_that_was_pulled_without_the_trust_branch_is_obeyed(vault):
     bob = clone_of(vault, home=vault.home)
     bob.tovio("init")
-    vault.commit({"api.env": "old"}), vault.tovio("policy", "add", "api", "--path", "/api.env", "keys/**")
+    vault.commit({"api.env": "old"}), vault.git("push", "-q")
+    vault.tovio("policy", "add", "api", "--path", "/api.env", "keys/**")
     vault.git("commit", "-qm", "Protect"), vault.git("push", "-q")
     bob.git("pull", "-q", "origin", "main")
     bob.commit({"other.txt": "fine"})

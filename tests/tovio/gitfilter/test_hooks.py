@@ -35,6 +35,7 @@ def test_a_hooks_path_that_is_set_later_lets_no_plaintext_in(vault):
     [
         ("mv secrets config && git add -A && git commit -m m", "tovio unseal -- config/db.env"),
         ("cp secrets/db.env README.md && git -c alias.ci=commit -C src ci -am m", "tovio unseal -- README.md"),
+        ("cp secrets/db.env new && git add -N new && git commit -am m", "tovio unseal -- new"),
         ("echo more >>README.md && git mv README.md secrets && git commit --no-verify -m m", "without their seal"),
         ("git checkout old -- secrets/old && git commit --amend -m m", "without their seal"),
         ("git merge --no-commit --no-ff side && cp secrets/db.env x && git add x && git merge --continue", "unseal"),
@@ -84,6 +85,24 @@ def test_the_monitor_is_set_only_where_it_is_needed_and_free(project, theirs):
     assert monitor() == theirs if theirs or has_configured_hooks(project) else "tovio-check" in monitor()
     project.tovio("policy", "remove", "secrets"), project.tovio("uninstall")
     assert monitor() == theirs
+
+
+def test_the_monitor_gives_way_to_one_that_its_user_sets_for_every_repository(vault, tmp_path):
+    vault.env["GIT_CONFIG_GLOBAL"] = str(tmp_path / "gitconfig")
+    vault.git("config", "--global", "core.fsmonitor", "false"), vault.tovio("sync")
+    assert vault.git("config", "core.fsmonitor") == "false"
+
+
+def test_a_refusal_that_nobody_reads_still_stops_the_commit(vault):
+    before = vault.tip("main")
+    succeeds(vault, "cp secrets/db.env copy && git add copy && git commit -qm m 2>&1 | true")
+    assert vault.tip("main") == before
+
+
+def test_a_commit_that_is_only_tried_is_not_stopped(vault):
+    succeeds(vault, "git config core.hooksPath .husky/_ && cp secrets/db.env copy && git add copy")
+    assert succeeds(vault, "git commit --dry-run --short && git commit --porcelain") == "A  copy\n" * 2
+    assert "tovio unseal" in refused(vault, "git commit -m --dry-run")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""A clone with the first release's filter, hooks and sealed blobs, from kept samples of what it wrote."""
+"""A clone with an earlier release's filter, hooks and sealed blobs, from kept samples of what it wrote."""
 
 import shlex
 import shutil
@@ -20,17 +20,19 @@ PLACES = {
 
 
 @pytest.fixture
-def old(sample):  # noqa: F811
+def old(sample, request):  # noqa: F811
+    setup = SAMPLES / getattr(request, "param", "setup-v1")
     sample._sign_as("Ada"), sample.git("merge", "-q", "agent/a")
     for name, places in PLACES.items():
         for place in places:
             with (path := sample.path / ".git" / place).open("a") as file:
-                file.write((SAMPLES / "setup-v1" / name).read_text().replace("PYTHON", shlex.quote(sys.executable)))
+                file.write((setup / name).read_text().replace("PYTHON", shlex.quote(sys.executable)))
             path.chmod(0o755)
     shutil.rmtree(sample.path / "secrets"), sample.git("restore", ".")
     return sample
 
 
+@pytest.mark.parametrize("old", ["setup-v1", "setup-v2"], indirect=True)
 def test_its_filter_and_hooks_work_with_no_step_at_all(old):
     assert (old.path / "secrets/key").read_text() == "sealed\n" and old.git("status", "--porcelain") == ""
     old.commit({"secrets/key": "changed\n"})
@@ -53,3 +55,15 @@ def test_the_next_init_stages_the_line_and_the_resealed_files(old):
 def test_uninstall_takes_its_hooks_out(old):
     old.tovio("policy", "remove", "secrets"), old.tovio("uninstall")
     assert not [path for path in old.path.glob(".git/hooks/*") if path.suffix != ".sample"]
+
+
+def test_init_names_a_nested_line_that_would_let_plaintext_in(old):
+    old.tovio("policy", "add", "keys", "--path", "config/keys/**"), old.git("reset", "-q", "--hard")
+    (
+        (old.path / "config").mkdir(),
+        (old.path / "config/.gitattributes").write_text("*.pem working-tree-encoding=UTF-8\n"),
+    )
+    old.git("add", "config")
+    assert "`config/.gitattributes` sets `working-tree-encoding`" in old.refusal("init")["cause"]
+    old.git("rm", "-qrf", "config"), old.tovio("init"), old.git("commit", "-qm", "Upgrade")
+    assert "failed to encode" in refused(old.clone("bob"), "mkdir -p config/keys; echo x >config/keys/a.pem; git add .")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from tovio.aliases import Json
 from tovio.cli.command import Commands, flag, many, one
+from tovio.errors import TovioError
 
 if TYPE_CHECKING:
     from tovio.human.human import Human
@@ -82,9 +83,12 @@ def _obliterate(human: Human, options: Namespace) -> Json:
     "unseal",
     "Stage in clear some files that were moved or copied out of a policy",
     "config/db.env",
-    one("paths", "files or directories", nargs="+", metavar="PATH"),
+    one("paths", "files or directories", nargs="*", metavar="PATH"),
+    flag("--history", "instead, let commits from before a policy be pushed with its files in clear"),
 )
 def _unseal(human: Human, options: Namespace) -> Json:
-    from tovio.human.unseal import unseal
+    from tovio.human.unseal import unseal, unseal_history
 
-    return unseal(human, options.paths)
+    if options.history == bool(options.paths):
+        raise TovioError("bad-arguments", problem="Name some files, or else pass --history. See `tovio unseal --help`.")
+    return unseal_history(human) if options.history else unseal(human, options.paths)
