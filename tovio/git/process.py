@@ -78,12 +78,17 @@ class Git:
         child = self.start(*arguments)
         return lambda: _output(arguments[0], child, no=no)
 
-    def users_setting(self, name: str) -> str | None:
-        """The value, taken as a path, of a setting that our own commands override."""
-        fields = self.run("config", "-z", "--show-scope", "--type=path", "--get-all", name).split("\0")
-        rows = zip(fields[::2], fields[1::2], strict=False)
-        values = [value for scope, value in rows if scope != "command" or f"{name}={value}" not in _SETTINGS]
-        return values[-1] if values else None
+    def begin_users_setting(self, name: str) -> Callable[[], str | None]:
+        """As `begin`, for the value, taken as a path, of a setting that our own commands override."""
+        listing = self.begin("config", "-z", "--show-scope", "--type=path", "--get-all", name)
+
+        def value() -> str | None:
+            fields = listing().split("\0")
+            rows = zip(fields[::2], fields[1::2], strict=False)
+            values = [value for scope, value in rows if scope != "command" or f"{name}={value}" not in _SETTINGS]
+            return values[-1] if values else None
+
+        return value
 
     def succeeds(self, *arguments: str) -> bool:
         child = self.start(*arguments, stderr=DEVNULL)

@@ -49,6 +49,7 @@ class Filter:
     def clean(self, path: str, content: bytes) -> bytes:
         """What git stores. For an unchanged file that is the index's blob, so no rotation makes it look modified."""
         policy = self._trust.policy_for(path)
+        advice = self._hook_advice if policy else None  # first, since the keys load meanwhile
         if oid := self._indexed(path):
             with suppress(TovioError):
                 blob = self._repo.read(oid)
@@ -65,9 +66,9 @@ class Filter:
                 raise TovioError("unknown-policy", path=path)
             return content
         blob = self.keyring.seal(policy, content)
-        if self._hook_advice and caller.is_storing(self._index_file):
-            raise TovioError("no-hook", remedy=self._hook_advice)
-        self._seen.add(blob, content, sealed_for=None if self._hook_advice else path)
+        if advice and caller.is_storing(self._index_file):
+            raise TovioError("no-hook", remedy=advice)
+        self._seen.add(blob, content, sealed_for=None if advice else path)
         return blob
 
     def shown(self, blob: bytes) -> Content:
@@ -100,7 +101,12 @@ class Filter:
 
     @cached_property
     def _hook_advice(self) -> str | None:
-        return hooks.advice(self._repo)
+        return hooks.advice(self._repo, meanwhile=self._load_a_key)
+
+    def _load_a_key(self) -> None:
+        """The first key takes as long as asking git does, for the modules that it needs."""
+        with suppress(TovioError):  # it is raised again if that key is used
+            any(self.keyring.has(policy.key) for policy in self._trust.policies.values())
 
     def _may_open(self, key: str) -> bool:
         return (not self._copy or key in self._copy.keys) and self.keyring.has(key)

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable
 from contextlib import suppress
 
 from tovio.aliases import Json
@@ -58,7 +58,7 @@ def install(repo: Repository) -> Json:
 
 def back_up(repo: Repository) -> None:
     """Keeps commits checked if the hooks are displaced. An older git needs the monitor for that, and no other does."""
-    if _are_configured(repo, _COMMIT_HOOKS[:1]):
+    if _is_configured(repo, _COMMIT_HOOKS[0]):
         monitor.remove(repo)
     else:
         monitor.install(repo, _SHORTCUT + _LINE)
@@ -95,19 +95,23 @@ def guard_pushes(repo: Repository, is_needed: bool) -> None:
                     repo.git.succeeds("-c", f"core.hooksPath={_own(repo)}", "lfs", "update")
 
 
-def advice(repo: Repository) -> str | None:
-    """What to do so that git runs the check, or None if it does already."""
+def advice(repo: Repository, meanwhile: Callable[[], object] = lambda: None) -> str | None:
+    """What to do so that git runs the check, or None if it does already. `meanwhile` runs while git is being asked."""
     if not os.access(_script(repo), os.X_OK):
         return "Run `tovio init`."
-    directory, is_unsent = _active_directory(repo), os.path.exists(_unsent_flag(repo))
-    missing = [name for name in (*_COMMIT_HOOKS, _PUSH_HOOK) if not _runs_check(directory, name)]
-    # Pushes need no check now. Someone who has to edit their own hooks anyway is told of all three at once.
-    if not is_unsent and (missing == [_PUSH_HOOK] or directory == _own(repo)):
-        missing = [name for name in missing if name != _PUSH_HOOK]
-    if not missing or _are_configured(repo, missing):
+    hooks_path, is_unsent = repo.git.begin_users_setting("core.hooksPath"), os.path.exists(_unsent_flag(repo))
+    needed = [*_COMMIT_HOOKS, *[_PUSH_HOOK] * is_unsent]
+    asked = {name: _ask_if_configured(repo, name) for name in needed if not _runs_check(_own(repo), name)}
+    meanwhile()
+    is_configured, path = {name: answer() for name, answer in asked.items()}, hooks_path()
+    directory = _own(repo) if path is None else os.path.normpath(os.path.join(repo.root, path))
+    missing = [name for name in needed if not _runs_check(directory, name)]
+    if all(is_configured.get(name) or _is_configured(repo, name) for name in missing):
         return None
     if is_unsent and _add_to_push_hook(repo):  # `git lfs install --force` had replaced it
         return advice(repo)
+    if not is_unsent and directory != _own(repo) and not _runs_check(directory, _PUSH_HOOK):
+        missing.append(_PUSH_HOOK)  # or they would have to come back for it
     place = _users_directory(directory)
     return f"Add the line `{_LINE}` at the top of each of these executable sh hooks in {place}: {', '.join(missing)}."
 
@@ -123,7 +127,7 @@ def _add_to_push_hook(repo: Repository) -> bool:
     The line goes first, since it gives the rest of the hook its input back.
     """
     hook = _own(repo, _PUSH_HOOK)
-    if _NAME.encode() in (text := read_file(hook)) or os.path.islink(hook) or _are_configured(repo, [_PUSH_HOOK]):
+    if _NAME.encode() in (text := read_file(hook)) or os.path.islink(hook) or _is_configured(repo, _PUSH_HOOK):
         return False
     shebang = re.match(rb"#!.*\b(?:ba|da|k)?sh\b.*\n", text)
     with suppress(OSError):
@@ -148,19 +152,15 @@ def _users_directory(directory: str) -> str:
     return parent if name == "_" else directory
 
 
-def _are_configured(repo: Repository, names: Iterable[str]) -> bool:
-    """Whether git runs these hooks from its configuration. An older one has no `git hook list`."""
+def _is_configured(repo: Repository, name: str) -> bool:
+    return _ask_if_configured(repo, name)()
+
+
+def _ask_if_configured(repo: Repository, name: str) -> Callable[[], bool]:
+    """Begins asking whether git runs our hook from its configuration. An older one has no `git hook list`."""
     # Our own git commands switch hooks off by event, which must not count here.
-    return all(
-        f"tovio-{name}"
-        in repo.git.run("-c", f"hook.{name}.enabled=true", "hook", "list", name, no=(1, 129)).split("\n")
-        for name in names
-    )
-
-
-def _active_directory(repo: Repository) -> str:
-    path = repo.git.users_setting("core.hooksPath")
-    return _own(repo) if path is None else os.path.normpath(os.path.join(repo.root, path))
+    listing = repo.git.begin("-c", f"hook.{name}.enabled=true", "hook", "list", name, no=(1, 129))
+    return lambda: f"tovio-{name}" in listing().split("\n")
 
 
 def _unconfigure(repo: Repository) -> None:
