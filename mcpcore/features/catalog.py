@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import MutableMapping
+from collections import UserDict
 
 from jsonrpc_stdio import INVALID_PARAMS, RpcError
 
@@ -13,7 +13,7 @@ from .tool import Tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable
     from typing import Any, Protocol
 
     from ..enforcement import Grant, Permit
@@ -157,14 +157,14 @@ def _prompt_class() -> type[Any]:
     return Prompt
 
 
-class Table(MutableMapping[str, "Any"]):
+class Table(UserDict[str, "Any"]):
     """A dict that wraps the functions put into it, and tells listening clients when it changes."""
 
     def __init__(self, catalog: Catalog, noun: str, kind: Callable[[], type[Any]]) -> None:
+        super().__init__()
         self._catalog = catalog
         self._noun = noun
         self._kind = kind
-        self._declarations: dict[str, Declaration] = {}
         self.features: dict[str, Any] = {}  # the same entries, as the engine sees them
         self.takes_context = False  # and so may log
 
@@ -177,25 +177,20 @@ class Table(MutableMapping[str, "Any"]):
         feature = declaration._feature
         self._catalog.check(self._noun, label, feature)
         feature.check_key(key)
-        self._declarations[key], self.features[key] = declaration, feature
+        self.data[key], self.features[key] = declaration, feature
         self.takes_context |= feature.parameters.context is not None
         self._announce()
 
     def __delitem__(self, key: str) -> None:
-        del self._declarations[key], self.features[key]
+        del self.data[key], self.features[key]
         self._announce()
 
-    def __getitem__(self, key: str) -> Any:
-        return self._declarations[key]
+    def __ior__(self, entries: Any) -> Table:  # type: ignore[override, misc]
+        self.update(entries)
+        return self
 
-    def __contains__(self, key: object) -> bool:
-        return key in self.features
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.features)
-
-    def __len__(self) -> int:
-        return len(self.features)
+    def copy(self) -> Any:
+        return self.data.copy()
 
     def decorate(self, key: str | Callable[..., Any] | None, options: dict[str, Any]) -> Callable[..., Any]:
         """The work of a decorator that can be written with arguments or without."""
@@ -204,7 +199,7 @@ class Table(MutableMapping[str, "Any"]):
             declaration = self._kind()(function, **options)
             usual_name = getattr(function, "__name__", None) or declaration._feature.signature.name.split(".")[-1]
             name = key if isinstance(key, str) else usual_name
-            if name in self:
+            if name in self.data:
                 raise ValueError(f"there is already a {self._noun} {name!r}")
             self[name] = declaration
             return function

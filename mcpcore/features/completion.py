@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
+
+from ..schema.serialization import as_plain_json, json_text
 from ..schema.signature import is_async
 from .feature import Feature
-from .results import as_plain_json, json_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,19 +41,20 @@ class Completable(Feature):
         if permit is None:
             return self._suggestions(name, typed, others)
         from ..enforcement import Denied
+        from .guard import authorize
 
         def allows(value: str) -> bool:
             try:
-                self.authorize(permit, by_name(others | {name: value}))
+                authorized(by_name(others | {name: value}))
             except Denied:
                 return False
             return True
 
         assert self.needs
-        by_name = self.parameters.by_name
+        authorized, by_name = partial(authorize, permit, self.parameters, self.needs), self.parameters.by_name
         others = {key: value for key, value in others.items() if key != name}
         if by_name({name: typed}).keys().isdisjoint(self.needs.arguments):
-            return self._suggestions(name, typed, as_plain_json(self.authorize(permit, by_name(others))))
+            return self._suggestions(name, typed, as_plain_json(authorized(by_name(others))))
         return list(filter(allows, self._suggestions(name, typed, others)))
 
     def _suggestions(self, name: str, typed: str, others: dict[str, str]) -> list[str]:

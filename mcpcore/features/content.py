@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from binascii import b2a_base64
 
-from .results import Block, Value, block_json, json_text
+from ..schema.serialization import json_text
+from .results import Block, Value, block_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,22 +7,21 @@ from functools import cache, partial
 
 from jsonrpc_stdio import INTERNAL_ERROR, INVALID_PARAMS, RpcError
 
-from ..errors import InvalidArguments, MissingCapability, ToolError, report
+from ..errors import MissingCapability, ToolError, report
 from ..protocol.revisions import MISSING_CAPABILITY
-from ..schema.builder import is_foreign
 from ..schema.parameters import Parameters
-from ..schema.signature import Signature, docstring_lines, is_async
-from .results import as_plain_json, json_text
+from ..schema.signature import Signature, is_async, is_foreign
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any, TypedDict
 
-    from ..enforcement import Access, Permit
+    from ..enforcement import Access
     from ..protocol.request import Request
     from ..protocol.revisions import Revision
     from ..schema.builder import Schema
+    from ..schema.docstrings import Docstring
     from .guard import Guard
 
     class Options(TypedDict, total=False):
@@ -93,19 +92,20 @@ class Feature:
         self.is_plain = not (signature.may_await or self.parameters.context)
         self._icons = (icons := options.get("icons")) and icons_json(icons)
         self._documented: tuple[str, Schema] | None = None
-        if self.needs and (unknown := set(self.needs.arguments).difference(self.parameters.names)):
-            raise TypeError(f"{signature.name}: `needs` names {min(unknown)!r}, which is not a parameter")
+        if self.needs:
+            names = self.parameters.by_name(dict.fromkeys(self.parameters.keys))
+            if unknown := set(self.needs.arguments).difference(names):
+                raise TypeError(f"{signature.name}: `needs` names {min(unknown)!r}, which is not a parameter")
 
     def _document(self) -> tuple[str, Schema]:
-        signature, lines = self.signature, docstring_lines(self.signature.doc)
-        prose = "\n".join(lines).strip()
-        descriptions: dict[str, str] = {}
-        if len(lines) > 1 and (":" in prose or "--" in prose):
-            # What a partial binds is hidden from the client, and so is what the docstring says of it.
-            names = [*signature.bound, *(self.parameters.undescribed() if self._lists_arguments else ())]
-            prose, descriptions = _docstring_splitter()(
-                lines, {name: signature.annotations.get(name) for name in names}
-            )
+        signature, descriptions = self.signature, {}
+        prose = signature.doc.strip() if signature.doc else ""
+        if "\n" in prose:
+            names = self.parameters.undescribed() if self._lists_arguments else ()
+            if signature.bound:  # which is hidden from the client, and so is what the docstring says of it
+                names = (*names, *signature.bound)
+            docstring = _docstring_class()(signature.doc or "", names, signature.annotations)
+            prose, descriptions = docstring.prose, docstring.described
         self._documented = self.options.get("description") or prose, self.parameters.schema(descriptions)
         return self._documented
 
@@ -137,19 +137,12 @@ class Feature:
 
     def describe(self, key: str, revision: Revision) -> dict[str, Any]:
         """The entry in a list result."""
-        return revision.trim(
-            {
-                "name": key,
-                "title": self.options.get("title"),
-                "description": self.description or None,
-                **self._listing_fields(key, revision),
-                "icons": self._icons,
-                "_meta": self.options.get("meta"),
-            }
-        )
-
-    def _listing_fields(self, key: str, revision: Revision) -> dict[str, Any]:
-        raise NotImplementedError
+        entry = {"name": key}
+        if description := (self._documented or self._document())[0]:
+            entry["description"] = description
+        if options := self.options:
+            entry |= revision.trim({"title": options.get("title"), "icons": self._icons, "_meta": options.get("meta")})
+        return entry
 
     def to_result(self, request: Request, value: Any) -> str:
         """Turns the function's return value into the JSON text of an MCP result."""
@@ -159,55 +152,26 @@ class Feature:
         self, request: Request, arguments: dict[str, Any], guard: Guard | None, context: object = None
     ) -> dict[str, Any]:
         """The function's keyword arguments, if the guard and the schema let the call through."""
-        parameters = self.parameters
         if guard is None:
-            keywords = parameters.load(parameters.check(arguments))
+            keywords = self.parameters.bind(arguments)
         else:
-            permit = guard(request.principal)  # before the arguments are even looked at
-            keywords = self._load_and_authorize(permit, parameters.check(arguments))
-            if parameters.permit:
-                keywords[parameters.permit] = permit
-        if parameters.context:
-            keywords[parameters.context] = context
+            assert self.needs  # see `check_guard`
+            keywords = guard.bind(self.parameters, self.needs, request.principal, arguments)
+        if self.parameters.context:
+            keywords[self.parameters.context] = context
         return keywords
-
-    def _load_and_authorize(self, permit: Permit, arguments: dict[str, Any]) -> dict[str, Any]:
-        """The paths that are checked are those that the function receives, since a validator may have changed them."""
-        if not (self.needs and permit.operations.issuperset(self.needs.operations)):
-            self.authorize(permit, self.parameters.by_name(arguments))  # it raises, before any validator has run
-        try:
-            keywords = self.parameters.load(dict(arguments))
-        except InvalidArguments:
-            # A validator's complaint could tell the caller what exists outside its scope.
-            self.authorize(permit, self.parameters.by_name(arguments))
-            raise
-        return self.authorize(permit, keywords)
-
-    def authorize(self, permit: Permit, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Gives the arguments with their paths normalised, or raises `Denied`. A default is checked like the rest."""
-        assert self.needs  # see `check_guard`
-        return permit.authorize(self.needs, self.parameters.with_defaults(arguments, self.needs.arguments))
 
     def fail(self, request: Request, error: BaseException) -> str:
         """Answers a call that raised: it returns a result, or else raises an `RpcError`."""
         raise to_rpc_error(request, error)
 
 
-def own_form(value: Any) -> Any:
-    """Gives a list for an iterator, our equivalent for an object of the official SDK or FastMCP, or else the value."""
-    if type(value) is str or not is_foreign(type(value)):
-        return list(value) if hasattr(value, "__next__") else value
-    from .porting import translated
-
-    return translated(value)
-
-
 @cache
-def _docstring_splitter() -> Callable[..., tuple[str, dict[str, str]]]:
+def _docstring_class() -> type[Docstring]:
     """Loads the parser when a docstring first needs it. An import statement for each tool would slow a long list."""
-    from ..schema.docstrings import split_docstring
+    from ..schema.docstrings import Docstring
 
-    return split_docstring
+    return Docstring
 
 
 def icons_json(icons: Sequence[object]) -> list[dict[str, Any]]:
@@ -224,12 +188,16 @@ def json_object(value: Any, what: str) -> dict[str, Any]:
         return dict(value.model_dump(mode="json", by_alias=True, exclude_none=True))
     if not hasattr(value, "items"):
         raise TypeError(f"{what} is a dict, or the official SDK's object, not a {type(value).__name__}")
+    from ..schema.serialization import as_plain_json
+
     camel_case = partial(re.sub, r"(?<=[a-z])_([a-z])", lambda match: match[1].upper())
     return {camel_case(key): as_plain_json(member) for key, member in value.items() if member is not None}
 
 
 def to_rpc_error(request: Request, error: BaseException) -> RpcError:
     """Gives what a client may know of an exception from the author's code."""
+    from ..schema.serialization import NotFinite, json_text
+
     if isinstance(error, MissingCapability) and request.revision.modern:
         return RpcError(MISSING_CAPABILITY, str(error), {"requiredCapabilities": error.required})
     if isinstance(error, ToolError):
@@ -243,6 +211,7 @@ def to_rpc_error(request: Request, error: BaseException) -> RpcError:
 
         if is_for_the_model(error):
             return RpcError(INVALID_PARAMS, str(error))
-    # Its message could hold anything, so only the operator sees that.
     report(error)
-    return RpcError(INTERNAL_ERROR, f"Internal error: {type(error).__name__}")
+    # A message that is not ours could hold anything, so only the operator sees that.
+    cause = error if isinstance(error, NotFinite) else type(error).__name__
+    return RpcError(INTERNAL_ERROR, f"Internal error: {cause}")

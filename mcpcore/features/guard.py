@@ -1,4 +1,4 @@
-"""Turns what a server's `guard` returns into a permit, with the facts that enforcement cannot find out by itself."""
+"""Holds calls to what a server's `guard` returns, with the facts that enforcement cannot find out by itself."""
 
 from __future__ import annotations
 
@@ -6,13 +6,15 @@ import os
 import time
 
 from ..enforcement import admit
+from ..errors import InvalidArguments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from ..enforcement import Grant, Permit
+    from ..enforcement import Access, Grant, Permit
+    from ..schema.parameters import Parameters
 
 
 class Guard:
@@ -29,6 +31,21 @@ class Guard:
             raise TypeError("`guard` cannot be async: await what it needs in an async `around` instead")
         return admit(facts, time.time(), self._resolve)
 
+    def bind(self, parameters: Parameters, needs: Access, principal: object, sent: dict[str, Any]) -> dict[str, Any]:
+        """Gives the function's keyword arguments. The paths among them are checked as a validator has left them."""
+        permit = self(principal)  # before the arguments are even looked at
+        sent = parameters.check(sent)
+        if not permit.operations.issuperset(needs.operations):
+            authorize(permit, parameters, needs, parameters.by_name(sent))  # it raises, before any validator has run
+        try:
+            keywords = parameters.load(dict(sent))
+        except InvalidArguments:
+            # A validator's complaint could tell the caller what exists outside its scope.
+            authorize(permit, parameters, needs, parameters.by_name(sent))
+            raise
+        keywords = authorize(permit, parameters, needs, keywords)
+        return keywords | {parameters.permit: permit} if parameters.permit else keywords
+
     def _real_path(self, path: str) -> str:
         if path == "." and not self._has_told:
             self._has_told = True
@@ -36,6 +53,18 @@ class Guard:
 
             logging.getLogger("mcpcore").warning("The permit has no roots, so paths are checked under %s", os.getcwd())
         return real_path(path)
+
+
+def authorize(permit: Permit, parameters: Parameters, needs: Access, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Gives arguments, by name, with their paths normalised, or raises `Denied`. A default is checked like the rest."""
+    defaults = {}
+    for name in set(needs.arguments).difference(arguments):
+        if fallback := parameters.by_name(parameters.fallbacks).get(name):
+            defaults[name] = fallback()
+        elif name in parameters.signature.defaults:
+            default = parameters.signature.defaults[name]
+            defaults[name] = None if hasattr(default, "is_required") else default
+    return permit.authorize(needs, defaults | arguments)
 
 
 def real_path(path: str) -> str:

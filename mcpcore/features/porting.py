@@ -11,7 +11,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from ..protocol.revisions import Revision
-from ..schema.builder import is_foreign
+from ..schema.signature import is_foreign
 from .content import Audio, EmbeddedResource, Image, Message, ResourceLink, contents_json
 from .results import Block, Result, Text
 

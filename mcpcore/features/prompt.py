@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from .completion import Completable
 from .content import Message
-from .feature import Declaration, own_form
-from .results import block_json
+from .feature import Declaration
+from .results import block_json, own_form
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,9 +48,9 @@ class PromptFeature(Completable):
 
     noun = "prompt"
 
-    def _listing_fields(self, key: str, revision: Revision) -> dict[str, Any]:
+    def describe(self, key: str, revision: Revision) -> dict[str, Any]:
         required = self.input_schema.get("required", ())
-        return {
+        return super().describe(key, revision) | {
             "arguments": [
                 revision.trim({"name": name, "description": schema.get("description"), "required": name in required})
                 for name, schema in self.input_schema.get("properties", {}).items()

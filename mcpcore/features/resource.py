@@ -5,10 +5,11 @@ from __future__ import annotations
 from jsonrpc_stdio import RpcError
 
 from ..errors import ResourceNotFound
-from ..schema.builder import is_foreign
+from ..schema.signature import is_foreign
 from .completion import Completable
 from .content import EmbeddedResource, contents_json
-from .feature import Declaration, json_object, own_form
+from .feature import Declaration, json_object
+from .results import own_form
 from .uri_template import UriTemplate
 
 TYPE_CHECKING = False
@@ -75,10 +76,11 @@ class ResourceFeature(Completable):
         if unfilled := set(self.input_schema.get("required", ())) - variables:
             raise TypeError(f"resource {key!r}: no variable gives parameter {unfilled.pop()!r}")
 
-    def _listing_fields(self, key: str, revision: Revision) -> dict[str, Any]:
+    def describe(self, key: str, revision: Revision) -> dict[str, Any]:
         name = key if self.name in ("", "lambda") else self.name
         address = "uriTemplate" if "{" in key else "uri"
-        return {"name": name, address: key, "mimeType": self.mime_type, "annotations": self._annotations}
+        fields = {"name": name, address: key, "mimeType": self.mime_type, "annotations": self._annotations}
+        return super().describe(key, revision) | revision.trim(fields)
 
     def to_result(self, request: Request, value: Any) -> str:
         uri, value = request.params["uri"], own_form(value)

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from jsonrpc_stdio import extend
+from functools import cache
+from types import NoneType
 
 from ..protocol.revisions import MISSING_CAPABILITY
-from ..schema.builder import JSON_TYPES, is_foreign, to_json
-from ..schema.parameters import Returns
-from .feature import Declaration, Feature, json_object, own_form, to_rpc_error
-from .results import Block, Result, block_json, json_text
+from .feature import Declaration, Feature, json_object, to_rpc_error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +35,8 @@ if TYPE_CHECKING:
 
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
-_SCALARS = {int, float, bool, type(None)}
+# Return annotations that give neither a schema nor a serialiser.
+_UNCHECKED = {None, str, int, float, bool, dict, "None", "str", "int", "float", "bool", "dict"}
 _HINTS = {
     "read_only": "readOnlyHint",
     "destructive": "destructiveHint",
@@ -85,7 +84,7 @@ class Tool(Declaration):
     @property
     def output_schema(self) -> Schema | None:
         """The JSON Schema that the tool's results fit, if it has one."""
-        return self._feature.returns.schema
+        return self._feature.returns.schema if self._feature.returns else None
 
 
 class ToolFeature(Feature):
@@ -100,94 +99,67 @@ class ToolFeature(Feature):
         super().__init__(function, options)
         self.concurrent = options.get("concurrent")
         self.timeout = options.get("timeout")
-        if self.timeout is not None and not self.timeout > 0:
-            raise ValueError(f"{self.signature.name}: a timeout is a number of seconds above 0")
-        self._annotations = self._read_annotations(options) if options else {}
-        is_harmless = True in (self._annotations.get("readOnlyHint"), self._annotations.get("idempotentHint"))
-        self.may_replay = options.get("replay", is_harmless)
-        self.scopes = scopes = options.get("scopes") or ()
-        if scopes and (isinstance(scopes, str) or not all(map(_is_scope, scopes))):
-            raise ValueError(f'{self.signature.name}: scopes are a list of words, as in scopes=["notes:write"]')
+        self.scopes = options.get("scopes") or ()
         self.task = options.get("task", False)
-        if self.task not in (False, True, "required", "deferred"):
-            raise ValueError(f'{self.signature.name}: `task` is True, False, "required" or "deferred"')
-        if self.parameters.may_have_header:
+        self.may_replay = False
+        self._annotations: dict[str, Any] = {}
+        if options:
+            self._read_options(options)
+        if self.parameters.may_have_header():
             from ..protocol.headers import header_arguments
 
             try:
                 header_arguments(self.input_schema)
             except ValueError as error:  # clients would drop the tool
                 raise ValueError(f"{self.signature.name}: {error}") from None
-        self.returns = Returns(self.signature, options.get("output_schema"), derive="output_schema" not in options)
+        self.returns = None
+        hint, explicit = self.signature.annotations.get("return"), options.get("output_schema")
+        if explicit is not None or type(hint) not in (type, str, NoneType) or hint not in _UNCHECKED:
+            from mcpcore.schema.returns import Returns  # quicker to repeat than a relative import
 
-    def _read_annotations(self, options: ToolOptions) -> dict[str, Any]:
+            self.returns = Returns(self.signature, explicit, derive="output_schema" not in options)
+
+    def _read_options(self, options: ToolOptions) -> None:
+        name = self.signature.name
+        if self.timeout is not None and not self.timeout > 0:
+            raise ValueError(f"{name}: a timeout is a number of seconds above 0")
+        if isinstance(self.scopes, str) or not all(map(_is_scope, self.scopes)):
+            raise ValueError(f'{name}: scopes are a list of words, as in scopes=["notes:write"]')
+        if self.task not in (False, True, "required", "deferred"):
+            raise ValueError(f'{name}: `task` is True, False, "required" or "deferred"')
         given = options.get("annotations")
-        annotations = {} if given is None else json_object(given, "`annotations`")
-        for option, hint in options.items():
-            if option in _HINTS and hint is not None and annotations.setdefault(_HINTS[option], hint) != hint:
-                raise TypeError(f"{self.signature.name}: `{option}` and `annotations` disagree")
-        for key in _HINTS.values():
-            if type(annotations.get(key, False)) is not bool:
-                raise TypeError(f"{self.signature.name}: {key} is True or False")
-        return annotations
+        hints = self._annotations = {} if given is None else json_object(given, "`annotations`")
+        for option, key in _HINTS.items():
+            if (hint := options.get(option)) is not None and hints.setdefault(key, hint) != hint:
+                raise TypeError(f"{name}: `{option}` and `annotations` disagree")
+            if type(hints.get(key, False)) is not bool:
+                raise TypeError(f"{name}: {key} is True or False")
+        self.may_replay = options.get("replay", True in (hints.get("readOnlyHint"), hints.get("idempotentHint")))
 
     def check_key(self, key: str) -> None:
         if not 0 < len(key) <= 128 or key.strip(_NAME_CHARACTERS):
             raise ValueError(f"{key!r} cannot name a tool: use 1 to 128 letters, digits, '_', '-' and '.'")
 
-    def _listing_fields(self, key: str, revision: Revision) -> dict[str, Any]:
-        return {
-            "inputSchema": self.input_schema,
-            "outputSchema": self._output_schema(revision),
-            "annotations": self._annotations if self._annotations and revision.has_tool_annotations else None,
-        }
-
-    def _output_schema(self, revision: Revision) -> Schema | None:
-        """Before 2026-07-28, structured content is always an object."""
-        return self.returns.schema if revision.modern or not self.returns.is_list else None
+    def describe(self, key: str, revision: Revision) -> dict[str, Any]:
+        entry = super().describe(key, revision)
+        entry["inputSchema"] = self.input_schema
+        if self.returns:
+            entry |= revision.trim({"outputSchema": self.returns.schema_for(revision.modern)})
+        if self._annotations and revision.has_tool_annotations:
+            entry["annotations"] = self._annotations
+        return entry
 
     def to_result(self, request: Request, value: Any) -> str:
-        if self.returns.is_free:
-            if type(value) is str:
-                return request.encode_text(value)
-            if type(value) in _SCALARS:
-                return request.encode_text(str(value) if type(value) is int else json_text(value))
-        if not isinstance(value, JSON_TYPES):
-            value = own_form(value)
-            if isinstance(value, Result | Block):
-                return self._encode(request, value if isinstance(value, Result) else Result(value))
-        if isinstance(value, (list, tuple)) and _holds_blocks(value):
-            return self._encode(request, Result(*value))
-        if self.returns.serialize:
-            value = self.returns.serialize(value)
-        while not isinstance(value, JSON_TYPES):
-            value = to_json(value)
-        text = value if isinstance(value, str) else json_text(value)
-        is_structured = isinstance(value, dict) or (self.returns.is_list and isinstance(value, (list, tuple)))
-        return self._with_structured(request, request.encode_text(text), value if is_structured else None, text)
-
-    def _encode(self, request: Request, result: Result) -> str:
-        text = json_text(result.structured)
-        content = result.content or (() if result.structured is None else (text,))
-        fields = {"content": [block_json(own_form(each), request.revision) for each in content]}
-        if result.is_error:  # the TypeScript clients would hold structured content to the output schema even here
-            return request.encode_result({**fields, "isError": True}, result.meta)
-        return self._with_structured(request, request.encode_result(fields, result.meta), result.structured, text)
-
-    def _with_structured(self, request: Request, encoded: str, value: object, text: str) -> str:
-        """Checks the structured value, if there is one, and adds its JSON text to a result where the revision can."""
-        revision = request.revision
-        if self._output_schema(revision):
-            self.returns.check(value, text)
-        fits = value is not None and (revision.modern or (revision.has_structured_content and text.startswith("{")))
-        return extend(encoded, "structuredContent", text) if fits else encoded
+        if type(value) in (str, int) and self.returns is None:
+            return request.encode_text(str(value))
+        return _encoder()(request, value, self.returns)
 
     def fail(self, request: Request, error: BaseException) -> str:
         """A tool's failure is a result, so that the model reads it and can try again."""
         refusal = to_rpc_error(request, error)
         if refusal.code == MISSING_CAPABILITY:
             raise refusal
-        return self._encode(request, Result(refusal.message, is_error=True))
+        return request.encode_result({"content": [{"type": "text", "text": refusal.message}], "isError": True})
 
 
 def _is_scope(word: str) -> bool:
@@ -195,8 +167,9 @@ def _is_scope(word: str) -> bool:
     return bool(word) and all("!" <= character <= "~" and character not in '"\\' for character in word)
 
 
-def _holds_blocks(items: list[Any] | tuple[Any, ...]) -> bool:
-    kinds = set(map(type, items)).difference(JSON_TYPES)
-    if kinds and any(map(is_foreign, kinds)):
-        kinds = {type(own_form(item)) for item in items}
-    return bool(kinds) and any(issubclass(kind, Block) for kind in kinds)
+@cache
+def _encoder() -> Callable[..., str]:
+    """Loads what encodes other results than text, when there first is one."""
+    from .results import encode_tool_result
+
+    return encode_tool_result

@@ -5,13 +5,12 @@ Types are known by their documented attributes, so that nothing is imported whic
 
 from __future__ import annotations
 
-import json
 import sys
 from enum import Enum
-from functools import lru_cache
-from types import NoneType, UnionType
+from types import NoneType
 
-from .signature import evaluate
+from .parameters import LISTED, SCALARS, finite
+from .signature import evaluate, union_members
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,27 +20,6 @@ if TYPE_CHECKING:
     Schema = dict[str, Any]
     Load = Callable[[Any], Any]
     Shape = tuple[Schema, Load | None]  # no loader: the JSON value is the Python value
-
-JSON_TYPES = (str, dict, list, tuple, int, float, NoneType)
-MCP_PACKAGES = ("mcp", "mcp_types", "fastmcp")
-NO_DEFAULT: Any = object()
-# Under this key a schema holds keywords that clients are shown but our validator is not, since a loader sees to them.
-LISTED = "x-listed"
-
-
-def _finite(number: float) -> float:
-    if number - number:  # JSON has no infinity, but 1e999 is read as one
-        raise OverflowError("the number is too large")
-    return float(number)
-
-
-_SCALARS: dict[object, tuple[str, Load | None]] = {
-    str: ("string", None),
-    int: ("integer", int),  # JSON's 5.0 is an integer too
-    float: ("number", _finite),
-    bool: ("boolean", None),
-    NoneType: ("null", None),
-}
 
 
 class SchemaBuilder:
@@ -77,8 +55,8 @@ class SchemaBuilder:
         if type(hint) is not type:
             hint = evaluate(hint, self.namespace)
             hint = NoneType if hint is None else hint
-        if type(hint) is type and hint in _SCALARS:
-            name, load = _SCALARS[hint]
+        if type(hint) is type and hint in SCALARS:
+            name, load = SCALARS[hint]
             return {"type": name}, load
         if sys.modules.get("pydantic"):
             from .pydantic_types import PydanticField, is_for_pydantic
@@ -86,14 +64,14 @@ class SchemaBuilder:
             if is_for_pydantic(hint, self.namespace):
                 field = PydanticField(self, hint)
                 return field.schema, field.load
+        origin, arguments = getattr(hint, "__origin__", hint), getattr(hint, "__args__", ())
         if hasattr(hint, "__metadata__"):
-            schema, load = self.of(hint.__origin__)
+            schema, load = self.of(origin)
             for extra in hint.__metadata__:
                 schema = self.extended(schema, extra)
             return schema, load
         if members := union_members(hint):
             return self._union(members)
-        origin, arguments = getattr(hint, "__origin__", hint), getattr(hint, "__args__", ())
         if describe := _GENERICS.get(qualified_name(origin)):
             return describe(self, arguments)
         if hasattr(hint, "__supertype__"):
@@ -136,9 +114,7 @@ class SchemaBuilder:
             branches += [each for each in alternatives if each not in branches or "enum" in each]
         schema = {"anyOf": branches} if len(branches) > 1 else branches[0]
         # Narrow before wide: `float` would also take 5, and `datetime` a date.
-        shapes.sort(
-            key=lambda it: (it[0].get("type") != "null", it[1] is _finite or it[0].get("format") == "date-time")
-        )
+        shapes.sort(key=lambda it: (it[0].get("type") != "null", it[1] is finite or it[0].get("format") == "date-time"))
         validators: list[Any] = []
 
         def load(value: Any) -> Any:
@@ -217,9 +193,9 @@ _GENERICS: dict[str, Callable[[SchemaBuilder, tuple[Any, ...]], Shape]] = {
 
 
 def _choices(values: list[Any], members: list[Any]) -> Shape:
-    if not all(type(value) in _SCALARS for value in values):
+    if not all(type(value) in SCALARS for value in values):
         raise TypeError("only strings, numbers, booleans and None can be choices")
-    types = {_SCALARS[type(value)][0] for value in values}
+    types = {SCALARS[type(value)][0] for value in values}
     schema = {"type": types.pop(), "enum": values} if len(types) == 1 else {"enum": values}
     by_value = {(value, isinstance(value, bool)): member for value, member in zip(values, members, strict=True)}
     return schema, lambda value: by_value[value, isinstance(value, bool)]
@@ -230,58 +206,7 @@ def is_own_metadata(extra: object) -> bool:
     return isinstance(extra, str | dict) or qualified_name(type(extra)) in ("typing.Doc", "annotated_doc.main.Doc")
 
 
-def is_foreign(cls: object) -> bool:
-    """Whether this is a class of the official SDK or FastMCP, or one that derives from such a class."""
-    return any(base.__module__.partition(".")[0] in MCP_PACKAGES for base in getattr(cls, "__mro__", ()))
-
-
 def qualified_name(thing: Any) -> str:
     """By top-level names, since Python moves classes such as `PurePath` between private modules."""
     module = getattr(thing, "__module__", "").replace("typing_extensions", "typing").partition("._")[0]
     return f"{module}.{getattr(thing, '__name__', '')}"
-
-
-def union_members(hint: Any) -> tuple[Any, ...]:
-    origin = getattr(hint, "__origin__", None)
-    is_union = qualified_name(origin) == "typing.Union" if origin else isinstance(hint, UnionType)
-    return hint.__args__ if is_union else ()
-
-
-def to_json(value: Any) -> Any:
-    """Takes a value one step towards JSON, as the `default` of an encoder does."""
-    return _converter(value.__class__)(value)
-
-
-@lru_cache(maxsize=1024)
-def _converter(cls: type) -> Callable[[Any], Any]:
-    from .serialization import converter_for
-
-    return converter_for(cls)
-
-
-# A value that holds itself still fails, by recursion, so there is no need to keep track.
-_ENCODER = json.JSONEncoder(
-    ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":"), default=to_json
-)
-
-
-def json_text(value: object) -> str:
-    """Encodes a value of any supported type."""
-    try:
-        return _ENCODER.encode(value)
-    except TypeError:  # the encoder asks `default` about values, but never about keys
-        from .serialization import with_plain_keys
-
-        return _ENCODER.encode(with_plain_keys(value))
-
-
-def with_default(schema: Schema, default: Any) -> Schema:
-    """Adds a default to a schema, if JSON can say it."""
-    if default is None or default is NO_DEFAULT:
-        return schema
-    if type(default) not in (str, int, bool):
-        try:
-            default = json.loads(json_text(default))
-        except (TypeError, ValueError):
-            return schema
-    return {**schema, "default": default}

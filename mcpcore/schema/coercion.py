@@ -6,8 +6,7 @@ from jsonrpc_stdio import RpcError, decode
 
 from ..errors import InvalidArguments
 from ..jsonschema import UnsupportedSchema, Validator, without_unknown
-from .builder import LISTED
-from .parameters import ENOUGH_VIOLATIONS
+from .parameters import ENOUGH_VIOLATIONS, LISTED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

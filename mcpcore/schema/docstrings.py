@@ -10,7 +10,7 @@ import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Container, Mapping
 
 _HEADINGS = {"args", "arguments", "parameters", "params", "keyword args", "keyword arguments", "other parameters"}
 _SPHINX_FIELDS = {"param", "parameter", "arg", "argument", "key", "keyword"}
@@ -18,134 +18,146 @@ _TYPE_WORDS = {"optional", "required", "of", "or", "none", "any", "str", "string
 _TYPE_WORDS |= {"boolean", "number", "list", "dict", "tuple", "set", "union"}
 _BULLETS = ("- ", "* ", "• ")
 _FENCE = "`" * 3
+_BLANK = 1 << 20  # the depth of a blank line, which so belongs to whatever comes before it
 
 
-def split_docstring(lines: list[str], annotations: Mapping[str, object]) -> tuple[str, dict[str, str]]:
-    """Gives the prose that is left, and what is said of each parameter in `annotations` that has an entry."""
-    described: dict[str, str] = {}
-    moved: set[int] = set()
-    index = 0
-    while index < len(lines):
-        line = lines[index].strip().lower()
-        if line.startswith(":"):
-            index = _read_sphinx_field(lines, index, annotations, described, moved)
-        elif (heading := line.strip("*#: ")) in _HEADINGS and (line != heading or _is_underlined(lines, index)):
-            index = _read_section(lines, index, annotations, described, moved)
-        elif line.startswith(_FENCE):  # an example may look like a section
-            index = next((at for at in range(index + 1, len(lines)) if _FENCE in lines[at]), index) + 1
-        else:
-            index = _end_of_entry(lines, index, _indent(lines[index])) if line.endswith(":") else index + 1
-    kept: list[str] = []
-    for index, line in enumerate(lines):
-        # Where lines were moved from between two blank ones, one blank line is enough.
-        if index not in moved and (line or index - 1 not in moved or kept[-1:] != [""]):
-            kept.append(line)
-    return "\n".join(kept).strip(), described
+class Docstring:
+    """A docstring, taken apart.
 
+    Attributes:
+        described: What is said of each parameter among `names` that has an entry.
+        prose: All the rest, without its common indentation.
+    """
 
-def _read_section(
-    lines: list[str], start: int, annotations: Mapping[str, object], described: dict[str, str], moved: set[int]
-) -> int:
-    """Reads the entries under a heading, and returns the index of the line after them."""
-    is_numpy = _is_underlined(lines, start)
-    index = first = _skip_blank(lines, start + 1 + is_numpy)
-    depth = _indent(lines[first]) if first < len(lines) else 0
-    is_flush = depth <= _indent(lines[start])
-    end, is_emptied = start + 1, True
-    while index < len(lines) and _indent(lines[index]) == depth and not _is_underlined(lines, index):
-        name, kind, text = _entry(lines[index], is_numpy)
-        is_ours = name in annotations and name not in described
-        # Nothing but its look tells an entry from the prose that follows a section with no indentation.
-        if is_flush and not is_ours and (not name.isidentifier() or name.istitle()):
-            break
-        end = _end_of_entry(lines, index, depth)
-        while not is_flush and end < len(lines) and _indent(lines[end]) == depth and _goes_on(lines[index], lines[end]):
-            end = _end_of_entry(lines, end, depth)
-        if is_ours:
-            described[name] = _description(kind, annotations[name], text, lines[index + 1 : end])
-            moved.update(range(index, end))
-        is_emptied &= is_ours
-        index = _skip_blank(lines, end)
-    if is_emptied and end > first:
-        moved.update(range(start, end))
-    return end
+    def __init__(self, docstring: str, names: Container[str], annotations: Mapping[str, object]) -> None:
+        self.described: dict[str, str] = {}
+        self._names = names
+        self._annotations = annotations
+        lines = f"{docstring.expandtabs().rstrip()}\n".split("\n")
+        texts = self._texts = list(map(str.strip, lines))
+        depths = self._depths = [line.index(texts[at]) if texts[at] else _BLANK for at, line in enumerate(lines)]
+        margin = min(depths[1:])
+        depths[0], depths[-1] = margin if texts[0] else _BLANK, -1  # so every search ends at the last line
+        kept: list[int] = []
+        index = 0
+        while depths[index] >= 0:
+            text, end = texts[index], index + 1
+            if not text:
+                if kept and texts[kept[-1]]:
+                    kept.append(index)
+            elif (heading := text.lower().strip("*#: ")) in _HEADINGS and (
+                len(heading) < len(text) or _is_underline(texts[end])
+            ):
+                end = self._read_section(index, kept)
+            elif text[0] == ":":
+                end = self._read_sphinx_field(index, kept)
+            else:
+                if text.startswith(_FENCE):  # an example may look like a section
+                    end = next((at for at in range(end, len(texts)) if _FENCE in texts[at]), index) + 1
+                elif text[-1] == ":":
+                    end = self._end_of_block(index)
+                kept += range(index, end)
+            # The blank line at the end of what was moved still parts its neighbours.
+            index = end if texts[end - 1] or not text else end - 1
+        self.prose = "\n".join([self._dedented(index, margin) for index in kept]).strip()
 
+    def _read_section(self, start: int, kept: list[int]) -> int:
+        """Reads the entries under a heading, and returns the index of the line after them."""
+        texts, depths = self._texts, self._depths
+        is_numpy = _is_underline(texts[start + 1])
+        index = start + 1 + is_numpy
+        while depths[index] == _BLANK:
+            index += 1
+        first, depth = index, depths[index]
+        left: list[int] = []
+        is_flush = depth <= depths[start]
+        while depths[index] == depth >= 0 and not _is_underline(texts[index + 1]):
+            name, kind, text = _entry(texts[index], is_numpy)
+            is_ours = name in self._names and name not in self.described
+            # Nothing but its look tells an entry from the prose that follows a section with no indentation.
+            if is_flush and not is_ours and (not name.isidentifier() or name.istitle()):
+                break
+            end = index + 1
+            while depths[end] > depth or (
+                depths[end] == depth and not is_flush and texts[end - 1] and _goes_on(texts[index], texts[end])
+            ):
+                end += 1
+            if is_ours:
+                self._describe(name, kind, text, index + 1, end)
+            else:
+                left += range(index, end)
+            index = end
+        if left or index == first:
+            kept += (*range(start, first), *left)
+        return index
 
-def _read_sphinx_field(
-    lines: list[str], index: int, annotations: Mapping[str, object], described: dict[str, str], moved: set[int]
-) -> int:
-    """Reads `:param int count: How many.` or `:type count: int`, if the line is one, and returns the next index."""
-    label, _, text = lines[index].strip()[1:].partition(":")
-    field, *words = label.split() or [""]
-    if not (words and words[-1] in annotations):
-        return index + 1
-    name, end = words[-1], _end_of_entry(lines, index, _indent(lines[index]))
-    if field in _SPHINX_FIELDS and name not in described:
-        described[name] = _description(" ".join(words[:-1]), annotations[name], text, lines[index + 1 : end])
-    elif not (field == "type" and _is_only_a_type(" ".join([text, *lines[index + 1 : end]]), annotations[name])):
+    def _read_sphinx_field(self, start: int, kept: list[int]) -> int:
+        """Reads `:param int count: How many.` or `:type count: int`, if the line is one, and returns the next index."""
+        label, _, text = self._texts[start][1:].partition(":")
+        field, *words = label.split() or [""]
+        name = words.pop() if words and words[-1] in self._names else None
+        end = self._end_of_block(start) if name else start + 1
+        if name and field in _SPHINX_FIELDS and name not in self.described:
+            self._describe(name, " ".join(words), text, start + 1, end)
+        elif not (name and field == "type") or self._says_more(" ".join([text, *self._texts[start + 1 : end]]), name):
+            kept += range(start, end)
         return end
-    moved.update(range(index, end))
-    return end
+
+    def _describe(self, name: str, kind: str, text: str, start: int, end: int) -> None:
+        """Joins an entry's wrapped lines to its text, and keeps the line breaks of lists, paragraphs and examples."""
+        if start < end and (margin := min(self._depths[start:end])) != _BLANK:
+            is_prose = True
+            for index in range(start, end):
+                line = self._dedented(index, margin)
+                was_prose, is_prose = is_prose, bool(line) and not line.startswith((" ", ">>>", _FENCE, *_BULLETS))
+                text += (" " if is_prose and was_prose else "\n") + line
+        if kind and self._says_more(kind, name):
+            text = f"{text.strip()} ({kind})"
+        self.described[name] = text.strip()
+
+    def _says_more(self, kind: str, name: str) -> bool:
+        """Whether a type says more than the schema does, as `int, in seconds` does and `list of str, optional` not."""
+        if _TYPE_WORDS.issuperset(kind.replace(",", " ").split()):
+            return False
+        return not _words(kind) <= _TYPE_WORDS | _words(str(self._annotations.get(name)))
+
+    def _end_of_block(self, start: int) -> int:
+        """The index after the lines that are indented below this one."""
+        end = start + 1
+        while self._depths[end] > self._depths[start]:
+            end += 1
+        return end
+
+    def _dedented(self, index: int, margin: int) -> str:
+        return self._texts[index] and " " * (self._depths[index] - margin) + self._texts[index]
 
 
 def _entry(line: str, is_numpy: bool) -> tuple[str, str, str]:
     """The name, the type and the text of `name (type): text`, or of NumPy's `name : type`."""
-    line = line.strip()
-    label, colon, text = (line[2:] if line.startswith(_BULLETS) else line).partition(":")
+    label, colon, text = (line[2:] if line[:2] in _BULLETS else line).partition(":")
     if is_numpy:
         return label.strip(), text.strip(), ""
-    if "(" in label and ")" not in label:  # the colon was inside the parentheses
-        more, colon, text = text.partition("):")
-        label = f"{label}:{more})"
-    name, _, kind = label.partition("(")
-    return name.strip(" `*") if colon else "", kind.strip().removesuffix(")"), text
+    kind = ""
+    if "(" in label:
+        if ")" not in label:  # the colon was inside the parentheses
+            more, colon, text = text.partition("):")
+            label = f"{label}:{more})"
+        label, _, kind = label.partition("(")
+        kind = kind.strip().removesuffix(")")
+    return colon and label.strip(" `*"), kind, text
 
 
 def _goes_on(entry: str, line: str) -> bool:
     """Whether a line that is indented no more than an entry still belongs to it, as wrapped prose or as a list."""
-    if line.lstrip().startswith(_BULLETS):
-        return not entry.lstrip().startswith(_BULLETS)
-    return not re.match(r" *[*`]*\w+[*`]*(?: *[:(]| -| *$)", line)
+    if line[:2] in _BULLETS:
+        return entry[:2] not in _BULLETS
+    label = line.partition(":")[0]
+    return not (label.isidentifier() or label.partition("(")[0].partition(" -")[0].strip(" `*").isidentifier())
 
 
-def _description(kind: str, annotation: object, text: str, continuation: list[str]) -> str:
-    """Joins wrapped lines, and keeps the line breaks of lists, paragraphs and examples."""
-    text = text.strip()
-    if continuation:
-        margin = min(_indent(line) for line in continuation if line)
-        is_prose = True
-        for line in (line[margin:] for line in continuation):
-            was_prose, is_prose = is_prose, bool(line) and not line.startswith((" ", ">>>", _FENCE, *_BULLETS))
-            text += (" " if is_prose and was_prose else "\n") + line
-    return (f"{text} ({kind})" if kind and not _is_only_a_type(kind, annotation) else text).strip()
-
-
-def _is_only_a_type(kind: str, annotation: object) -> bool:
-    """Whether the text says no more than the schema does, as `list of str, optional` but not `int, in seconds`."""
-    return _words(kind) <= _TYPE_WORDS | _words(str(annotation))
+def _is_underline(text: str) -> bool:
+    return text[-1:] == "-" and not text.strip("-")
 
 
 def _words(text: str) -> set[str]:
     return set(re.findall(r"[^\W_]+", text.lower()))
-
-
-def _end_of_entry(lines: list[str], start: int, depth: int) -> int:
-    """The index after the lines that are indented below an entry's first."""
-    end = start + 1
-    while (index := _skip_blank(lines, end)) < len(lines) and _indent(lines[index]) > depth:
-        end = index + 1
-    return end
-
-
-def _is_underlined(lines: list[str], index: int) -> bool:
-    return index + 1 < len(lines) and lines[index + 1].endswith("-") and not lines[index + 1].strip().strip("-")
-
-
-def _skip_blank(lines: list[str], index: int) -> int:
-    while index < len(lines) and not lines[index]:
-        index += 1
-    return index
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())

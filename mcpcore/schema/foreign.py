@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .builder import MCP_PACKAGES
+from .signature import MCP_PACKAGES
 
 USE_OUR_CONTEXT = "another library's Context is not filled in here: annotate it with `mcpcore.Context`"
 _BIND_IT = "give the function its dependency with `functools.partial`, or through `context.state`"

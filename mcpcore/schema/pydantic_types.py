@@ -11,7 +11,8 @@ import sys
 from typing import TYPE_CHECKING, Annotated, Any, Literal, is_typeddict
 
 from ..jsonschema import Validator, rewritten
-from .builder import NO_DEFAULT, is_own_metadata
+from .builder import is_own_metadata
+from .parameters import LISTED, NO_DEFAULT, NULL, without_null
 from .signature import evaluate
 from .structured_types import fields_of, is_alias, namespace_of
 
@@ -47,7 +48,6 @@ class PydanticField:
 
     Attributes:
         aliases: The names under which the value is sent, if the field gives it any.
-        has_field: Whether the author wrote a `Field(...)`, and so has said whether the value is required.
         is_hidden: Whether the value has a default, and the author keeps it out of the schema.
     """
 
@@ -57,7 +57,8 @@ class PydanticField:
             inner = _stand_in(builder, inner)
         theirs = [each for each in metadata if not is_own_metadata(each)]
         annotation = Annotated[inner, *theirs] if theirs else inner
-        self.has_field = any(isinstance(each, FieldInfo) for each in (default, *theirs))
+        # With a `Field(...)`, the author has said whether the value is required.
+        self._has_field = any(isinstance(each, FieldInfo) for each in (default, *theirs))
         self._model = _model(annotation if default is NO_DEFAULT else (annotation, default), builder.namespace)
         try:
             document = self._model.model_json_schema(
@@ -74,14 +75,24 @@ class PydanticField:
             raise TypeError("an AliasPath works only inside a model")
         if getattr(field, "default_factory_takes_validated_data", False):
             raise TypeError("a default_factory does not see the other arguments: work the default out in the function")
-        self.is_required = field.is_required()
-        self.is_hidden = not (document["properties"] or self.is_required)
+        self._is_required = field.is_required()
+        self.is_hidden = not (document["properties"] or self._is_required)
         schema: Schema = next(iter(document["properties"].values()), {})
         if field.title is None and schema.get("title") == self._key.title().replace("_", " ").strip():
             del schema["title"]  # Pydantic made it up from the name
         self.schema: Schema = builder.only_listed(_inlined(builder, schema, document.get("$defs", {})))
         for extra in filter(is_own_metadata, metadata):
             self.schema = builder.extended(self.schema, extra)
+
+    def as_parameter(self) -> tuple[Schema, Callable[[], Any] | None]:
+        """Gives the schema of a parameter and, unless it is required, the function that gives its default."""
+        listed, default = self.schema[LISTED], None if self._is_required else self._default
+        if default is None and NULL in listed.get("anyOf", ()) and not self._has_field:
+            listed["default"], default = None, lambda: None
+        if listed.get("default", NO_DEFAULT) is None:
+            del listed["default"]
+            listed = without_null(listed)
+        return self.schema | {LISTED: listed}, default
 
     @property
     def _key(self) -> str:
@@ -91,7 +102,7 @@ class PydanticField:
         # From JSON text, because a strict model takes a date as a string only there.
         return vars(self._model.model_validate_json(json.dumps({self._key: value})))["value"]
 
-    def default(self) -> Any:
+    def _default(self) -> Any:
         return vars(self._model.model_validate({}))["value"]
 
 

@@ -5,14 +5,17 @@
 
 from __future__ import annotations
 
+import sys
 from functools import cache, partial
-from types import FunctionType, MethodType
+from types import FunctionType, MethodType, UnionType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from types import CodeType
     from typing import Any
 
+MCP_PACKAGES = ("mcp", "mcp_types", "fastmcp")
 # Code flags, as `inspect` documents them.
 _VARARGS, _VARKEYWORDS, _COROUTINE, _ASYNC_GENERATOR = 0x04, 0x08, 0x80, 0x200
 
@@ -27,25 +30,28 @@ class Signature:
     """
 
     def __init__(self, function: Any) -> None:
-        self.bound: set[str] = set()
+        self.bound: tuple[str, ...] = ()
         self.doc: str | None = None
-        given, offered, given_to_offered, layers = 0, None, 0, []
+        given = given_to_offered = flags = outermost = 0
+        offered = None
         while True:
             if isinstance(function, MethodType):
                 function, given = function.__func__, given + 1
                 continue
             if isinstance(function, partial):  # before `__wrapped__`, which would lead past what it binds
-                self.bound.update(function.keywords)
+                self.bound += tuple(function.keywords)
                 function, given = function.func, given + len(function.args)
                 continue
             if offered is None:
                 offered, given_to_offered = getattr(function, "__signature__", None), given
-            if isinstance(function, FunctionType):
-                layers.append(function.__code__.co_flags & (_COROUTINE | _ASYNC_GENERATOR))
+            if is_function := isinstance(function, FunctionType):
+                code = function.__code__
+                flags |= code.co_flags
+                outermost = outermost or flags
                 self.doc = self.doc or function.__doc__
             if hasattr(function, "__wrapped__"):
                 function = function.__wrapped__
-            elif isinstance(function, FunctionType):
+            elif is_function:
                 break
             elif callable(function) and isinstance(type(function).__call__, FunctionType):
                 self.doc = self.doc or function.__call__.__doc__ or function.__doc__
@@ -53,30 +59,31 @@ class Signature:
             else:
                 raise TypeError(f"{function!r} is not a Python function, method, partial or callable object")
 
-        self.is_async = layers[0] == _COROUTINE
-        self.is_async_generator = layers[0] == _ASYNC_GENERATOR
-        self.may_await = _COROUTINE in layers  # a plain decorator may hand on the coroutine, or run it itself
-        code = function.__code__
+        self.is_async = outermost & _COROUTINE != 0
+        self.is_async_generator = outermost & _ASYNC_GENERATOR != 0
+        self.may_await = flags & _COROUTINE != 0  # a plain decorator may hand on the coroutine, or run it itself
+        self.code = code
         self.name = function.__qualname__
         self.namespace = function.__globals__
         if variables := getattr(function, "__type_params__", ()):
             self.namespace = self.namespace | {variable.__name__: variable for variable in variables}
         self.annotations = function.__annotations__
-        positional = code.co_varnames[: code.co_argcount]
-        declared = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-        self.names = list(declared[min(given, len(positional)) :] if given else declared)
+        variables, positional = code.co_varnames, code.co_argcount
+        count = positional + code.co_kwonlyargcount
+        self.names: Sequence[str] = variables[given and min(given, positional) : count]
         if self.bound:
             self.names = [name for name in self.names if name not in self.bound]
-        self.defaults = dict(function.__kwdefaults__ or ())
-        for index, default in enumerate(reversed(function.__defaults__ or ()), 1):
-            self.defaults[positional[-index]] = default
-        has_varargs = bool(code.co_flags & _VARARGS)
-        self.rest = code.co_varnames[len(declared) + has_varargs] if code.co_flags & _VARKEYWORDS else None
+        self.defaults = {**(function.__kwdefaults__ or {})}
+        if defaults := function.__defaults__:
+            for index, default in enumerate(defaults, positional - len(defaults)):
+                self.defaults[variables[index]] = default
+        has_varargs = code.co_flags & _VARARGS != 0
+        self.rest = variables[count + has_varargs] if code.co_flags & _VARKEYWORDS else None
         self.unnamed = None
         if given < code.co_posonlyargcount or has_varargs:
-            self.unnamed = code.co_varnames[len(declared) if has_varargs else given]
+            self.unnamed = variables[count if has_varargs else given]
         if offered is not None:
-            self.bound.update(name for name in declared if name not in offered.parameters)
+            self.bound += tuple(name for name in variables[:count] if name not in offered.parameters)
             self._adopt(offered, given_to_offered)
 
     def _adopt(self, offered: Any, given: int) -> None:
@@ -93,20 +100,11 @@ class Signature:
             elif parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL):
                 self.unnamed = name
             else:
-                self.names.append(name)
+                self.names = [*self.names, name]
             if parameter.annotation is not offered.empty:
                 self.annotations[name] = parameter.annotation
             if parameter.default is not offered.empty:
                 self.defaults[name] = parameter.default
-
-
-def docstring_lines(docstring: str | None) -> list[str]:
-    """The lines of a docstring, without their common indentation."""
-    first, *lines = map(str.rstrip, (docstring or "").expandtabs().rstrip().split("\n"))
-    if not lines:
-        return [first.lstrip()]
-    margin = min([len(line) - len(line.lstrip()) for line in lines if line])
-    return [first.lstrip(), *[line[margin:] for line in lines]]
 
 
 def is_async(function: object) -> bool:
@@ -141,3 +139,15 @@ def _compiled(source: str) -> CodeType:
     """The first call of `compile` builds all the classes of `ast`, which takes half a millisecond. `eval` does not."""
     code: CodeType = eval(f"lambda: ({source})").__code__
     return code
+
+
+def union_members(hint: Any) -> tuple[Any, ...]:
+    is_union = isinstance(hint, UnionType) or (
+        "typing" in sys.modules and getattr(hint, "__origin__", None) is sys.modules["typing"].Union
+    )
+    return hint.__args__ if is_union else ()
+
+
+def is_foreign(cls: object) -> bool:
+    """Whether this is a class of the official SDK or FastMCP, or one that derives from such a class."""
+    return any(base.__module__.partition(".")[0] in MCP_PACKAGES for base in getattr(cls, "__mro__", ()))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sys
 
-from .builder import NO_DEFAULT, qualified_name, with_default
+from .builder import qualified_name
+from .parameters import NO_DEFAULT, with_default
 from .signature import evaluate
 
 TYPE_CHECKING = False
