@@ -16,9 +16,10 @@ if TYPE_CHECKING:
     from .enforcement import Grant, Permit
     from .engine.around import CallInfo
     from .extensions import Extension
-    from .features.prompt import Prompt, PromptOptions
-    from .features.resource import Resource, ResourceOptions
-    from .features.tool import Tool, ToolOptions
+    from .features.interfaces import PromptOptions, ResourceOptions, ToolOptions
+    from .features.prompt import Prompt
+    from .features.resource import Resource
+    from .features.tool import Tool
     from .http.asgi import ASGIApplication
     from .http.listener import Listener
     from .http.settings import Options

@@ -63,7 +63,10 @@ def get_prompt(session: Session, request: Request) -> Answer:
 
 
 def read_resource(session: Session, request: Request) -> Answer:
-    return run_feature(session, request, *session.catalog.find_resource(request.param("uri", str), request))
+    from ..features.resource import find_resource
+
+    found = find_resource(session.catalog.resources.features, request.param("uri", str), request)
+    return run_feature(session, request, *found)
 
 
 def run_feature(session: Session, request: Request, feature: Feature, arguments: dict[str, Any]) -> Answer:

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from jsonrpc_stdio import Outlet
     from jsonrpc_stdio.peer import Answer
 
-    from ..features.catalog import Catalog, Subscriber
+    from ..features.catalog import Catalog
+    from ..features.interfaces import Subscriber
     from ..protocol.request import Sender
     from ..protocol.revisions import Revision
     from .runner import Job, Runner

@@ -113,8 +113,10 @@ def unsubscribe(session: Session, request: Request) -> str:
 
 def _refusal(session: Session, request: Request, uri: str) -> RpcError | None:
     """Only a caller who may read a resource learns when it changes."""
+    from ..features.resource import find_resource
+
     try:
-        resource, values = session.catalog.find_resource(uri, request)
+        resource, values = find_resource(session.catalog.resources.features, uri, request)
         resource.bind_arguments(request, values, session.catalog.guard)
     except RpcError as error:
         return error

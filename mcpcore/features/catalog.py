@@ -14,33 +14,12 @@ from .tool import Tool
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, Protocol
+    from typing import Any
 
     from ..enforcement import Grant, Permit
     from ..protocol.request import Request, ServerInfo
     from .feature import Feature
-    from .resource import ResourceFeature
-
-    class Around(Protocol):
-        """The server's `around` hooks, which the engine builds and runs."""
-
-        holds_lock: bool
-
-        def run(self, handler: Any, session: Any, request: Request) -> Any: ...
-        async def run_async(self, work: Any, session: Any, request: Request) -> Any: ...
-
-    class Lifespan(Protocol):
-        """The server's lifespan, which the engine builds and enters."""
-
-        def enter(self, loop: Any) -> tuple[Any, Callable[[], None]]: ...
-
-    class Subscriber(Protocol):
-        """A client's standing wish to hear of changes."""
-
-        def list_changed(self, name: str) -> None: ...
-        def resource_updated(self, uri: str) -> None: ...
-        def end(self) -> None: ...
-        def cancel(self) -> None: ...
+    from .interfaces import Around, Lifespan, Subscriber
 
 
 class Catalog:
@@ -130,19 +109,6 @@ class Catalog:
             is_personal = feature.visible or (self.guard and (method == "resources/read" or feature.lists_files))
             if is_personal and hint["cacheScope"] == "public" and method.startswith(noun):
                 raise ValueError(f"{label} is not the same for every caller, so {method} cannot be cached as public")
-
-    def find_resource(self, uri: str, request: Request) -> tuple[ResourceFeature, dict[str, Any]]:
-        """Gives the resource that a URI names, or else the first template that it fits, and its variables' values."""
-        from .resource import not_found
-        from .uri_template import UriTemplate
-
-        resources = self.resources.features
-        if "{" not in uri and uri in resources and resources[uri].is_visible(request.principal):
-            return resources[uri], {}
-        for key, resource in self.resources.visible_to(request.principal).items():
-            if (values := UriTemplate.of(key).match(uri)) is not None:
-                return resource, values
-        raise not_found(request, uri)
 
 
 def _resource_class() -> type[Any]:

@@ -10,17 +10,11 @@ from .feature import Feature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Mapping
+    from collections.abc import Callable
     from typing import Any
 
     from ..enforcement import Permit
-    from .feature import Options
-
-    # Fixed choices, or a function of the text so far and the other arguments.
-    Completers = Mapping[str, Iterable[str] | Callable[[str, dict[str, str]], Iterable[str]]]
-
-    class CompletableOptions(Options, total=False):
-        complete: Completers | None
+    from .interfaces import PromptOptions
 
 
 class Completable(Feature):
@@ -28,7 +22,7 @@ class Completable(Feature):
 
     _OPTIONS = Feature._OPTIONS | {"complete"}
 
-    def __init__(self, function: Callable[..., Any], options: CompletableOptions) -> None:
+    def __init__(self, function: Callable[..., Any], options: PromptOptions) -> None:
         super().__init__(function, options)
         self._completers = options.get("complete") or {}
         if any(map(is_async, self._completers.values())):

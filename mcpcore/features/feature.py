@@ -15,25 +15,14 @@ from ..schema.signature import Signature, is_async, is_foreign
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from typing import Any, TypedDict
+    from typing import Any
 
-    from ..enforcement import Access
     from ..protocol.request import Request
     from ..protocol.revisions import Revision
     from ..schema.builder import Schema
     from ..schema.docstrings import Docstring
     from .guard import Guard
-
-    class Options(TypedDict, total=False):
-        """The options that tools, resources and prompts share. `Tool` explains them."""
-
-        title: str | None
-        description: str | None
-        input_schema: Schema | None
-        needs: Access | None
-        visible: Callable[[Any], bool] | None
-        icons: Sequence[object] | None
-        meta: dict[str, Any] | None
+    from .interfaces import Options
 
 
 class Declaration:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ..protocol.request import Request
     from .catalog import Catalog
     from .guard import Guard
-    from .resource import ResourceOptions
+    from .interfaces import ResourceOptions
 
 MAX_FILE_BYTES = 10_000_000
 _NOT_UTF8 = re.compile(r"[\udc80-\udcff]")  # as Python decodes such a name

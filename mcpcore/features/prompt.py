@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from .completion import Completable
 from .content import Message
+from .encoding import own_form
 from .feature import Declaration
-from .results import block_json, own_form
+from .results import block_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,10 +15,7 @@ if TYPE_CHECKING:
 
     from ..protocol.request import Request
     from ..protocol.revisions import Revision
-    from .completion import CompletableOptions
-
-    class PromptOptions(CompletableOptions, total=False):
-        """The options of a prompt. `Prompt` explains them."""
+    from .interfaces import PromptOptions
 
 
 class Prompt(Declaration):

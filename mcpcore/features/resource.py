@@ -8,8 +8,8 @@ from ..errors import ResourceNotFound
 from ..schema.signature import is_foreign
 from .completion import Completable
 from .content import EmbeddedResource, contents_json
+from .encoding import own_form
 from .feature import Declaration, json_object
-from .results import own_form
 from .uri_template import UriTemplate
 
 TYPE_CHECKING = False
@@ -19,14 +19,7 @@ if TYPE_CHECKING:
 
     from ..protocol.request import Request
     from ..protocol.revisions import Revision
-    from .completion import CompletableOptions
-
-    class ResourceOptions(CompletableOptions, total=False):
-        """The options of a resource. `Resource` explains them."""
-
-        name: str | None
-        mime_type: str | None
-        annotations: object
+    from .interfaces import ResourceOptions
 
 
 class Resource(Declaration):
@@ -93,9 +86,19 @@ class ResourceFeature(Completable):
     def fail(self, request: Request, error: BaseException) -> str:
         is_theirs = is_foreign(type(error)) and type(error).__name__.endswith("NotFoundError")
         if isinstance(error, ResourceNotFound) or is_theirs:
-            raise not_found(request, request.params["uri"])
+            raise _not_found(request, request.params["uri"])
         return super().fail(request, error)
 
 
-def not_found(request: Request, uri: str) -> RpcError:
+def find_resource(resources: dict[str, Any], uri: str, request: Request) -> tuple[ResourceFeature, dict[str, str]]:
+    """Gives the resource that a URI names, or else the first template that fits, and its variables' values."""
+    if "{" not in uri and (resource := resources.get(uri)) and resource.is_visible(request.principal):
+        return resource, {}
+    for key, resource in resources.copy().items():  # another thread may change the table
+        if resource.is_visible(request.principal) and (values := UriTemplate.of(key).match(uri)) is not None:
+            return resource, values
+    raise _not_found(request, uri)
+
+
+def _not_found(request: Request, uri: str) -> RpcError:
     return RpcError(request.revision.resource_not_found, "Resource not found", {"uri": uri})

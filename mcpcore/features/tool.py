@@ -10,28 +10,13 @@ from .feature import Declaration, Feature, json_object, to_rpc_error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection
-    from typing import Any, Literal, Unpack
+    from collections.abc import Callable
+    from typing import Any, Unpack
 
     from ..protocol.request import Request
     from ..protocol.revisions import Revision
     from ..schema.builder import Schema
-    from .feature import Options
-
-    class ToolOptions(Options, total=False):
-        """The options of a tool. `Tool` explains them."""
-
-        read_only: bool | None
-        destructive: bool | None
-        idempotent: bool | None
-        open_world: bool | None
-        annotations: object
-        replay: bool
-        task: bool | Literal["required", "deferred"]
-        concurrent: bool | None
-        timeout: float | None
-        scopes: Collection[str] | None
-        output_schema: Schema | None
+    from .interfaces import ToolOptions
 
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
@@ -170,6 +155,6 @@ def _is_scope(word: str) -> bool:
 @cache
 def _encoder() -> Callable[..., str]:
     """Loads what encodes other results than text, when there first is one."""
-    from .results import encode_tool_result
+    from .encoding import encode_tool_result
 
     return encode_tool_result

@@ -1,0 +1,61 @@
+"""Turns whatever a tool has returned into its result."""
+
+from __future__ import annotations
+
+from jsonrpc_stdio import extend
+
+from ..schema.serialization import JSON_TYPES, json_text, to_json
+from ..schema.signature import is_foreign
+from .results import Block, Result, block_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..protocol.request import Request
+    from ..schema.returns import Returns
+
+
+def own_form(value: Any) -> Any:
+    """Gives a list for an iterator, our equivalent for an object of the official SDK or FastMCP, or else the value."""
+    if type(value) is str or not is_foreign(type(value)):
+        return list(value) if hasattr(value, "__next__") else value
+    from .porting import translated
+
+    return translated(value)
+
+
+def encode_tool_result(request: Request, value: Any, returns: Returns | None) -> str:
+    """Turns what a tool returned into the JSON text of an MCP result."""
+    revision = request.revision
+    if not isinstance(value, JSON_TYPES):
+        value = own_form(value)
+        value = Result(value) if isinstance(value, Block) else value
+    if isinstance(value, (list, tuple)) and _holds_blocks(value):
+        value = Result(*value)
+    if isinstance(value, Result):
+        structured, text = value.structured, json_text(value.structured)
+        content = value.content or (() if structured is None else (text,))
+        fields = {"content": [block_json(own_form(each), revision) for each in content]}
+        if value.is_error:  # the TypeScript clients would hold structured content to the output schema even here
+            return request.encode_result({**fields, "isError": True}, value.meta)
+        encoded = request.encode_result(fields, value.meta)
+    else:
+        if returns and returns.serialize:
+            value = returns.serialize(value)
+        while not isinstance(value, JSON_TYPES):
+            value = to_json(value)
+        text = value if isinstance(value, str) else json_text(value)
+        is_structured = isinstance(value, dict) or (returns and returns.is_list and isinstance(value, (list, tuple)))
+        structured, encoded = value if is_structured else None, request.encode_text(text)
+    if returns and returns.schema_for(revision.modern):
+        returns.check(structured, text)
+    fits = revision.modern or (revision.has_structured_content and text.startswith("{"))
+    return extend(encoded, "structuredContent", text) if fits and structured is not None else encoded
+
+
+def _holds_blocks(items: list[Any] | tuple[Any, ...]) -> bool:
+    kinds = set(map(type, items)).difference(JSON_TYPES)
+    if kinds and any(map(is_foreign, kinds)):
+        kinds = {type(own_form(item)) for item in items}
+    return bool(kinds) and any(issubclass(kind, Block) for kind in kinds)
