@@ -1,4 +1,4 @@
-"""Tells a credential from ordinary text by its looks: a prefix that a service is known to use, or random characters."""
+"""Tells a credential from ordinary text by its looks: a known prefix, random characters, or a password's form."""
 
 from __future__ import annotations
 
@@ -19,8 +19,13 @@ _PREFIXED = re.compile(
 )
 _PRIVATE_KEY = re.compile(r"(?s)(-----BEGIN [A-Z0-9 ]{0,40}(?:KEY|KEY BLOCK)-----).+?(?=-----END|\Z)")
 _RUN = re.compile(r"(?:[A-Za-z0-9_+/~-]|%2[BF]){8,}+(?:={1,2}(?![\w=]))?")
-_WITH_SYMBOLS = re.compile(r"""(?<![^\s"'`=:>])[A-Za-z0-9][\w!#$&*?@^]{7,63}+(?![^\s"'`<;,])""")
-_PASSWORD_NEEDS = [re.compile(kind) for kind in ("[a-z]", "[A-Z]", r"\d", r"[#$*@^]|!(?![A-Z]+\d+$)")]  # not Sheet1!A1
+_WORD = re.compile(r"""(?<![^\s"'`=:>])[A-Za-z0-9][\w!#$&*?@^]{7,63}+(?![^\s"'`<;,])""")
+_PASSWORD = re.compile(
+    r"""(?x) (?=.*[a-z]) (?=.*[A-Z]) (?=.*\d) .* (?: [#$*@^] | !(?![A-Z]+\d+$) )  # as rules demand; not Sheet1!A1
+    | [a-z]{3,}+ \d{2,}+ [!#$*@]++ $                                              # summer24!
+    | (?i: (?!password) p[a@4][s$5]{2}w[o0]rd | (?:admin|password|qwerty|secret|letmein|changeme) \d{3,}+ $ )"""
+)
+_DIGIT_OR_AT = re.compile(r"[\d@$]")  # one of which is in every such password
 _SEPARATORS = re.compile(r"[_+/~=-]")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _HEX = re.compile(r"(?i)(?=\d*+[a-f])(?=[a-f]*+\d)[0-9a-f]{16,}")
@@ -38,29 +43,29 @@ def hide(text: str, *, strict: bool = False) -> str:
     """The text with a placeholder for each credential.
 
     `strict` is for where credentials are at home, as in a request. It also hides UUIDs and short random runs, which
-    elsewhere are more likely the id of an image or a video, and words made as password rules demand.
+    elsewhere are more likely the id of an image or a video.
     """
     if len(text) < 8:
         return text
     if "-----BEGIN" in text:
         text = _PRIVATE_KEY.sub(rf"\1{_HIDDEN}", text)
-    if strict:
-        text = _WITH_SYMBOLS.sub(lambda word: _HIDDEN if _is_password(word[0]) else word[0], text)
+    if _DIGIT_OR_AT.search(text):
+        text = _WORD.sub(lambda word: _HIDDEN if _is_password(word[0]) else word[0], text)
     return _RUN.sub(lambda run: _hide_in_run(run[0], strict), _PREFIXED.sub(_HIDDEN, text))
 
 
 def _is_password(word: str) -> bool:
-    return _HIDDEN not in word and all(kind.search(word) for kind in _PASSWORD_NEEDS)
+    return _HIDDEN not in word and _PASSWORD.match(word) is not None
 
 
 def _hide_in_run(run: str, strict: bool) -> str:
     """A slash parts the words of a path, but is also one of Base64's digits. So all between two words is one value."""
-    if run.isalpha() and len(run) < 16:
+    if len(run) < 16 and (run.isalpha() or not strict):
         return run
     if "%" in run:  # Base64 in a form
         plain = run.replace("%2B", "+").replace("%2F", "/")
         return run if _hide_in_run(plain, strict) == plain else _HIDDEN
-    values = ["/".join(same) for _, same in groupby(run.split("/"), _is_path_word)]
+    values = ["/".join(same) for _, same in groupby(run.split("/"), _is_path_word)] if "/" in run else [run]
     secret = [rank for rank, value in enumerate(values) if _is_random(value, strict)]
     if secret:
         values[secret[0] : secret[-1] + 1] = [_HIDDEN]
@@ -68,8 +73,10 @@ def _hide_in_run(run: str, strict: bool) -> str:
 
 
 def _is_path_word(segment: str) -> bool:
+    if not _PATH_WORDS.fullmatch(segment):
+        return False
     odd, pairs = _count_odd_pairs(segment)
-    return odd <= pairs // 4 and _PATH_WORDS.fullmatch(segment) is not None
+    return odd <= pairs // 4
 
 
 def _is_random(value: str, strict: bool) -> bool:

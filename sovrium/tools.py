@@ -32,13 +32,11 @@ class Reader:
 
         Secrets come back as ***, and so do values that do not fit the schema. Never write *** into a file.
         """
-        from sovrium.redaction import redact
-
         config = self._served() if self._served else self._workspace.load()
         if config.findings:
             return self._workspace.validate(config).to_json()
         return {
-            "config": redact(config.document, self._project.environ),
+            "config": self._workspace.redact(config),
             "files": [file.path for file in config.files],
             "configHash": config.hash,
         }

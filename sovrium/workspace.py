@@ -49,6 +49,11 @@ class Workspace:
         self.recover()
         return load_name(self.project, self._parts)
 
+    def redact(self, config: Config) -> object:
+        from sovrium.redaction import redact
+
+        return redact(config.document, self.project.environ, self._pieces)
+
     def validate(self, config: Config) -> Report:
         from sovrium.validation import validate
 

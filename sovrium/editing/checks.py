@@ -1,11 +1,10 @@
 """What a write is refused for. `CHECKS` is the order; a check gives its complaint, or None."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 from hashlib import sha256
 from pathlib import PurePosixPath
-from typing import Any
 
 from mcpcore.enforcement import fold
 from sovrium.editing import renumbering
@@ -15,6 +14,7 @@ from sovrium.editing.impact import Impact
 from sovrium.editing.outline import is_flagged, named
 from sovrium.editing.target import NOT_CONFIG, PATH_CHECKS, Complaint, Target
 from sovrium.findings import HIDDEN, Finding, dotted, quoted
+from sovrium.loading.tree import leaves
 from sovrium.redaction import secrets
 from sovrium.validation import MAX_FINDINGS
 
@@ -194,19 +194,11 @@ CHECKS: dict[str, Callable[[Write], Complaint]] = {
 
 def _placeholders_for_secrets(write: Write) -> list[tuple[str | int, ...]]:
     """Where `***` appears in a write that also loses a secret. Lists shift, so this goes by value, not by position."""
-    after = dict(_scalars(write.after.document))
+    after = dict(leaves(write.after.document))
     placeholders = {path: text for path, text in after.items() if isinstance(text, str) and HIDDEN in text}
     if not placeholders:
         return []
-    were, are = Counter(value for _, value in _scalars(write.before.document)), Counter(after.values())
+    were, are = Counter(value for _, value in leaves(write.before.document)), Counter(after.values())
     if all(are[secret] >= were[secret] for secret in secrets(write.before.document, write.project.environ).values()):
         return []
     return [path for path, text in placeholders.items() if are[text] > were[text]]
-
-
-def _scalars(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], Any]]:
-    if isinstance(value, dict | list):
-        for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _scalars(inner, (*path, step))
-    else:
-        yield path, value

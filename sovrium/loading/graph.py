@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 
 from mcpcore.enforcement import fold
@@ -51,6 +52,17 @@ def _why_no_config(project: Project) -> str:
     if not os.path.isdir(project.directory):
         return f"No config file found. The project directory {project.directory} does not exist."
     return NO_CONFIG
+
+
+def _named(reference: str, escapes: bool) -> str:
+    """A `$ref`'s target for a message, if it is a path. Any other text could hold a credential, and so could a path."""
+    from sovrium.credentials import hide
+
+    if not (escapes or reference.lower().endswith(SUFFIXES)) or "://" in reference or "=" in reference:
+        return ""
+    # The whole may be one key in Base64, and each name between the slashes and dots a password.
+    names = re.split(r"([./\\])", hide(reference[:1000]))
+    return f"{''.join(hide(name, strict=True) for name in names)[:200]!r} "
 
 
 class _Refused(Exception):
@@ -152,9 +164,7 @@ class _Load:
                 except _Refused as refusal:
                     targets[reference] = None
                     escapes = isinstance(refusal, _Escapes)
-                    # A path may be named. Anything else, such as a URL, could hold a credential.
-                    is_path = (escapes or reference.lower().endswith(SUFFIXES)) and "://" not in reference
-                    message = f"The $ref {reference[:200]!r} {refusal}." if is_path else f"The $ref {refusal}."
+                    message = f"The $ref {_named(reference, escapes)}{refusal}."
                     finding = Finding((*at, *inside), message, escapes=escapes)
                     self._findings.append(finding.at(file.name, *tree.position_of_include(inside)))
         self._chain.pop()

@@ -164,6 +164,14 @@ def members(value: object) -> Iterator[tuple[Any, Any]]:
     return iter(value.items()) if isinstance(value, dict) else enumerate(value if isinstance(value, list) else ())
 
 
+def leaves(value: object, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Each scalar at or below a value, with its path."""
+    if not isinstance(value, dict | list):
+        yield path, value
+    for step, member in members(value):
+        yield from leaves(member, (*path, step))
+
+
 def replaced(document: Any, replacements: Mapping[Path, Any]) -> Any:
     """The document with other values at some paths. Only the containers on the way to those are copied."""
     if () in replacements:

@@ -184,3 +184,64 @@ def test_no_key_shows_from_any_request_or_code_of_a_real_project_and_all_else_is
             planted = rng.choice(PLACEMENTS).format(key=public + secret, text=text)
             item = changed(document[path[0]][path[1]], ".".join(map(str, path[2:])), planted)
             assert not shows(secret, redact({path[0]: [item]}, {})), (path, planted)
+
+
+def page(**component):
+    return {"name": "crm", "pages": [{"name": "a", "path": "/", "components": [component]}]}
+
+
+def table(**field):
+    return {"name": "crm", "tables": [{"name": "a", "fields": [{"type": "single-line-text", **field}]}]}
+
+
+def condition(field, value):
+    test = {"field": field, "operator": "equals", "value": value}
+    return step("filter", "continue", condition={"conditions": [test]})
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        condition("{{trigger.data.password}}", "horse"),
+        condition("{{ trigger.data.headers.x-api-key }}", "horse"),
+        step("state", "set", key="admin_password", value="horse"),
+        table(name="wifi_password", default="horse"),
+        page(type="input", props={"type": "password", "value": "horse"}),
+        page(type="input", inputType="password", props={"defaultValue": "horse"}),
+        page(type="text", visibility={"query": {"name": "token", "eq": "horse", "in": ["horse"]}}),
+        {
+            "forms": [
+                {"fields": [{"kind": "standalone", "name": "a", "inputType": "password", "defaultValue": "horse"}]}
+            ]
+        },
+        *(step(body={key: "horse"}) for key in ("motDePasse", "Passwort", "contraseña", "senha", "db_psw", "psk")),
+        step(body={"password": "horse", "again": "horse"}) | {"description": "Sign in with horse."},
+        step(headers={"Authorization": "Bearer horse"}) | {"description": "Sign in with horse."},
+    ],
+    ids=lambda document: json.dumps(document)[-70:],
+)
+def test_a_plain_word_is_hidden_where_something_else_says_that_it_is_a_password(document):
+    assert "horse" not in json.dumps(redact(document, {}))
+
+
+@pytest.mark.parametrize("word", ["Summer2024!", "Tr0ub4dor#3", "summer2024!", "p@ssw0rd", "Passw0rd", "admin123"])
+def test_a_word_that_is_made_like_a_password_is_hidden_under_any_name(word):
+    for document in (page(type="text", props={"wifi": word}), {"description": f"Use {word} here"}, step(body=word)):
+        assert word not in json.dumps(redact(document, {}))
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        condition("{{trigger.data.password}}", "{{trigger.data.confirmation}}"),
+        condition("{{trigger.data.password}}", ""),
+        condition("key", "theme"),
+        table(name="token_type", default="bearer"),
+        page(type="input", inputType="password", props={"name": "password2", "placeholder": "Your password"}),
+        page(type="text", content="Welcome to Summit2024, and see issue#1234! Use react@18 and sha256."),
+        code("return total*100"),
+    ],
+    ids=lambda document: json.dumps(document)[-70:],
+)
+def test_what_only_stands_near_a_password_stays(document):
+    assert redact(document, {}) == document

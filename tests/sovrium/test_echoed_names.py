@@ -52,3 +52,14 @@ def test_a_finding_follows_its_value_when_lines_are_added_above_it(desk):
     assert desk.on("# One\n# Two\nname: crm\ntables:\n  -\n").only_finding()["line"] == 5
     moved = desk.on({"app.yaml": "name: crm\ntables: {$ref: t.yaml}", "t.yaml": "-\n"}).only_finding()
     assert (moved["sourceFile"], moved["line"]) == ("t.yaml", 1)
+
+
+@pytest.mark.parametrize("key", ["sk_live_" + "abcdefgh", "9f86d081884c7d659a2f", "x7Kq2mPz9Zr4", "Summer2024!"])
+@pytest.mark.parametrize("target", ["{}", "{}.yaml", "./keys/{}.json", "../{}", "/{}", "a.yaml?token={}.yaml"])
+def test_the_target_of_a_ref_is_not_repeated_if_it_looks_like_a_key(target, key):
+    assert key not in said(f"name: crm\nauth: {{$ref: '{target.format(key)}'}}")
+
+
+@pytest.mark.parametrize("target", ["./config/b2b-deals_v2.yaml", "../shared/auth.yaml", "/etc/passwd", "é/ü.yml"])
+def test_the_target_of_a_ref_is_repeated_if_it_is_an_ordinary_path(target):
+    assert f"'{target}'" in said(f"name: crm\nauth: {{$ref: '{target}'}}")
