@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import starmap
 
 from ..engine.loops import adopt_running_loop, off_loop
 from ..engine.pool import Pool
@@ -21,7 +22,7 @@ from ..features.catalog import Catalog
 from .channel import Channel, Channels, Event, Receive, Send
 from .endpoint import Endpoint, internal_error
 from .exchange import Exchange
-from .messages import Head, HTTPException, header_table, refusal
+from .messages import Head, HTTPException, decode_field, header_table, refusal
 from .origins import is_loopback
 from .settings import Options, Settings
 
@@ -171,7 +172,7 @@ class ASGIApplication:
 
 
 def _head(scope: Event) -> Head:
-    headers = header_table([(name.decode("latin-1"), value.decode("latin-1")) for name, value in scope["headers"]])
+    headers = header_table(list(starmap(decode_field, scope["headers"])))
     address, port = scope.get("server") or ("", 0)
     on_unix_socket = port is None and "/" in address
     on_loopback, is_http10 = on_unix_socket or is_loopback(address), scope.get("http_version") == "1.0"

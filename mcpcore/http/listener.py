@@ -1,7 +1,8 @@
 """The HTTP transport on the standard library.
 
 One thread accepts connections and enforces their deadlines. Each connection has a thread of its own, which alone reads
-and writes its socket and runs its plain functions. Other threads only put parts of a response in its queue.
+and writes its socket and runs its plain functions, unless it has handed all of that to a `Convoy`. Other threads only
+put parts of a response in its queue.
 """
 
 from __future__ import annotations
@@ -18,8 +19,9 @@ from typing import Any, Self
 
 from ..engine.runner import Runner
 from ..features.catalog import Catalog
+from .convoy import Traffic
 from .endpoint import Endpoint
-from .http11 import RESPONSE_START, read_body, read_head, serialize
+from .http11 import RESPONSE_START, Reader, serialize
 from .messages import KEEP_ALIVE, KEEP_ALIVE_SECONDS, Head, HTTPException, Part, refusal
 from .origins import is_loopback
 from .settings import Options, Settings
@@ -94,6 +96,7 @@ class _Acceptor(socketserver.ThreadingTCPServer):
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         self.endpoint = endpoint
         self.on_loopback = is_loopback(host)
+        self.traffic = Traffic()
         # By when each connection must get on. A timeout on each read would let a client drip bytes for ever.
         self.deadlines: dict[socket.socket, float] = {}
         super().__init__((host, port), _Connection)
@@ -125,41 +128,54 @@ class _Acceptor(socketserver.ThreadingTCPServer):
         super().shutdown_request(request)
 
 
-class _Connection(socketserver.StreamRequestHandler):
+class _Connection(socketserver.BaseRequestHandler):
     server: _Acceptor
-    disable_nagle_algorithm = True
 
     def handle(self) -> None:
-        self._closing = False
-        with suppress(OSError, EOFError):
-            try:
-                while not self._closing:
-                    self._allow(self.server.endpoint.settings.stall_seconds)
-                    self._serve(read_head(self.rfile, self.server.on_loopback))
-            except HTTPException as refused:
-                self.connection.sendall(serialize(refused.part, closing=True))
+        self.connection: socket.socket = self.request
+        self._reader = Reader(self.connection, self.server.on_loopback)
+        self._is_open = True
+        with suppress(OSError):
+            self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            self._allow(self.server.endpoint.settings.stall_seconds)
+            while self._is_open:
+                if self._serve_next():
+                    self.server.traffic.between_requests(self.connection, self._serve_next)
             self._discard_input()
 
-    def _serve(self, head: Head) -> None:
+    def _serve_next(self) -> bool:
+        """Answers one request, and says whether the connection stays open with nothing left unread."""
+        self._is_open = False
+        try:
+            try:
+                self._is_open = self._serve(self._reader.read_head())
+            except HTTPException as refused:
+                self.connection.sendall(serialize(refused.part, closing=True))
+        except (OSError, EOFError):
+            _shut(self.connection, socket.SHUT_RDWR)
+        return self._is_open and not self._reader.unread
+
+    def _serve(self, head: Head) -> bool:
         endpoint = self.server.endpoint
         parts: SimpleQueue[Part] = SimpleQueue()
         exchange = endpoint.exchange(head, parts.put)
-        self._closing = True  # unless the body gets read, we cannot find the next request
+        closing = True  # unless the body gets read, we cannot find the next request
         try:
             principal = endpoint.admit(head)
-            body = read_body(self.rfile, head.headers, endpoint.check_size, self.connection.sendall)
-            self._closing = head.is_http10 or "close" in head.headers.get("connection", "").lower()
-            self._allow(_NEVER)
+            body = self._reader.read_body(head.headers, endpoint.check_size)
+            closing = head.is_http10 or "close" in head.headers.get("connection", "").lower()
+            self.server.deadlines[self.connection] = _NEVER
             endpoint.handle(exchange, body, principal)
         except HTTPException as refused:
             exchange.fail(refused)
         try:
-            self._relay(parts)
+            self._relay(parts, closing)
         except OSError:
             exchange.disconnected()
             raise
+        return not closing
 
-    def _relay(self, parts: SimpleQueue[Part]) -> None:
+    def _relay(self, parts: SimpleQueue[Part], closing: bool) -> None:
         """Writes the response as it comes, and raises `OSError` if the client leaves meanwhile.
 
         A client that has shut only its sending side still waits for the answer, and looks the same as one that has
@@ -183,9 +199,9 @@ class _Connection(socketserver.StreamRequestHandler):
                     continue
                 part = KEEP_ALIVE
             self._allow(self.server.endpoint.settings.stall_seconds)
-            self.connection.sendall(serialize(part, closing=self._closing)[sent_early:])
+            self.connection.sendall(serialize(part, closing=closing)[sent_early:])
             if not part.more:
-                return
+                return self._allow(self.server.endpoint.settings.stall_seconds)  # for the next request
             self._allow(_NEVER)
             written_at, sent_early = time.monotonic(), 0
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -41,12 +41,17 @@ def _accepts(header: str, media_type: str) -> bool:
     return next((verdicts[name] for name in fitting if name in verdicts), False)
 
 
-def header_table(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Headers by lower-case name. A repeated one is joined, so that it passes no check that one of its values fails."""
-    table: dict[str, str] = {}
-    for name, value in pairs:
-        name, value = name.lower(), value.strip(" \t")
-        table[name] = f"{table[name]}, {value}" if name in table else value
+@lru_cache(maxsize=256)  # a client repeats nearly all of its headers
+def decode_field(name: bytes, value: bytes) -> tuple[str, str]:
+    return name.decode("latin-1").lower(), value.decode("latin-1").strip(" \t")
+
+
+def header_table(fields: list[tuple[str, str]]) -> dict[str, str]:
+    """Headers by name. A repeated one is joined, so that it passes no check that one of its values fails."""
+    if len(table := dict(fields)) < len(fields):
+        table = {}
+        for name, value in fields:
+            table[name] = f"{table[name]}, {value}" if name in table else value
     return table
 
 

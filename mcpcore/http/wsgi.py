@@ -15,7 +15,7 @@ from ..engine.runner import Runner
 from ..features.catalog import Catalog
 from .endpoint import Endpoint, internal_error
 from .exchange import Exchange
-from .messages import EVENT_STREAM, KEEP_ALIVE, KEEP_ALIVE_SECONDS, Head, HTTPException, Part, header_table, refusal
+from .messages import EVENT_STREAM, KEEP_ALIVE, KEEP_ALIVE_SECONDS, Head, HTTPException, Part, refusal
 from .origins import is_loopback
 from .settings import Options, Settings
 
@@ -93,7 +93,7 @@ class WSGIApplication:
 
 
 def _head(environ: Environ) -> Head:
-    headers = header_table([(key[5:].replace("_", "-"), environ[key]) for key in environ if key[:5] == "HTTP_"])
+    headers = {key[5:].replace("_", "-").lower(): environ[key].strip(" \t") for key in environ if key[:5] == "HTTP_"}
     headers["content-type"] = environ.get("CONTENT_TYPE", "")
     path = environ.get("PATH_INFO", "").encode("latin-1", "replace").decode(errors="replace")
     full_path = environ.get("SCRIPT_NAME", "") + path

@@ -197,3 +197,13 @@ def test_with_no_descriptor_left_the_acceptor_waits(sleepy):
             stack.enter_context(connect(web.url.port))
         time.sleep(1)
     assert float(outcome(web.modern("tools/call", {"name": "cpu"}))[1]) - before < 0.25
+
+
+def test_a_request_may_arrive_a_byte_at_a_time(server):
+    request = b"\r\n\r\n" + raw_call("echo", {"text": "whole"}).replace(b"\r\n\r\n", b"\r\nconnection: close\r\n\r\n")
+    with server.listen(0) as listener, socket.create_connection(("127.0.0.1", listener.port), timeout=30) as raw:
+        raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        for byte in request:
+            raw.sendall(bytes([byte]))
+            time.sleep(0.001)
+        assert b'"whole"' in raw.makefile("rb").read()
