@@ -133,15 +133,22 @@ def list_templates(session: Session, request: Request) -> str:
     return _list(session, request, "resourceTemplates", {uri: each for uri, each in resources.items() if "{" in uri})
 
 
-def _guarded(module: str, name: str) -> Handler:
-    """Gives a handler whose module loads when it first runs."""
+def subscribe(session: Session, request: Request) -> Answer:
+    from . import subscriptions
 
-    def handler(session: Session, request: Request) -> Any:
-        from importlib import import_module
+    return run_guarded(session, request, subscriptions.subscribe)
 
-        return getattr(import_module(module, __package__), name)(session, request)
 
-    return partial(run_guarded, handler=handler)
+def listen(session: Session, request: Request) -> Answer:
+    from . import subscriptions
+
+    return run_guarded(session, request, subscriptions.listen)
+
+
+def complete(session: Session, request: Request) -> Answer:
+    from . import completion
+
+    return run_guarded(session, request, completion.complete)
 
 
 def initialized(session: Session, request: Request) -> None:
@@ -180,12 +187,10 @@ METHODS = {
     "resources/list": Method(list_resources, capability="resources"),
     "resources/templates/list": Method(list_templates, capability="resources"),
     "resources/read": Method(read_resource, capability="resources"),
-    **{
-        f"resources/{name}": Method(_guarded(".subscriptions", name), modern=False, capability="resources.subscribe")
-        for name in ("subscribe", "unsubscribe")
-    },
-    "subscriptions/listen": Method(_guarded(".subscriptions", "listen"), legacy=False),
-    "completion/complete": Method(_guarded(".completion", "complete"), capability="completions"),
+    "resources/subscribe": Method(subscribe, modern=False, capability="resources.subscribe"),
+    "resources/unsubscribe": Method(subscribe, modern=False, capability="resources.subscribe"),
+    "subscriptions/listen": Method(listen, legacy=False),
+    "completion/complete": Method(complete, capability="completions"),
     "notifications/initialized": Method(initialized, notification=True),
     "notifications/cancelled": Method(cancelled, notification=True),
 }

@@ -97,17 +97,16 @@ def listen(session: Session, request: Request) -> Answer:
 
 
 def subscribe(session: Session, request: Request) -> str:
+    """Answers `resources/subscribe` and `resources/unsubscribe`."""
     uri = request.param("uri", str)
-    if refusal := _refusal(session, request, uri):
+    if request.method == "resources/unsubscribe":
+        standing_subscription(session).uris.discard(uri)
+    elif refusal := _refusal(session, request, uri):
         raise refusal
-    uris = standing_subscription(session).uris
-    _check_count(len(uris) + 1)
-    uris.add(uri)
-    return request.encode_result({})
-
-
-def unsubscribe(session: Session, request: Request) -> str:
-    standing_subscription(session).uris.discard(request.param("uri", str))
+    else:
+        uris = standing_subscription(session).uris
+        _check_count(len(uris) + 1)
+        uris.add(uri)
     return request.encode_result({})
 
 
