@@ -23,7 +23,8 @@ from tovio.trust.branch import ATTRIBUTES_FILE
 ENCODING = b"UTF-32LE"
 _ATTRIBUTES = b"-text working-tree-encoding=%s filter=tovio -diff -merge" % ENCODING
 _COMMENT = b"# tovio protects `%s`. If git fails to encode a file there, run `tovio init` and `tovio sync`.\n"
-_ENTRY = rb"(?m)^# tovio protects `(.*)`\. If git .*\n?(?:.* %s\r?$\n?)*" % _ATTRIBUTES
+# A glob's comment and lines, to which an editor may have added a byte order mark, or space at their ends.
+_ENTRY = rb"(?m)(?:^|(?<=\A\xef\xbb\xbf))# tovio protects `(.*)`\. If git .*\n?(?:.* %s[ \t\r]*$\n?)*" % _ATTRIBUTES
 _EXEMPTION = b"/%s !filter diff merge !working-tree-encoding" % ATTRIBUTES_FILE.encode()
 _RIVALS = b"filter", b"working-tree-encoding"
 

@@ -51,3 +51,13 @@ def test_init_mends_a_later_line_of_the_roots(vault):
     vault.git("add", "-A"), vault.tovio("init"), vault.git("commit", "-qm", "Scripts are UTF-16")
     assert vault.tovio("verify")["verified"]
     assert vault.clone("bob").git("check-attr", "working-tree-encoding", "secrets/a.ps1").endswith("UTF-32LE")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("mark", "line_end"), [(b"\xef\xbb\xbf", b"\r\n"), (b"", b" \n")])
+def test_our_lines_are_known_again_after_an_editor_has_saved_them(vault, mark, line_end):
+    file = vault.path / ".gitattributes"
+    vault.commit({".gitattributes": mark + file.read_bytes().replace(b"\n", line_end)})
+    assert "warning" not in vault.tovio("sync")
+    vault.tovio("policy", "remove", "secrets")
+    assert b"tovio" not in vault.blob(":.gitattributes")
