@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from contextvars import ContextVar
+from operator import itemgetter
 
 from .scalars import one_of, require
-from .violation import Violation, WrongType
+from .violation import Violation, WrongType, below
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
-    from typing import Any
+    from typing import Any, TypeVar
 
     from .validator import Node
     from .violation import Check
+
+    Fact = TypeVar("Fact")
 
 _OUTCOMES: ContextVar[dict[object, tuple[object, Any, Exception | None]]] = ContextVar("outcomes")
 # Keywords that look at a value, or at a part of it, that another keyword of the same schema may look at too.
@@ -49,38 +52,53 @@ def combined(node: Node, checks: list[Check]) -> Check | None:
         found = (violation for check in checks for violation in check(value) or ())
         return list({(each.path, each.message, id(each.schema)): each for each in found}.values())
 
-    return _remembering(each_once)
+    return remembering(each_once)
 
 
-def always_applied(node: Node) -> Iterator[Node]:
-    """The node and every schema that applies to the same value whatever that is."""
-    return _reachable(node, _parts)
+def _once(work_out: Callable[..., Fact]) -> Callable[..., Fact]:
+    """Keeps what is worked out about a node. Many ways may lead to one, and to follow each takes exponential time."""
+
+    def known(node: Node, *arguments: object) -> Any:
+        if (key := (work_out, arguments)) not in node.facts:
+            node.facts[key] = work_out(node, *arguments)
+        return node.facts[key]
+
+    return known
 
 
-def evaluated(node: Node, value: Any) -> Iterator[Node]:
+@_once
+def size_bound(node: Node, keyword: str, python_type: type) -> tuple[float, Node]:
+    """The greatest size that a valid value can have, whichever alternatives it takes, and the schema that says so."""
+    schema = node.schema
+    if isinstance(schema, bool):
+        return float("inf"), node
+    choices = [[part] for part in _parts(node)]
+    choices += [list(map(node.child, schema[union])) for union in ("anyOf", "oneOf") if union in schema]
+    if "if" in schema:
+        can_fail = node.child(schema["if"])[python_type] is not None
+        choices.append([node.child(schema.get(outcome, True)) for outcome in ("then", "else")[: 1 + can_fail]])
+    bounds = [(schema.get(keyword, float("inf")), node)]
+    for branches in choices:
+        if possible := [branch for branch in branches if not isinstance(branch[python_type], WrongType)]:
+            bounds.append(max((size_bound(branch, keyword, python_type) for branch in possible), key=itemgetter(0)))
+    return min(bounds, key=itemgetter(0))
+
+
+def evaluated(start: Node, value: Any) -> Iterator[Node]:
     """The node and every schema that applies in its place, for `unevaluatedItems` and `unevaluatedProperties`."""
-
-    def applied_by(node: Node) -> list[Node]:
-        schema = node.schema
-        branches = map(node.child, [*schema.get("anyOf", ()), *schema.get("oneOf", ())])
-        applied = _parts(node) + [branch for branch in branches if not branch.violations(value)]
-        if "if" in schema:
-            applied += _outcome(node, value)
-        if isinstance(value, dict):
-            applied += (node.child(then) for key, then in schema.get("dependentSchemas", {}).items() if key in value)
-        return applied
-
-    return _reachable(node, applied_by)
-
-
-def _reachable(start: Node, following: Callable[[Node], list[Node]]) -> Iterator[Node]:
     pending, seen = [start], set()
     while pending:
         node = pending.pop()
-        if id(node) not in seen and not isinstance(node.schema, bool):
-            seen.add(id(node))
-            yield node
-            pending += following(node)
+        if id(node) in seen or isinstance(schema := node.schema, bool):
+            continue
+        seen.add(id(node))
+        yield node
+        branches = map(node.child, [*schema.get("anyOf", ()), *schema.get("oneOf", ())])
+        pending += _parts(node) + [branch for branch in branches if not branch.violations(value)]
+        if "if" in schema:
+            pending += _outcome(node, value)
+        if isinstance(value, dict):
+            pending += (node.child(then) for key, then in schema.get("dependentSchemas", {}).items() if key in value)
 
 
 def missing(schema: Any, key: str) -> Violation:
@@ -103,8 +121,8 @@ def _outcome(node: Node, value: Any) -> list[Node]:
 def _union(node: Node, keyword: str, python_type: type) -> Check | None:
     """Reports what is wrong with the branch that the value was meant for, so that one mistake is one violation."""
     branches = [node.child(branch) for branch in node.schema[keyword]]
-    tag = _Tag.among(node, branches) if issubclass(python_type, dict) else None
-    if tag is None:
+    sort = _sorter(node, branches) if issubclass(python_type, dict) else None
+    if sort is None:
         wrong = [each for branch in branches if isinstance(each := branch[python_type], WrongType)]
         branches = [branch for branch in branches if not isinstance(branch[python_type], WrongType)]
         if not branches:
@@ -113,7 +131,7 @@ def _union(node: Node, keyword: str, python_type: type) -> Check | None:
             return branches[0][python_type]
 
     def check(value: Any) -> list[Violation] | None:
-        meant, others, mistagged = tag.sort(value) if tag else (branches, [], None)
+        meant, others, mistagged = sort(value) if sort else (branches, [], [])
         outcomes = []
         for branch in (*meant, *others):
             outcomes.append(branch.violations(value))
@@ -121,12 +139,9 @@ def _union(node: Node, keyword: str, python_type: type) -> Check | None:
                 return None
         if matches := outcomes.count([]):
             return None if matches == 1 else [Violation(node.schema, keyword, "fits more than one alternative")]
-        failures = outcomes[: len(meant)]
-        if mistagged:
-            failures.append([mistagged])
-        return min(failures, key=_distance)
+        return min(filter(None, [*outcomes[: len(meant)], mistagged]), key=_distance)
 
-    return _remembering(check)
+    return remembering(check)
 
 
 def remembering(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -157,66 +172,50 @@ def remembering(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return remembered
 
 
-def _remembering(check: Check) -> Check:
-    """Each caller gets violations of its own, since it adds to their paths."""
-    remembered = remembering(check)
-    return lambda value: [violation.copy() for violation in remembered(value) or ()]
-
-
 def _distance(violations: list[Violation]) -> tuple[int, ...]:
     """A value is nearest to the branch whose own keys it has, whatever is wrong further in."""
     own = [violation.keyword for violation in violations if not violation.path]
     return own.count("type"), len(own), own.count("required"), len(violations)
 
 
-class _Tag:
-    """The property, such as `type`, whose value tells a union's branches apart."""
+def _sorter(node: Node, branches: list[Node]) -> Callable[[Any], tuple[list[Node], list[Node], list[Violation]]] | None:
+    """Gives a function that tells a union's branches apart by a tag, if they have one: a property such as `type`."""
+    tags = [(branch, _fixed_strings(branch)) for branch in branches]
+    kinds: dict[str, set[tuple[str, ...]]] = {}
+    for _, fixed in tags:
+        for key, values in fixed.items():
+            kinds.setdefault(key, set()).add(tuple(values))
+    key = max(kinds, key=lambda key: len(kinds[key]), default="")
+    if len(kinds.get(key, ())) < 2:
+        return None
+    by_tag: dict[str, list[Node]] = {}
+    for branch, fixed in tags:
+        for tag in dict.fromkeys(fixed.get(key, ())):
+            by_tag.setdefault(tag, []).append(branch)
+    untagged = [branch for branch, fixed in tags if key not in fixed]
 
-    def __init__(self, node: Node, key: str, branches: list[Node], tags: list[dict[str, list[str]]]) -> None:
-        self._schema = node.schema
-        self._key = key
-        self._by_value: dict[str, list[Node]] = {}
-        for branch, fixed in zip(branches, tags, strict=True):
-            for value in dict.fromkeys(fixed.get(key, ())):
-                self._by_value.setdefault(value, []).append(branch)
-        self._untagged = [branch for branch, fixed in zip(branches, tags, strict=True) if key not in fixed]
-        self._branches = branches
-
-    @classmethod
-    def among(cls, node: Node, branches: list[Node]) -> _Tag | None:
-        tags = [_fixed_strings(branch) for branch in branches]
-        kinds: dict[str, set[tuple[str, ...]]] = {}
-        for fixed in tags:
-            for key, values in fixed.items():
-                kinds.setdefault(key, set()).add(tuple(values))
-        best = max(kinds, key=lambda key: len(kinds[key]), default=None)
-        return cls(node, best, branches, tags) if best is not None and len(kinds[best]) > 1 else None
-
-    def sort(self, value: dict[str, Any]) -> tuple[list[Node], list[Node], Violation | None]:
+    def sort(value: dict[str, Any]) -> tuple[list[Node], list[Node], list[Violation]]:
         """The branches that the value seems meant for, others that it could yet fit, and any fault in its tag."""
-        if self._key not in value:
-            open_to_it = [branch for branch in self._branches if not _requires(branch, self._key)]
-            needed = len(open_to_it) < len(self._branches)
-            return open_to_it, [], missing(self._schema, self._key) if needed else None
-        tag = value[self._key]
-        if isinstance(tag, str) and tag in self._by_value:
-            return self._by_value[tag], self._untagged, None
-        accepted = list(self._by_value)
-        unknown = Violation(self._schema, "enum", f"expected {one_of(accepted)}", accepted=accepted)
-        unknown.path = (self._key,)
-        return [], self._untagged, unknown
+        if key not in value:
+            open_to_it = [branch for branch in branches if not _requires(branch, key)]
+            return open_to_it, [], [missing(node.schema, key)] if len(open_to_it) < len(branches) else []
+        if isinstance(value[key], str) and value[key] in by_tag:
+            return by_tag[value[key]], untagged, []
+        tags = list(by_tag)
+        return [], untagged, below(key, [Violation(node.schema, "enum", f"expected {one_of(tags)}", accepted=tags)])
+
+    return sort
 
 
 def _alternatives(node: Node) -> list[Node]:
     return [node.child(branch) for branch in node.schema.get("anyOf") or node.schema.get("oneOf", ())]
 
 
+@_once
 def _fixed_strings(node: Node) -> dict[str, list[str]]:
     """The properties that a schema confines to a list of strings."""
     if isinstance(node.schema, bool):
         return {}
-    if _fixed_strings in node.facts:
-        return dict(node.facts[_fixed_strings])
     fixed = {}
     if alternatives := [_fixed_strings(branch) for branch in _alternatives(node)]:
         shared = [key for key in alternatives[0] if all(key in each for each in alternatives)]
@@ -228,18 +227,16 @@ def _fixed_strings(node: Node) -> dict[str, list[str]]:
             values = [schema["const"]] if "const" in schema else schema.get("enum")
             if values and all(isinstance(value, str) for value in values):
                 fixed[key] = values
-    node.facts[_fixed_strings] = fixed
     return fixed
 
 
+@_once
 def _requires(node: Node, key: str) -> bool:
     if isinstance(node.schema, bool):
         return False
-    if (_requires, key) not in node.facts:
-        alternatives = _alternatives(node)
-        node.facts[_requires, key] = (
-            key in node.schema.get("required", ())
-            or any(_requires(part, key) for part in _parts(node))
-            or (alternatives and all(_requires(branch, key) for branch in alternatives))
-        )
-    return bool(node.facts[_requires, key])
+    alternatives = _alternatives(node)
+    return (
+        key in node.schema.get("required", ())
+        or any(_requires(part, key) for part in _parts(node))
+        or (bool(alternatives) and all(_requires(branch, key) for branch in alternatives))
+    )

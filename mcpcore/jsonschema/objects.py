@@ -40,14 +40,11 @@ def _properties(node: Node) -> Check:
 
     def check(value: dict[str, Any]) -> list[Violation]:
         found: list[Violation] = []
-        for key in value:
-            member = value[key]
+        for key, member in value.items():
             check_member = declared.get(key, rest)[type(member)]
             if check_member is not None and (violations := check_member(member)):
                 if key in declared:
-                    for violation in violations:
-                        violation.optional |= not violation.path and key not in required
-                    found += below(key, violations)
+                    found += below(key, violations, optional=key not in required)
                 elif not _names_key(schema, key):
                     found += _undeclared(node, "additionalProperties", key, violations)
                 if len(found) >= node.enough:

@@ -36,14 +36,14 @@ _CATEGORIES = {
     "Symbol": "S",
     "Separator": "Z",
 }
-_TOKEN = re.compile(r"\\[pPu]\{\w+\}|\\u[dD][89abAB]\w\w\\u[dD]\w{3}|\\.|\(\?<(?![=!])|\[\^?\]|.", re.DOTALL)
+_TOKEN = r"(?s)\\[pPu]\{\w+\}|\\u[dD][89abAB]\w\w\\u[dD]\w{3}|\\.|\(\?<(?![=!])|\[\^?\]|."
 
 
 @cache
 def compile_pattern(pattern: str) -> re.Pattern[str]:
     parts = []
     in_set = False
-    for token in _TOKEN.findall(pattern):
+    for token in re.findall(_TOKEN, pattern):
         if token.startswith((r"\p{", r"\P{")):
             ranges = _category_ranges(token[3:-1], inside=token[1] == "p")
             parts.append(ranges if in_set else f"[{ranges}]")

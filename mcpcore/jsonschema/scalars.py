@@ -10,13 +10,12 @@ from .violation import Violation, WrongType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Hashable, Iterable, Iterator
+    from collections.abc import Callable, Hashable, Iterator
     from typing import Any
 
     from .validator import Node
     from .violation import Check
 
-# bool comes before int, of which it is a subclass.
 _JSON_TYPES = {
     type(None): "null",
     bool: "boolean",
@@ -26,7 +25,7 @@ _JSON_TYPES = {
     list: "array",
     dict: "object",
 }
-_SIZES = {"string": ("Length", "character"), "array": ("Items", "item"), "object": ("Properties", "key")}
+SIZES = {"string": ("Length", "character"), "array": ("Items", "item"), "object": ("Properties", "key")}
 _NUMERIC = {"integer", "number"}
 _BOUNDS = {
     "minimum": (operator.ge, "at least"),
@@ -37,10 +36,7 @@ _BOUNDS = {
 
 
 def json_type(python_type: type) -> str | None:
-    for base, name in _JSON_TYPES.items():
-        if issubclass(python_type, base):
-            return name
-    return None
+    return next((_JSON_TYPES[base] for base in python_type.__mro__ if base in _JSON_TYPES), None)
 
 
 def identity(value: Any) -> Hashable:
@@ -63,7 +59,7 @@ def require(node: Node, keyword: str, holds: Callable[[Any], object], wanted: st
 
 
 def one_of(values: list[Any]) -> str:
-    listed = ", ".join(json.dumps(value, ensure_ascii=False) for value in values)
+    listed = json.dumps(values, ensure_ascii=False)[1:-1]
     return listed if len(values) == 1 else f"one of {listed or 'no values'}"
 
 
@@ -88,14 +84,8 @@ def _membership(node: Node, keyword: str, members: list[Any], kind: str | None) 
     if kinds.isdisjoint(_NUMERIC if kind in _NUMERIC else {kind}):
         return WrongType(node.schema, [one_of(members)], members)
     identities = set(map(identity, members))
-    schema = node.schema
-
-    def check(value: Any) -> list[Violation] | None:
-        if (value if kind == "string" else identity(value)) in identities:
-            return None
-        return [Violation(schema, keyword, f"expected {one_of(members)}", accepted=members)]
-
-    return check
+    holds = identities.__contains__ if kind == "string" else lambda value: identity(value) in identities
+    return require(node, keyword, holds, one_of(members), accepted=members)
 
 
 def number_checks(node: Node) -> Iterator[Check]:
@@ -129,22 +119,17 @@ def string_checks(node: Node) -> Iterator[Check]:
 
 def least_size(node: Node, kind: str) -> Iterator[Check]:
     """`minLength`, `minItems` or `minProperties`."""
-    suffix, noun = _SIZES[kind]
+    suffix, noun = SIZES[kind]
     if least := node.schema.get(f"min{suffix}"):
         yield require(node, f"min{suffix}", lambda value: len(value) >= least, f"at least {count(least, noun)}")
 
 
-def greatest_size(nodes: Iterable[Node], kind: str | None) -> Check | None:
-    """The tightest `maxLength`, `maxItems` or `maxProperties` among some schemas."""
-    if kind not in _SIZES:
+def greatest_size(node: Node, kind: str) -> Check | None:
+    """`maxLength`, `maxItems` or `maxProperties`."""
+    suffix, noun = SIZES[kind]
+    if (most := node.schema.get(f"max{suffix}")) is None:
         return None
-    suffix, noun = _SIZES[kind]
-    keyword = f"max{suffix}"
-    node = min((each for each in nodes if keyword in each.schema), key=lambda each: each.schema[keyword], default=None)
-    if node is None:
-        return None
-    most = node.schema[keyword]
-    return require(node, keyword, lambda value: len(value) <= most, f"at most {count(most, noun)}")
+    return require(node, f"max{suffix}", lambda value: len(value) <= most, f"at most {count(most, noun)}")
 
 
 def count(number: float, noun: str) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from . import arrays, combinators, objects, scalars
 from .document import Document, base_inside
 from .violation import Violation, WrongType
@@ -69,17 +71,15 @@ class Node(dict[type, "Check | None"]):
             return None if self.schema else WrongType(self.schema, [])
         kind = scalars.json_type(python_type)
         checks: list[Check] = []
-        for group in (
-            scalars.type_checks(self, kind),
-            combinators.checks(self, python_type),
-            _FAMILIES[kind](self) if kind in _FAMILIES else (),
-        ):
-            for check in group:
-                if isinstance(check, WrongType):
-                    return check
-                checks.append(check)
-        rest = combinators.combined(self, checks)
-        too_large = scalars.greatest_size(combinators.always_applied(self), kind)
+        family = _FAMILIES[kind](self) if kind in _FAMILIES else ()
+        for check in chain(scalars.type_checks(self, kind), combinators.checks(self, python_type), family):
+            if isinstance(check, WrongType):
+                return check
+            checks.append(check)
+        rest, too_large = combinators.combined(self, checks), None
+        if kind in scalars.SIZES:
+            _, bounding = combinators.size_bound(self, f"max{scalars.SIZES[kind][0]}", python_type)
+            too_large = scalars.greatest_size(bounding, kind)
         if too_large and rest:
             return lambda value: too_large(value) or rest(value)
         return too_large or rest

@@ -35,11 +35,6 @@ class Violation:
         self.accepted = accepted
         self.optional = False
 
-    def copy(self) -> Violation:
-        twin = Violation(self.schema, self.keyword, self.message, key=self.key, accepted=self.accepted)
-        twin.path, twin.optional = self.path, self.optional
-        return twin
-
     def __str__(self) -> str:
         where = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
         return f"{where.removeprefix('.')}: {self.message}" if where else self.message
@@ -61,8 +56,11 @@ class WrongType:
         return [Violation(self.schema, "type", message, accepted=self.accepted)]
 
 
-def below(step: str | int, violations: list[Violation]) -> list[Violation]:
-    """Paths grow on the way out, so that a valid value pays nothing for them."""
-    for violation in violations:
-        violation.path = (step, *violation.path)
-    return violations
+def below(step: str | int, violations: list[Violation], *, optional: bool = False) -> list[Violation]:
+    """Paths grow on the way out, so that a valid value pays nothing for them. The originals may be used again."""
+    moved = []
+    for inner in violations:
+        outer = Violation(inner.schema, inner.keyword, inner.message, key=inner.key, accepted=inner.accepted)
+        outer.path, outer.optional = (step, *inner.path), inner.optional if inner.path else optional
+        moved.append(outer)
+    return moved

@@ -22,11 +22,20 @@ def keywords(schema, value):
         {"maxLength": 254, **SLOW_PATTERN},
         {"allOf": [SLOW_PATTERN, {"maxLength": 254}]},
         {"anyOf": [SLOW_PATTERN, {"type": "null"}], "$ref": "#/$defs/short", "$defs": {"short": {"maxLength": 254}}},
+        {"anyOf": [{"type": "string", "maxLength": 254}, {"type": "null"}], **SLOW_PATTERN},
+        {"allOf": [SLOW_PATTERN, {"oneOf": [{"maxLength": 254}, {"anyOf": [{"maxLength": 0}, False]}]}]},
+        {"if": {"type": "string"}, "then": {"maxLength": 254}, **SLOW_PATTERN},
+        {"if": {"const": "a"}, "then": {"maxLength": 1}, "else": {"maxLength": 254}, **SLOW_PATTERN},
     ],
 )
 def test_a_string_that_is_too_long_is_not_searched(schema):
     assert keywords(schema, "a" * 1_000_000) == ["maxLength"]
     assert keywords(schema, "a") == ["pattern"]
+
+
+def test_a_bound_on_one_alternative_does_not_hold_for_another():
+    assert keywords({"anyOf": [{"maxLength": 2}, {"pattern": "^a"}]}, "aaaa") == []
+    assert keywords({"if": {"pattern": "^b"}, "then": {"maxLength": 2}}, "aaaa") == []
 
 
 def test_an_array_that_is_too_long_is_not_looked_into():
