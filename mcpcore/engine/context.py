@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import time
 
-from ..features.results import as_plain_json
 from ..protocol.revisions import LOG_LEVELS
+from ..schema.serialization import as_plain_json
 from .request_info import RequestInfo
 
 TYPE_CHECKING = False
@@ -128,8 +128,10 @@ class Context(RequestInfo):
             return cls
 
         def __getattr__(self, name):
-            from ..features.porting import missing_attribute
+            from ..features.porting import log_method, missing_attribute
 
+            if name in ("debug", "info", "warning", "error"):
+                return log_method(self.log, name)
             raise missing_attribute("Context", name)
 
     def _may_send(self, kind: str) -> bool:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from collections import UserDict
+from functools import cached_property
 
 from jsonrpc_stdio import INVALID_PARAMS, RpcError
 
 from ..schema.signature import is_async
 from .feature import Declaration
-from .tool import Tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -66,9 +66,9 @@ class Catalog:
         self.shares_secret = secret is not None
         self.secret = secret.encode() if isinstance(secret, str) else secret or os.urandom(32)
         self.subscriptions: set[Subscriber] = set()
-        self.tools = Table(self, "tool", lambda: Tool)
-        self.resources = Table(self, "resource", _resource_class)
-        self.prompts = Table(self, "prompt", _prompt_class)
+        self.tools = Table(self, "tool")
+        self.resources = Table(self, "resource")
+        self.prompts = Table(self, "prompt")
 
     def capabilities(self) -> dict[str, Any]:
         changes = {"listChanged": self.notifies}
@@ -111,31 +111,23 @@ class Catalog:
                 raise ValueError(f"{label} is not the same for every caller, so {method} cannot be cached as public")
 
 
-def _resource_class() -> type[Any]:
-    from .resource import Resource
-
-    return Resource
-
-
-def _prompt_class() -> type[Any]:
-    from .prompt import Prompt
-
-    return Prompt
-
-
 class Table(UserDict[str, "Any"]):
     """A dict that wraps the functions put into it, and tells listening clients when it changes."""
 
-    def __init__(self, catalog: Catalog, noun: str, kind: Callable[[], type[Any]]) -> None:
+    def __init__(self, catalog: Catalog, noun: str) -> None:
         super().__init__()
         self._catalog = catalog
         self._noun = noun
-        self._kind = kind
         self.features: dict[str, Any] = {}  # the same entries, as the engine sees them
         self.takes_context = False  # and so may log
 
+    @cached_property
+    def _kind(self) -> Any:
+        """`Tool`, `Resource` or `Prompt`, whose module loads with the table's first entry."""
+        return getattr(__import__(f"{__package__}.{self._noun}", fromlist=["*"]), self._noun.title())
+
     def __setitem__(self, key: str, entry: Declaration | Callable[..., Any]) -> None:
-        kind = self._kind()
+        kind = self._kind
         declaration = entry if isinstance(entry, Declaration) else kind(entry)
         label = f"{self._noun} {key!r}"
         if not isinstance(declaration, kind):
@@ -162,7 +154,7 @@ class Table(UserDict[str, "Any"]):
         """The work of a decorator that can be written with arguments or without."""
 
         def add(function: Callable[..., Any]) -> Callable[..., Any]:
-            declaration = self._kind()(function, **options)
+            declaration = self._kind(function, **options)
             usual_name = getattr(function, "__name__", None) or declaration._feature.signature.name.split(".")[-1]
             name = key if isinstance(key, str) else usual_name
             if name in self.data:

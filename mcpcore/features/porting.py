@@ -6,11 +6,12 @@ Neither library is imported. Their objects are known by the names of their class
 from __future__ import annotations
 
 from base64 import b64decode
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from difflib import get_close_matches
 from typing import Any
 
 from ..protocol.revisions import Revision
+from ..schema.foreign import CONTEXT_REPLACEMENTS
 from ..schema.signature import is_foreign
 from .content import Audio, EmbeddedResource, Image, Message, ResourceLink, contents_json
 from .results import Block, Result, Text
@@ -34,20 +35,7 @@ _REPLACED_OPTIONS = {
     "run_in_thread": "use `concurrent`",
 }
 _REPLACED_ATTRIBUTES = {
-    "Context": {
-        **{
-            level: f'`context.log(text, "{level}")`, with no `await`' for level in ("debug", "info", "warning", "error")
-        },
-        "report_progress": "`context.progress(done, total)`, with no `await`",
-        "list_roots": "`context.roots()`, with no `await`",
-        "elicit_url": "`context.elicit(message, url=...)`, with no `await`",
-        **dict.fromkeys(
-            ("lifespan_context", "request_context", "get_state", "set_state"), "the lifespan's `context.state`"
-        ),
-        "client_id": "`context.principal`",
-        **dict.fromkeys(("read_resource", "get_prompt"), "the function itself"),
-        **dict.fromkeys(("fastmcp", "mcp_server", "session"), "your own `Server` object"),
-    },
+    "Context": CONTEXT_REPLACEMENTS,
     "Server": {
         "run": "`serve_stdio()` or `serve_http()`",
         **dict.fromkeys(("run_async", "run_stdio_async"), "`serve_stdio_async()`"),
@@ -70,6 +58,15 @@ def unknown_option(kind: str, option: str, known: Iterable[str]) -> TypeError:
 def missing_attribute(kind: str, name: str) -> AttributeError:
     advice = _REPLACED_ATTRIBUTES[kind].get(name)
     return AttributeError(f"{kind!r} object has no attribute {name!r}" + (f": use {advice}" if advice else ""))
+
+
+def log_method(log: Callable[[object, str, str | None], None], level: str) -> Callable[..., Awaitable[None]]:
+    """Gives their `Context.info`, or the method of another level."""
+
+    async def method(message: object, logger_name: str | None = None, extra: object = None) -> None:
+        log({"msg": message, "extra": extra} if extra else message, level, logger_name)
+
+    return method
 
 
 def is_for_the_model(error: BaseException) -> bool:

@@ -1,8 +1,14 @@
-"""Recognises parameters that another framework would have filled in. Here the client could set them, so we refuse."""
+"""Recognises what a port from another framework has left in a function, so that it is refused before it runs."""
 
 from __future__ import annotations
 
+from types import CodeType
+
 from .signature import MCP_PACKAGES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from dis import Instruction
 
 USE_OUR_CONTEXT = "another library's Context is not filled in here: annotate it with `mcpcore.Context`"
 _BIND_IT = "give the function its dependency with `functools.partial`, or through `context.state`"
@@ -16,10 +22,23 @@ _REPLACEMENTS = {
     **dict.fromkeys(("typer", "click", "cyclopts", "attr", "dataclasses.Field"), _PLAIN_DEFAULT),
     "pydantic.v1": "use the `Field` of Pydantic 2",
 }
+# What to use in place of each attribute of their `Context`.
+CONTEXT_REPLACEMENTS = {
+    "report_progress": "`context.progress(done, total)`, with no `await`",
+    "list_roots": "`context.roots()`, with no `await`",
+    "elicit_url": "`context.elicit(message, url=...)`, with no `await`",
+    **dict.fromkeys(
+        ("lifespan_context", "request_context", "get_state", "set_state"), "the lifespan's `context.state`"
+    ),
+    "client_id": "`context.principal`",
+    **dict.fromkeys(("read_resource", "get_prompt"), "the function itself"),
+    **dict.fromkeys(("fastmcp", "mcp_server", "session"), "your own `Server` object"),
+}
+_NOT_AWAITED = ("log", "elicit", "sample", "progress", "roots")
 
 
 class LeftOver(TypeError):
-    """A parameter belongs to another framework. An explicit schema does not make it acceptable."""
+    """A parameter belongs to another framework, and here the client could set it. No schema makes that acceptable."""
 
 
 def foreign_marker(marker: object) -> LeftOver | None:
@@ -38,3 +57,44 @@ def explained(error: Exception, default: object) -> Exception:
     """Gives a `LeftOver` in place of an error about an annotation, if the parameter is another framework's."""
     is_theirs = getattr(error, "module", "").partition(".")[0] in MCP_PACKAGES
     return LeftOver(USE_OUR_CONTEXT) if is_theirs else foreign_marker(default) or error
+
+
+def misused_context(code: CodeType, name: str) -> str | None:
+    """Says what is wrong, if the function's own code uses its parameter `name` as their `Context` is used.
+
+    It keeps silent where the code may know better: it rebinds the name, sets the attribute, or tests for it.
+    """
+    codes = [code]
+    for each in codes:
+        codes += [inner for inner in each.co_consts if isinstance(inner, CodeType) and name in inner.co_freevars]
+    names = {used for each in codes for used in each.co_names}
+    if names.isdisjoint((*CONTEXT_REPLACEMENTS, *_NOT_AWAITED)) or names & {"AttributeError", "hasattr", "getattr"}:
+        return None
+    from dis import get_instructions
+    from itertools import pairwise
+
+    steps = [step for each in codes for step in get_instructions(each) if step.opname != "EXTENDED_ARG"]
+    awaited = {_start(step, len("await ")) for step in steps if step.opname == "GET_AWAITABLE"} - {None}
+    complaint = None
+    for step, following in pairwise(steps):
+        # From Python 3.13, one instruction may store or load two variables.
+        variables = step.argval if type(step.argval) is tuple else (step.argval,)
+        if "FAST" not in step.opname and "DEREF" not in step.opname:
+            continue
+        if name in variables[: step.opname.count("STORE")]:
+            return None
+        if "LOAD" in step.opname and variables[-1] == name and following.opname.endswith(("_ATTR", "_METHOD")):
+            used = following.argval
+            if following.opname == "STORE_ATTR":
+                return None
+            if used in CONTEXT_REPLACEMENTS:
+                complaint = f"`{name}.{used}` is for another library's Context: use {CONTEXT_REPLACEMENTS[used]}"
+            elif used in _NOT_AWAITED and _start(step, 0) in awaited:
+                complaint = f"`{name}.{used}` does not block: call it with no `await`"
+    return complaint
+
+
+def _start(step: Instruction, offset: int) -> tuple[int | None, int] | None:
+    """The line and the column of an instruction's source, if Python has kept them."""
+    at = step.positions
+    return None if at is None or at.col_offset is None else (at.lineno, at.col_offset + offset)

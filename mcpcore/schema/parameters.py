@@ -78,6 +78,11 @@ class Parameters:
                 if explicit is None or isinstance(reason, LeftOver):
                     raise TypeError(f"{signature.name}: parameter {name!r}: {reason}") from None
                 self._properties[name] = {}
+        if self.context:
+            from .foreign import misused_context
+
+            if complaint := misused_context(signature.code, self.context):
+                raise TypeError(f"{signature.name}: {complaint}")
         if explicit is not None:
             if explicit.get("type") != "object":
                 raise TypeError(f'{signature.name}: an input schema has "type": "object" at its root')

@@ -154,14 +154,55 @@ def test_our_context_is_filled_in_whatever_is_left_around_it(fastmcp):
     assert [type(each) for each in function.received] == [Context]
 
 
-def test_a_method_that_is_left_over_names_its_replacement(caplog):
+def test_their_methods_for_logging_work():
     async def chat(context: Context):
         await context.info("Hi")
+        await context.error("Oh", logger_name="db", extra={"row": 1})
 
-    assert call(chat) == "Internal error: AttributeError"
-    assert 'use `context.log(text, "info")`' in caplog.text
-    with pytest.raises(AttributeError, match=r"use `serve_stdio\(\)`"):
-        Server("test").run()
+    client = client_for(chat)
+    assert not client.call("f").get("isError")
+    assert [each["params"] for each in client.notifications] == [
+        {"level": "info", "data": "Hi"},
+        {"level": "error", "data": {"msg": "Oh", "extra": {"row": 1}}, "logger": "db"},
+    ]
+
+
+def with_body(body):
+    namespace = {"Context": Context}
+    exec(f"async def work(other, ctx: Context | None = None):\n    {body}", namespace)
+    return namespace["work"]
+
+
+@pytest.mark.parametrize(
+    ("body", "advice"),
+    [
+        ("await ctx.report_progress(1, 2)", "use `context.progress"),
+        ("return other, ctx.request_context.lifespan_context", "`context.state`"),
+        ("return [await ctx.read_resource(uri) for uri in other]", "the function itself"),
+        ("return lambda: lambda: ctx.session", "`Server`"),
+        ("answer = await ctx.elicit(\n'Sure?' if other else 'No?')", "`ctx.elicit` does not block"),
+        ("await ctx.log('info', 'Hi')", "`ctx.log` does not block"),
+    ],
+)
+def test_another_use_of_their_context_is_refused_at_registration(body, advice):
+    with pytest.raises(TypeError, match=re.escape(advice)):
+        Tool(with_body(body))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "await other.session.log(ctx)",
+        "await ctx.state.session.log(ctx.elicit('Sure?'))",
+        "await other(ctx.log('Hi'))",
+        "return lambda ctx: ctx.session",
+        "ctx = other; ctx.session",
+        "ctx.session = other; ctx.session",
+        "return hasattr(ctx, 'session') and ctx.session",
+    ],
+)
+def test_what_only_looks_like_such_a_use_registers(body):
+    assert list(Tool(with_body(body)).input_schema["properties"]) == ["other"]
 
 
 def rows_after(sentence):
@@ -185,8 +226,10 @@ def test_each_attribute_on_the_page_is_theirs_and_names_the_replacement_that_the
     objects = {"mcp": Server("test"), "ctx": function.received[0]}
     their_classes = fastmcp.FastMCP, fastmcp.Context, sdk.server.MCPServer, sdk.server.mcpserver.Context
     rows = rows_after("These raise an `AttributeError`")
-    assert len(rows) > 5
-    for theirs, ours in rows:
+    assert len(rows) > 4
+    refused = [row for row in rows_after("The first ones are refused when") if re.search(r"ctx\.\w+_", row[0])]
+    assert len(refused) == 2
+    for theirs, ours in rows + refused:
         for owner, name in re.findall(r"(mcp|ctx)\.(\w+)", theirs):
             assert any(hasattr(cls, name) for cls in their_classes), name
             with pytest.raises(AttributeError, match="use .*" + re.search(r"`(?:mcp\.|ctx\.)?(\w+)", ours)[1]):

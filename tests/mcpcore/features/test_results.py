@@ -4,6 +4,7 @@ from datetime import date
 from pathlib import Path
 from types import MappingProxyType
 
+import numpy
 import pydantic
 import pytest
 
@@ -181,3 +182,33 @@ def test_an_error_whose_payload_is_not_json_is_sent_as_text():
         raise ToolError({"cause": ValueError("Too big.")})
 
     assert "Too big." in Client(Server("test", tools={"f": fail})).call("f")["content"][0]["text"]
+
+
+class Three:
+    def __index__(self):
+        return 3
+
+
+@pytest.mark.parametrize(
+    ("value", "sent"),
+    [
+        (Three(), 3),
+        (numpy.uint64(2**63), 2**63),
+        (numpy.bool_(True), True),
+        (numpy.float32(1.5), 1.5),
+        (numpy.longdouble(0.5), 0.5),
+        (numpy.datetime64("2027-03-01T00:00:00.000000001"), "2027-03-01T00:00:00.000000001"),
+        (numpy.eye(2, dtype=int), [[1, 0], [0, 1]]),
+        ({numpy.int8(1): "a"}, {"1": "a"}),
+    ],
+)
+def test_numpys_values_and_other_integers_are_plain_json(value, sent):
+    assert repr(returning({"value": value})["structuredContent"]) == repr({"value": sent})
+
+
+@pytest.mark.parametrize("mean", [float("nan"), numpy.float64("nan"), numpy.float32("nan")])
+def test_the_model_is_told_where_a_result_holds_nan(mean):
+    assert returning({"rows": [1, {"mean": mean}]}) == {
+        "content": texts("Internal error: the value at $.rows[1].mean is nan, which JSON cannot hold"),
+        "isError": True,
+    }
