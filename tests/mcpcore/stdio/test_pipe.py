@@ -276,15 +276,8 @@ Server("small", tools={"loaded": loaded}).serve_stdio()
     assert {name.removeprefix("mcpcore.") for name in ours if not re.search("jsonschema|jsonrpc", name)} == {
         *("errors", "server", "stdio"),
         *("engine", "engine.methods", "engine.runner", "engine.session"),
-        *("features", "features.catalog", "features.encoding", "features.feature", "features.results", "features.tool"),
-        *(
-            "schema",
-            "schema.builder",
-            "schema.parameters",
-            "schema.returns",
-            "schema.serialization",
-            "schema.signature",
-        ),
+        *("features", "features.catalog", "features.feature", "features.tool"),
+        *("schema", "schema.builder", "schema.parameters", "schema.returns", "schema.signature"),
         *("protocol", "protocol.request", "protocol.revisions"),
     }
 
