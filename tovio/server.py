@@ -6,7 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 from mcpcore import InvalidArguments, Server, ToolError, __version__
 from tovio.agent.overview import effective_scope
@@ -53,6 +53,7 @@ def build_server(session: Session) -> Server:
         guard=lambda _: AgentPermit(session),
         resolve_paths=False,  # the agent's paths are in git's trees, not on disk
         around=around,
+        lifespan=lambda: closing(session),
         meta=meta,
     )
 

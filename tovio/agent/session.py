@@ -105,6 +105,11 @@ class Session:
         finally:
             self._lock.acquire()
 
+    def close(self) -> None:
+        """Packs the session's commits, since nobody will be there to store them again if they are pruned."""
+        with self._lock, suppress(TovioError, OSError):  # they are on disk in any case
+            self.repo.pack_recent()
+
     def record(self, action: str, **facts: object) -> None:
         audit.append(self.repo, self.keys, action=action, lane=self.lane.name, session=self.id, **facts)
 

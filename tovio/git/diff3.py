@@ -45,6 +45,9 @@ def hunks(old: Lines, new: Lines) -> list[Hunk]:
     """Patience diff: lines that occur once on each side are matched first, and Myers's search fills the gaps."""
     found: list[Hunk] = []
     for gap in _gaps(old, new, Hunk(0, len(old), 0, len(new)), []):
+        if set(old[gap.start : gap.stop]).isdisjoint(new[gap.new_start : gap.new_stop]):
+            found.append(gap)
+            continue
         for narrower in _gaps(old, new, gap, _anchors(old, new, gap)):
             found += _gaps(old, new, narrower, _shortest_edit(old, new, narrower))
     return list(_slid(old, new, found))

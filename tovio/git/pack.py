@@ -1,4 +1,4 @@
-"""Storing a batch of new objects as a pack, without deltas (gitformat-pack). It serves where `git gc` is running."""
+"""Storing a batch of new objects as a pack, without deltas (gitformat-pack)."""
 
 import hashlib
 import os

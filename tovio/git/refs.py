@@ -1,4 +1,4 @@
-"""Moving branches durably, through one `git update-ref` that stays, and clearing the locks that a killed one left."""
+"""Branches: telling that one has not moved, moving one durably, and clearing the locks that a killed move left."""
 
 from __future__ import annotations
 
@@ -10,6 +10,33 @@ from typing import NamedTuple
 from tovio.errors import TovioError
 from tovio.git.process import Child, Git, decode, encode
 
+_SHORT_BYTES = 4096
+
+
+def stamp_of(common_directory: str, branch: str) -> object:
+    """A value that changes whenever the branch moves, or None if only git can tell (gitrepository-layout, reftable)."""
+    try:
+        try:
+            content = _content(f"{common_directory}/refs/heads/{branch}")
+        except FileNotFoundError:
+            packed = os.stat(f"{common_directory}/packed-refs")  # by which git, too, knows that it has changed
+            return packed.st_ino, packed.st_size, packed.st_mtime_ns, packed.st_ctime_ns
+        except NotADirectoryError:
+            return _content(f"{common_directory}/reftable/tables.list")
+    except OSError:
+        return None
+    return None if content and content.startswith(b"ref:") else content
+
+
+def _content(path: str) -> bytes | None:
+    """A short file, or None for a long one. Every call reads three, and `open` would take three times as long."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        content = os.read(descriptor, _SHORT_BYTES)
+    finally:
+        os.close(descriptor)
+    return content if len(content) < _SHORT_BYTES else None
+
 
 class _Lock(NamedTuple):
     path: str
@@ -18,8 +45,9 @@ class _Lock(NamedTuple):
 
 
 class RefMover:
-    """Git waits three seconds for a lock. One of ours that outlasts that was left by a move that was killed.
+    """Moves branches through one `git update-ref` that stays.
 
+    Git waits three seconds for a lock, so one of ours that outlasts that was left by a move that was killed.
     A lock is ours if it holds a commit that we made, or if our mark of an unfinished move of the branch is there.
     """
 
@@ -57,8 +85,9 @@ class RefMover:
     def _locks(self, branch: str) -> set[_Lock]:
         locks = set()
         for name in f"refs/heads/{branch}.lock", "reftable/tables.list.lock":
-            with suppress(OSError), open(path := os.path.join(self._common_directory, name), "rb") as file:
-                locks.add(_Lock(path, os.fstat(file.fileno()).st_mtime_ns, decode(file.read(100)).strip()))
+            if os.access(path := f"{self._common_directory}/{name}", os.F_OK):
+                with suppress(OSError), open(path, "rb") as file:
+                    locks.add(_Lock(path, os.fstat(file.fileno()).st_mtime_ns, decode(file.read(100)).strip()))
         return locks
 
 

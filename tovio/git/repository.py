@@ -14,7 +14,7 @@ from tovio.database import Database
 from tovio.errors import TovioError
 from tovio.git.objects import Commit, Entry, parse_commit, parse_tree
 from tovio.git.process import Child, Discovery, Git, decode, encode
-from tovio.git.refs import RefMover
+from tovio.git.refs import RefMover, stamp_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,11 +26,11 @@ Answer = tuple[str, int, bytes]  # an object's id, its size and, if that was ask
 CACHED_ENTRIES = 50_000  # of trees, at about 300 bytes each
 _CACHED_TREES = 16  # however wide: a commit needs two versions of each directory on its way
 _OID_SIZES = {"sha1": 20, "sha256": 32}
-_REQUESTS_AT_ONCE = 50  # they must fit in the smallest pipe, 4 KB, since git's answers are read only afterwards
+_REQUESTS_AT_ONCE = 50  # their answers are all held in memory
 
 
 class Repository:
-    """The repository that a directory lies in. Only what is derived from an object id is cached."""
+    """The repository that a directory lies in. It caches what derives from an object id, and tips until they move."""
 
     def __init__(self, place: str | Discovery) -> None:
         found = Discovery(place) if isinstance(place, str) else place
@@ -42,11 +42,12 @@ class Repository:
         self.git = Git(self.root, **found.variables)
         self.db = Database(os.path.join(self.common_directory, "tovio", "tovio.sqlite3"))
         self.cache_directory = os.path.join(self.common_directory, "tovio", "cache")
-        self._reader = Child(self.git, "cat-file", "--batch-command", stderr=None)
+        self._reader = Child(self.git, "cat-file", "--batch-command", "--buffer", stderr=None)
         self._mover = RefMover(self.git, self.common_directory, self._is_ours)
         self._packs = os.path.join(self.common_directory, "objects", "pack")
         self._packs_changed = self._when_packs_changed()
-        self._last_move: tuple[str, str] | None = None
+        self._tips: dict[str, tuple[str, object]] = {}  # what git last said of each branch, and its stamp then
+        self._ahead: dict[str, bytes] = {}
         self._reader.start()  # now, so that it gets ready while the caller does
         self.commit = lru_cache(2048)(self._commit)
         self._trees: OrderedDict[str, dict[str, Entry]] = OrderedDict()
@@ -64,6 +65,7 @@ class Repository:
             with suppress(TovioError, OSError):
                 self._restore()
             self._store.release()
+            self._store.recent.clear()
         self.release_objects()
         self.db.close()
 
@@ -72,6 +74,8 @@ class Repository:
         self._reader.stop()
         self._mover.child.stop()
         self.commit.cache_clear()
+        self._tips.clear()
+        self._ahead.clear()
         self._trees.clear()
         self._entry_count = 0
 
@@ -86,7 +90,11 @@ class Repository:
         return (size for _, size, _ in self._ask_each("info", oids))
 
     def read(self, oid: str) -> bytes:
-        return next(self.read_many([oid]))
+        return self._ahead.pop(oid, None) or next(self.read_many([oid]))
+
+    def read_ahead(self, oids: list[str]) -> None:
+        """Fetch in one request the objects that `read` is about to be asked for one by one."""
+        self._ahead = dict(zip(oids, self.read_many(oids), strict=True))
 
     def read_many(self, oids: Iterable[str], limit: int | None = None) -> Iterator[bytes]:
         """An object of more than `limit` bytes is refused without being read."""
@@ -125,7 +133,9 @@ class Repository:
         return Batch(self.algorithm)
 
     def write(self, batch: Batch) -> None:
-        self._restore()
+        if self._store.is_full():
+            self.pack_recent()
+        self._restore(only_latest=True)
         self._store.write(batch)
 
     @cached_property
@@ -134,12 +144,16 @@ class Repository:
 
         return ObjectStore(self.common_directory)
 
-    def _restore(self) -> bool:
-        """Whether objects of our latest moves had been pruned, and are now back."""
-        if not self._last_move:
+    def pack_recent(self) -> bool:
+        """Put what our moves have stored loose beyond the reach of a `git prune`. Says whether there was any."""
+        if "_store" not in vars(self) or not self._store.recent:
             return False
-        branch, tip = self._last_move
-        return self._store.restore(self.resolve, lambda: self.named_by(branch) == tip)
+        with self.db.transaction():  # what is obliterated must stay gone, and that moves its lanes under this lock
+            return self._store.pack_recent(self.named_by)
+
+    def _restore(self, only_latest: bool = False) -> bool:
+        """Whether objects of our recent moves had been pruned, and are now back."""
+        return "_store" in vars(self) and self._store.has_lost(self.resolve, only_latest) and self.pack_recent()
 
     def fsck(self, batch: Batch) -> None:
         """Have git refuse what `git fsck` would, in a scratch store, so that nothing of it stays."""
@@ -163,16 +177,21 @@ class Repository:
                 yield found
 
     def _ask(self, command: str, names: list[str], limit: int | None = None) -> list[Answer | None]:
-        if (changed := self._when_packs_changed()) != self._packs_changed:
-            self._packs_changed = changed  # a child keeps each pack that it has opened, and so its disk space
-            self._reader.stop()
-            self._mover.child.stop()
+        self._follow_packs()
         try:
             return self._exchange(command, names, limit)
         except TovioError as error:
             if error.reason != "git":
                 raise
         return self._exchange(command, names, limit)  # a reader that was killed loses nothing, so a new one is asked
+
+    def _follow_packs(self) -> None:
+        """Start afresh once the packs have changed: a child keeps each one that it has opened, and so its disk space."""
+        if (changed := self._when_packs_changed()) != self._packs_changed:
+            self._packs_changed = changed
+            self._reader.stop()
+            self._mover.child.stop()
+            self._tips.clear()
 
     def _when_packs_changed(self) -> int:
         try:
@@ -183,7 +202,7 @@ class Repository:
     def _exchange(self, command: str, names: list[str], limit: int | None) -> list[Answer | None]:
         answers: list[Answer | None] = []
         try:
-            self._reader.send(encode("".join([f"{command} {name}\n" for name in names])))
+            self._reader.send(encode("".join([f"{command} {name}\n" for name in names]) + "flush\n"))
             for _ in names:
                 header = self._reader.line().split()
                 if not header[-1].isdigit():  # "NAME missing"
@@ -204,11 +223,29 @@ class Repository:
     # Refs and history
 
     def tip(self, branch: str) -> str | None:
-        return self.resolve(f"refs/heads/{branch}")
+        return self.tips(branch)[0]
 
     def tips(self, *branches: str) -> list[str | None]:
-        """The tips of several branches, in one request to git."""
-        return [found and found[0] for found in self._ask("info", [f"refs/heads/{branch}" for branch in branches])]
+        """The tips of several branches. Git is asked, in one request, about those that may have changed."""
+        self._follow_packs()
+        tips: dict[str, str | None] = {}
+        stamps = {}
+        for branch in branches:
+            stamp, known = stamp_of(self.common_directory, branch), self._tips.get(branch)
+            if known and known[1] == (stamp, self._is_loose(known[0])):
+                tips[branch] = known[0]
+            else:
+                stamps[branch] = stamp
+        if stamps:
+            for branch, found in zip(stamps, self._ask("info", [f"refs/heads/{b}" for b in stamps]), strict=True):
+                tips[branch] = found and found[0]
+                if found and stamps[branch] and stamps[branch] == stamp_of(self.common_directory, branch):
+                    self._tips[branch] = found[0], (stamps[branch], self._is_loose(found[0]))
+        return [tips[branch] for branch in branches]
+
+    def _is_loose(self, oid: str) -> bool:
+        """A tip that stops being loose may have been pruned."""
+        return os.access(f"{self.common_directory}/objects/{oid[:2]}/{oid[2:]}", os.F_OK)
 
     def named_by(self, branch: str) -> str | None:
         """The id that a branch holds, even if git has lost that commit, in which case `tip` is None."""
@@ -254,17 +291,18 @@ class Repository:
                 self.move(branch, new, old)
             elif now != new:  # else git died only after it had done the work
                 raise TovioError("lane-moved", branch=branch) from None
-        self.moved(branch, new)
+        self.moved(branch, new, old)
+        if (stamp := stamp_of(self.common_directory, branch)) == f"{new}\n".encode() and self._is_loose(new):
+            self._tips[branch] = new, (stamp, True)  # git has only just looked at that commit
 
     def guard(self) -> None:
         """Keep what has been written from a running gc, before a command of git's own moves a branch to it."""
         self._store.guard()
 
-    def moved(self, branch: str, new: str) -> None:
+    def moved(self, branch: str, new: str, old: str | None) -> None:
         """Make sure of the objects that a branch has just come to reach."""
         if self._store.has_written(new):
-            self._store.settle()
-            self._last_move = branch, new
+            self._store.settle(branch, new, old)
 
     def _is_ours(self, oid: str) -> bool:
         return oid.isalnum() and bool(self.resolve(oid)) and b"\nTovio-Signature: " in self.read(oid)

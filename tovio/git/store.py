@@ -2,20 +2,31 @@
 
 `git gc --prune=now` deletes each loose object that no ref reached when it looked, even if one does by now. It deletes
 no pack that has a `.keep` file or that is newer than its look. So objects are stored loose, which costs git least,
-and as a pack whenever a gc could be after them.
+and as a pack if they are many or a gc could be after them.
+
+A bare `git prune` deletes loose objects in the same way, but leaves no mark while it runs. So what has been stored
+loose is also held in memory, until it is packed: when some of it is lost, when there is much, or when a server ends.
 """
 
 from __future__ import annotations
 
 import os
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 from tovio.git.loose import Batch
 
-_RECENT_MOVES = 8
-_RECENT_BYTES = 2**22  # of one move; a larger one is not kept in memory
+_PACKED_OBJECTS = 100  # from which git, too, keeps what it fetches as a pack
+_RECENT_BATCHES = 256
+_RECENT_BYTES = 2**22
+
+
+class _Recent(NamedTuple):
+    """An unbroken run of our moves of one branch."""
+
+    tip: str
+    batches: list[Batch]
 
 
 class ObjectStore:
@@ -25,7 +36,7 @@ class ObjectStore:
         self._written: set[str] = set()  # what no ref reaches yet
         self._loose: list[Batch] = []  # those of its batches that are not packed
         self._keeps: list[str] = []
-        self._recent: deque[Batch] = deque(maxlen=_RECENT_MOVES)
+        self.recent: dict[str, _Recent] = {}  # by branch
 
     def has_written(self, oid: str) -> bool:
         """Whether this is among the objects that no ref reaches yet."""
@@ -33,7 +44,7 @@ class ObjectStore:
 
     def write(self, batch: Batch) -> None:
         self._written.update(batch.objects)
-        if os.path.exists(self._gc_mark):
+        if len(batch.objects) >= _PACKED_OBJECTS or batch.size >= _RECENT_BYTES or os.path.exists(self._gc_mark):
             self._pack(batch)
             return
         try:
@@ -51,24 +62,38 @@ class ObjectStore:
             self._pack(self._loose.pop())
         return True
 
-    def settle(self) -> None:
-        """A ref now reaches what has been written. A gc that begins after this sees that."""
+    def settle(self, branch: str, new: str, old: str | None) -> None:
+        """The branch now reaches what has been written. A gc that begins after this sees that."""
         self.guard()
-        self._recent += (batch for batch in self._loose if sum(map(len, batch.objects.values())) < _RECENT_BYTES)
+        run = self.recent.get(branch)
+        # If somebody else has moved the branch, it may be to be rid of what we had put there.
+        self.recent[branch] = _Recent(new, (run.batches if run and run.tip == old else []) + self._loose)
         self.release()
 
-    def restore(self, has: Callable[[str], object], is_wanted: Callable[[], bool]) -> bool:
-        """Store again what has been pruned since, by a bare `git prune`, which leaves no mark while it runs."""
-        gone = [batch for batch in self._recent if not batch.is_stored(self._objects)]
-        for batch in gone:
-            self._recent.remove(batch)
-        lost = [batch for batch in gone if not all(map(has, batch.objects))]
-        if not (lost and is_wanted()):
-            return False
-        for batch in lost:
-            self._pack(batch)
+    def is_full(self) -> bool:
+        """Whether it is time to pack what is held in memory."""
+        batches = [batch for run in self.recent.values() for batch in run.batches]
+        return len(batches) >= _RECENT_BATCHES or sum(batch.size for batch in batches) >= _RECENT_BYTES
+
+    def has_lost(self, has: Callable[[str], object], only_latest: bool) -> bool:
+        """Whether git lacks an object of the recent moves, or of each branch's latest."""
+        for run in self.recent.values():
+            for batch in run.batches[-1:] if only_latest else list(run.batches):
+                if not batch.is_stored(self._objects):
+                    if not all(map(has, batch.objects)):
+                        return True
+                    run.batches.remove(batch)  # a gc has packed it
+        return False
+
+    def pack_recent(self, tip_of: Callable[[str], str | None]) -> bool:
+        """Store as one pack the moves of each branch that is still where we left it. Says whether there were any."""
+        batches = [batch for branch, run in self.recent.items() if tip_of(branch) == run.tip for batch in run.batches]
+        whole = Batch.of(batches) if batches else None
+        if whole and whole.objects:
+            self._pack(whole)
             os.unlink(self._keeps.pop())
-        return True
+        self.recent.clear()
+        return bool(whole)
 
     def release(self) -> None:
         self._written.clear()

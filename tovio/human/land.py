@@ -133,7 +133,7 @@ def _move_base(human: Human, base: str, old: str | None, new: str) -> None:
         repo.activity = "updating the work tree"
         repo.guard()
         Git(directory).run("merge", *flags, new)
-        repo.moved(base, new)
+        repo.moved(base, new, old)
     elif repo.is_in_use(base):
         raise TovioError("checked-out", lane=base)
     else:

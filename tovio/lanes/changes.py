@@ -1,5 +1,6 @@
 """Changes: commits with their provenance, where it is authentic."""
 
+import json
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -163,8 +164,13 @@ class Change:
 
 
 def _chain_in(fields: dict[str, Any], trust: Trust) -> tuple[Token, ...]:
-    if chain := tuple(map(parse_token, fields.get("chain", ()))):
-        check_chain(chain, trust)
+    return _checked_chain(json.dumps(fields["chain"]), trust) if "chain" in fields else ()
+
+
+@lru_cache(maxsize=64)  # every commit of a lane carries the same one
+def _checked_chain(text: str, trust: Trust) -> tuple[Token, ...]:
+    chain = tuple(map(parse_token, json.loads(text)))
+    check_chain(chain, trust)
     return chain
 
 

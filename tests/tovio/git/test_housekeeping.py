@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tovio.git import process
+from tovio.git import process, store
 from tovio.git.pack import store_pack
 from tovio.git.refs import RefMover
 
@@ -49,6 +49,55 @@ def test_objects_that_are_pruned_around_a_commit_are_stored_again(project, monke
     assert len(pruned) == 3 and agent.read("x") == project.git("show", "agent/a:x") == "acknowledged"
 
 
+def loose(project):
+    return set(project.path.glob(".git/objects/??/*"))
+
+
+@pytest.mark.parametrize("end", ["input", "signal"])
+def test_a_prune_that_outlasts_a_server_takes_none_of_its_commits(project, end):
+    agent = project.serve(project.agent("a", "**"))
+    seen_by_the_prune, server = loose(project), agent.client.process
+    for number in range(10):
+        agent.commit({f"file{number}": str(number)})
+    server.stdin.close() if end == "input" else server.terminate()
+    server.wait()
+    assert len([path.unlink() for path in loose(project) - seen_by_the_prune]) == 30
+    project.git("fsck", "--strict")
+    assert project.tovio("land", "a")["commits"] == 10
+
+
+def test_a_long_session_packs_its_commits_as_it_goes(project, monkeypatch):
+    monkeypatch.setattr(store, "_RECENT_BATCHES", 2)
+    agent = project.hire("a", "**")
+    before = loose(project)
+    second = [agent.commit({"x": str(number)})["git_commit"] for number in range(3)][1]
+    [path.unlink() for path in loose(project) - before]
+    assert project.git("show", f"{second}~:x", f"{second}:x") == "01"
+
+
+@pytest.mark.parametrize("commits_again", [False, True])
+def test_a_server_that_ends_does_not_bring_back_what_was_obliterated(project, commits_again):
+    agent = project.hire("a", "**")
+    mistake = agent.commit({"x": "a password"})
+    project.tovio("obliterate", mistake["change_id"], "--confirm", f"obliterate {mistake['change_id']}")
+    if commits_again:
+        agent.commit({"y": "y"})
+    agent.session.close()
+    assert "a password" not in project.git("cat-file", "--batch-all-objects", "--batch", "--unordered")
+
+
+@pytest.mark.parametrize("storage", ["loose", "packed", "symbolic"])
+def test_a_branch_that_git_moves_is_seen_to_have_moved(project, storage):
+    repo, first, second = project.repository(), project.tip("main"), project.commit({"x": "x"})
+    if storage == "symbolic":
+        project.git("symbolic-ref", "refs/heads/watched", "refs/heads/target")
+    for tip in first, second, first, None, second:
+        project.git("update-ref", *(["refs/heads/watched", tip] if tip else ["-d", "refs/heads/watched"]))
+        if storage == "packed":
+            project.git("pack-refs", "--all")
+        assert repo.tip("watched") == repo.tip("watched") == tip
+
+
 @pytest.mark.parametrize("algorithm", ["sha1", "sha256"])
 def test_git_indexes_our_pack_as_we_do(blank, tmp_path, algorithm):
     project, chance = blank.create(f"--object-format={algorithm}"), random.Random(1)
@@ -62,8 +111,8 @@ def test_git_indexes_our_pack_as_we_do(blank, tmp_path, algorithm):
 
 def test_a_lane_whose_commit_is_gone_is_refused_by_name_and_can_be_restarted(project):
     token = project.agent("a", "**")
-    lost = project.connect(token).commit({"x": "x"})["git_commit"]
-    (project.path / ".git/objects" / lost[:2] / lost[2:]).unlink()
+    lost = (killed := project.connect(token)).commit({"x": "x"})["git_commit"]
+    killed.session.repo.close(), (project.path / ".git/objects" / lost[:2] / lost[2:]).unlink()
     agent = project.connect(token)
     for envelope in agent.refusal("list_files"), project.refusal("land", "a"), project.refusal("agent", "reset", "a"):
         assert envelope["title"] == "The lane is broken" and "`agent/a`" in envelope["cause"]

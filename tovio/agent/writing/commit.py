@@ -146,4 +146,5 @@ def _write(
     if any(map(_READ_BY_FSCK.matches, edits)):
         repo.fsck(batch)
     repo.write(batch)
+    repo.read_ahead(batch.ids(b"commit", b"tree"))  # which the verifier will want
     return oid
