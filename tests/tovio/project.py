@@ -188,7 +188,7 @@ class Project:
     def connect(self, token):
         """An agent whose server is in this process."""
         session = Session(self.repository(), token)
-        agent = Agent(Client(build_server(session)))
+        agent = Agent(self._closing.enter_context(Client(build_server(session))))
         agent.session = session
         return agent
 

@@ -186,7 +186,7 @@ class Repository:
         return self._exchange(command, names, limit)  # a reader that was killed loses nothing, so a new one is asked
 
     def _follow_packs(self) -> None:
-        """Start afresh once the packs have changed: a child keeps each one that it has opened, and so its disk space."""
+        """Start afresh if the packs have changed: a child keeps each one that it has opened, and so its disk space."""
         if (changed := self._when_packs_changed()) != self._packs_changed:
             self._packs_changed = changed
             self._reader.stop()
