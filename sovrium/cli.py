@@ -37,10 +37,10 @@ def _validate(project: Project, options: SimpleNamespace) -> int:
 
 def _schema(project: Project, options: SimpleNamespace) -> int:
     from sovrium.loading import load
-    from sovrium.schema import publish
+    from sovrium.schema import as_text, publish
 
     project.may_run_code = project.explicit  # the config only tells the release, which is no reason to run it
-    text = json.dumps(publish(load(project), options.path or ""), indent=2)
+    text = as_text(publish(load(project), options.path or ""))
     if options.output is None:
         print(text)
     else:
@@ -54,7 +54,7 @@ def _migrate(project: Project, options: SimpleNamespace) -> int:
     from sovrium.instance.migration import migrate_project
 
     report = migrate_project(project, bool(options.dry_run), bool(options.acknowledge_data_loss))
-    print(json.dumps(report.as_json(), indent=2) if options.json else report)
+    print(json.dumps(report.to_json(), indent=2) if options.json else report)
     return 0 if report.ok else 1
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,13 +60,14 @@ class Finding:
     def copy(self) -> Finding:
         twin = Finding((), "")
         vars(twin).update(vars(self))
+        vars(twin).pop("message", None)  # which depends on where the finding turns out to stand
         return twin
 
     def at(self, file: str, line: int = 0, column: int = 0) -> Finding:
         self.file, self.line, self.column = file, line, column
         return self
 
-    @property
+    @cached_property
     def message(self) -> str:
         """The search for a near miss is slow, so it waits until a finding is shown."""
         return f"{self._with_suggestion()} {self._note}".rstrip()
@@ -146,31 +148,6 @@ def dotted(path: Path) -> str:
 
 def nearest(name: str, known: Iterable[object], cutoff: float = 0.65) -> str | None:
     """The known name of which this one is likely a misspelling."""
-    from difflib import get_close_matches
-    from unicodedata import normalize
+    from sovrium.spelling import Vocabulary
 
-    by_spelling = {each.lower(): each for each in known if isinstance(each, str)}
-    matches = get_close_matches(normalize("NFKC", name[:100]).lower(), by_spelling, n=1, cutoff=cutoff)
-    return by_spelling[matches[0]] if matches else None
-
-
-def slip_of(name: str, known: Iterable[str]) -> str | None:
-    """The known name that is one slip of the fingers away: a letter too many, too few, wrong or swapped with the next.
-
-    It is stricter than `nearest`, for where any name may be right. Case, plurals and word separators are no slips.
-    """
-    written = _letters(name)
-    near = {_letters(each): each for each in known if abs(len(each) - len(name)) < 3}
-    if not near.keys().isdisjoint((written, f"{written}s", written.removesuffix("s"))):
-        return None
-    return next((each for letters, each in near.items() if len(letters) > 3 and _is_slip(written, letters)), None)
-
-
-def _letters(name: str) -> str:
-    return "".join(filter(str.isalpha, name.lower()))
-
-
-def _is_slip(written: str, meant: str) -> bool:
-    while written and written[0] == meant[:1]:
-        written, meant = written[1:], meant[1:]
-    return meant in (written[1:], written[1::-1] + written[2:]) or meant[1:] in (written, written[1:])
+    return Vocabulary(known).nearest(name, cutoff)

@@ -67,11 +67,20 @@ class Project:
         value = self.environ.get(variable)
         return os.path.normpath(os.path.join(self.directory, os.path.expanduser(value))) if value else None
 
+    @property
+    def root_candidates(self) -> list[str]:
+        """The paths at which the root config file is looked for, in order."""
+        return [self.named_config] if self.named_config else [self.path(name) for name in CONFIG_FILES]
+
     def config_file(self, overlay: Mapping[str, bytes | None] | None = None) -> str | None:
         """The path of the root config file, if there is one. `overlay` has files to come, and None for those to go."""
-        planned = {self.path(name): data is not None for name, data in (overlay or {}).items()}
-        candidates = [self.named_config] if self.named_config else map(self.path, CONFIG_FILES)
-        return next((path for path in candidates if planned.get(path, os.path.exists(path))), None)
+        for path in self.root_candidates:
+            if overlay and (name := self.name_of(path) or "") in overlay:
+                if overlay[name] is not None:
+                    return path
+            elif os.path.exists(path):
+                return path
+        return None
 
     def path(self, name: str) -> str:
         return os.path.normpath(os.path.join(self.directory, name))

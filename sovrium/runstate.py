@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
@@ -99,8 +99,7 @@ class StatusWriter:
 
     def _withdraw(self) -> None:
         for path in (status_path(self._project), lock_path(self._project)):
-            with suppress(FileNotFoundError):
-                os.unlink(path)
+            disk.discard(path)
 
 
 def now() -> str:

@@ -57,11 +57,11 @@ class Reader:
             path: A dotted config path, such as tables.fields, pages or automations.trigger. It may name a variant, as
                 in tables.fields.currency, pages.components.kanban or automations.actions.email.send.
         """
-        from sovrium.schema import UnknownPath, answer
+        from sovrium.schema import UnknownPath
 
         try:
             # Where the user lets a client edit, an empty folder is a new project rather than the wrong one.
-            return (None if self._writable else self._no_config()) or answer(self._workspace.load(), path)
+            return (None if self._writable else self._no_config()) or self._workspace.schema(path)
         except UnknownPath as error:
             raise Refusal("unknown-schema-path", str(error)) from None
 

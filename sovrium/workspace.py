@@ -9,6 +9,7 @@ from sovrium.loading import load, load_name
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from typing import Any
 
     from sovrium.loading import Config, LoadCache
     from sovrium.project import Project
@@ -53,6 +54,11 @@ class Workspace:
         from sovrium.redaction import redact
 
         return redact(config.document, self.project.environ, self._pieces)
+
+    def schema(self, path: str) -> dict[str, Any]:
+        from sovrium.schema import answer
+
+        return answer(self.load(), path, self._pieces)
 
     def validate(self, config: Config) -> Report:
         from sovrium.validation import validate

@@ -56,7 +56,7 @@ LAYERS = {
         project
         errors
         findings
-        credentials
+        credentials spelling
         __init__
     """,
     "tovio": """

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from sovrium.database.dialect import Database
 from sovrium.database.drops import Drop
@@ -58,7 +59,14 @@ class Step:
         # The condition of a partial index may mention any column.
         if rule.sql and not all(name in self.sources and self.keeps(name) for name in self.old.columns):
             return False
-        return any(rule == old or _widens(rule, old) for old in (self.old.key, *self.old.rules))
+        return any(rule == old or _widens(rule, old) for old in self._old_rules.get(rule.columns, ()))
+
+    @cached_property
+    def _old_rules(self) -> dict[tuple[str, ...], list[Rule]]:
+        by_columns: dict[tuple[str, ...], list[Rule]] = {}
+        for rule in (self.old.key, *self.old.rules) if self.old else ():
+            by_columns.setdefault(rule.columns, []).append(rule)
+        return by_columns
 
     def is_blank(self, name: str) -> bool:
         """Whether a column is new and starts out NULL in every row."""

@@ -1,7 +1,7 @@
 """Compares a config's tables with a live database. It only reads: `migration` carries a plan out."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from sovrium.database import row_checks, static_checks
@@ -30,7 +30,9 @@ BY_HAND = Consent()
 def plan(database: Database, declarations: Sequence[Declaration], consent: Consent = BY_HAND) -> Plan:
     """What it takes to bring the database to a valid config's `tables`."""
     matched = match(database, declarations)
-    obstacles = [*matched.obstacles, *static_checks.find(matched.steps, database.views() - _holders(database).keys())]
+    views = database.views()
+    other_views = views - _holders(database.tables(), views).keys() if views else views
+    obstacles = [*matched.obstacles, *static_checks.find(matched.steps, other_views)]
     if not obstacles:  # otherwise it is not known which rows to ask about
         obstacles += [*row_checks.find(database, matched.steps), *objections(matched.drops, consent)]
     paths = {step.table.name: step.table.path for step in matched.steps}
@@ -41,7 +43,8 @@ def match(database: Database, declarations: Sequence[Declaration]) -> Plan:
     """The first half of a plan: where each table and column gets its values, and what is left over to be dropped."""
     tables, record = lay_out(declarations), _recorded_layout(database)
     old = {table.name: table for table in record or ()}
-    live, holders, keeps_formulas = database.tables(), _holders(database), not database.is_ours()
+    live, keeps_formulas = database.tables(), not database.is_ours()
+    holders = _holders(live, database.views())
     # Without a written id, a new table in a removed one's place is no rename, and must not inherit its rows.
     renames, doubts, _ = trace(*([each.identity for each in side if not each.link] for side in (old.values(), tables)))
     doubts |= {name: former for name, former in renames.items() if name in holders}
@@ -49,8 +52,9 @@ def match(database: Database, declarations: Sequence[Declaration]) -> Plan:
     obstacles = [Obstacle(name, _AMBIGUOUS.format(old=quote(doubts[name]))) for name in doubts if name in meant]
 
     steps, by_name = [], dict[str, Step]()
+    links = {(table.link.owner, table.link.field): table.name for table in old.values() if table.link}
     for table in tables:
-        former = _former_link(table, by_name, old) if table.link else renames.get(table.name, table.name)
+        former = _former_link(table, by_name, old, links) if table.link else renames.get(table.name, table.name)
         step = Step(table)
         if former and (holder := holders.get(former)):
             step, more = _match_columns(Step(table, old.get(former), holder), live[holder], keeps_formulas)
@@ -74,20 +78,20 @@ def _recorded_layout(database: Database) -> list[Table] | None:
         raise DatabaseError(f"The database (DATABASE_URL) cannot be read: its {RECORD_TABLE} is damaged.") from None
 
 
-def _holders(database: Database) -> dict[str, str]:
+def _holders(tables: Iterable[str], views: set[str]) -> dict[str, str]:
     """Where each table's rows are. Upstream keeps those of one with computed fields in NAME_base, behind a view."""
-    views = database.views()
-    return {base if (base := name.removesuffix("_base")) in views else name: name for name in database.tables()}
+    return {base if (base := name.removesuffix("_base")) in views else name: name for name in tables}
 
 
-def _former_link(table: Table, steps: Mapping[str, Step], old: Mapping[str, Table]) -> str | None:
+def _former_link(
+    table: Table, steps: Mapping[str, Step], old: Mapping[str, Table], links: Mapping[tuple[str, str], str]
+) -> str | None:
     """The name that a link table had. It follows its field, and never takes over the pairs of another field."""
     assert table.link
     owner = steps[table.link.owner]
     field = owner.former_fields.get(table.link.field, table.link.field)
-    for each in old.values():
-        if each.link and owner.old and (each.link.owner, each.link.field) == (owner.old.name, field):
-            return None if each.name in steps and not steps[each.name].table.link else each.name
+    if name := owner.old and links.get((owner.old.name, field)):
+        return None if name in steps and not steps[name].table.link else name
     return None if table.name in old and old[table.name].link else table.name
 
 

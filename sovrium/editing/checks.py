@@ -13,10 +13,10 @@ from sovrium.editing.edit import Edit
 from sovrium.editing.impact import Impact
 from sovrium.editing.outline import is_flagged, named
 from sovrium.editing.target import NOT_CONFIG, PATH_CHECKS, Complaint, Target
-from sovrium.findings import HIDDEN, Finding, dotted, quoted
+from sovrium.findings import HIDDEN, dotted, quoted
 from sovrium.loading.tree import leaves
 from sovrium.redaction import secrets
-from sovrium.validation import MAX_FINDINGS
+from sovrium.validation import MAX_FINDINGS, in_order
 
 EMPTY_SHA = sha256().hexdigest()
 STALE = (
@@ -84,7 +84,7 @@ def invalid_config(write: Write) -> Complaint:
     # What lies behind a $ref that is not followed is not known, so only the faults of loading come before it.
     findings = [finding for finding in write.added_findings if not finding.escapes]
     if len(findings) < len(write.added_findings):
-        findings = [finding for finding in findings if finding in write.after.findings]
+        findings = [finding for finding in findings if finding in write.faults_of_loading]
     if not findings:
         return None
     names = ", ".join(write.overlay)
@@ -93,7 +93,7 @@ def invalid_config(write: Write) -> Complaint:
         dict.fromkeys(each.file for each in findings[:MAX_FINDINGS] if each.file and each.file not in write.overlay)
     )
     hint = f" Findings lie in {others} too: change several files in one write with `also`." if others else ""
-    return f"With this {names}, the app {verdict}. {_FIX}{hint}", _in_order(write, findings)
+    return f"With this {names}, the app {verdict}. {_FIX}{hint}", in_order(write.after, findings)
 
 
 def _cannot_be_judged(write: Write) -> Complaint:
@@ -106,12 +106,6 @@ def _cannot_be_judged(write: Write) -> Complaint:
             message = f"{file.name} is included by a file that does not parse, so a change to it cannot be checked."
             return f"{message} Repair that file first, or in the same write with `also`.", write.after.findings
     return None
-
-
-def _in_order(write: Write, findings: list[Finding]) -> list[Finding]:
-    order = {file.name: rank for rank, file in enumerate(write.after.files)}
-    distinct = {(finding.place, finding.message): finding for finding in findings[:MAX_FINDINGS]}
-    return sorted(distinct.values(), key=lambda each: (order.get(each.file, 0), each.line, each.column))
 
 
 def ref_outside_project(write: Write) -> Complaint:

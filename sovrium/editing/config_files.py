@@ -9,7 +9,6 @@ from functools import cached_property
 from sovrium import disk
 from sovrium.editing.history import History
 from sovrium.loading import MAX_FILE_BYTES, SUFFIXES, Config, Unreadable, parse
-from sovrium.project import CONFIG_FILES
 from sovrium.transaction import Swap, state_swap
 
 _FILE = "config-files"
@@ -29,9 +28,7 @@ class ConfigFiles:
         self._known = self._stored[0] | self.written | self.included | set(seen)
 
     def __contains__(self, name: str) -> bool:
-        project = self._project
-        is_root = project.path(name) == project.named_config if project.named_config else name in CONFIG_FILES
-        return is_root or name in self._known or name in self.hidden
+        return name in self._known or self._project.path(name) in self._project.root_candidates or name in self.hidden
 
     @cached_property
     def unparsed(self) -> set[str]:

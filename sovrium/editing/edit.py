@@ -53,6 +53,10 @@ class Edit:
         return self._workspace.validate(self.after)
 
     @cached_property
+    def faults_of_loading(self) -> set[Finding]:
+        return set(self.after.findings)
+
+    @cached_property
     def config_files(self) -> ConfigFiles:
         return ConfigFiles(self.before, self._workspace.included)
 
@@ -120,11 +124,10 @@ class Edit:
         if unparsed.isdisjoint(self.included) or finding.escapes:
             return False
         if finding.file in self.config_files.included - unparsed:  # a file that was readable
-            return finding.file not in self.included and finding not in self.after.findings
+            return finding.file not in self.included and finding not in self.faults_of_loading
         return True
 
     def _edited_among(self, config: Config) -> set[str]:
         folded = set(map(fold, self.overlay))
-        return {
-            self.project.respell(file.name) for file in config.files if fold(file.name) in folded
-        } & self.overlay.keys()
+        names = (file.name for file in config.files if fold(file.name) in folded)
+        return {name if name in self.overlay else self.project.respell(name) for name in names} & self.overlay.keys()

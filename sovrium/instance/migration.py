@@ -27,7 +27,7 @@ class Report:
     def ok(self) -> bool:
         return not self.plan.obstacles
 
-    def as_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Any]:
         backup = {"backup": self.plan.backup} if self.plan.backup else {}
         return {**self.plan.to_json(), "applied": self.ok and not self.dry_run, **backup}
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 
 from sovrium.editing import consent
 from sovrium.loading import Config
-from sovrium.project import CONFIG_FILES
 from sovrium.workspace import Workspace
 
 POLL_SECONDS = 0.05
@@ -42,9 +41,8 @@ def saves(workspace: Workspace, config: Config) -> Iterator[Config | None]:
 
 def _paths(config: Config) -> set[str]:
     project = config.project
-    roots = [project.named_config] if project.named_config else map(project.path, CONFIG_FILES)
     return {
-        *roots,
+        *project.root_candidates,
         project.journal,
         consent.path(project),
         *(file.path for file in config.files + config.imports),

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
+from functools import cached_property
 
 from sovrium.findings import Finding, is_word, quoted
 
@@ -29,6 +31,12 @@ class File:
     @property
     def sha256(self) -> str:
         return _digest(self.data)
+
+    @cached_property
+    def words_after_commas(self) -> set[str]:
+        """All that stands as `cd` does in `{password: ab,cd}`, where YAML cuts an unquoted value in two."""
+        text = self.data.decode(json.detect_encoding(self.data), "replace")
+        return {word.strip() for word in re.findall(r",([^,}]*+)(?=[,}])", text)}
 
 
 class Part:
@@ -97,7 +105,7 @@ class Config:
             if step is None or step not in positions:
                 break
             value, position, inside = value[step], positions[step], (*inside, step)
-        if value is None and inside and _follows_a_comma(str(inside[-1]), part.file):
+        if value is None and inside and inside[-1] in part.file.words_after_commas:
             finding.fragment = str(inside[-1])
         return finding.at(part.file.name, *position)
 
@@ -117,14 +125,6 @@ class Config:
                     parts.add(inner)
                     pending.append(inner)
         return notices
-
-
-def _follows_a_comma(key: str, file: File) -> bool:
-    """Whether a key stands as `cd` does in `{password: ab,cd}`, where YAML has cut an unquoted value in two."""
-    import json
-
-    text = file.data.decode(json.detect_encoding(file.data), "replace")
-    return re.search(rf",\s*+{re.escape(key)}\s*+[,}}]", text) is not None
 
 
 def _holes(part: Part | None, at: Path) -> Iterator[Path]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import stat
+from functools import cached_property
 
 from mcpcore.enforcement import fold
 from sovrium.findings import Finding
@@ -79,7 +80,6 @@ class _Load:
     ) -> None:
         self._project = project
         self._overlay = overlay
-        self._overlaid = set(map(fold, overlay))
         self._cache = {} if cache is None else cache
         self._follow = follow
         self._size = 0
@@ -218,10 +218,15 @@ class _Load:
                 raise
         return self._files[name]
 
+    @cached_property
+    def _overlaid(self) -> set[str]:
+        return set(map(fold, self._overlay))
+
     def _bytes(self, name: str, path: str) -> bytes:
-        # On a disk that ignores case, a `$ref` may spell the overlaid file's name another way.
-        if fold(name) in self._overlaid and (spelled := self._project.respell(name)) in self._overlay:
-            if (data := self._overlay[spelled]) is None:
+        if self._overlay and name not in self._overlay and fold(name) in self._overlaid:
+            name = self._project.respell(name)  # on a disk that ignores case, a `$ref` may spell it another way
+        if name in self._overlay:
+            if (data := self._overlay[name]) is None:
                 raise _Refused("names a file that does not exist")
             return data
         try:

@@ -129,7 +129,12 @@ class Rule:
     def causes(self) -> set[str]:
         """The keys of which a mapping must have one for the rule to be broken, unless it is broken by having none."""
         terms = self.when if self.when or self.least else self.keys
-        return {term.partition("=")[0].partition(".")[0].partition("+")[0] for term in terms.split()}
+        return set(map(self.key_of, terms.split()))
+
+    @staticmethod
+    def key_of(term: str) -> str:
+        """The key of the mapping itself with which a term starts."""
+        return term.partition("=")[0].partition(".")[0].partition("+")[0]
 
     def sentence(self, known: Callable[[str], object] = bool) -> str:
         """The rule in words. It leaves out the terms that are not `known`."""

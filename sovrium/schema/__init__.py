@@ -4,6 +4,6 @@
 """
 
 from .paths import UnknownPath
-from .publishing import answer, publish
+from .publishing import answer, as_text, publish
 
-__all__ = ["UnknownPath", "answer", "publish"]
+__all__ = ["UnknownPath", "answer", "as_text", "publish"]

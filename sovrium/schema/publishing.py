@@ -17,6 +17,7 @@ from sovrium.model.shapes import (
     Marked,
     Named,
     Record,
+    Rule,
     Shape,
     Tagged,
     Value,
@@ -31,6 +32,7 @@ from .paths import Part, UnknownPath, find
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sovrium.loading import Config
+    from sovrium.walk import WalkCache
 
 Schema = dict[str, Any]
 
@@ -44,22 +46,33 @@ _FEW = 3  # variants, which an answer spells out; it only names more
 def publish(config: Config, path: str = "") -> Schema:
     """All of the schema at a path, for the release or the releases that the config is written in."""
     held, spellings = _releases(config)
-    release, parts = _find(
-        path, held, None if len({each == V18 for each in spellings}) == 2 else spelled_release(spellings)
-    )
+    is_mixed = len({each == V18 for each in spellings}) == 2
+    release, parts = _find(path, held, None if is_mixed else spelled_release(spellings))
     return _Whole(release).document(parts)
 
 
-def answer(config: Config, path: str = "") -> Schema:
+def answer(config: Config, path: str = "", walked: WalkCache | None = None) -> Schema:
     """One level of the schema at a path. Each mapping that is left open names the path at which to ask for it."""
-    held, spellings = _releases(config)
+    held, spellings = _releases(config, walked)
     release, parts = _find(path, held, spelled_release(spellings))
     return _Level(release).document(parts)
 
 
-def _releases(config: Config) -> tuple[str | None, list[str]]:
+def as_text(schema: object, indent: str = "\n") -> str:
+    """JSON in which a schema with no other inside it takes one line, such as `"label": {"type": "string"}`."""
+    inner = indent + "  "
+    if type(schema) is dict and not {dict, list}.isdisjoint(map(type, schema.values())) and "enum" not in schema:
+        lines, brackets = [f"{json.dumps(key)}: {as_text(value, inner)}" for key, value in schema.items()], "{}"
+    elif type(schema) is list and dict in map(type, schema):
+        lines, brackets = [as_text(item, inner) for item in schema], "[]"
+    else:
+        return json.dumps(schema)
+    return f"{brackets[0]}{inner}{f',{inner}'.join(lines)}{indent}{brackets[1]}"
+
+
+def _releases(config: Config, walked: WalkCache | None = None) -> tuple[str | None, list[str]]:
     held = held_release(config.project.environ)
-    return held, [] if held else [release for _, release in walk(APP, Node(config.document))["spelling"]]
+    return held, [] if held else [release for _, release in walk(APP, Node(config.document), cache=walked)["spelling"]]
 
 
 def _find(path: str, held: str | None, spelled: str | None) -> tuple[str | None, list[Part]]:
@@ -96,9 +109,7 @@ class _Publication:
         raise NotImplementedError
 
     def _described(self, part: Part, *, top: bool) -> Schema:
-        schema = self._schema(part.shape, part, top=top)
-        example = guide.example(part) if top else None
-        return _with_words(guide.description(part), schema) | ({"examples": [example]} if example else {})
+        return _taught(self._schema(part.shape, part, top=top), part, with_example=top)
 
     def _schema(self, shape: Shape, part: Part, *, top: bool) -> Schema:
         """`top` holds until the keys of the first mapping."""
@@ -179,10 +190,10 @@ class _Publication:
         return _with_words(" ".join([words, *listed]), schema)
 
     def _variant(self, part: Part, shown: Record) -> Schema:
-        shape, example = part.shape, guide.example(part)
+        shape = part.shape
         assert isinstance(shape, Record | Tagged)
         schema = self._record(shape, part, shown) if isinstance(shape, Record) else self._tagged(shape, part, shown)
-        return _with_words(guide.description(part), schema) | ({"examples": [example]} if example else {})
+        return _taught(schema, part, with_example=True)
 
 
 class _Whole(_Publication):
@@ -255,7 +266,7 @@ def _pointer(part: Part) -> str:
 
 
 def _has(properties: dict[str, Any], term: str) -> bool:
-    return term.partition("=")[0].partition(".")[0].partition("+")[0] in properties
+    return Rule.key_of(term) in properties
 
 
 def _said_by_mark(shape: Wrapper) -> str:
@@ -264,6 +275,13 @@ def _said_by_mark(shape: Wrapper) -> str:
     if shape.mark == "usual":
         return f"One of {', '.join(shape.detail)}."
     return "A credential: write $env.NAME, not the value." if shape.mark == "secret" else ""
+
+
+def _taught(schema: Schema, part: Part, *, with_example: bool) -> Schema:
+    """The same schema, with what the guide has for its position."""
+    if with_example and (example := guide.example(part)):
+        return _with_words(guide.description(part), schema) | {"examples": [example]}
+    return _with_words(guide.description(part), schema)
 
 
 def _with_words(words: str, schema: Schema) -> Schema:

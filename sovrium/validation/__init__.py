@@ -5,6 +5,6 @@ too, and says nothing where what it needs is unreadable, so that one mistake giv
 of the database, the history or a running instance.
 """
 
-from .verdict import MAX_FINDINGS, Report, validate
+from .verdict import MAX_FINDINGS, Report, in_order, validate
 
-__all__ = ["MAX_FINDINGS", "Report", "validate"]
+__all__ = ["MAX_FINDINGS", "Report", "in_order", "validate"]

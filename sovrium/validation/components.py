@@ -160,7 +160,7 @@ def visibility_can_be_decided(index: Index) -> Findings:
                 yield fault(visibility[twin], f"{key} and {twin} name the same thing, so the component never shows.")
         if page := index.page_of(visibility):
             yield from _check_record(index, visibility["record"])
-            yield from _check_query(page, visibility["query"])
+            yield from _check_query(index.names_of_page(page, "query"), visibility["query"])
 
 
 def _check_record(index: Index, condition: Node) -> Findings:
@@ -175,10 +175,9 @@ def _check_record(index: Index, condition: Node) -> Findings:
         yield from index.records_around(condition)[0].shown.check(condition["field"], notice=True)
 
 
-def _check_query(page: Node, condition: Node) -> Findings:
-    queries = {str(query.path[-1]): query for query in page["query"].members()}
-    yield from Names("name", queries, True, " in the page's `query`").check(condition["name"])
-    if query := queries.get(condition["name"].text or ""):
+def _check_query(queries: Names, condition: Node) -> Findings:
+    yield from queries.check(condition["name"])
+    if query := queries[condition["name"].text]:
         values = allowed_values(query)
         for value in (condition["eq"], condition["neq"], *condition["in"], *condition["notIn"]):
             yield from values.check(value if value.number is None else Node(str(value.number), value.path))

@@ -6,7 +6,7 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from sovrium.findings import Finding, dotted, is_name, nearest, quoted
+from sovrium.findings import Finding, dotted, is_name, quoted
 from sovrium.model.fields import FIELD_TYPES
 from sovrium.model.names import AUTHOR_COLUMNS, BUILT_IN_ROLES, SYSTEM_COLUMNS
 from sovrium.model.releases import V18, V26, spelled_release
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from sovrium.findings import Path
     from sovrium.project import Project
+    from sovrium.spelling import Vocabulary
     from sovrium.walk import Marks
 
     Findings = Iterator[Finding]
@@ -38,6 +39,8 @@ _DECLARATIONS = {
     "role": (("auth", "roles"), "name"),
     "group": (("auth", "groups"), "name"),
 }
+# The keys by which a component or a page binds `$record` to a table.
+_BINDING_KEYS = frozenset(["dataSource", "collection", "submitTo", "repeat", "contentFrom", "action"])
 
 
 class Names:
@@ -55,6 +58,12 @@ class Names:
     @cached_property
     def _accepted(self) -> list[str]:
         return [name for name in self.declared if is_name(name)]
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        from sovrium.spelling import Vocabulary
+
+        return Vocabulary(self.declared)
 
     @classmethod
     def of(cls, noun: str, items: Node, key: str, owner: Owner = "") -> Names:
@@ -92,7 +101,7 @@ class Names:
 
     def check_spelling(self, name: str, at: Node) -> Findings:
         """Where other names may be right too, only a near miss is worth a notice."""
-        if name not in self.declared and nearest(name, self.declared, cutoff=0.75):
+        if name not in self.declared and self.vocabulary.nearest(name, cutoff=0.75):
             yield from self.check_name(name, at)
 
 
@@ -148,6 +157,7 @@ class Index:
         self.tables = [Table(node) for node in root["tables"]]
         self.doubtful = doubtful
         self._tables = {table.name: table for table in self.tables}
+        self._page_names: dict[Path, Names] = {}
         self._no_table = Table(Node(None))
 
     @cached_property
@@ -188,6 +198,14 @@ class Index:
         """The page that a value stands in. For one that stands elsewhere, an empty node."""
         return [*node.ancestors()][-1] if node.path[0] == "pages" else Node(None)
 
+    def names_of_page(self, page: Node, key: str) -> Names:
+        """The names in a page's `vars` or `query`."""
+        mapping = page[key]
+        if mapping.path not in self._page_names:
+            members = {str(member.path[-1]): member for member in mapping.members()}
+            self._page_names[mapping.path] = Names("name", members, True, f" in the page's `{key}`")
+        return self._page_names[mapping.path]
+
     def source_of(self, citation: Node) -> Node:
         """The `table` that says whose field a value names: the nearest, within the same component or step."""
         for node in citation.ancestors():
@@ -206,7 +224,11 @@ class Index:
         if value.path[0] == "tables":
             return [self.table(self.source_of(value))]
         tables = []
-        for node in (each for each in value.ancestors() if type(each.value) is dict):
+        for node in value.ancestors():
+            if type(node.value) is not dict or (
+                _BINDING_KEYS.isdisjoint(node.value) and node.value.get("type") not in ("drawer", "crud")
+            ):
+                continue
             source = node["dataSource"] or node["collection"] or node["submitTo"]
             if source or "repeat" in node or "contentFrom" in node or node["type"].text == "drawer":
                 tables.append(self.table(source["table"]))

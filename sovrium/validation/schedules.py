@@ -6,9 +6,9 @@ import os
 import re
 from functools import cache
 
-from sovrium.findings import Finding, nearest
+from sovrium.findings import Finding
 
-from .index import fault
+from .index import Names, fault
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,11 +53,11 @@ def time_zones_exist(index: Index) -> Findings:
             or _is_time_zone(zone.text)
         ):
             continue
-        if not _time_zones():
+        if not _time_zones().declared:
             message = "This machine has no time zone database to check this against. For one: pip install tzdata."
             yield fault(zone, message, "unchecked-time-zone")
         else:
-            meant = nearest(zone.text, _time_zones(), cutoff=0.8)
+            meant = _time_zones().vocabulary.nearest(zone.text, cutoff=0.8)
             message = "Expected an IANA time zone, such as Europe/Paris."
             yield Finding(zone.path, message, accepted=[meant] if meant else None, written=zone.text)
 
@@ -68,12 +68,12 @@ def _is_time_zone(name: str) -> bool:
     try:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        return name.lower() in map(str.lower, _time_zones())  # Sovrium ignores case
+        return name.lower() in map(str.lower, _time_zones().vocabulary.candidates(name))  # Sovrium ignores case
     return True
 
 
 @cache
-def _time_zones() -> set[str]:
+def _time_zones() -> Names:
     from zoneinfo import TZPATH, available_timezones
 
     zones = available_timezones()
@@ -81,7 +81,7 @@ def _time_zones() -> set[str]:
     for listing in filter(os.path.isfile, (os.path.join(folder, "tzdata.zi") for folder in TZPATH)):
         with open(listing, encoding="utf-8") as lines:
             zones.update(line.split()[2] for line in lines if line.startswith("L "))
-    return zones
+    return Names.listed("time zone", zones)
 
 
 CHECKS = (cron_expressions_parse, time_zones_exist)

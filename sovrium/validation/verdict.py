@@ -89,13 +89,18 @@ def _cross_check(index: Index) -> Findings:
                 yield from check(index)
 
 
-def _shown(config: Config, findings: list[Finding]) -> list[Finding]:
+def in_order(config: Config, findings: list[Finding]) -> list[Finding]:
     """The first findings, each with its place, in the order of the files."""
     order = {file.name: rank for rank, file in enumerate(config.files)}
-    located = [finding if finding.file else config.locate(finding) for finding in findings[:MAX_FINDINGS]]
-    # A file that is included twice has its faults twice.
-    shown = list({(finding.place, finding.message): finding for finding in reversed(located)}.values())[::-1]
-    shown.sort(key=lambda finding: (order.get(finding.file, 0), finding.line, finding.column))
+    distinct: dict[object, Finding] = {}  # a file that is included twice has its faults twice
+    for finding in findings[:MAX_FINDINGS]:
+        located = finding if finding.file else config.locate(finding)
+        distinct.setdefault((located.place, located.message), located)
+    return sorted(distinct.values(), key=lambda finding: (order.get(finding.file, 0), finding.line, finding.column))
+
+
+def _shown(config: Config, findings: list[Finding]) -> list[Finding]:
+    shown = in_order(config, findings)
     if len(findings) > MAX_FINDINGS:
         message = f"There are {len(findings) - MAX_FINDINGS} more. Mend these, then validate again."
         shown.append(config.locate(Finding((), message, notice=findings[0].notice and "more")))

@@ -10,7 +10,7 @@ from mcpcore.jsonschema import Validator
 from sovrium.model.app import APP
 from sovrium.model.releases import RELEASES
 from sovrium.model.shapes import MapOf, Record, Tagged
-from sovrium.schema import UnknownPath, answer, guide, publish
+from sovrium.schema import UnknownPath, answer, as_text, guide, publish
 from sovrium.schema.paths import Part, alternatives
 from tests.sovrium.assistant import EVERYTHING, SAMPLE, Assistant, Desk, changed, files_of, judge, loaded
 from tests.support import Pipe
@@ -308,3 +308,9 @@ def test_an_app_is_built_from_an_empty_folder_on_at_most_50_kb_of_answers(tmp_pa
         digest = client.ask("write_file", path="app.yaml", content="name: my-app", expectedSha="")["sha256"]
         assert "refused" not in client.ask("write_file", path="app.yaml", content=BUILT, expectedSha=digest)
         assert client.ask("validate") == {"valid": True, "findings": [], "notices": []}
+
+
+def test_the_printed_schema_is_the_same_json_with_each_simple_key_on_one_line():
+    schema = publish(NEW, "buckets")
+    assert json.loads(as_text(schema)) == schema
+    assert '"maxFileSize": {"type": "integer", "minimum": 1' in as_text(schema)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from importlib.resources import files
+from pkgutil import get_data
 from typing import TYPE_CHECKING, Any
 
 from sovrium.loading import parse
@@ -12,22 +12,28 @@ if TYPE_CHECKING:
     from sovrium.schema.paths import Part
 
 ROOT = "app"
-_LONGEST_KEY = 4
 
 
 def _read(name: str) -> Any:
-    return parse(name, files(__name__).joinpath(name).read_bytes()).value
+    return parse(name, get_data(__name__, name) or b"").value
 
 
 KEYS: dict[str, str] = {key: words for keys, words in _read("keys.yaml").items() for key in keys.split()}
 EXAMPLES: dict[str, dict[str, Any]] = _read("examples.yaml")
+# By the last step of some entries of KEYS, how many steps these have, the longest first.
+_LENGTHS: dict[str, dict[int, None]] = {}
+for _steps in sorted((key.split(".") for key in KEYS), key=len, reverse=True):
+    _LENGTHS.setdefault(_steps[-1], {})[len(_steps)] = None
 
 
 def key_of(part: Part) -> str | None:
     """The entry of `keys.yaml` for a position: the longest that its path ends with, with or without its variants."""
-    exact, general = ((ROOT, *path) for path in (part.path, part.general_path))
-    endings = (".".join(path[-length:]) for length in range(_LONGEST_KEY, 0, -1) for path in (exact, general))
-    return next((ending for ending in endings if ending in KEYS), None)
+    exact, general = (ROOT, *part.path), (ROOT, *part.general_path)
+    for length in _LENGTHS.get(exact[-1], ()):
+        for path in (exact, general):
+            if (ending := ".".join(path[-length:])) in KEYS:
+                return ending
+    return None
 
 
 def description(part: Part) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import count
 
-from sovrium.findings import quoted, slip_of
+from sovrium.findings import quoted
 from sovrium.validation.index import Names, fault
 from sovrium.validation.pages import index_path
 from sovrium.validation.verdict import MAX_FINDINGS
@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 _BUILT_IN = ("api", "auth", "admin", "_admin", "assets", "mcp", ".well-known")
 _AUTOMATIONS = ("automations", "actions")  # whose links are those of other services
 
+# The paths of an app as a tree of their parts. These keys stand for `:id`, for `*`, and for the end of a path.
+_Routes = dict[str, "_Routes"]
+_PARAMETER, _REST, _END = ":", "*", ""
+
 
 def links_lead_to_a_page(index: Index) -> Findings:
     paths = _paths(index)
@@ -25,10 +29,10 @@ def links_lead_to_a_page(index: Index) -> Findings:
         yield from _check_front(index)
         return
     everywhere = Names.listed("page", sorted(paths))
-    routes: dict[str, list[list[str]]] = {}  # by their first part, or under "*" if that is a parameter
+    tree: _Routes = {}
     for route in filter(None, map(_parts, everywhere.declared)):
-        routes.setdefault("*" if route[0][0] in ":*" else route[0], []).append(route)
-    served, dead = routes.keys() - {"api"}, count()
+        _add(tree, route)
+    served, dead = tree.keys() - {"api"}, count()
     for link in _links(index):
         path = (link.text or "").partition("#")[0].partition("?")[0]
         if not path.startswith("/") or path.startswith("//") or path in paths:
@@ -41,9 +45,10 @@ def links_lead_to_a_page(index: Index) -> Findings:
         first = parts[0] if parts else ""
         if _is_computed(first) or _is_file(path.rpartition("/")[2]) or (first in _BUILT_IN and first not in served):
             continue
-        if not any(_matches(route, parts) for key in (first, "*") for route in routes.get(key, ())):
+        if not _leads_somewhere(tree, parts):
             # Only the first notices are shown, so only they need suggestions with the link's own segments.
-            near = [_filled(route, parts) for route in routes.get(first, ())] if next(dead) < MAX_FINDINGS else []
+            routes = everywhere.vocabulary.candidates("/" + "/".join(parts)) if next(dead) < MAX_FINDINGS else []
+            near = [_filled(route, parts) for route in map(_parts, routes) if route[:1] == [first]]
             yield from (Names.listed("page", near) if near else everywhere).check_name(path, link)
 
 
@@ -54,9 +59,9 @@ def _check_front(index: Index) -> Findings:
     """
     links = _links(index)
     anchors = [link.text[1:] for link in links if link.text and link.text.startswith("#")]
-    sections = dict.fromkeys([*_ids(index).get(("pages", 0), []), *anchors])
+    sections = Names.listed("section", [*_ids(index).get(("pages", 0), []), *anchors])
     for link in links:
-        if link.text and link.text.startswith("/") and (meant := slip_of(link.text[1:], sections)):
+        if link.text and link.text.startswith("/") and (meant := sections.vocabulary.slip_of(link.text[1:])):
             message = f"Unknown page {quoted(link.text)}. Did you mean {quoted('/' + meant)}?"
             yield fault(link, message, "unknown-page")
 
@@ -104,15 +109,22 @@ def _is_file(part: str) -> bool:
     return "." in part and not _is_computed(part)
 
 
-def _matches(route: list[str], parts: list[str]) -> bool:
-    for position, wanted in enumerate(route):
-        if wanted.endswith("*"):
+def _add(tree: _Routes, route: list[str]) -> None:
+    for part in route:
+        tree = tree.setdefault(_REST if part.endswith("*") else _PARAMETER if part.startswith(":") else part, {})
+    tree[_END] = {}
+
+
+def _leads_somewhere(tree: _Routes, parts: list[str]) -> bool:
+    branches = [tree]
+    for part in parts:
+        if any(_REST in branch for branch in branches):
             return True
-        if position == len(parts):
-            return False
-        if wanted != parts[position] and not wanted.startswith(":") and not _is_computed(parts[position]):
-            return False
-    return len(parts) == len(route)
+        if _is_computed(part):
+            branches = [inner for branch in branches for inner in branch.values()]
+        else:
+            branches = [branch[key] for branch in branches for key in (part, _PARAMETER) if key in branch]
+    return any(_END in branch or _REST in branch for branch in branches)
 
 
 def _filled(route: list[str], parts: list[str]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from sovrium.findings import quoted, slip_of
+from sovrium.findings import quoted
 from sovrium.model.releases import V18
 from sovrium.validation.index import Names, Table, fault
 
@@ -102,6 +102,7 @@ class _Run:
         )
         self._rank = {step.path: rank for rank, step in enumerate(steps)}
         self._named = {step["name"].text or "": rank for rank, step in enumerate(steps)}
+        self._keys: dict[str, Names] = {}  # of each mapping in which a template has missed, by its dotted path
         self._steps = Names.listed("step", self._named)
         self._roots = Names.listed("reference", ["trigger", "steps", "loop", "loop.item", *self._named])
 
@@ -137,14 +138,16 @@ class _Run:
             if step in payload:
                 yield from self._follow(payload[step], rest, f"{path}.{step}", node)
                 return
-            known = Names.listed("reference", [key for key in payload if key != "*"], f" after {path}")
+            if path not in self._keys:
+                self._keys[path] = Names.listed("reference", [key for key in payload if key != "*"], f" after {path}")
+            known = self._keys[path]
             is_open = "*" in payload and not (rest and payload["*"] == "scalars")
             yield from known.check_spelling(step, node) if is_open else known.check_name(step, node)
 
 
 def _check_copied(key: str, node: Node) -> Findings:
     """A body with no schema may have any key, but one that is copied to a field mostly has the name of that field."""
-    if node.path[-2] == "data" and (meant := slip_of(key, [str(node.path[-1])])):
+    if node.path[-2] == "data" and (meant := Names.listed("field", [str(node.path[-1])]).vocabulary.slip_of(key)):
         message = f"The body's key {quoted(key)} is nearly the name of its field. Did you mean {quoted(meant)}?"
         yield fault(node, f"{message} If not, declare it in the trigger's requestSchema.", "unknown-reference")
 

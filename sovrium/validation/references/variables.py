@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
-from sovrium.findings import Finding, nearest, quoted, slip_of
+from sovrium.findings import Finding, nearest, quoted
 from sovrium.model.releases import V26
 from sovrium.validation.index import Names, fault, segments
 
@@ -13,6 +13,8 @@ from .records import check_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from sovrium.validation.index import Findings, Index
     from sovrium.walk import Node
 
@@ -63,7 +65,7 @@ class _Variables:
             known, strict = segments(page), index.is_v26 and "filter" in node.path
             yield from known.check_name(dashed if dashed in known.declared else word, node, notice=not strict)
         elif root in ("vars", "query") and page and (root == "vars" or index.release == V26):
-            known = Names.listed("name", _keys(page[root]), f" in the page's `{root}`")
+            known = index.names_of_page(page, root)
             yield from known.check_name(word if word in known.declared else dashed, node)
 
     def _check_variable(self, name: str, node: Node) -> Findings:
@@ -90,7 +92,7 @@ class _Variables:
             yield Finding(node.path, message, accepted=[f"${meant}"], written=f"${root}", notice="unknown-reference")
         elif given and root[:1].islower():
             yield from given.check_name(root, node)
-        elif not given and node.path[0] == "components" and slip_of(root, self._given_to_any.declared):
+        elif not given and node.path[0] == "components" and self._given_to_any.vocabulary.slip_of(root):
             yield from self._given_to_any.check_name(root, node)  # nothing places it yet, so any name may be right
 
     @cached_property
@@ -113,17 +115,20 @@ class _Variables:
         index = self._index
         uses = [(index.names["component"][name.text], name.parent) for name in index.marked("placement")]
         uses += [(index.names["action template"][step["$ref"].text], step) for step in index.marked("action")]
-        given: dict[object, set[str]] = {}
+        given: dict[object, dict[object, Node]] = {}  # by path, since many uses share the `vars` of one page
         for used, use in uses:
             if used and use:
                 mappings = (use["vars"], use["variables"], use["$vars"], used["variables"], index.page_of(use)["vars"])
-                given.setdefault(used.path, set()).update(key for mapping in mappings for key in _keys(mapping))
-        return {path: Names.listed("variable", sorted(keys), ", which no use gives") for path, keys in given.items()}
+                given.setdefault(used.path, {}).update((mapping.path, mapping) for mapping in mappings)
+        return {path: _given_names(map(_keys, mappings.values())) for path, mappings in given.items()}
 
     @cached_property
     def _given_to_any(self) -> Names:
-        keys = {key for names in self._given.values() for key in names.declared}
-        return Names.listed("variable", sorted(keys), ", which no use gives")
+        return _given_names(names.declared for names in self._given.values())
+
+
+def _given_names(groups: Iterable[Iterable[str]]) -> Names:
+    return Names.listed("variable", sorted({name for group in groups for name in group}), ", which no use gives")
 
 
 def _keys(mapping: Node) -> list[str]:
