@@ -117,8 +117,8 @@ class Config:
         parts, notices = {self._root} if self._root else set(), []
         pending = list(parts)
         for part in pending:
-            for path, position in part.tree.duplicates:
-                message = f"The key {quoted(path[-1], is_word)} is written twice in one mapping, and the last one wins."
+            for key, position in part.tree.duplicates:
+                message = f"The key {quoted(key, is_word)} is written twice in one mapping, and the last one wins."
                 notices.append(Finding((), message, notice="duplicate-key").at(part.file.name, *position))
             for inner in part.included.values():
                 if inner and inner not in parts:

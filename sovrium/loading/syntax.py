@@ -28,9 +28,8 @@ _WORDS: dict[str, object] = {
     **dict.fromkeys((".nan", ".NaN", ".NAN"), float("nan")),
     "<<": MERGE,
 }
-_NUMBER = re.compile(
-    r"(0o[0-7]{1,99}|0x[0-9a-fA-F]{1,99})|[-+]?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?)(?:[eE][-+]?[0-9]++)?"
-)
+_NUMERALS = "0123456789+-.eE"  # text made of these is a number if Python's `float` takes it
+_OCTAL_OR_HEX = r"0o[0-7]{1,99}|0x[0-9a-fA-F]{1,99}"
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
 _OTHER_TAGS = {"!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "map", "seq", "merge", "binary", "timestamp"))}
 _FAMILIAR_TAGS = ("!include", "!import", "!file", "!env", "!ref", "!secret")  # any other may be an unquoted password
@@ -105,16 +104,20 @@ def _parse_yaml(text: str) -> Tree:
             kind, mark = type(event), event.start_mark
             position = mark.line + 1, mark.column + 1
             if kind is yaml.ScalarEvent:
+                written = _revealed(event) if disguised else event.value
                 if event.tag or event.anchor:
                     _check_properties(event, source, position)
-                elif not (open_anchors or event.value or event.style):
+                    is_typed = event.tag in _TYPED_TAGS if event.tag else not event.style
+                    value = _resolve(written) if is_typed else written
+                    if event.anchor:
+                        anchors[event.anchor] = value, VALUE_SIZE + len(written), 0
+                elif event.style or (written >= "A" and written not in _WORDS):  # every number sorts before A
+                    value = written
+                elif written or open_anchors:
+                    value = _resolve(written)
+                else:
                     continue  # an empty document, as after a closing ---
-                typed = event.tag in _TYPED_TAGS if event.tag else not event.style
-                written = _revealed(event) if disguised else event.value
-                value, size = _resolve(written) if typed else written, VALUE_SIZE + len(written)
-                builder.add(value, size, 0, position)
-                if event.anchor:
-                    anchors[event.anchor] = value, size, 0
+                builder.add(value, VALUE_SIZE + len(written), position)
             elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
                 if event.tag or event.anchor:
                     _check_properties(event, source, position)
@@ -129,7 +132,7 @@ def _parse_yaml(text: str) -> Tree:
                 if event.anchor not in anchors:
                     cause = "Put quotes round a value that starts with *."
                     raise Unreadable(f"Invalid YAML: an alias names no anchor that ends before it. {cause}", position)
-                builder.add(*anchors[event.anchor], position)
+                builder.add_nested(*anchors[event.anchor], position)
     except yaml.MarkedYAMLError as error:
         # libyaml trips over a tab on a line that is otherwise blank, which YAML allows and editors leave behind.
         if "\t" in text and (tidied := re.sub(r"(?m)^ *+\t[ \t]*+(?=\r?$)", "", text)) != text:
@@ -165,14 +168,15 @@ def _revealed(scalar: Any) -> str:
 def _resolve(plain: str) -> object:
     if plain in _WORDS:
         return _WORDS[plain]
-    if plain[0].isalpha() or (number := _NUMBER.fullmatch(plain)) is None:
+    if plain.strip(_NUMERALS):
+        return int(plain, 0) if plain.startswith(("0o", "0x")) and re.fullmatch(_OCTAL_OR_HEX, plain) else plain
+    try:
+        value = float(plain)
+    except ValueError:
         return plain
-    if number[1]:
-        return int(plain, 0)
     if len(plain) < 100 and plain.lstrip("+-").isdigit():
         return int(plain)
     # The format has one number type, so `1.0` and `1e3` are integers.
-    value = float(plain)
     return int(value) if value.is_integer() else value
 
 
@@ -222,7 +226,7 @@ def _parse_json(text: str) -> Tree:
         elif token in ("NaN", "Infinity", "-Infinity"):
             raise Unreadable("Invalid JSON: NaN and Infinity are not JSON values.", position)
         else:
-            builder.add(json.loads(token) if token[0] == '"' else _resolve(token), VALUE_SIZE + len(token), 0, position)
+            builder.add(json.loads(token) if token[0] == '"' else _resolve(token), VALUE_SIZE + len(token), position)
     return builder.finish()
 
 

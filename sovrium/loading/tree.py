@@ -24,7 +24,8 @@ TOO_DEEP = f"The config is nested more than {MAX_DEPTH} levels deep."
 TOO_LARGE = f"The config is over the limit of {MAX_SIZE >> 20} MB once its aliases and $refs are written out."
 
 MERGE = object()
-_NO_KEY = object()
+_NO_KEY = object()  # what a mapping expects next is a key
+_ITEM = object()  # the container is a list
 
 
 class Unreadable(Exception):
@@ -47,7 +48,7 @@ class Tree:
         self.size = 0
         self.depth = 0
         self.includes: list[tuple[Path, str]] = []
-        self.duplicates: list[tuple[Path, Position]] = []
+        self.duplicates: list[tuple[str, Position]] = []  # the keys that a mapping has twice
         self.positions: dict[int, dict[Any, Position]] = {}  # by the id of a container, then by key or index
 
     def position_of_include(self, path: Path) -> Position:
@@ -57,91 +58,91 @@ class Tree:
         return self.positions[id(value)]["$ref"]
 
 
-class _Open:
-    """A mapping or list whose end has not come yet."""
-
-    __slots__ = ("depth", "key", "key_position", "members", "merged", "position", "positions", "size_before")
-
-    def __init__(self, members: Any, position: Position, size_before: int) -> None:
-        self.members = members
-        self.position = position
-        self.size_before = size_before
-        self.positions: dict[Any, Position] = {}
-        self.depth = 0
-        self.key: Any = _NO_KEY
-        self.key_position = position
-        self.merged: list[dict[str, Any]] = []
-
-
 class Builder:
+    """Takes a file's values in the order in which they are written.
+
+    Its attributes are those of the innermost mapping or list whose end has not come yet, since `add` runs for every
+    word of a config. Those of the outer ones wait in `_outer`.
+    """
+
     def __init__(self) -> None:
         self._tree = Tree()
-        self._documents = _Open([], (1, 1), 0)
-        self._stack = [self._documents]
+        self._size = 0
+        self._outer: list[tuple[Any, ...]] = []
+        self._members: Any = []  # outermost, the file's documents
+        self._positions: dict[Any, Position] = {}
+        self._depth = 0  # of the deepest member
+        self._key: Any = _ITEM
+        self._key_position: Position = (1, 1)
+        self._merged: tuple[dict[str, Any], ...] = ()
 
     def open(self, container: object, position: Position) -> None:
-        if len(self._stack) > MAX_DEPTH:
+        if len(self._outer) >= MAX_DEPTH:
             raise Unreadable(TOO_DEEP, position)
-        self._stack.append(_Open(container, position, self._tree.size))
+        waiting = self._members, self._positions, self._depth, self._key, self._key_position, self._merged
+        self._outer.append((waiting, position, self._size))
+        self._members, self._positions, self._depth, self._merged = container, {}, 0, ()
+        self._key = _ITEM if type(container) is list else _NO_KEY
 
     def close(self) -> Measured:
-        done, tree = self._stack.pop(), self._tree
-        for merged in done.merged:
+        done, positions, depth = self._members, self._positions, self._depth + 1
+        for merged in self._merged:
             for key in merged:
-                done.members.setdefault(key, merged[key])
-                done.positions.setdefault(key, tree.positions[id(merged)][key])
-        tree.positions[id(done.members)] = done.positions
-        self.add(done.members, VALUE_SIZE, done.depth + 1, done.position)
-        return done.members, tree.size - done.size_before, done.depth + 1
+                done.setdefault(key, merged[key])
+                positions.setdefault(key, self._tree.positions[id(merged)][key])
+        self._tree.positions[id(done)] = positions
+        waiting, position, size_before = self._outer.pop()
+        self._members, self._positions, self._depth, self._key, self._key_position, self._merged = waiting
+        self.add_nested(done, VALUE_SIZE, depth, position)
+        return done, self._size - size_before, depth
 
-    def add(self, value: Any, size: int, depth: int, position: Position) -> None:
-        self._tree.size += size
-        if self._tree.size > MAX_SIZE:
-            raise Unreadable(TOO_LARGE, position)
-        parent = self._stack[-1]
-        if depth > parent.depth:
-            parent.depth = depth
-            if depth + len(self._stack) - 1 > MAX_DEPTH:
+    def add_nested(self, value: Any, size: int, depth: int, position: Position) -> None:
+        if depth > self._depth:
+            self._depth = depth
+            if depth + len(self._outer) > MAX_DEPTH:
                 raise Unreadable(TOO_DEEP, position)
-        if type(parent.members) is list:
-            parent.positions[len(parent.members)] = position
-            parent.members.append("<<" if value is MERGE else value)
-        elif parent.key is _NO_KEY:
-            parent.key = value if type(value) is str or value is MERGE else _key(value, position)
-            parent.key_position = position
-        elif parent.key is MERGE:
-            parent.merged += _merge_sources(value, parent.key_position)
-            parent.key = _NO_KEY
-        else:
-            if parent.key in parent.members:
-                self._tree.duplicates.append((self._path(), parent.key_position))
-            parent.members[parent.key] = "<<" if value is MERGE else value
-            parent.positions[parent.key] = parent.key_position
-            parent.key = _NO_KEY
+        self.add(value, size, position)
 
-    def _path(self) -> Path:
-        steps = (len(each.members) if type(each.members) is list else each.key for each in self._stack[1:])
-        return tuple(step for step in steps if step is not MERGE)
+    def add(self, value: Any, size: int, position: Position) -> None:
+        self._size += size
+        if self._size > MAX_SIZE:
+            raise Unreadable(TOO_LARGE, position)
+        key = self._key
+        if key is _NO_KEY:
+            self._key = value if type(value) is str or value is MERGE else _key(value, position)
+            self._key_position = position
+        elif key is _ITEM:
+            self._positions[len(self._members)] = position
+            self._members.append("<<" if value is MERGE else value)
+        elif key is MERGE:
+            self._merged += _merge_sources(value, self._key_position)
+            self._key = _NO_KEY
+        else:
+            if key in self._members:
+                self._tree.duplicates.append((key, self._key_position))
+            self._members[key] = "<<" if value is MERGE else value
+            self._positions[key] = self._key_position
+            self._key = _NO_KEY
 
     def finish(self) -> Tree:
         """The tree of a file's one document. Several documents count as a list of them."""
-        tree, documents = self._tree, self._documents
-        tree.depth = documents.depth
-        if len(documents.members) == 1:
-            tree.value, tree.start = documents.members[0], documents.positions[0]
-        elif documents.members:
-            tree.value, tree.start = documents.members, documents.positions[1]
-            tree.positions[id(tree.value)] = documents.positions
+        tree, documents = self._tree, self._members
+        tree.size, tree.depth = self._size, self._depth
+        if len(documents) == 1:
+            tree.value, tree.start = documents[0], self._positions[0]
+        elif documents:
+            tree.value, tree.start = documents, self._positions[1]
+            tree.positions[id(documents)] = self._positions
         if any("$ref" in keys for keys in tree.positions.values()):
             tree.includes = list(_includes(tree.value, ()))
         return tree
 
 
-def _merge_sources(value: Any, position: Position) -> list[dict[str, Any]]:
+def _merge_sources(value: Any, position: Position) -> tuple[dict[str, Any], ...]:
     sources = value if type(value) is list else [value]
     if not all(type(source) is dict for source in sources):
         raise Unreadable("A merge key (<<) takes a mapping or a list of mappings.", position)
-    return sources
+    return tuple(sources)
 
 
 def _key(value: object, position: Position) -> str:
