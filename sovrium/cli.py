@@ -122,31 +122,40 @@ class _BadUsage(Exception):
     """A command line that cannot be read."""
 
 
-def _split(words: list[str], short: str, long: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
-    """The options, and the other words. argparse would add a twentieth to the time that a client waits."""
-    import getopt
-
-    try:
-        return getopt.gnu_getopt(words, short, long)
-    except getopt.GetoptError as error:
-        raise _BadUsage(error) from None
-
-
 def _parse(verb: str, words: list[str]) -> SimpleNamespace:
-    shown = {name: _ARGUMENTS[name][0] for name in (*_COMMANDS[verb][1].split(), *_EVERY_COMMAND)}
-    long = [name + "=" * (" " in usage) for name, usage in shown.items() if usage.startswith("--")]
-    positional = [name for name, usage in shown.items() if usage.isupper()]
-    short = "".join(each[1] for each, name in _SHORT.items() if name[2:] in shown)
-    given, rest = _split(words, short, long) if words else ([], [])
+    """Reads the words by `_ARGUMENTS`. Loading argparse or getopt would add to the time that every client waits."""
+    usages = {name: _ARGUMENTS[name][0] for name in (*_COMMANDS[verb][1].split(), *_EVERY_COMMAND)}
+    values: dict[str, object] = dict.fromkeys(_ARGUMENTS)
+    pending, rest = iter(words), list[str]()
+    for word in pending:
+        option, equals, value = _SHORT.get(word, word).partition("=")
+        name = option.removeprefix("--")
+        usage, _, placeholder = usages.get(name, "").partition(" ")
+        if word == "--":
+            rest += pending
+        elif word == "-" or not word.startswith("-"):
+            rest.append(word)
+        elif usage != option:
+            raise _BadUsage(f"option {option} not recognized")
+        elif placeholder:
+            values[name] = _option_value(option, value if equals else next(pending, None))
+        elif equals:
+            raise _BadUsage(f"{option} takes no value")
+        else:
+            values[name] = True
+    positional = [name for name, usage in usages.items() if usage.isupper()]
     if len(rest) > len(positional):
         raise _BadUsage(f"unexpected argument {rest[-1]}")
-    values: dict[str, object] = dict.fromkeys(_ARGUMENTS) | dict(zip(positional, rest, strict=False))
-    for option, value in given:
-        name = _SHORT.get(option, option)[2:]
-        if name == "port" and not (value.isascii() and value.isdigit()):
-            raise _BadUsage("--port takes a number")
-        values[name] = int(value) if name == "port" else value if " " in shown[name] else True
+    values.update(zip(positional, rest, strict=False))
     return SimpleNamespace(**{name.replace("-", "_"): value for name, value in values.items()})
+
+
+def _option_value(option: str, text: str | None) -> str | int:
+    if text is None:
+        raise _BadUsage(f"{option} needs a value")
+    if option == "--port" and not (text.isascii() and text.isdigit()):
+        raise _BadUsage("--port takes a number")
+    return int(text) if option == "--port" else text
 
 
 def _help(verb: str | None) -> str:

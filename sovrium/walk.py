@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     # By path, each item of the root's lists as it was last walked: its value, the release, and its marks.
     WalkCache = dict[Path, tuple[object, str | None, Marks]]
 
+_NO_ITEMS: Iterator[Node] = iter(())
+
 
 class Node:
     """A position in a document. One that is absent, or of the wrong shape, is just empty, so checks need no guards."""
@@ -47,9 +49,9 @@ class Node:
         return type(self.value) is dict and key in self.value
 
     def __iter__(self) -> Iterator[Node]:
-        if type(self.value) is list:
-            for index, item in enumerate(self.value):
-                yield Node(item, (*self.path, index), self)
+        if type(self.value) is not list:
+            return _NO_ITEMS
+        return iter([Node(item, (*self.path, index), self) for index, item in enumerate(self.value)])
 
     def __bool__(self) -> bool:
         return self.value is not None
@@ -109,7 +111,13 @@ class _Walker:
         self._earlier = earlier or {}
 
     def visit(self, shape: Shape, node: Node) -> None:
-        _VISITS[type(shape)](self, shape, node)
+        """Each step checks the value against one shape, and gives the next shape that it has to fit, if any.
+
+        A loop, since a value passes through many wrappers, and Python is slow to grow and shrink a deep stack.
+        """
+        step: Shape | None = shape
+        while step is not None:
+            step = _STEPS[type(step)](self, step, node)
 
     def _apart(self, shape: Shape, node: Node) -> Marks:
         walker = _Walker(self._release)
@@ -184,13 +192,13 @@ class _Walker:
         if type(node.value) is not dict:
             self._misfit(shape, node)
             return
-        for key in node.value:
+        for key, inner in node.value.items():
             if shape.keys and not shape.keys.fits(key):
                 self._fault(node, "bad key", shape, key)
-            self.visit(shape.value, node[key])
+            self.visit(shape.value, Node(inner, (*node.path, key), node))
 
     def _record(self, shape: Record, node: Node) -> None:
-        value, members = node.value, shape.members
+        value, (members, required, rules) = node.value, shape.layout
         if type(value) is not dict:
             self._misfit(shape, node)
             return
@@ -201,12 +209,12 @@ class _Walker:
                 all_known = False
                 self._fault(node, "unknown key", shape, key)
                 self.marks["stray"].append((node[key], None))
-            else:  # as `visit(member, node[key])`, without two calls for each value of a config
-                _VISITS[type(member)](self, member, Node(inner, (*node.path, key), node))
-        for key in shape.required:
+            else:
+                self.visit(member, Node(inner, (*node.path, key), node))
+        for key in required:
             if key not in value:
                 self._fault(node, "missing key", shape, key)
-        for rule in shape.rules if all_known else ():  # a misspelled key would break a rule too
+        for rule in rules if all_known else ():  # a misspelled key would break a rule too
             if (value.keys().isdisjoint(rule.causes) and rule.causes) or _holds(rule, value):
                 continue
             if rule.release in (None, self._release):
@@ -214,53 +222,53 @@ class _Walker:
             elif self._release is None:
                 self.marks["spelling"].append((node, V26 if rule.release == V18 else V18))
 
-    def _either(self, shape: Either, node: Node) -> None:
+    def _either(self, shape: Either, node: Node) -> Shape | None:
         candidates = shape.candidates(node.value, self._release)
-        if not candidates:
-            self._misfit(shape, node)
-        elif len(candidates) == 1:
-            self.visit(candidates[0], node)
-        else:
+        if len(candidates) == 1:
+            return candidates[0]
+        if candidates:
             self._add(min((self._apart(each, node) for each in candidates), key=lambda marks: len(marks["fault"])))
+        else:
+            self._misfit(shape, node)
+        return None
 
-    def _keyed(self, shape: Keyed, node: Node) -> None:
+    def _keyed(self, shape: Keyed, node: Node) -> Shape:
         for key, case in shape.cases.items():
             if key in node and case.is_in(self._release):
-                self.visit(case, node)
-                return
-        self.visit(shape.otherwise, node)
+                return case
+        return shape.otherwise
 
-    def _tagged(self, shape: Tagged, node: Node) -> None:
-        tag = node[shape.tag]
-        branch = shape.branch(tag.text or "")
+    def _tagged(self, shape: Tagged, node: Node) -> Shape | None:
         if type(node.value) is not dict:
             self._misfit(shape, node)
-        elif branch is None or not branch.is_in(self._release):
+            return None
+        name = node.value.get(shape.tag)
+        branch = shape.branch(name) if type(name) is str else None
+        if branch is None or not branch.is_in(self._release):
             self._fault(node, "tag", shape)
             # The common keys still have their marks. Whether the others belong here cannot be known.
-            tags = Choice(dict.fromkeys(shape.names_in(None)))
-            marks = self._apart(Record(shape.common, shape.likely, {shape.tag: tags}), node)
+            marks = self._apart(shape.unknown_variant, node)
             marks["fault"].clear()
             self._add(marks)
-        elif isinstance(branch, Only):
-            self.marks["spelling"].append((tag, branch.release))
-            self.visit(branch.inner, node)
-        else:
-            self.visit(branch, node)
+            return None
+        if isinstance(branch, Only):
+            self.marks["spelling"].append((node[shape.tag], branch.release))
+            return branch.inner
+        return branch
 
-    def _only(self, shape: Only, node: Node) -> None:
+    def _only(self, shape: Only, node: Node) -> Shape:
         self.marks["spelling"].append((node, shape.release))
-        self.visit(shape.inner, node)
+        return shape.inner
 
-    def _marked(self, shape: Marked, node: Node) -> None:
+    def _marked(self, shape: Marked, node: Node) -> Shape:
         self.marks[shape.mark].append((node, shape.detail))
-        self.visit(shape.inner, node)
+        return shape.inner
 
-    def _named(self, shape: Named, node: Node) -> None:
-        self.visit(shape.inner, node)
+    def _named(self, shape: Named, node: Node) -> Shape:
+        return shape.inner
 
 
-_VISITS: dict[type, Callable[[_Walker, Any, Node], None]] = {
+_STEPS: dict[type, Callable[[_Walker, Any, Node], Shape | None]] = {
     Value: _Walker._value,
     Choice: _Walker._choice,
     ListOf: _Walker._list,

@@ -154,18 +154,32 @@ class Record(Shape):
         self.parts = parts
 
     @cached_property
+    def layout(self) -> tuple[dict[str, Shape], list[str], list[Rule]]:
+        """The shape of each key, the keys that are required, and the rules."""
+        members, required, rules = {}, {}, []
+        for part in self.parts:
+            if isinstance(part, Rule):
+                rules.append(part)
+                continue
+            for names, shape in part.items():
+                for name in names.split():
+                    if name[-1] == "!":
+                        name = name[:-1]
+                        required[name] = True
+                    members[name] = shape
+        return members, list(required), rules
+
+    @property
     def members(self) -> dict[str, Shape]:
-        groups = [group for part in self.parts if not isinstance(part, Rule) for group in part.items()]
-        return {name: shape for names, shape in groups for name in names.replace("!", "").split()}
+        return self.layout[0]
 
-    @cached_property
+    @property
     def required(self) -> list[str]:
-        groups = [names for part in self.parts if not isinstance(part, Rule) for names in part if "!" in names]
-        return list({name[:-1]: None for names in groups for name in names.split() if name[-1] == "!"})
+        return self.layout[1]
 
-    @cached_property
+    @property
     def rules(self) -> list[Rule]:
-        return [part for part in self.parts if isinstance(part, Rule)]
+        return self.layout[2]
 
     def members_in(self, release: str | None) -> dict[str, Shape]:
         return {key: shape for key, shape in self.members.items() if shape.is_in(release)}
@@ -233,6 +247,10 @@ class Tagged(Shape):
     @property
     def branches(self) -> dict[str, Shape]:
         return {name: branch for name in self._by_name if (branch := self.branch(name))}
+
+    @cached_property
+    def unknown_variant(self) -> Record:
+        return Record(self.common, self.likely, {self.tag: Choice(dict.fromkeys(self._by_name))})
 
     def branch(self, name: str) -> Shape | None:
         """The whole shape of one variant, if there is one of that name."""

@@ -130,9 +130,18 @@ def test_schema_writes_to_a_file_and_needs_no_config(tmp_path):
     assert "design" in json.loads((tmp_path / "new/app.schema.json").read_text())["properties"]
 
 
-@pytest.mark.parametrize("words", [[], ["nope"], ["validate", "a", "b"], ["mcp", "--json"], ["start", "--port", "x"]])
-def test_a_wrong_command_line_is_one_line_on_stderr(words):
-    done = sovrium(*words)
+@pytest.mark.parametrize(
+    "words", ["--project=docs/examples/crm", "--|docs/examples/crm", "app.yaml|--project|docs/examples/crm"]
+)
+def test_an_option_may_have_an_equals_sign_follow_the_file_or_be_ended_by_two_hyphens(words):
+    assert sovrium("validate", *words.split("|")).stdout == "The config is valid.\n"
+
+
+@pytest.mark.parametrize(
+    "line", ["", "nope", "validate a b", "mcp --json", "start --port x", "mcp --project", "validate --json=1", "mcp -x"]
+)
+def test_a_wrong_command_line_is_one_line_on_stderr(line):
+    done = sovrium(*line.split())
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
 
 
