@@ -124,7 +124,7 @@ class Permit:
     def in_scope(self, path: str, *operations: str) -> bool:
         """Step 2 alone, for a path that the tool found. A `read_scope` counts only if you name operations that read."""
         try:
-            return bool(self._locate(path, operations))
+            return bool(self._locate(Scope.matches, path, operations))
         except Denied:
             return False
 
@@ -134,7 +134,7 @@ class Permit:
         A `read_scope` counts only if you name operations that read.
         """
         try:
-            return bool(self._locate_directory(directory, operations))
+            return bool(self._locate(Scope.reaches, directory, operations))
         except Denied:
             return False
 
@@ -148,9 +148,9 @@ class Permit:
     def _decide(self, operations: Sequence[str], paths: Sequence[str], places: Sequence[str] = ()) -> None:
         files: list[tuple[str, str]] = []
         directories: list[tuple[str, str]] = []
-        for given, locate, found in (paths, self._locate, files), (places, self._locate_directory, directories):
+        for given, test, found in (paths, Scope.matches, files), (places, Scope.reaches, directories):
             for path in given:
-                if not (reals := locate(path, operations)):
+                if not (reals := self._locate(test, path, operations)):
                     raise Denied("out-of-scope", path=path)  # never the link's target, which the caller may not know
                 found += [(path, real) for real in reals]
         for operation in operations:
@@ -162,20 +162,14 @@ class Permit:
         for _, real in files:
             self.check_policy(real, operations)
 
-    def _locate(self, path: str, operations: Sequence[str]) -> list[str]:
-        """The path and the places that it leads to, if all are in scope. Otherwise nothing."""
-        if not self._passes(Scope.matches, path, operations):
+    def _locate(self, test: Callable[[Scope, str], bool], path: str, operations: Sequence[str]) -> list[str]:
+        """The path and the places that it leads to, if all pass the test of scope. Otherwise nothing."""
+        if not self._passes(test, path, operations):
             return []
         targets = self._targets(path)
-        return [path, *targets] if all(self._passes(Scope.matches, each, operations) for each in targets) else []
-
-    def _locate_directory(self, directory: str, operations: Sequence[str]) -> list[str]:
-        """The same for a place to look under. A link in scope must not lead to a place that is only on the way."""
-        if not self._passes(Scope.reaches, directory, operations):
-            return []
-        targets = self._targets(directory)
-        test = Scope.matches if targets and self._passes(Scope.matches, directory, operations) else Scope.reaches
-        return [directory, *targets] if all(self._passes(test, each, operations) for each in targets) else []
+        if targets and self._passes(Scope.matches, path, operations):
+            test = Scope.matches  # a link in scope must not lead to a place that is only on the way
+        return [path, *targets] if all(self._passes(test, each, operations) for each in targets) else []
 
     def _passes(self, test: Callable[[Scope, str], bool], path: str, operations: Sequence[str]) -> bool:
         for grant in self.chain:

@@ -166,7 +166,7 @@ class Table(UserDict[str, "Any"]):
 
     def visible_to(self, principal: object) -> dict[str, Any]:
         features = self.features.copy()  # another thread may change the table
-        return {key: each for key, each in features.items() if each.is_visible(principal)}
+        return {key: each for key, each in features.items() if each.visible is None or each.is_visible(principal)}
 
     def find(self, name: str, request: Request) -> Any:
         """What is hidden from a caller is as unknown as what does not exist."""

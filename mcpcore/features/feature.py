@@ -185,16 +185,17 @@ def json_object(value: Any, what: str) -> dict[str, Any]:
 
 def to_rpc_error(request: Request, error: BaseException) -> RpcError:
     """Gives what a client may know of an exception from the author's code."""
-    from ..schema.serialization import NotFinite, json_text
-
     if isinstance(error, MissingCapability) and request.revision.modern:
         return RpcError(MISSING_CAPABILITY, str(error), {"requiredCapabilities": error.required})
+    if isinstance(error, ToolError) and isinstance(error.payload, str):
+        return RpcError(INVALID_PARAMS, error.payload)
+    from ..schema.serialization import NotFinite, json_text
+
     if isinstance(error, ToolError):
         try:
-            text = error.payload if isinstance(error.payload, str) else json_text(error.payload)
+            return RpcError(INVALID_PARAMS, json_text(error.payload))
         except (TypeError, ValueError):
-            text = str(error.payload)
-        return RpcError(INVALID_PARAMS, text)
+            return RpcError(INVALID_PARAMS, str(error.payload))
     if is_foreign(type(error)):
         from .porting import is_for_the_model
 

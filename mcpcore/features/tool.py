@@ -102,7 +102,8 @@ class ToolFeature(Feature):
         if explicit is not None or type(hint) not in (type, str, NoneType) or hint not in _UNCHECKED:
             from mcpcore.schema.returns import Returns  # quicker to repeat than a relative import
 
-            self.returns = Returns(self.signature, explicit, derive="output_schema" not in options)
+            returns = Returns(self.signature, explicit, derive="output_schema" not in options)
+            self.returns = returns if returns.schema or returns.serialize or returns.is_list else None
 
     def _read_options(self, options: ToolOptions) -> None:
         name = self.signature.name

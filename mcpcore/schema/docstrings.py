@@ -33,7 +33,9 @@ class Docstring:
         self.described: dict[str, str] = {}
         self._names = names
         self._annotations = annotations
-        lines = f"{docstring.expandtabs().rstrip()}\n".split("\n")
+        lines = f"{docstring.rstrip()}\n".split("\n")
+        if "\t" in docstring:
+            lines = list(map(str.expandtabs, lines))
         texts = self._texts = list(map(str.strip, lines))
         depths = self._depths = [line.index(texts[at]) if texts[at] else _BLANK for at, line in enumerate(lines)]
         margin = min(depths[1:])

@@ -73,6 +73,7 @@ class PydanticField:
         self.aliases = [choice for choice in choices if isinstance(choice, str)]
         if len(self.aliases) < len(choices):
             raise TypeError("an AliasPath works only inside a model")
+        self._key = self.aliases[0] if self.aliases else "value"
         if getattr(field, "default_factory_takes_validated_data", False):
             raise TypeError("a default_factory does not see the other arguments: work the default out in the function")
         self._is_required = field.is_required()
@@ -94,10 +95,6 @@ class PydanticField:
             listed = without_null(listed)
         return self.schema | {LISTED: listed}, default
 
-    @property
-    def _key(self) -> str:
-        return self.aliases[0] if self.aliases else "value"
-
     def load(self, value: object) -> Any:
         # From JSON text, because a strict model takes a date as a string only there.
         return vars(self._model.model_validate_json(json.dumps({self._key: value})))["value"]
@@ -117,9 +114,8 @@ def serializer_for(hint: Any, namespace: dict[str, Any]) -> Callable[[Any], Any]
 
     def serialize(value: Any) -> Any:
         # By way of JSON text, because only there does Pydantic write NaN as null.
-        return json.loads(model.model_construct(value=value).model_dump_json(by_alias=by_alias, warnings=False))[
-            "value"
-        ]
+        text = model.model_construct(value=value).model_dump_json(by_alias=by_alias, warnings=False)
+        return json.loads(text)["value"]
 
     return serialize
 
@@ -212,10 +208,10 @@ def _parts(hint: Any, namespace: dict[str, Any], seen: set[Any]) -> Iterator[Any
         yield from _parts(origin.__value__, namespace_of(origin), seen)
     elif hasattr(origin, "__supertype__"):
         yield from _parts(origin.__supertype__, namespace, seen)
-    for field in fields_of(origin, output=True) or ():
-        if isinstance(field.default, FieldInfo):
-            yield field.default
-        yield from _parts(field.hint, field.namespace, seen)
+    for _, inner, inner_namespace, default in fields_of(origin, output=True) or ():
+        if isinstance(default, FieldInfo):
+            yield default
+        yield from _parts(inner, inner_namespace, seen)
 
 
 def _is_pydantic(part: Any) -> bool:

@@ -35,33 +35,32 @@ class Returns:
         self.is_list = False
         self.serialize: Callable[[Any], Any] | None = None
         self._name = signature.name
-        self._builder: SchemaBuilder | None = None
         self._validator: Validator | None = None
+        self._builder = SchemaBuilder(signature.namespace, output=True)
         if explicit is not None and explicit.get("type") != "object":
             raise TypeError(f'{signature.name}: an output schema has "type": "object" at its root')
         try:
             hint = evaluate(signature.annotations.get("return"), signature.namespace, thorough=False)
-            self._read(hint, signature.namespace, derive)
+            self._read(hint, derive)
         except (TypeError, NameError, AttributeError):  # a schema for the result is a courtesy, not a need
             pass
-        if explicit or (self.schema and self._builder and self._builder.handwritten):
+        if explicit or (self.schema and self._builder.handwritten):
             self._compile()  # if we refuse the schema, say so before the tool has acted
 
-    def _read(self, hint: Any, namespace: dict[str, Any], derive: bool) -> None:
+    def _read(self, hint: Any, derive: bool) -> None:
         if sys.modules.get("pydantic"):
             if _mentions_foreign(hint):  # the SDK's results and blocks are not data
                 return
             from .pydantic_types import serializer_for
 
-            self.serialize = serializer_for(hint, namespace)
+            self.serialize = serializer_for(hint, self._builder.namespace)
         bare = hint.__origin__ if hasattr(hint, "__metadata__") else hint
         origin = getattr(bare, "__origin__", bare)
         if not derive or origin is dict:
             return
         if not (getattr(origin, "__name__", "") in _LISTS or any(hasattr(origin, mark) for mark in _STRUCTURED_MARKS)):
             return
-        builder = self._builder = SchemaBuilder(namespace, output=True)
-        schema = builder.listed(builder.rooted(builder.of(hint)[0]))
+        schema = self._builder.listed(self._builder.rooted(self._builder.of(hint)[0]))
         self.is_list = schema.get("type") == "array"
         # A list of anything may hold blocks of content, which no schema describes.
         items = schema.get("prefixItems", [schema.get("items", {})])
@@ -73,8 +72,7 @@ class Returns:
 
         assert self.schema
         # Pydantic passes on whatever keywords the author gave it.
-        is_ours = self._builder is None or not self._builder.has_listed
-        self._validator = Validator(self.schema if is_ours else without_unknown(self.schema), 1)
+        self._validator = Validator(without_unknown(self.schema) if self._builder.has_listed else self.schema, 1)
         return self._validator
 
     def schema_for(self, is_modern: bool) -> Schema | None:

@@ -10,23 +10,12 @@ from .signature import evaluate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from typing import Any
 
     from .builder import Schema, SchemaBuilder, Shape
 
-
-class Field:
-    """One field of a structured type. String annotations inside `hint` are to be evaluated in `namespace`."""
-
-    def __init__(
-        self, name: str, hint: Any, namespace: dict[str, Any], is_required: bool, default: object = NO_DEFAULT
-    ) -> None:
-        self.name = name
-        self.hint = hint
-        self.namespace = namespace
-        self.is_required = is_required
-        self.default = default
+    # A name, an annotation, the namespace for its strings, and a default: `NO_DEFAULT` if the field is required.
+    Field = tuple[str, Any, dict[str, Any], object]
 
 
 def describe_structured_type(builder: SchemaBuilder, hint: Any) -> Shape:
@@ -83,14 +72,14 @@ def _substituted(hint: Any, type_arguments: dict[Any, Any]) -> Any:
 
 def _describe_fields(builder: SchemaBuilder, cls: Any, fields: list[Field]) -> Shape:
     properties, loads = {}, {}
-    for field in fields:
-        builder.namespace = field.namespace
-        schema, load_field = builder.of(field.hint)
-        if hasattr(field.default, "is_required"):
+    for name, hint, namespace, default in fields:
+        builder.namespace = namespace
+        schema, load_field = builder.of(hint)
+        if hasattr(default, "is_required"):
             raise TypeError(f"{cls.__name__} mixes Pydantic's `Field` with our annotations: use one of the two")
-        properties[field.name] = with_default(schema, field.default)
+        properties[name] = with_default(schema, default)
         if load_field:
-            loads[field.name] = load_field
+            loads[name] = load_field
 
     def load(members: Any) -> Any:
         loaded = members.copy() if isinstance(members, dict) else dict(zip(properties, members, strict=False))
@@ -99,7 +88,7 @@ def _describe_fields(builder: SchemaBuilder, cls: Any, fields: list[Field]) -> S
                 loaded[name] = load_field(loaded[name])
         return cls(**loaded)
 
-    required = [field.name for field in fields if field.is_required]
+    required = [name for name, *_, default in fields if default is NO_DEFAULT]
     as_object: Schema = {"type": "object", "properties": properties, **({"required": required} if required else {})}
     if not builder.output:  # a result may be of a subclass, with more fields, but an argument with more is misspelled
         as_object["additionalProperties"] = False
@@ -118,46 +107,36 @@ def fields_of(cls: Any, output: bool) -> list[Field] | None:
     """The fields of a dataclass, a TypedDict or a NamedTuple, or `None` for anything else."""
     if not isinstance(cls, type):
         return None
-    if hasattr(cls, "__dataclass_fields__"):
-        return list(_dataclass_fields(cls, output))
     if hasattr(cls, "__required_keys__"):
-        return list(_typed_dict_fields(cls))
-    if issubclass(cls, tuple) and hasattr(cls, "_field_defaults"):
-        return list(_named_tuple_fields(cls))
-    return None
-
-
-def _dataclass_fields(cls: Any, output: bool) -> Iterator[Field]:
+        return [_typed_dict_field(cls, name, annotation) for name, annotation in cls.__annotations__.items()]
+    if hasattr(cls, "_fields") and hasattr(cls, "_field_defaults"):
+        return [_declared(cls, name, cls._field_defaults.get(name, NO_DEFAULT)) for name in cls._fields]
+    if not hasattr(cls, "__dataclass_fields__"):
+        return None
     from dataclasses import MISSING, fields
 
     if not output and any("InitVar" in str(field.type) for field in cls.__dataclass_fields__.values()):
         raise TypeError(f"{cls.__name__} has an InitVar")
+    found = []
     for field in fields(cls):
         if field.init or output:
-            is_required = field.default is MISSING and field.default_factory is MISSING
-            default = NO_DEFAULT if field.default is MISSING else field.default
-            yield Field(field.name, field.type, namespace_of(_declarer(cls, field.name)), is_required, default)
+            unlisted = NO_DEFAULT if field.default_factory is MISSING else None
+            found.append(_declared(cls, field.name, unlisted if field.default is MISSING else field.default))
+    return found
 
 
-def _typed_dict_fields(cls: Any) -> Iterator[Field]:
-    for name, annotation in cls.__annotations__.items():
-        namespace = namespace_of(cls, getattr(annotation, "__forward_module__", None))
-        hint = evaluate(annotation, namespace)
-        # `__required_keys__` cannot see these two markers inside a string annotation.
-        marker = qualified_name(getattr(hint, "__origin__", None))
-        stated = {"typing.Required": True, "typing.NotRequired": False}.get(marker)
-        yield Field(name, hint, namespace, name in cls.__required_keys__ if stated is None else stated)
+def _typed_dict_field(cls: Any, name: str, annotation: Any) -> Field:
+    namespace = namespace_of(cls, getattr(annotation, "__forward_module__", None))
+    hint = evaluate(annotation, namespace)
+    # `__required_keys__` cannot see these two markers inside a string annotation.
+    marker = qualified_name(getattr(hint, "__origin__", None))
+    is_required = {"typing.Required": True, "typing.NotRequired": False}.get(marker, name in cls.__required_keys__)
+    return name, hint, namespace, NO_DEFAULT if is_required else None
 
 
-def _named_tuple_fields(cls: Any) -> Iterator[Field]:
-    for name in cls._fields:
-        declarer, default = _declarer(cls, name), cls._field_defaults.get(name, NO_DEFAULT)
-        hint = getattr(declarer, "__annotations__", {}).get(name, object)
-        yield Field(name, hint, namespace_of(declarer), default is NO_DEFAULT, default)
-
-
-def _declarer(cls: type, name: str) -> type:
-    return next((base for base in cls.__mro__ if name in getattr(base, "__annotations__", ())), cls)
+def _declared(cls: type, name: str, default: object) -> Field:
+    declarer = next((base for base in cls.__mro__ if name in getattr(base, "__annotations__", ())), cls)
+    return name, getattr(declarer, "__annotations__", {}).get(name, object), namespace_of(declarer), default
 
 
 def namespace_of(named: Any, module: str | None = None) -> dict[str, Any]:
