@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from functools import cache, partial
+from functools import cache
 
 from jsonrpc_stdio import INTERNAL_ERROR, INVALID_PARAMS, RpcError
 
@@ -165,22 +164,12 @@ def _docstring_class() -> type[Docstring]:
 
 def icons_json(icons: Sequence[object]) -> list[dict[str, Any]]:
     """Gives the option `icons` as it is on the wire."""
+    from ..schema.serialization import json_object
+
     fields = [{} if isinstance(icon, str) else json_object(icon, "an icon") for icon in icons]
     if not all(isinstance(icon.get("src"), str) for icon in fields):
         raise TypeError('icons are a list of dicts, as in [{"src": "https://example.com/icon.png"}]')
     return fields
-
-
-def json_object(value: Any, what: str) -> dict[str, Any]:
-    """Gives an option that may be a mapping or the official SDK's object as it is on the wire."""
-    if hasattr(value, "model_dump"):
-        return dict(value.model_dump(mode="json", by_alias=True, exclude_none=True))
-    if not hasattr(value, "items"):
-        raise TypeError(f"{what} is a dict, or the official SDK's object, not a {type(value).__name__}")
-    from ..schema.serialization import as_plain_json
-
-    camel_case = partial(re.sub, r"(?<=[a-z])_([a-z])", lambda match: match[1].upper())
-    return {camel_case(key): as_plain_json(member) for key, member in value.items() if member is not None}
 
 
 def to_rpc_error(request: Request, error: BaseException) -> RpcError:

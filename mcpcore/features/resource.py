@@ -5,11 +5,12 @@ from __future__ import annotations
 from jsonrpc_stdio import RpcError
 
 from ..errors import ResourceNotFound
+from ..schema.serialization import json_object
 from ..schema.signature import is_foreign
 from .completion import Completable
 from .content import EmbeddedResource, contents_json
 from .encoding import own_form
-from .feature import Declaration, json_object
+from .feature import Declaration
 from .uri_template import UriTemplate
 
 TYPE_CHECKING = False

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
+import re
 from functools import cache
 from types import NoneType
 
 from ..protocol.revisions import MISSING_CAPABILITY
-from .feature import Declaration, Feature, json_object, to_rpc_error
+from .feature import Declaration, Feature, to_rpc_error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+_SCOPE = r"[!#-\[\]-~]+"  # a scope-token of RFC 6749, which can stand in a header
 # Return annotations that give neither a schema nor a serialiser.
 _UNCHECKED = {None, str, int, float, bool, dict, "None", "str", "int", "float", "bool", "dict"}
 _HINTS = {
@@ -109,12 +112,15 @@ class ToolFeature(Feature):
         name = self.signature.name
         if self.timeout is not None and not self.timeout > 0:
             raise ValueError(f"{name}: a timeout is a number of seconds above 0")
-        if isinstance(self.scopes, str) or not all(map(_is_scope, self.scopes)):
+        if isinstance(self.scopes, str) or not all(re.fullmatch(_SCOPE, scope) for scope in self.scopes):
             raise ValueError(f'{name}: scopes are a list of words, as in scopes=["notes:write"]')
         if self.task not in (False, True, "required", "deferred"):
             raise ValueError(f'{name}: `task` is True, False, "required" or "deferred"')
-        given = options.get("annotations")
-        hints = self._annotations = {} if given is None else json_object(given, "`annotations`")
+        hints = self._annotations
+        if options.get("annotations") is not None:
+            from ..schema.serialization import json_object
+
+            hints |= json_object(options["annotations"], "`annotations`")
         for option, key in _HINTS.items():
             if (hint := options.get(option)) is not None and hints.setdefault(key, hint) != hint:
                 raise TypeError(f"{name}: `{option}` and `annotations` disagree")
@@ -136,8 +142,11 @@ class ToolFeature(Feature):
         return entry
 
     def to_result(self, request: Request, value: Any) -> str:
-        if type(value) in (str, int) and self.returns is None:
-            return request.encode_text(str(value))
+        if self.returns is None:
+            if type(value) is str or type(value) is int or (type(value) is float and value - value == 0):
+                return request.encode_text(str(value))
+            if value is None or type(value) is bool:
+                return request.encode_text(json.dumps(value))
         return _encoder()(request, value, self.returns)
 
     def fail(self, request: Request, error: BaseException) -> str:
@@ -146,11 +155,6 @@ class ToolFeature(Feature):
         if refusal.code == MISSING_CAPABILITY:
             raise refusal
         return request.encode_result({"content": [{"type": "text", "text": refusal.message}], "isError": True})
-
-
-def _is_scope(word: str) -> bool:
-    """Whether it is a scope-token of RFC 6749, which can stand in a header."""
-    return bool(word) and all("!" <= character <= "~" and character not in '"\\' for character in word)
 
 
 @cache

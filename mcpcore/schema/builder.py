@@ -9,7 +9,7 @@ import sys
 from enum import Enum
 from types import NoneType
 
-from .parameters import LISTED, SCALARS, finite
+from .parameters import LISTED, NULL, SCALARS, finite
 from .signature import evaluate, union_members
 
 TYPE_CHECKING = False
@@ -98,6 +98,15 @@ class SchemaBuilder:
             self.handwritten = True
             return schema | extra
         return {**schema, "description": getattr(extra, "documentation", extra)}
+
+    @staticmethod
+    def without_null(schema: Schema) -> Schema:
+        """Where `None` is the default, leaving the argument out says the same, and every client knows that."""
+        if NULL not in schema.get("anyOf", ()):
+            return schema
+        others = [branch for branch in schema["anyOf"] if branch != NULL]
+        rest = {keyword: value for keyword, value in schema.items() if keyword != "anyOf"}
+        return (others[0] if len(others) == 1 else {"anyOf": others}) | rest
 
     def reserve(self, name: str) -> str:
         """A free name in `$defs`."""

@@ -124,7 +124,7 @@ class Parameters:
         if default is NO_DEFAULT and NULL in schema.get("anyOf", ()):
             default, self.fallbacks[name] = None, lambda: None
         if default is None or "x-mcp-header" in schema:  # a header has one type, and no null
-            schema = without_null(schema)
+            schema = self._builder.without_null(schema)
             self._null_is_absent += (name,)
         elif name not in self.signature.annotations and default is not NO_DEFAULT:
             self._null_is_absent += (name,)  # nothing says that the function can take `None`
@@ -146,7 +146,7 @@ class Parameters:
             raise TypeError(f"another parameter is sent as {key!r} too")
         if default is NO_DEFAULT:
             self._required.append(key)
-        else:
+        elif default is not None:
             schema = with_default(schema, default)
         self._properties[key] = schema
         if load:
@@ -198,7 +198,7 @@ class Parameters:
 
     def _schema(self, descriptions: dict[str, str]) -> Schema:
         properties = self._properties.copy()
-        for key in properties:
+        for key in properties if descriptions else ():
             if text := descriptions.get(self._aliases.get(key, key)):
                 properties[key] = {"description": text, **properties[key]}
         schema = {"type": "object", "properties": properties, "required": self._required, "additionalProperties": False}
@@ -272,15 +272,6 @@ def _refuse_if_foreign(marker: object) -> None:
 
         if left_over := foreign_marker(marker):
             raise left_over
-
-
-def without_null(schema: Schema) -> Schema:
-    """Where `None` is the default, leaving the argument out says the same, and every client understands that."""
-    if NULL not in schema.get("anyOf", ()):
-        return schema
-    others = [branch for branch in schema["anyOf"] if branch != NULL]
-    rest = {keyword: value for keyword, value in schema.items() if keyword != "anyOf"}
-    return (others[0] if len(others) == 1 else {"anyOf": others}) | rest
 
 
 def with_default(schema: Schema, default: Any) -> Schema:

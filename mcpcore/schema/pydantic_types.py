@@ -11,15 +11,15 @@ import sys
 from typing import TYPE_CHECKING, Annotated, Any, Literal, is_typeddict
 
 from ..jsonschema import Validator, rewritten
-from .builder import is_own_metadata
-from .parameters import LISTED, NO_DEFAULT, NULL, without_null
+from .builder import SchemaBuilder, is_own_metadata
+from .parameters import LISTED, NO_DEFAULT, NULL
 from .signature import evaluate
 from .structured_types import fields_of, is_alias, namespace_of
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from .builder import Schema, SchemaBuilder
+    from .builder import Schema
 
 pydantic: Any = sys.modules["pydantic"]
 FieldInfo = type(pydantic.Field())
@@ -92,7 +92,7 @@ class PydanticField:
             listed["default"], default = None, lambda: None
         if listed.get("default", NO_DEFAULT) is None:
             del listed["default"]
-            listed = without_null(listed)
+            listed = SchemaBuilder.without_null(listed)
         return self.schema | {LISTED: listed}, default
 
     def load(self, value: object) -> Any:

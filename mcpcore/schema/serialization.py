@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import operator
 import os
+import re
 import sys
 from collections.abc import Callable, Collection, Mapping, Set
 from enum import Enum
-from functools import lru_cache
+from functools import lru_cache, partial
 from types import GeneratorType, NoneType
 
 TYPE_CHECKING = False
@@ -45,6 +46,16 @@ def json_text(value: object) -> str:
 
 def as_plain_json(value: object) -> Any:
     return json.loads(json_text(value))
+
+
+def json_object(value: Any, what: str) -> dict[str, Any]:
+    """Gives an option that may be a mapping or the official SDK's object as it is on the wire."""
+    if hasattr(value, "model_dump"):
+        return dict(value.model_dump(mode="json", by_alias=True, exclude_none=True))
+    if not hasattr(value, "items"):
+        raise TypeError(f"{what} is a dict, or the official SDK's object, not a {type(value).__name__}")
+    camel_case = partial(re.sub, r"(?<=[a-z])_([a-z])", lambda match: match[1].upper())
+    return {camel_case(key): as_plain_json(member) for key, member in value.items() if member is not None}
 
 
 @lru_cache(maxsize=1024)
