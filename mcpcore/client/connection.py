@@ -143,7 +143,7 @@ class Connection(Peer, Outlet):
             else:
                 encoded = encode({**params, "_meta": meta} if meta else params)
         except TypeError:  # an argument is a date, a dataclass or the like
-            from ..features.results import as_plain_json
+            from ..schema.serialization import as_plain_json
 
             return self.prepare(method, as_plain_json(params), progress)
         text = f'{{"jsonrpc":"2.0","id":{request_id},"method":{encode(method)},"params":{encoded}}}'

@@ -11,8 +11,8 @@ from jsonrpc_stdio import RpcError
 
 from ..engine import methods, session
 from ..features.feature import Feature
-from ..features.results import as_plain_json
 from ..protocol.revisions import MISSING_CAPABILITY
+from ..schema.serialization import as_plain_json
 
 if TYPE_CHECKING:
     from jsonrpc_stdio.peer import Answer

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ..schema.serialization import as_plain_json as as_plain_json
 from ..schema.serialization import json_text
 
 TYPE_CHECKING = False

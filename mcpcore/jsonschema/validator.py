@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import chain
 
-from . import arrays, combinators, objects, scalars
+from . import combinators, containers, scalars
 from .document import Document, base_inside
 from .violation import Violation, WrongType
 
@@ -20,8 +20,8 @@ _FAMILIES: dict[str | None, Callable[[Node], Iterable[Check]]] = {
     "string": scalars.string_checks,
     "integer": scalars.number_checks,
     "number": scalars.number_checks,
-    "array": arrays.checks,
-    "object": objects.checks,
+    "array": containers.array_checks,
+    "object": containers.object_checks,
 }
 
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from mcpcore import Prompt, Resource, Tool
+from mcpcore import Prompt, Resource, Server, Tool
 from tests.support import ROOT
 
 PROGRAM = """
@@ -46,3 +46,14 @@ def test_help_explains_every_option_and_shows_no_internals(kind):
     assert set(re.findall(r"^ {4,8}(\w+): ", kind.__doc__, re.MULTILINE)) == {"function", *declared._feature._OPTIONS}
     public = {name for name in dir(declared) if not name.startswith("_")}
     assert public <= {"function", "description", "input_schema", "output_schema"}
+
+
+def test_a_table_checks_what_is_merged_into_it_and_its_copy_is_a_plain_dict():
+    server = Server("test")
+    server.tools |= {"one": lambda: 1}
+    copy = server.tools.copy()
+    del server.tools["one"]
+    assert type(copy) is dict
+    assert isinstance(copy["one"], Tool)
+    with pytest.raises(ValueError, match="cannot name a tool"):
+        server.tools |= {"no name": lambda: 1}

@@ -3,6 +3,7 @@ import enum
 import functools
 import inspect
 import json
+import sys
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import InitVar, dataclass, field
@@ -377,3 +378,17 @@ def test_type_aliases_may_be_recursive():
     client.call("f", value=[1.0, [2, None]])
     assert client.call("f", value=[["x"]])["isError"]
     assert repr(received) == "[[1, [2, None]]]"
+
+
+def test_a_tool_of_scalars_loads_no_validator_until_an_argument_needs_one():
+    program = """
+import sys
+from mcpcore import Server
+def loaded(count: int, name: str | None = None, exact: bool = False) -> str:
+    return " ".join(it for it in ("jsonschema", "schema.builder") if f"mcpcore.{it}" in sys.modules)
+Server("small", tools={"loaded": loaded}).serve_stdio()
+"""
+    with Client([sys.executable, "-c", program]) as client:
+        assert client.call("loaded", count=1, name="a", exact=True)["content"][0]["text"] == ""
+        assert client.call("loaded", count="1")["content"][0]["text"] == "jsonschema"
+        assert client.call("loaded", count=True)["isError"]
