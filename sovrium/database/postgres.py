@@ -24,7 +24,7 @@ _DAY = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
 # A number as it is written out. Any other spelling, such as 007 or +33, would not survive the way back to text.
 _NUMBERS: Mapping[Kind, str] = {
     "integer": "0|-?[1-9][0-9]*",
-    "numeric": r"(?!-0[.0]*$)-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?",
+    "numeric": r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?",
 }
 # A failed cast ends the query, so a pattern sorts out the rows that plainly would fail, and these can be counted.
 _PATTERNS: Mapping[Kind, str] = {
@@ -95,6 +95,8 @@ class Postgres(Database):
             casts = f"{self.converted(value, was, kind)} IS NOT NULL"
         if kind == "integer":
             casts = f"length({text}) < 10 OR CAST({text} AS numeric) {INTEGER_RANGE}"
+        elif kind == "numeric":  # -0.0 would lose its sign, and to say so in the pattern would double the time
+            casts = f"{text} NOT LIKE '-0%' OR {text} ~ '[1-9]'"
         return f"CASE WHEN {matches} THEN {casts} ELSE false END"
 
     def converted(self, value: str, was: Kind | None, kind: Kind) -> str:

@@ -28,7 +28,7 @@ _AS_TEXT = "CAST(CASE typeof({x}) WHEN 'real' THEN quote({x}) ELSE {x} END AS TE
 # A value becomes a number only if the number, written out, is that value again. So 007, +33 and 1.10 stay text.
 _IS_INTEGER = f"CAST(CAST({{x}} AS INTEGER) AS TEXT) = {{x}} AND CAST({{x}} AS INTEGER) {INTEGER_RANGE}"
 _IS_NUMBER = (
-    "typeof({x}) IN ('integer', 'real') OR CAST(CAST({x} AS NUMERIC) AS TEXT) = {x}"
+    "CAST(CAST({x} AS NUMERIC) AS TEXT) = {x} OR typeof({x}) IN ('integer', 'real')"  # the first settles most rows
     " OR ltrim({x}, '-') GLOB '0.0000*' AND rtrim(printf('%.15f', {x}), '0') = {x} AND {x} NOT GLOB '*.'"  # no 1e-05
 )
 _DAY = "date(substr({x}, 1, 10), '+0 days')"  # the modifier makes 30 February come back as a day in March
