@@ -1,5 +1,8 @@
 """The eight tools: four that read a config and four that edit it. A call imports what it needs, so listing is quick."""
 
+# A tool's result is a bare `dict`, for which the library loads nothing that derives an output schema.
+# mypy: allow-any-generics
+
 from __future__ import annotations
 
 import re
@@ -27,7 +30,7 @@ class Reader:
         self._served = served
         self._writable = writable
 
-    def read(self) -> dict[str, Any]:
+    def read(self) -> dict:
         """Read the app's whole config, with every $ref resolved. Returns config, files and configHash.
 
         Secrets come back as ***, and so do values that do not fit the schema. Never write *** into a file.
@@ -41,14 +44,14 @@ class Reader:
             "configHash": config.hash,
         }
 
-    def validate(self) -> dict[str, Any]:
+    def validate(self) -> dict:
         """Check the config as it is on disk now. Returns valid, findings and notices.
 
         Each finding gives the path, file, line and what belongs there. A notice is a likely mistake in a valid config.
         """
         return self._workspace.validate(self._workspace.load()).to_json()
 
-    def schema(self, path: str = "") -> dict[str, Any]:
+    def schema(self, path: str = "") -> dict:
         """Get the JSON Schema of the config format, or of one part of it. Read the part before you write it.
 
         An answer shows one level, with descriptions and an example, and names the paths to ask for below it.
@@ -65,7 +68,7 @@ class Reader:
         except UnknownPath as error:
             raise Refusal("unknown-schema-path", str(error)) from None
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> dict:
         """Get what a running instance says of itself, such as its configHash and last reload, or state not-running."""
         from sovrium.runstate import read_status
 
@@ -106,7 +109,7 @@ def read_tools(
 def write_tools(workspace: Workspace) -> dict[str, Tool]:
     """By the names that follow `<app>_config_`."""
 
-    def list_files() -> dict[str, Any]:
+    def list_files() -> dict:
         """List the files that make up the config: the root first, then all that its `$ref`s include.
 
         Files that these tools wrote and that nothing includes yet come last, with `included: false`.
@@ -115,7 +118,7 @@ def write_tools(workspace: Workspace) -> dict[str, Tool]:
 
         return editor.list_files(workspace)
 
-    def read_file(path: str) -> dict[str, Any]:
+    def read_file(path: str) -> dict:
         """Read one config file as it is on disk, comments and all, with the sha256 that a write to it needs.
 
         Args:
@@ -132,7 +135,7 @@ def write_tools(workspace: Workspace) -> dict[str, Tool]:
         acknowledgeDataLoss: bool = False,
         also: Sequence[dict[str, Any]] = (),
         dryRun: bool = False,
-    ) -> dict[str, Any]:
+    ) -> dict:
         """Replace or create one config file, or several with `also`. Nothing is written if the app would gain a
         finding, or lose data without the user's consent.
 
@@ -148,7 +151,7 @@ def write_tools(workspace: Workspace) -> dict[str, Tool]:
         others = [(each["path"], each["content"], each["expectedSha"]) for each in also]
         return editor.write_files(workspace, [(path, content, expectedSha), *others], acknowledgeDataLoss, dryRun)
 
-    def undo(acknowledgeDataLoss: bool = False) -> dict[str, Any]:
+    def undo(acknowledgeDataLoss: bool = False) -> dict:
         """Take back the last write: restore what it changed, and leave later edits. Each call goes one further back.
 
         What it overwrites is saved under `kept`. If the restored files lack a column or a table that holds data, the

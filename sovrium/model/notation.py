@@ -9,7 +9,9 @@ from .shapes import Choice, ListOf, Marked, Named, Only, Rule, Shape, Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .shapes import Keys
+    from collections.abc import Callable
+
+    from .shapes import Keys, Variants
 
 
 def v18(shape: Shape) -> Shape:
@@ -28,6 +30,11 @@ def section(module: str, constant: str) -> Shape:
     """A constant of another module of the model, which is imported when a value first needs the shape."""
     name = constant.title().replace("_", "")
     return Named(name, lambda: getattr(import_module(f"{__package__}.{module}"), constant))
+
+
+def types_of(module: str) -> Callable[[], Variants]:
+    """The `TYPES` of another module of the model, which is imported when a value has none of the types before them."""
+    return lambda: import_module(f"{__package__}.{module}").TYPES
 
 
 def hinted(hint: str, shape: Shape) -> Shape:

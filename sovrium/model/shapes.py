@@ -11,10 +11,11 @@ from operator import ge, gt, le, lt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Iterator, Mapping, Sequence
     from typing import Any
 
     Keys = Mapping[str, "Shape"]  # "label title!" stands for two keys of one shape, the second of them required
+    Variants = Mapping[str, "Keys | Shape"]  # "flex grid" stands for two variants of one shape
 
 JSON_TYPES = {
     dict: "object",
@@ -219,27 +220,38 @@ class Tagged(Shape):
     """One of several mappings, told apart by the value of the key `tag`. `noun` says what that value is.
 
     A variant stands under the values of the tag that pick it, and has the `common` keys besides its own. A mapping
-    whose tag picks no variant is taken to have those and the `likely` ones.
+    whose tag picks no variant is taken to have those and the `likely` ones. `more` gives further groups of variants,
+    each of which is loaded only when those before it lack the one that is wanted.
     """
 
     def __init__(
         self,
         tag: str,
         noun: str,
-        variants: Mapping[str, Keys | Shape],
+        variants: Variants,
         common: Keys | None = None,
         likely: Keys | None = None,
+        more: Sequence[Callable[[], Variants]] = (),
     ) -> None:
         self.tag = tag
         self.noun = noun
         self.variants = variants
         self.common = common or {}
         self.likely = likely or {}
+        self._sources = [lambda: variants, *more]
+        self._loaded: dict[object, Variants] = {}
         self._branches: dict[str, Shape] = {}
 
+    def _groups(self) -> Iterator[Variants]:
+        """Each group of variants, with one name to a key."""
+        for source in self._sources:
+            if source not in self._loaded:
+                self._loaded[source] = {name: each for names, each in source().items() for name in names.split()}
+            yield self._loaded[source]
+
     @cached_property
-    def _by_name(self) -> dict[str, Keys | Shape]:
-        return {name: variant for names, variant in self.variants.items() for name in names.split()}
+    def _by_name(self) -> Variants:
+        return {name: variant for group in self._groups() for name, variant in group.items()}
 
     def names_in(self, release: str | None) -> list[str]:
         return [name for name, each in self._by_name.items() if not isinstance(each, Shape) or each.is_in(release)]
@@ -254,8 +266,8 @@ class Tagged(Shape):
 
     def branch(self, name: str) -> Shape | None:
         """The whole shape of one variant, if there is one of that name."""
-        if name not in self._branches and name in self._by_name:
-            self._branches[name] = _with({f"{self.tag}!": Choice({name: None})}, self._by_name[name], self.common)
+        if name not in self._branches and (group := next((each for each in self._groups() if name in each), None)):
+            self._branches[name] = _with({f"{self.tag}!": Choice({name: None})}, group[name], self.common)
         return self._branches.get(name)
 
 

@@ -166,3 +166,14 @@ def test_validating_loads_only_the_sections_that_the_config_uses_and_no_descript
     modules = set(re.findall(r"^import 'sovrium\.((?:model|schema)\S*)'", log, re.MULTILINE))
     assert "model.tables" in modules
     assert not modules & {"schema", "model.pages", "model.actions", "model.forms", "model.design", "model.auth"}
+
+
+def test_validating_loads_only_the_families_of_components_and_steps_that_it_needs(tmp_path):
+    page = "{name: a, path: /, components: [{type: container, children: [{type: text}, {type: link}]}]}"
+    job = "{name: a, trigger: {type: manual}, actions: [{name: a, type: flow, operator: stop, props: {}}]}"
+    fill(tmp_path, {"app.yaml": f"name: a\npages: [{page}]\nautomations: [{job}]"})
+    done = sovrium("validate", tmp_path, PYTHONVERBOSE="1")
+    modules = set(re.findall(r"^import 'sovrium\.model\.(\S*)'", done.stderr, re.MULTILINE))
+    assert done.returncode == 0
+    assert modules >= {"pages.basics", "actions"}
+    assert not modules & {"pages.records", "pages.controls", "pages.layout", "data_actions"}

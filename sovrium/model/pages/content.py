@@ -1,4 +1,4 @@
-"""Components that show text, media or a state, and those that show a part of the app's design."""
+"""Components that show code, media or a state, and those that show a part of the app's design."""
 
 from ..common import LINK, SCALAR_MAP
 from ..notation import (
@@ -36,17 +36,7 @@ _PRESENCE = {"src initials label": FILLED, "status": choice("online away busy of
 _DESCRIPTION = Record({"term detail": TEXT, "action": Record({"label": TEXT, "href": LINK})})
 
 TYPES: dict[str, Shape] = {
-    "text": component(
-        "CNLVRI",
-        {
-            "element": choice("p span h1 h2 h3 h4 h5 h6 label pre kbd blockquote code"),
-            "session": choice("email name role id"),
-            "required": FLAG,
-        },
-    ),
     "customHTML": component("CNLVRI", {"htmlSrc": TEXT}),
-    "image": component("VRI", {"variant": choice("default avatar thumbnail hero")}),
-    "icon audio spinner": component("V"),
     "video iframe": component("VR"),
     "code": component(
         "NV",

@@ -1,4 +1,4 @@
-"""Components that take input: buttons, single inputs and editors."""
+"""Components that take input: single inputs, pickers and editors."""
 
 from ..common import field, mentions
 from ..notation import (
@@ -24,9 +24,9 @@ from ..notation import (
 )
 from ..shapes import Either, ListOf, Marked, Record, Shape
 from .records import INLINE_PREFILL
-from .shared import BUTTON_VARIANT, ORIENTATION, SIZE, component
+from .shared import ORIENTATION, SIZE, component
 from .sources import BOUND_TABLE, NARROWED, PUBLISHES, option_source
-from .ui_actions import AFTER_FETCH, CONFIRM, UI_ACTION, ui_action
+from .ui_actions import AFTER_FETCH, UI_ACTION, ui_action
 
 _OPTIONS = {"options": some(Record({"label! value! icon": TEXT, "disabled": FLAG}))}
 _SEARCHED = {"defaultValue": SCALAR, "searchPlaceholder": TEXT, "allowCustomValue": FLAG}
@@ -60,9 +60,6 @@ _CONFIG_EDITOR = {
 _CHAT = {"agent": mentions("agent"), "placeholder": TEXT, "chatHeight": ABOVE_ZERO}
 
 TYPES: dict[str, Shape] = {
-    "button": component(
-        "CNLVRIA", {"variant": BUTTON_VARIANT, "size": SIZE, "loading": FLAG, "label": TEXT, "confirm": CONFIRM}
-    ),
     "button-group": component("CLV"),
     "field": component("CLV", {"fieldLabel fieldDescription fieldError": TEXT, "required": FLAG}),
     "input": component("LV", _INPUT_TYPE),

@@ -9,7 +9,6 @@ from ..notation import (
     TEXTS,
     choice,
     matching,
-    not_both,
     number,
     v18,
     v26,
@@ -34,21 +33,8 @@ _RECORD_DRAWER = {
 _PANEL = Record({"label! id description body": TEXT, "disabled": FLAG})
 
 TYPES: dict[str, Shape] = {
-    "container": component(
-        "CNLVRIDS",
-        {
-            "element": choice("div section main aside nav header footer article"),
-            "repeat": v26(Record({"record!": TEXT})),
-        },
-        not_both("repeat dataSource"),
-    ),
-    "flex grid": component("CVR"),
     "responsive-grid": v18(component("CVR")),
-    "card": component(
-        "CVRI", v26_keys({"variant": choice("bubble specimen scoped"), "side": choice("left right")}), v26="NL"
-    ),
     "hero": v18(component("CNLVRI")),
-    "divider spacer": component(""),
     "split-pane": component(
         "CLV",
         {

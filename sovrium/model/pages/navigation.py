@@ -1,4 +1,4 @@
-"""Components that lead somewhere: links, menus and the sidebar."""
+"""Components that lead somewhere: menus, breadcrumbs and the sidebar."""
 
 from ..common import LINK, ROOTED, TEXT_MAP
 from ..notation import (
@@ -98,12 +98,6 @@ def _sidebar_group() -> Shape:
 
 
 TYPES: dict[str, Shape] = {
-    "link": component(
-        "CNLVIA",
-        v26_keys({"activeWhen": Record({"value! equals!": TEXT}), "activeProps": PROPS}),
-        needs("activeWhen", "activeProps"),
-        needs("activeProps", "activeWhen"),
-    ),
     "sidebar": component(
         "CVR",
         v26_keys(
