@@ -5,8 +5,8 @@ the pipe takes it at once. A blocking caller then reads for a few milliseconds, 
 reading. Threads do the rest: an `Outbox` writes what did not fit, a reader takes over for slow calls, between calls and
 at the end, one keeps the end of stderr, and one waits for the child to exit.
 
-Whoever holds `_reading` owns stdout, `_lines` and `_ended`. Whoever holds `_writing` owns stdin, unless the outbox
-has a backlog.
+Whoever holds `_reading` owns stdout, `_lines`, `_torn` and `_ended`. Whoever holds `_writing` owns stdin, unless the
+outbox has a backlog.
 """
 
 from __future__ import annotations
@@ -56,6 +56,7 @@ class StdioTransport(Transport):
         self._closed = self._broken = self._ended = False
         self._reading, self._writing = Lock(), RLock()
         self._lines = Lines("a line")
+        self._torn = False  # whether the next line may lack its start
         self._caller_read = False  # whether one has, since the background reader last looked
         self._waiting: set[Message | None] = set()  # those who rely on the background reader
         self._wanted = Event()
@@ -86,13 +87,16 @@ class StdioTransport(Transport):
                 self._outbox.put(partial(self._write, data), len(data))
 
     async def wait(self, request: Message, seconds: float) -> None:
-        runtime = self._connection.runtime
+        runtime, pending = self._connection.runtime, self._connection.pending
         if _POLLS and runtime.loop:
             return await runtime.wait(request, seconds)
         if _POLLS and self._reading.acquire(False):
             try:
                 self._caller_read = True
-                if request.items or (not self._ended and self._await_reply(QUICK_MS) and self._read()):
+                if request.items:
+                    return None
+                # Ctrl-C loses what a caller has just read, which must not be the reply to another.
+                if not self._ended and self._await_reply(QUICK_MS) and len(pending) == 1 and self._read():
                     return None
             finally:
                 self._reading.release()
@@ -141,7 +145,11 @@ class StdioTransport(Transport):
         try:
             chunk = os.read(self._output, _CHUNK_BYTES)
             for line in self._lines.add(chunk):
-                if line and not line.isspace():
+                if self._torn:
+                    self._torn = False
+                    with suppress(ProtocolError):
+                        self._connection.deliver(line)
+                elif line and not line.isspace():
                     self._connection.deliver(line)
             if not chunk:
                 self._ended = True
@@ -153,6 +161,10 @@ class StdioTransport(Transport):
             self._broken = self._ended = True
             self._connection.fail(ProtocolError(f"{error}{self.last_words()}"))
             self._signal("SIGTERM")
+        except BaseException:  # Ctrl-C, which may have lost a piece of a line
+            self._torn = True
+            self._lines.partial.clear()
+            raise
         return not self._ended
 
     def _read_on_loop(self, loop: AbstractEventLoop, watched: IO[bytes]) -> None:

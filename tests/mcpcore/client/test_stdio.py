@@ -2,11 +2,14 @@
 
 import asyncio
 import gc
+import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -283,3 +286,43 @@ def test_async_callbacks_that_fall_behind_end_the_connection(monkeypatch):
 
     asyncio.run(main())
     assert len(started) == 5
+
+
+@pytest.fixture
+def interrupt_a_read(monkeypatch):
+    """Has Ctrl-C arrive just as the caller's own thread has read something that holds the word "interrupt"."""
+
+    def read(file, size):
+        if b"interrupt" in (data := real_read(file, size)) and threading.current_thread() is threading.main_thread():
+            raise KeyboardInterrupt
+        return data
+
+    real_read = os.read
+    monkeypatch.setattr(os, "read", read)
+    monkeypatch.setattr("mcpcore.client.stdio.QUICK_MS", 5000)
+    monkeypatch.setattr("mcpcore.client.stdio._IDLE_SECONDS", 5)
+
+
+@pytest.mark.parametrize("reply", ['"interrupt" + "y" * 2**17', '"y" * 2**17 + "interrupt"'])
+def test_ctrl_c_in_the_middle_of_a_long_reply_leaves_the_client_usable(interrupt_a_read, reply):
+    with Client(scripted(f'reply(text={reply} if method == "long" else "short")'), timeout=5) as client:
+        with pytest.raises(KeyboardInterrupt):
+            for _ in range(100):  # the background reader stays away once a caller has read its own reply
+                client.request("short")
+                time.sleep(0.01)
+                client.request("long")
+        assert client.request("short") == {"text": "short"}
+
+
+def test_ctrl_c_loses_no_reply_to_another_thread(interrupt_a_read):
+    def ask_later():
+        time.sleep(0.05)
+        return client.request("second")
+
+    body = 'if method == "first": first = request["id"]; continue\nreply(interrupt=1); send(id=first, result={})'
+    with Client(scripted(body), timeout=2) as client, ThreadPoolExecutor(1) as pool:
+        for _ in range(3):
+            other = pool.submit(ask_later)
+            with suppress(KeyboardInterrupt):
+                client.request("first")
+            assert other.result() == {"interrupt": 1}
