@@ -134,9 +134,8 @@ class Conversation(Connected):
         connection.notify("notifications/initialized", {})
         if connection.options.get("on_notification") or connection.methods:
             await connection.runtime.blocking(connection.transport.open_stream)
-        if (level := connection.options.get("log_level")) and "logging" in field(
-            connection.hello, "capabilities", dict
-        ):
+        level = connection.options.get("log_level")
+        if level and "logging" in field(connection.hello, "capabilities", dict):
             await connection.ask("logging/setLevel", {"level": level}, deadline)
         for uri in list(self._subscribed):
             await connection.ask("resources/subscribe", {"uri": uri}, deadline)

@@ -91,7 +91,7 @@ class Discovery:
         """Returns the addresses at which a URL may be reached, or raises.
 
         Credentials leave this machine only under TLS. And no server may lead the client into a network that is nearer
-        than its own (RFC 9728, section 7.7), or than that of the issuer that the caller has named as `trusted`.
+        than its own, or than that of the issuer that the caller has named as `trusted`.
         """
         with suppress(ValueError):
             if url.isprintable() and "#" not in url:
@@ -110,7 +110,8 @@ class Discovery:
     def _distance_to(self, host: str) -> int:
         """Goes by where the host has answered, since its owner decides what the next look-up gives."""
         reached = [address for name, address in self.sockets.reached.copy() if name == host]
-        return max(map(_distance, reached or _look_up(host)), default=_PUBLIC)
+        distance = max(map(_distance, reached or _look_up(host)), default=_PUBLIC)
+        return max(distance, _PRIVATE) if host in self.sockets.proxied else distance
 
 
 def parse_challenge(header: str) -> dict[str, str]:
@@ -132,8 +133,10 @@ def reason(answer: Json) -> str:
 
 def _look_up(host: str) -> list[str]:
     """Knows what a browser resolves by itself too, such as "127.1" and "app.localhost."."""
+    if host.endswith((".localhost", ".localhost.")) or host == "localhost.":
+        return ["127.0.0.1"]
     with suppress(OSError):
-        return [socket.inet_ntoa(socket.inet_aton("127.1" if host.rstrip(".").endswith(".localhost") else host))]
+        return [socket.inet_ntoa(socket.inet_aton(host.rstrip(".")))]
     with suppress(OSError):
         return [str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
     return []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import socket
 import time
 from base64 import b64encode
@@ -25,16 +26,20 @@ CONNECT_SECONDS = 30
 IDLE_SECONDS = 4  # many servers close an idle connection after five, and a POST must not race with that
 MAX_IDLE = 16
 MAX_REDIRECTS = 5
+# A name, or an IPv6 address with its zone. A browser would read a name with a "%" or a backslash as another host.
+_HOST = re.compile(r"[\w.-]+|[\w.]*:[\w.:%-]+")
 
 
 def origin_of(url: str) -> Origin:
     """Raises `ValueError` if it is no HTTP URL."""
     parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc or " " in parts.netloc:
+    if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
         raise ValueError("a URL starts with http:// or https:// and has no user name, and a command is a list")
     if len(parts.hostname) > 254:  # no name in DNS is longer, and to encode one takes quadratic time
         raise ValueError("the URL's host name is too long")
-    return parts.scheme, parts.hostname.encode("idna").decode(), parts.port or (443 if parts.scheme == "https" else 80)
+    if not _HOST.fullmatch(host := parts.hostname.encode("idna").decode()):
+        raise ValueError("the URL's host name has a character that is not allowed")
+    return parts.scheme, host, parts.port or (443 if parts.scheme == "https" else 80)
 
 
 @lru_cache(maxsize=16)
@@ -57,6 +62,7 @@ class Sockets:
         self.closed = False
         self.active: set[Fetch] = set()
         self.reached: set[tuple[str, str]] = set()  # each host, with an address at which it has answered
+        self.proxied: set[str] = set()  # the hosts that have answered through the proxy
         self.lock = RLock()
         self.aborts = Condition(self.lock)
         self._ssl_context = ssl_context
@@ -94,7 +100,9 @@ class Sockets:
     def connect(self, origin: Origin, addresses: list[str] | None) -> socket.socket:
         """Given the `addresses` of the host, it does not look them up again."""
         scheme, host, port = origin
-        if not (sock := _tunnel(host, port) if scheme == "https" else None):
+        if sock := _tunnel(host, port) if scheme == "https" else None:
+            self.proxied.add(host)
+        else:
             sock = _connect([host] if addresses is None else addresses, port)
             self.reached.add((host, sock.getpeername()[0]))
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
@@ -196,6 +204,9 @@ class Fetch:
                     return response.status == 200 and response.has_arrived and not response.is_stream
             except OSError:  # it would block, or `request` will meet the error again
                 pass
+            except BaseException:  # after Ctrl-C, nobody knows how much has been sent or read
+                self._release()
+                raise
         return False
 
     def request(self, method: str, url: str, headers: dict[str, str], body: bytes = b"") -> Response:
@@ -223,7 +234,8 @@ class Fetch:
         if not (response.status and response.has_arrived):
             response.socket.setblocking(True)  # whoever waits for the answer has the deadline, and aborts
         if not response.status:
-            response.socket.sendall(unsent)
+            with suppress(OSError):  # a server that refuses the request may say why, and close before it has all of it
+                response.socket.sendall(unsent)
             response.read_head()
         return response
 

@@ -67,15 +67,12 @@ class HttpTransport(Transport):
         headers, body = self._headers_of(message), to_bytes(message.text)
         if message.id is None:
             return self._outbox.put(partial(self._post_unanswered, headers, body), len(body))
-        fetch, is_answered = Fetch(self._sockets), False
+        fetch = Fetch(self._sockets)
         message.hang_up = fetch.abort
-        try:
-            if not (self._oauth or self._endpoint or self._outbox.backlog):
-                is_answered = fetch.begin(self._url, headers, body, may_wait=not self._connection.runtime.loop)
-        finally:  # after Ctrl-C too, the connection must be released
-            if not is_answered:
-                self._threads.submit(partial(self._run_on_thread, message, fetch, headers, body))
-        return self._run(message, fetch, headers, body) if is_answered else None
+        may_begin = not (self._oauth or self._endpoint or self._outbox.backlog)
+        if may_begin and fetch.begin(self._url, headers, body, may_wait=not self._connection.runtime.loop):
+            return self._run(message, fetch, headers, body)
+        return self._threads.submit(partial(self._run_on_thread, message, fetch, headers, body))
 
     def open_stream(self) -> None:
         if self._endpoint is None:

@@ -11,14 +11,16 @@ from contextlib import suppress
 from itertools import islice
 from socket import socket
 
+from .errors import ProtocolError
 from .untrusted import Lines, check_size, excerpt
 
 MAX_HEAD_BYTES = 2**18
-_MAX_INTERIM_RESPONSES = 10
 _READ_BYTES = 2**16
+_COMPRESSIONS = ("gzip", "deflate", "br", "zstd")
 _HEAD_END, _LINE_END = re.compile(rb"\n\r?\n"), re.compile(rb"\n")
-_STATUS_LINE = re.compile(r"HTTP/1\.[01] ([1-9][0-9][0-9])\s")
+_STATUS_LINE = re.compile(rb"HTTP/1\.[01] ([1-9][0-9][0-9])\s")
 _FIELD = re.compile(r"\n([^\s:]++):(.*+(?:\n[ \t].*+)*+)")
+_LENGTH = re.compile(r"([0-9]{1,18})(?:, ?\1)*")
 _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,16})[;\s]")
 
 
@@ -26,6 +28,17 @@ def serialize(method: str, target: str, headers: Mapping[str, str], body: bytes 
     fields = "\r\n".join(map(": ".join, headers.items()))
     length = f"content-length: {len(body)}\r\n" if body else ""
     return f"{method} {target} HTTP/1.1\r\n{fields}\r\n{length}\r\n".encode("latin-1") + body
+
+
+def _length_of(status: int, headers: Mapping[str, str]) -> int | None:
+    """Returns the length of a response's body, if its head gives one."""
+    if status in (204, 304):
+        return 0
+    if "transfer-encoding" in headers or "content-length" not in headers:
+        return None
+    if not (length := _LENGTH.fullmatch(headers["content-length"])):
+        raise ConnectionError(f"the Content-Length is {excerpt(headers['content-length'])}")
+    return int(length[1])
 
 
 class Response:
@@ -38,21 +51,23 @@ class Response:
         self._buffer = bytearray()
 
     def read_head(self) -> None:
-        """Skips interim responses. After an error it can be called again, and goes on where it was."""
-        for _ in range(_MAX_INTERIM_RESPONSES):
-            end = self._await(_HEAD_END)
-            if not (start := _STATUS_LINE.match(head := self._buffer[:end].decode("latin-1"))):
-                raise ConnectionError(f"the answer is not HTTP: {excerpt(head)}")
-            del self._buffer[:end]
-            if (status := int(start[1])) >= 200:
-                break
+        """Skips interim responses, which count towards its limit. After an error it can be called again."""
+        status = start = end = 0
+        while status < 200:
+            start, line_end = end, self._await(_LINE_END, end)
+            if not (line := _STATUS_LINE.match(self._buffer, start, line_end)):
+                raise ConnectionError(f"the answer is not HTTP: {excerpt(bytes(self._buffer[start:line_end]))}")
+            status, end = int(line[1]), self._await(_HEAD_END, start)
+        head = self._buffer[start:end].decode("latin-1")
         headers: dict[str, str] = {}
         for name, value in _FIELD.findall(head):
             value = " ".join(value.split())  # a value may be folded over lines
             if headers.setdefault(name := name.lower(), value) != value:
                 headers[name] += f", {value}"
-        length = "" if "transfer-encoding" in headers else headers.get("content-length", "")
-        self._length = 0 if status in (204, 304) else int(length) if length.isdecimal() and len(length) < 19 else None
+        if status == 200 and (coding := headers.get("content-encoding", "").lower()) in _COMPRESSIONS:
+            raise ProtocolError(f"The server's answer is compressed with {coding}, which this client does not read.")
+        self._length = _length_of(status, headers)
+        del self._buffer[:end]
         self._stays_open = head.startswith("HTTP/1.1") and "close" not in headers.get("connection", "").lower()
         self.is_stream = status == 200 and headers.get("content-type", "").lower().startswith("text/event-stream")
         self.status, self.headers, self.parts = status, headers, self._read_parts()
@@ -84,7 +99,10 @@ class Response:
                 self._read_line()
             if not line:
                 raise ConnectionError("the chunks of the body are malformed")
-            self._stays_open &= self._read_line().isspace()  # trailers are left unread
+            try:
+                self._stays_open &= self._read_line().isspace()  # trailers are left unread
+            except OSError:  # the body is whole without them
+                return
         else:
             while self._buffer or self._receive():
                 yield self._take(_READ_BYTES)
@@ -101,8 +119,8 @@ class Response:
     def _read_line(self) -> bytearray:
         return self._take(self._await(_LINE_END))
 
-    def _await(self, ending: re.Pattern[bytes]) -> int:
-        while not (found := ending.search(self._buffer)):
+    def _await(self, ending: re.Pattern[bytes], start: int = 0) -> int:
+        while not (found := ending.search(self._buffer, start)):
             if len(self._buffer) > MAX_HEAD_BYTES:
                 raise ConnectionError(f"the headers are over {MAX_HEAD_BYTES >> 10} KiB")
             if not self._receive():

@@ -3,6 +3,7 @@
 import datetime
 import enum
 import ipaddress
+import socket
 import ssl
 import subprocess
 import sys
@@ -261,6 +262,7 @@ def test_https_goes_through_the_proxy_which_alone_gets_its_password(tls, monkeyp
         b"HTTP/1.1 103 Hints\r\n\r\n|HTTP/1.1 200\nx: a\n b\ncontent-length: 20\ncontent-length:20 \n\nBODY",
         b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\ncontent-length: 1\r\n\r\n14;a\r\nBODY|\r\n0\r\nx: y\r\n\r\n",
         b"HTTP/1.1 200 OK\r\ncontent-length: 20\r\n\r\nBODY\r\n",
+        b"HTTP/1.1 102 Processing\r\n\r\n" * 30 + b"|HTTP/1.1 200 OK\r\ncontent-length: 20, 20\r\n\r\nBODY",
     ],
 )
 def test_a_response_is_read_in_any_framing_and_at_any_pace(response, pause):
@@ -297,6 +299,76 @@ def test_a_broken_head_on_a_reused_connection_is_named_and_the_call_is_not_repea
         with pytest.raises(ConnectionLost, match=told):
             client.request("ping")
         assert answered == ["ping"]
+
+
+@pytest.mark.parametrize(
+    ("data", "error", "told"),
+    [
+        (b"SSH-2.0\r\n", ConnectionLost, "not HTTP: 'SSH-2.0'"),
+        (b"HTTP/1.1 100 Continue\r\n\r\n" * 2**14, ConnectionLost, "over 256 KiB"),
+        (b"HTTP/1.1 200 OK\r\ncontent-length: -1\r\n\r\n", ConnectionLost, "Content-Length is '-1'"),
+        (b"HTTP/1.1 200 OK\r\ncontent-length: 1\r\ncontent-length: 2\r\n\r\n", ConnectionLost, "is '1, 2'"),
+        (b"HTTP/1.1 200 OK\r\ncontent-encoding: GZIP\r\n\r\n", ProtocolError, "compressed with gzip"),
+    ],
+    ids=["banner", "interim", "negative", "two lengths", "gzip"],
+)
+def test_an_unreadable_answer_is_named_at_once_though_the_connection_stays_open(data, error, told):
+    def answer(request):
+        request.close_connection = False
+        request.wfile.write(data)
+
+    with (
+        http_server(answer_after_the_opening(answer)) as server,
+        Client(server.url, timeout=2) as client,
+        pytest.raises(error, match=told),
+    ):
+        client.request("ping")
+
+
+def test_a_body_is_whole_once_its_last_chunk_has_come():
+    def answer(request):
+        request.start(content_type="application/json", transfer_encoding="chunked")
+        request.wfile.write(b'14\r\n{"id":%d,"result":{}}\r\n0\r\n' % request.message["id"])
+
+    with http_server(answer_after_the_opening(answer)) as server, Client(server.url) as client:
+        assert client.request("ping") == {}
+
+
+@pytest.mark.parametrize("is_secure", [False, True])
+def test_a_refusal_that_comes_before_the_request_is_all_sent_is_read(tls, is_secure, monkeypatch):
+    with (
+        http_server(Handler.serve_modern, tls[0] if is_secure else None) as server,
+        Client(server.url, ssl_context=tls[1]) as client,
+    ):
+        monkeypatch.setattr(Handler, "do_POST", lambda request: request.respond(413, b"Too large"))
+        with pytest.raises(HTTPError, match="HTTP 413: 'Too large'"):
+            client.request("ping", text="y" * 2**24)
+
+
+def test_ctrl_c_just_as_a_request_is_sent_does_not_send_it_again(monkeypatch):
+    def send(sock, data):
+        sock.sendall(data)
+        raise KeyboardInterrupt
+
+    def answer(request):
+        if request.method == "once":
+            calls.append(request.message["id"])
+        request.respond(200, {"id": request.message["id"], "result": DISCOVERY}, connection="keep-alive")
+
+    calls, interrupts = [], 0
+    monkeypatch.setattr(socket.socket, "send", send)
+    with http_server(answer) as server:
+        for _ in range(10):
+            with Client(server.url) as client:
+                time.sleep(0.01)  # only a request on an idle connection is sent by its caller
+                try:
+                    client.request("once")
+                except KeyboardInterrupt:
+                    interrupts += 1
+                time.sleep(0.01)
+        eventually(lambda: len(calls) >= 10)
+    assert interrupts
+    assert len(calls) == 10
 
 
 def test_a_server_that_stops_reading_cannot_block_the_caller():

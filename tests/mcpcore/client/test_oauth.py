@@ -6,6 +6,7 @@ from base64 import urlsafe_b64encode
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 from pathlib import Path
+from unittest.mock import Mock
 from urllib.parse import parse_qsl, urlencode, urlsplit
 from urllib.request import ProxyHandler, build_opener
 
@@ -227,7 +228,7 @@ def test_a_remote_server_may_name_only_https_urls(follow, url):
     [
         *("localhost", "127.1", "2130706433", "0.0.0.0", "app.localhost.", "[::ffff:127.0.0.1]", "home.example"),
         *("10.0.0.5", "192.168.1.1", "100.64.0.1", "[fd00::1]", "[::ffff:10.0.0.5]", "inside.example"),
-        *("169.254.1.1", "[fe80::1]"),
+        *("169.254.1.1", "[fe80::1]", "127.0.0.1.", "10.0.0.5.", "localhost."),
     ],
 )
 def test_a_public_server_may_name_no_internal_address(follow, host):
@@ -237,6 +238,20 @@ def test_a_public_server_may_name_no_internal_address(follow, host):
     found.metadata = {"authorization_endpoint": f"https://{host}/a"}
     with pytest.raises(AuthorizationError, match="may not name the internal address"):
         found.endpoint("authorization")
+
+
+@pytest.mark.parametrize("host", ["10.0.0.5\\.login.example", "%31%30.0.0.5", "10.0.0.5\uff3c.login.example"])
+def test_a_host_that_a_browser_would_read_as_another_is_refused(follow, host):
+    with pytest.raises(AuthorizationError, match="needs an https URL"):
+        follow(f"https://{host}/a")
+
+
+def test_a_server_behind_the_proxy_cannot_pass_for_one_on_this_machine(follow, monkeypatch):
+    monkeypatch.setattr("mcpcore.client.fetch._tunnel", lambda *_: Mock())
+    found = Discovery("https://home.example", Sockets(Mock()), None)
+    found.sockets.connect(("https", "home.example", 443), None)
+    with pytest.raises(AuthorizationError, match="internal address"):
+        found.post("http://localhost/token", {}, "a=b", "access_token")
 
 
 @pytest.mark.parametrize(("host", "addresses"), [("both.example", ["8.8.4.4"]), ("unknown.example", [])])
