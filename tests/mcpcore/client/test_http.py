@@ -18,6 +18,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from mcpcore.client import Client, ConnectionLost, HTTPError, ProtocolError, Timeout
+from mcpcore.client.fetch import Fetch
 from tests.mcpcore.client import shop
 from tests.mcpcore.client.support import DISCOVERY, HANDSHAKE, Handler, http_server, text
 from tests.support import eventually, free_port
@@ -355,7 +356,12 @@ def test_ctrl_c_just_as_a_request_is_sent_does_not_send_it_again(monkeypatch):
             calls.append(request.message["id"])
         request.respond(200, {"id": request.message["id"], "result": DISCOVERY}, connection="keep-alive")
 
+    def abort_late(fetch, abort=Fetch.abort):
+        time.sleep(0.01)  # other threads get their turn before the caller hangs up, as on a busy machine
+        abort(fetch)
+
     calls, interrupts = [], 0
+    monkeypatch.setattr(Fetch, "abort", abort_late)
     monkeypatch.setattr(socket.socket, "send", send)
     with http_server(answer) as server:
         for _ in range(10):
