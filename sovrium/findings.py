@@ -1,4 +1,4 @@
-"""What is wrong with a config, in words that hold none of its values but names."""
+"""What is wrong with a config. A finding may repeat a name from the config, but never a value."""
 
 from __future__ import annotations
 
@@ -16,19 +16,23 @@ HIDDEN = "***"
 # Narrow on purpose: `{token:abc}`, `KEY=abc` and `token abc` are slips that make a credential part of a key or name.
 _WORD = r"[\w$@/.-]{1,64}"
 _BLANKS = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"  # with those that pasted text brings along
-_SHORTEST_CREDENTIAL = 12  # that its looks can give away
+_SHORTEST_CREDENTIAL = 12  # a shorter name is repeated without a look at whether it is random
 # Words, in any of the ways of joining them. Passwords have digits or odd capitals, so these have next to none.
-_PLAIN = r"""(?x) [$/]? (?: (?: [A-Z]?[a-z]{1,20}+ (?:[A-Z][a-z]{2,20}+)*+ [A-Z]{0,4} | [A-Z]{1,20}+ | [a-z]?\d{1,2} )
-                          (?: [-_./ ] | $ ) )++ | /"""
+_PLAIN = r"""(?x) /? (?: \$? (?: [A-Z]?[a-z]{1,20}+ (?:[A-Z][a-z]{2,20}+)*+ [A-Z]{0,4} | [A-Z]{1,20}+ | [a-z]?\d{1,2} )
+                       (?: [-_./ ] | $ ) )++ | /"""
 
 
 class Finding:
     """One fault. `path` leads to it in the resolved document; `file`, `line` and `column` on disk.
 
-    `written` is the name that is not among the `accepted`. `key` is the offending key, where the fault is one key of
-    the mapping at `path`. A finding with a `notice` code leaves the config valid. `escapes` marks a `$ref` that
-    leaves the project or names a protected location. `fragment` is a key that may be the tail of a value.
-    `note` ends the message. `otherwise` stands in place of a suggestion, if there is none.
+    Args:
+        accepted: The names that may stand there.
+        written: The name that stands there instead. The message suggests the nearest accepted one.
+        key: The offending key, where the fault is one key of the mapping at `path`.
+        notice: A code that makes this a likely mistake, which leaves the config valid.
+        escapes: Whether it is about a `$ref` that leaves the project or names a protected location.
+        note: A sentence that ends the message.
+        otherwise: A sentence in place of the suggestion, if there is none.
     """
 
     def __init__(
@@ -53,7 +57,7 @@ class Finding:
         self.escapes = escapes
         self._note = note
         self._otherwise = otherwise
-        self.fragment: str | None = None
+        self.fragment: str | None = None  # a key that may be the tail of a password, and so is hidden
         self.file = ""
         self.line = self.column = 0
 

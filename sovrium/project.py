@@ -100,15 +100,7 @@ class Project:
         """The name as the disk spells it, where that differs in Unicode form, or in case on a disk that ignores it."""
         parts: list[str] = []
         for part in name.split("/"):
-            parent = os.path.join(self.directory, *parts)
-            try:
-                entries = os.listdir(parent)
-            except OSError:
-                entries = []
-            if part not in entries:
-                key = fold if os.path.lexists(os.path.join(parent, part)) else _composed
-                part = next((entry for entry in entries if key(entry) == key(part)), part)
-            parts.append(part)
+            parts.append(_as_on_disk(os.path.join(self.directory, *parts), part))
         return "/".join(parts)
 
     def protection(self, name: str) -> str | None:
@@ -127,6 +119,20 @@ def _prohibition() -> Prohibition:
     from mcpcore.enforcement import Prohibition
 
     return Prohibition(_PROTECTED)
+
+
+def _as_on_disk(directory: str, name: str) -> str:
+    # Listing a large directory for each of its files is slow, and an ASCII name can differ only in its case.
+    if name.isascii() and not os.path.lexists(os.path.join(directory, name.swapcase())):
+        return name
+    try:
+        entries = os.listdir(directory)
+    except OSError:
+        return name
+    if name in entries:
+        return name
+    key = fold if os.path.lexists(os.path.join(directory, name)) else _composed
+    return next((entry for entry in entries if key(entry) == key(name)), name)
 
 
 def _composed(text: str) -> str:

@@ -74,14 +74,14 @@ class Builder:
         self._depth = 0  # of the deepest member
         self._key: Any = _ITEM
         self._key_position: Position = (1, 1)
-        self._merged: tuple[dict[str, Any], ...] = ()
+        self._merged: list[dict[str, Any]] = []
 
     def open(self, container: object, position: Position) -> None:
         if len(self._outer) >= MAX_DEPTH:
             raise Unreadable(TOO_DEEP, position)
         waiting = self._members, self._positions, self._depth, self._key, self._key_position, self._merged
         self._outer.append((waiting, position, self._size))
-        self._members, self._positions, self._depth, self._merged = container, {}, 0, ()
+        self._members, self._positions, self._depth, self._merged = container, {}, 0, []
         self._key = _ITEM if type(container) is list else _NO_KEY
 
     def close(self) -> Measured:
@@ -138,11 +138,11 @@ class Builder:
         return tree
 
 
-def _merge_sources(value: Any, position: Position) -> tuple[dict[str, Any], ...]:
+def _merge_sources(value: Any, position: Position) -> list[dict[str, Any]]:
     sources = value if type(value) is list else [value]
     if not all(type(source) is dict for source in sources):
         raise Unreadable("A merge key (<<) takes a mapping or a list of mappings.", position)
-    return tuple(sources)
+    return sources
 
 
 def _key(value: object, position: Position) -> str:

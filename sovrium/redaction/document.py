@@ -16,7 +16,7 @@ from sovrium.model.app import APP
 from sovrium.model.services import VARIABLE_NAME
 from sovrium.walk import Node, walk
 
-from .text import ANY_NAME, CREDENTIAL, VARIABLE, cover, is_reference, scrub
+from .text import ANY_NAME, CREDENTIAL, SETTINGS, VARIABLE, cover, is_reference, scrub
 
 if TYPE_CHECKING:
     from sovrium.findings import Path
@@ -73,6 +73,8 @@ def _differences(value: Any, shown: Any, path: Path) -> Iterator[tuple[Path, Any
 
 
 class _Redaction:
+    """Knows which positions of one document are secret, and which values must be hidden wherever they recur."""
+
     def __init__(self, marks: Marks, environ: Mapping[str, str]) -> None:
         self._covers = {node.path: cover for mark, cover in _COVER_BY_MARK.items() for node, _ in marks[mark]}
         values = [node.text for node, _ in marks["secret"]]
@@ -176,5 +178,6 @@ def _sent_credentials(node: Node) -> Iterator[str]:
     """The strings of a request that stand under a credential's name, without a scheme such as Bearer."""
     if any(_opens_a_request(key, node.path) for key in node.path):
         for path, value in leaves(node.value):
-            if path and isinstance(value, str) and _CREDENTIAL_NAME.search(str(path[-1])):
+            is_literal = isinstance(value, str) and not value.startswith("$") and value not in SETTINGS
+            if is_literal and path and _CREDENTIAL_NAME.search(str(path[-1])):
                 yield re.sub(r"(?i)^(?:bearer|basic|token|bot) +", "", value)

@@ -30,6 +30,8 @@ _IN_REQUEST = (
     r"|signature|cookie|bearer|tokens|secrets|passwords|otp|salt|hmac|session[-_]?id|(?:app|auth|access)[-_]?(?:key|code)))"
 )
 ANY_NAME = f"(?:{CREDENTIAL}|{_IN_REQUEST})"
+# Values that stand after a credential's name without being one, as in `credentials: "include"`.
+SETTINGS = ("include", "omit", "same-origin", "string", "undefined")
 _QUOTED = r"""(?: (?<=\\")[^"\\\n]++ | (?<=")(?:[^"\\\n]|\\.)++ | (?<=')(?:[^'\\\n]|\\.)++ | (?<=`)[^`]++ )"""
 _IN_COMMANDS = (
     r"(\b(?-i:Bearer|Basic)\ )(?![a-z]{1,15}\b(?!=))[\w.~+/=-]{6,}",
@@ -83,7 +85,7 @@ def _placements(use: Use) -> re.Pattern[str]:
         | (://)[^\s:/@]{{1,256}}+(?=:?@)                         # token@
         | ((?:name|key)"?\s?[:=]\s?"[\w.-]{{0,32}}{name}",?\s{{0,40}}+"?value"?\s?[:=]\s?"){_QUOTED}  # a named value
         | ({name}\\?["']?\]?(?:\??:\ ?string)?\s{{0,3}}(?:[:=]|[=!]==?|\|\||\?\?)\s{{0,40}}+(?:\[\s*+)?\\?["'`])
-          (?!(?:include|omit|same-origin|string|undefined)["'`]){_QUOTED}         # in JSON, in code, or as an attribute
+          (?!(?:{"|".join(SETTINGS)})["'`]){_QUOTED}              # in JSON, in code, or as an attribute
         | ({name}["']?\s{{0,3}}[:=]\s{{1,3}}|{name}":)\d{{4,}}+\b
         | (passw(?:or)?d(?::|\ is)\ )(?=[a-z]{{1,64}}+\d)[\w!\#$%&*@^-]{{6,}}+(?![(\[]|\.\w)  # in prose
         | (<[\w:.-]{{0,32}}(?:{name}|\ (?:name|key)="[\w.-]{{0,32}}{name}")(?:\s[^<>]{{0,200}}+)?>)

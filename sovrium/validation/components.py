@@ -171,8 +171,8 @@ def _check_record(index: Index, condition: Node) -> Findings:
         yield fault(condition, "visibility.record cannot be used at or under a container with repeat.")
     elif not any("dataSource" in node or "collection" in node for node in around):
         yield fault(condition, "visibility.record needs a dataSource on the page, or on a component around this one.")
-    else:
-        yield from index.records_around(condition)[0].shown.check(condition["field"], notice=True)
+    elif tables := index.records_around(condition):
+        yield from tables[0].shown.check(condition["field"], notice=True)
 
 
 def _check_query(queries: Names, condition: Node) -> Findings:

@@ -245,3 +245,9 @@ def test_a_word_that_is_made_like_a_password_is_hidden_under_any_name(word):
 )
 def test_what_only_stands_near_a_password_stays(document):
     assert redact(document, {}) == document
+
+
+@pytest.mark.parametrize("word", ["include", "string", "$password"])
+def test_a_setting_or_a_variable_under_a_credentials_name_is_not_hidden_elsewhere(word):
+    shown = redact(step(body={"credentials": word}) | {"description": f"The {word} here"}, {})
+    assert shown["description"] == f"The {word} here"

@@ -18,9 +18,10 @@ if TYPE_CHECKING:
 _BUILT_IN = ("api", "auth", "admin", "_admin", "assets", "mcp", ".well-known")
 _AUTOMATIONS = ("automations", "actions")  # whose links are those of other services
 
-# The paths of an app as a tree of their parts. These keys stand for `:id`, for `*`, and for the end of a path.
+# The paths of an app as a tree of their parts. No part is one of the keys below, which stand for `:id`, for `*`,
+# for the end of a path, and for whichever part a link computes.
 _Routes = dict[str, "_Routes"]
-_PARAMETER, _REST, _END = ":", "*", ""
+_PARAMETER, _REST, _END, _ANY = ":", "*", "", "/"
 
 
 def links_lead_to_a_page(index: Index) -> Findings:
@@ -121,10 +122,21 @@ def _leads_somewhere(tree: _Routes, parts: list[str]) -> bool:
         if any(_REST in branch for branch in branches):
             return True
         if _is_computed(part):
-            branches = [inner for branch in branches for inner in branch.values()]
+            branches = [_after_any_part(branch) for branch in branches]
         else:
             branches = [branch[key] for branch in branches for key in (part, _PARAMETER) if key in branch]
     return any(_END in branch or _REST in branch for branch in branches)
+
+
+def _after_any_part(tree: _Routes) -> _Routes:
+    """All the branches of a tree as one, which is kept for the next link."""
+    if _ANY not in tree:
+        merged: _Routes = {}
+        pending = [(branch, merged) for branch in tree.values()]
+        for source, target in pending:
+            pending += [(inner, target.setdefault(part, {})) for part, inner in source.items() if part != _ANY]
+        tree[_ANY] = merged
+    return tree[_ANY]
 
 
 def _filled(route: list[str], parts: list[str]) -> str:

@@ -232,3 +232,19 @@ $window $connection books fr"""
 def test_no_string_is_more_than_a_notice(path, text, frame):
     report = judge(json.dumps(changed(APP, path, frame % text)))
     assert report.valid or (path == FILTER and "$param." in text)
+
+
+@pytest.mark.parametrize("href", ["/books/$record.id/edit", "/books/$record.id/$record.title", "/help/$record.id/a"])
+def test_a_computed_part_of_a_link_may_be_any_part_of_a_route(href):
+    assert notices(changed(APP, HREF, href)) == []
+
+
+def test_a_dead_link_is_named_with_the_reference_in_it():
+    (notice,) = notices(changed(APP, HREF, "/books/$record.id/a/b/c/d/e/f/g/h/i/j/k/l/m/n"))
+    assert "Unknown page '/books/$record.id/a/b/" in notice
+
+
+def test_a_condition_on_a_record_under_an_empty_data_source_gives_only_the_finding_about_that_source():
+    text = {"type": "text", "visibility": {"record": {"field": "title", "eq": "a"}}}
+    app = changed(APP, "pages.0.components.0", {"type": "container", "dataSource": None, "children": [text]})
+    assert [finding.dotted_path for finding in judge(json.dumps(app)).findings] == ["pages[0].components[0].dataSource"]
