@@ -1,4 +1,4 @@
-"""The two ways of saying no: to a person at a command line, and to a model that called a tool."""
+"""The errors that end a command, for a person to read, and those that end a tool call, for a model."""
 
 from __future__ import annotations
 

@@ -11,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
+    from mcpcore import Tool
     from sovrium.loading import Config
     from sovrium.project import Project
 
@@ -45,25 +46,23 @@ _CANNOT_EDIT = "These tools only read. The user gets tools that edit by setting 
 def build_server(project: Project) -> Server:
     project.may_run_code = project.explicit  # a client may have started us in a stranger's folder
     workspace = Workspace(project)
-    prefix = tool_prefix(workspace)
     writable = _asks_to_write(project) and project.explicit
-    tools = read_tools(workspace, prefix=prefix, writable=writable)
-    if writable:
-        tools |= {prefix + name: tool for name, tool in write_tools(workspace).items()}
-    instructions = _instructions(prefix, writable=writable, empty=project.config_file() is None)
-    return Server("sovrium", version=__version__, instructions=instructions, tools=tools)
+    tools = read_tools(workspace, writable=writable) | (write_tools(workspace) if writable else {})
+    beginning = [_BEGIN if writable else _CANNOT_BEGIN] if project.config_file() is None else []
+    return _server(workspace, tools, [_INTRODUCTION, *beginning, _EDIT if writable else _CANNOT_EDIT])
 
 
 def build_instance_server(workspace: Workspace, served: Callable[[], Config]) -> Server:
     """An instance offers only the read tools, and only to an admin. `served` gives the config that it is serving."""
+    tools = read_tools(workspace, served=served, visible=lambda role: role == "admin")
+    return _server(workspace, tools, [_INTRODUCTION])
+
+
+def _server(workspace: Workspace, tools: dict[str, Tool], paragraphs: list[str]) -> Server:
     prefix = tool_prefix(workspace)
-    tools = read_tools(workspace, served, visible=lambda role: role == "admin", prefix=prefix)
-    return Server("sovrium", version=__version__, instructions=_INTRODUCTION.replace("@", prefix), tools=tools)
-
-
-def _instructions(prefix: str, *, writable: bool, empty: bool) -> str:
-    beginning = [_BEGIN if writable else _CANNOT_BEGIN] if empty else []
-    return "\n\n".join([_INTRODUCTION, *beginning, _EDIT if writable else _CANNOT_EDIT]).replace("@", prefix)
+    instructions = "\n\n".join(paragraphs).replace("@", prefix)
+    named = {prefix + name: tool for name, tool in tools.items()}
+    return Server("sovrium", version=__version__, instructions=instructions, tools=named)
 
 
 def banner(project: Project) -> Iterator[str]:

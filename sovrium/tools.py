@@ -22,6 +22,8 @@ _LONGEST_APP_NAME = 64 - len("_config_write_file")
 
 
 class Reader:
+    """The four read tools, whose docstrings are what a client is told."""
+
     def __init__(
         self, workspace: Workspace, served: Callable[[], Config] | None = None, writable: bool = False
     ) -> None:
@@ -78,19 +80,21 @@ class Reader:
             raise Refusal("newer-format", str(error)) from None
 
     def _no_config(self) -> dict[str, Any] | None:
-        """So that a client pointed at the wrong folder hears of it from whichever tool it calls."""
+        """The finding that there is no config, if so. A client in the wrong folder then hears it from every tool."""
         return None if self._served or self._project.config_file() else self.validate()
 
 
 def read_tools(
     workspace: Workspace,
+    *,
     served: Callable[[], Config] | None = None,
     visible: Callable[[Any], bool] | None = None,
-    prefix: str = "",
     writable: bool = False,
 ) -> dict[str, Tool]:
-    """The tools by their full names. `served` gives the config of a running instance, which `read` then shows."""
-    prefix = prefix or tool_prefix(workspace)
+    """The tools that read, by the part of their names that follows `<app>_config_`.
+
+    `served` gives the config of a running instance, which `read` then shows.
+    """
     reader = Reader(workspace, served, writable)
     functions: dict[str, tuple[Callable[..., object], str]] = {
         "read": (reader.read, "Read the config"),
@@ -99,7 +103,7 @@ def read_tools(
         "status": (reader.status, "Get the instance's status"),
     }
     return {
-        prefix + name: Tool(
+        name: Tool(
             function, title=title, read_only=True, destructive=False, idempotent=True, open_world=False, visible=visible
         )
         for name, (function, title) in functions.items()
@@ -107,7 +111,7 @@ def read_tools(
 
 
 def write_tools(workspace: Workspace) -> dict[str, Tool]:
-    """By the names that follow `<app>_config_`."""
+    """The tools that edit, by the part of their names that follows `<app>_config_`."""
 
     def list_files() -> dict:
         """List the files that make up the config: the root first, then all that its `$ref`s include.

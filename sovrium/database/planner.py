@@ -118,7 +118,7 @@ def _match_columns(step: Step, live: list[str], keeps_formulas: bool) -> tuple[S
 
 
 def _shape(table: Table) -> str:
-    """As text, so that the names of rules count too."""
+    """A table's definition as text, in which the names of rules count too, as they do not for `==`."""
     return repr((table.name, [field.name for field in table.fields], table.columns, table.key, table.rules))
 
 

@@ -1,4 +1,4 @@
-"""The `consent` file, in which the write tools tell a later migration who stands behind each drop."""
+"""The `consent` file, in which the write tools tell a later migration which drops the user has agreed to."""
 
 import os
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ def path(project: Project) -> str:
 
 
 def read(project: Project) -> Consent:
-    """If a file is damaged, no flag counts as a person's."""
+    """The stored consent. If it is damaged, every `allowDestructive` is taken for a tool's, and so permits no drop."""
     stored, older = _stored(project, _FILE), _stored(project, _OLDER_FILE)
     try:
         granted, held = (_keys(stored[kind]) if stored is not None else frozenset() for kind in ("granted", "held"))
@@ -58,7 +58,10 @@ def keys_of(tables: list[Any]) -> set[Key]:
 
 
 def after_migration(consent: Consent, tables: list[Any], renames: dict[str, str]) -> Consent:
-    """Every grant is used up. What is held stays so while the config lacks it, since another database may have it."""
+    """The consent that a migration leaves.
+
+    Every grant is used up. A drop stays held while the config lacks its column, which another database may still have.
+    """
     flagged = {sql_name(table["name"]) for table, _ in flags([], tables)}
     by_tools = (name for name in flagged if not consent.tool_flags.isdisjoint((EVERY_TABLE, name, renames.get(name))))
     return Consent(held=consent.held - keys_of(tables), tool_flags=frozenset(by_tools))

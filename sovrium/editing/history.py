@@ -34,12 +34,14 @@ class Copy(NamedTuple):
     data: bytes
 
 
-# What an undo would do. Contents go by a file's name, and are None for a file that does not exist.
+# Contents go by a file's name, and are None for a file that does not exist.
 State = Mapping[str, bytes | None]
 Copies = Mapping[str, Copy | None]
 
 
 class StepBack(NamedTuple):
+    """What an undo would do."""
+
     snapshot: str
     copies: Copies  # what to restore
     found: State  # what those files hold now

@@ -52,7 +52,7 @@ def _lines(noun: str, pairs: Iterable[Pair], before: Any, after: Any, owner: str
 
 
 def _pair_by_content(before: list[Item], after: list[Item]) -> Iterator[Pair]:
-    """These have no ids that last. One is renamed if all else about it stays, or else its path or its id does."""
+    """Pairs roles, pages or automations by name. One counts as renamed if its id, path or all other keys stay."""
     gone = {item["name"]: item for item in before}
     pairs = [(gone.pop(item["name"], None), item) for item in after]
     by_essence = {_essence(item): item for item in gone.values()}

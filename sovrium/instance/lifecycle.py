@@ -58,7 +58,7 @@ class Instance:
         self._status = StatusWriter(project, self._location.address, watch)
 
     def boot(self, stack: ExitStack, build_server: BuildServer) -> None:
-        """What must be given up again goes on the stack. The database changes only when all else has worked."""
+        """Starts to serve, and puts the lock and the listener on the stack. The database is changed last."""
         config, where = self._served, "MCP over HTTP is off"
         if self._http and (findings := endpoint.unservable(config)):
             raise SovriumError("\n".join(map(str, findings)))
@@ -130,7 +130,7 @@ class Instance:
         return True
 
     def _migrate(self, config: Config) -> Report | None:
-        """Gives the report only if it is a refusal. Tables that are as they were need no database."""
+        """Migrates unless the tables are as they were. Gives the report if that is refused, and None otherwise."""
         self._backup = None
         if config.tables == self._migrated:
             settle_consent(config, {})

@@ -71,7 +71,7 @@ def settle_consent(config: Config, renames: dict[str, str], wake_watcher: bool =
 
 
 def _consent(project: Project, acknowledged: bool) -> Consent:
-    """With the user's word, it is as if they had made every edit themselves."""
+    """The consent to migrate by. If the user has acknowledged the loss, a tool's edits count as their own."""
     recorded = consent.read(project)
     return Consent(granted=recorded.granted) if acknowledged else recorded
 

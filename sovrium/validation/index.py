@@ -140,7 +140,9 @@ class Table:
 
 
 class Index:
-    """`doubtful` holds the paths of values that break the model, or that did not load.
+    """What every cross-check reads: the document, its marks, and its tables and other declarations by name.
+
+    `doubtful` holds the paths of values that break the model, or that did not load.
 
     `release` is the one that suggestions follow. `is_v26` says that the project is surely of 0.26, because it is held
     to that release or has spellings of no other, so that what only 0.26 checks is an error.
