@@ -18,7 +18,7 @@ import sys
 from contextlib import suppress
 from functools import partial
 from io import FileIO
-from threading import Event, Lock, RLock
+from threading import Event, RLock
 
 from jsonrpc_stdio import to_bytes
 
@@ -54,7 +54,7 @@ class StdioTransport(Transport):
         self._tail = b""
         self._exited = Event()
         self._closed = self._broken = self._ended = False
-        self._reading, self._writing = Lock(), RLock()
+        self._reading, self._writing = RLock(), RLock()
         self._lines = Lines("a line")
         self._torn = False  # whether the next line may lack its start
         self._caller_read = False  # whether one has, since the background reader last looked
@@ -90,16 +90,19 @@ class StdioTransport(Transport):
         runtime, pending = self._connection.runtime, self._connection.pending
         if _POLLS and runtime.loop:
             return await runtime.wait(request, seconds)
-        if _POLLS and self._reading.acquire(False):
-            try:
+        try:  # Ctrl-C may come as soon as the lock is taken, so that happens inside
+            if _POLLS and self._reading.acquire(False):
                 self._caller_read = True
                 if request.items:
                     return None
                 # Ctrl-C loses what a caller has just read, which must not be the reply to another.
                 if not self._ended and self._await_reply(QUICK_MS) and len(pending) == 1 and self._read():
                     return None
-            finally:
+        finally:
+            try:  # Ctrl-C could come inside `suppress`
                 self._reading.release()
+            except RuntimeError:  # an `RLock` knows that this thread does not hold it
+                pass
         self._waiting.add(request)
         self._wanted.set()
         try:

@@ -326,3 +326,16 @@ def test_ctrl_c_loses_no_reply_to_another_thread(interrupt_a_read):
             with suppress(KeyboardInterrupt):
                 client.request("first")
             assert other.result() == {"interrupt": 1}
+
+
+def test_ctrl_c_just_as_a_caller_takes_its_turn_to_read_leaves_the_client_usable():
+    def interrupt(frame, event, function):
+        if event == "c_return" and function.__name__ == "acquire" and frame.f_code.co_name == "wait":
+            raise KeyboardInterrupt
+
+    with Client(scripted("time.sleep(0.05); reply()"), timeout=2) as client:
+        time.sleep(0.05)
+        with pytest.raises(KeyboardInterrupt):
+            sys.setprofile(interrupt)  # Python unsets it when it raises
+            client.request("ping")
+        assert client.request("ping") == {}
