@@ -9,8 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from contextvars import copy_context
-from selectors import EVENT_READ, DefaultSelector
+from selectors import EVENT_READ, DefaultSelector, SelectSelector
 from socket import socket
 from threading import Event, Lock
 from time import monotonic
@@ -34,7 +33,9 @@ class Traffic:
         self._count += 1
         if self._count >= SAMPLE_REQUESTS:
             began, self._since, self._count = self._since, monotonic(), 0
-            if (rate := SAMPLE_REQUESTS / (self._since - began or TICK_SECONDS)) >= BUSY_RATE:
+            rate = SAMPLE_REQUESTS / (self._since - began or TICK_SECONDS)
+            # Windows has only `select`, which fails on no sockets and overlooks one that joins while it waits.
+            if rate >= BUSY_RATE and not issubclass(DefaultSelector, SelectSelector):
                 with suppress(OSError, RuntimeError):  # out of descriptors or threads
                     self._convoy = Convoy(rate)
         if convoy := self._convoy:
@@ -56,7 +57,7 @@ class Convoy:
         in_use = Lock()
         with self._joining:
             if not self._over.is_set():
-                self._selector.register(connection, EVENT_READ, (in_use, copy_context(), serve))
+                self._selector.register(connection, EVENT_READ, (in_use, serve))
         self._over.wait()
         in_use.acquire()
 
@@ -73,11 +74,11 @@ class Convoy:
         try:
             while not self._over.is_set():
                 for key, _ in self._selector.select(TICK_SECONDS):
-                    in_use, context, serve = key.data
+                    in_use, serve = key.data
                     if not in_use.acquire(blocking=False):  # its own thread has taken it back
                         return
                     try:
-                        if not context.run(serve):
+                        if not serve():
                             return
                     finally:
                         in_use.release()

@@ -14,6 +14,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from contextvars import copy_context
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
@@ -135,13 +136,17 @@ class _Connection(socketserver.BaseRequestHandler):
         self.connection: socket.socket = self.request
         self._reader = Reader(self.connection, self.server.on_loopback)
         self._is_open = True
+        self._context = copy_context()  # so the connection has the same context variables on any thread
         with suppress(OSError):
             self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
             self._allow(self.server.endpoint.settings.stall_seconds)
             while self._is_open:
-                if self._serve_next():
-                    self.server.traffic.between_requests(self.connection, self._serve_next)
+                if self._serve_in_context():
+                    self.server.traffic.between_requests(self.connection, self._serve_in_context)
             self._discard_input()
+
+    def _serve_in_context(self) -> bool:
+        return self._context.run(self._serve_next)
 
     def _serve_next(self) -> bool:
         """Answers one request, and says whether the connection stays open with nothing left unread."""

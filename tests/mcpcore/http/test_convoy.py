@@ -6,6 +6,7 @@ import threading
 from contextlib import ExitStack
 from contextvars import ContextVar
 from http.client import HTTPResponse
+from selectors import SelectSelector
 
 import pytest
 
@@ -83,6 +84,24 @@ def test_a_request_that_stalls_half_way_holds_up_no_other(callers):
 def test_each_connection_keeps_its_own_context_variables(callers):
     callers[0].call("rename", name="ann")
     assert [caller.call("name") for caller in callers] == ["ann", "nobody", "nobody"]
+
+
+def test_context_variables_outlast_the_convoy(callers):
+    callers[0].call("rename", name="ann")
+    callers[2].connection.close()
+    eventually(lambda: len(threads(callers[:2])) == 2)
+    assert callers[0].call("name") == "ann"
+
+
+def test_no_convoy_forms_where_there_is_only_select(monkeypatch):
+    monkeypatch.setattr(convoy, "DefaultSelector", SelectSelector)
+    monkeypatch.setattr(convoy, "BUSY_RATE", 0)
+    monkeypatch.setattr(convoy, "SAMPLE_REQUESTS", 1)
+    with (
+        Server("test", tools={"thread": lambda: threading.get_ident()}).listen(0) as listener,
+        socket.create_connection(("127.0.0.1", listener.port), timeout=20) as connection,
+    ):
+        assert len(threads([Caller(connection)] * 5)) == 1
 
 
 def test_a_client_that_leaves_takes_no_other_with_it(callers):
