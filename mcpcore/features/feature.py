@@ -88,7 +88,7 @@ class Feature:
     def _document(self) -> tuple[str, Schema]:
         signature, descriptions = self.signature, {}
         prose = signature.doc.strip() if signature.doc else ""
-        if "\n" in prose:
+        if "\n" in prose or prose[:1] == ":":  # only Sphinx's entries need no heading
             names = self.parameters.undescribed() if self._lists_arguments else ()
             if signature.bound:  # which is hidden from the client, and so is what the docstring says of it
                 names = (*names, *signature.bound)

@@ -113,3 +113,8 @@ def test_an_example_is_not_taken_for_a_section(example):
 def test_an_entry_keeps_the_lines_that_its_author_did_not_indent():
     docstring = "Find.\n\nArgs:\n    path: Where\n    to look:\n    - depth: first\n    depth: How far."
     assert described(docstring) == ("Find.", {"path": "Where to look:\n- depth: first", "depth": "How far."})
+
+
+@pytest.mark.parametrize("docstring", [":param path: Where to look.", "\n    :param path: Where to look.\n    "])
+def test_an_entry_moves_even_if_it_is_the_only_line(docstring):
+    assert described(docstring) == ("", {"path": "Where to look."})
