@@ -124,7 +124,17 @@ class Table(UserDict[str, "Any"]):
     @cached_property
     def _kind(self) -> Any:
         """`Tool`, `Resource` or `Prompt`, whose module loads with the table's first entry."""
-        return getattr(__import__(f"{__package__}.{self._noun}", fromlist=["*"]), self._noun.title())
+        if self._noun == "tool":
+            from .tool import Tool
+
+            return Tool
+        if self._noun == "resource":
+            from .resource import Resource
+
+            return Resource
+        from .prompt import Prompt
+
+        return Prompt
 
     def __setitem__(self, key: str, entry: Declaration | Callable[..., Any]) -> None:
         kind = self._kind
