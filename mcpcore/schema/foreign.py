@@ -59,42 +59,54 @@ def explained(error: Exception, default: object) -> Exception:
     return LeftOver(USE_OUR_CONTEXT) if is_theirs else foreign_marker(default) or error
 
 
-def misused_context(code: CodeType, name: str) -> str | None:
-    """Says what is wrong, if the function's own code uses its parameter `name` as their `Context` is used.
+def check_use_of_context(code: CodeType, name: str, ours: type) -> None:
+    """Raises `LeftOver` if the function's own code uses its parameter `name` as their `Context` is used.
 
-    It keeps silent where the code may know better: it rebinds the name, sets the attribute, or tests for it.
+    It keeps silent where the program may know better: it rebinds the name, tests for the attribute, or may have set it.
     """
     codes = [code]
     for each in codes:
         codes += [inner for inner in each.co_consts if isinstance(inner, CodeType) and name in inner.co_freevars]
     names = {used for each in codes for used in each.co_names}
     if names.isdisjoint((*CONTEXT_REPLACEMENTS, *_NOT_AWAITED)) or names & {"AttributeError", "hasattr", "getattr"}:
-        return None
+        return
     from dis import get_instructions
     from itertools import pairwise
 
     steps = [step for each in codes for step in get_instructions(each) if step.opname != "EXTENDED_ARG"]
-    awaited = {_start(step, len("await ")) for step in steps if step.opname == "GET_AWAITABLE"} - {None}
-    complaint = None
-    for step, following in pairwise(steps):
-        # From Python 3.13, one instruction may store or load two variables.
-        variables = step.argval if type(step.argval) is tuple else (step.argval,)
+    uses: list[tuple[str, bool]] = []  # each attribute, and whether a call of it is awaited
+    is_handed_on = False  # to a helper, which may set an attribute
+    for index, (step, following) in enumerate(pairwise(steps)):
         if "FAST" not in step.opname and "DEREF" not in step.opname:
             continue
-        if name in variables[: step.opname.count("STORE")]:
-            return None
-        if "LOAD" in step.opname and variables[-1] == name and following.opname.endswith(("_ATTR", "_METHOD")):
-            used = following.argval
-            if following.opname == "STORE_ATTR":
-                return None
-            if used in CONTEXT_REPLACEMENTS:
-                complaint = f"`{name}.{used}` is for another library's Context: use {CONTEXT_REPLACEMENTS[used]}"
-            elif used in _NOT_AWAITED and _start(step, 0) in awaited:
-                complaint = f"`{name}.{used}` does not block: call it with no `await`"
-    return complaint
+        # From Python 3.13, one instruction may store or load two variables.
+        variables = step.argval if type(step.argval) is tuple else (step.argval,)
+        is_owner = variables[-1] == name and following.opname.endswith(("_ATTR", "_METHOD"))
+        if name in variables[: step.opname.count("STORE")] or (is_owner and following.opname == "STORE_ATTR"):
+            return
+        if is_owner:
+            uses.append((following.argval, _is_awaited(steps[index + 1 :])))
+        elif name in variables and ("DEREF" in step.opname or name not in code.co_cellvars):  # not just its cell
+            is_handed_on = True
+    for used, is_awaited in uses:
+        if used in CONTEXT_REPLACEMENTS and not hasattr(ours, used) and (is_awaited or not is_handed_on):
+            raise LeftOver(f"`{name}.{used}` is for another library's Context: use {CONTEXT_REPLACEMENTS[used]}")
+        if used in _NOT_AWAITED and is_awaited:
+            raise LeftOver(f"`{name}.{used}` does not block: call it with no `await`")
 
 
-def _start(step: Instruction, offset: int) -> tuple[int | None, int] | None:
+def _is_awaited(steps: list[Instruction]) -> bool:
+    """Whether the attribute that the first step loads is called, and the result of that very call awaited."""
+    if start := _start(steps[0]):
+        for index, step in enumerate(steps):
+            if step.opname.endswith(("_ATTR", "_METHOD")) and index and _start(step) == start:
+                break
+            if step.opname in ("CALL", "CALL_KW", "CALL_FUNCTION_EX") and _start(step) == start:
+                return steps[index + 1].opname == "GET_AWAITABLE"
+    return False
+
+
+def _start(step: Instruction) -> tuple[int | None, int] | None:
     """The line and the column of an instruction's source, if Python has kept them."""
     at = step.positions
-    return None if at is None or at.col_offset is None else (at.lineno, at.col_offset + offset)
+    return None if at is None or at.col_offset is None else (at.lineno, at.col_offset)

@@ -74,15 +74,10 @@ class Parameters:
             except (TypeError, NameError, AttributeError) as error:
                 from .foreign import LeftOver, explained
 
-                reason = explained(error, signature.defaults.get(name))
+                reason = error if name == self.context else explained(error, signature.defaults.get(name))
                 if explicit is None or isinstance(reason, LeftOver):
                     raise TypeError(f"{signature.name}: parameter {name!r}: {reason}") from None
                 self._properties[name] = {}
-        if self.context:
-            from .foreign import misused_context
-
-            if complaint := misused_context(signature.code, self.context):
-                raise TypeError(f"{signature.name}: {complaint}")
         if explicit is not None:
             if explicit.get("type") != "object":
                 raise TypeError(f'{signature.name}: an input schema has "type": "object" at its root')
@@ -96,7 +91,8 @@ class Parameters:
         if type(hint) is not type:
             hint = evaluate(hint, self.signature.namespace)
             members = union_members(hint) if default is None and self._explicit is None else ()
-            if members[1:] == (NoneType,) and type(members[0]) in (type, GenericAlias):
+            is_optional = members[1:] == (NoneType,) and type(members[0]) in (type, GenericAlias)
+            if is_optional and not hasattr(members[0], "_injected_as"):
                 hint = members[0]  # a null says no more than the default does
                 self._null_is_absent += (name,)
         if type(hint) is type and hint in SCALARS and (default is NO_DEFAULT or type(default) in SCALARS):
@@ -138,6 +134,8 @@ class Parameters:
         schema, fallback = field.as_parameter()
         if fallback:
             self.fallbacks[key] = fallback
+            if name not in self.signature.annotations:
+                self._null_is_absent += (key,)
         if not field.is_hidden:
             self._add_property(key, schema, field.load, None if fallback else NO_DEFAULT)
 
@@ -163,6 +161,10 @@ class Parameters:
                 continue
             if role := getattr(member, "_injected_as", None):
                 setattr(self, role, name)
+                if role == "context" and not self.signature.is_decorated:  # a decorator may pass on another object
+                    from .foreign import check_use_of_context
+
+                    check_use_of_context(self.signature.code, name, member)
             elif is_foreign(member) and any("Context" in base.__name__ for base in member.__mro__):
                 from .foreign import USE_OUR_CONTEXT, LeftOver
 

@@ -32,6 +32,7 @@ class Signature:
     def __init__(self, function: Any) -> None:
         self.bound: tuple[str, ...] = ()
         self.doc: str | None = None
+        self.is_decorated = False
         given = given_to_offered = flags = outermost = 0
         offered = None
         while True:
@@ -50,7 +51,7 @@ class Signature:
                 outermost = outermost or flags
                 self.doc = self.doc or function.__doc__
             if hasattr(function, "__wrapped__"):
-                function = function.__wrapped__
+                function, self.is_decorated = function.__wrapped__, True
             elif is_function:
                 break
             elif callable(function) and isinstance(type(function).__call__, FunctionType):

@@ -1,6 +1,7 @@
 """What a server brings with it from the official SDK or FastMCP either means what it says, or is refused."""
 
 import asyncio
+import functools
 import inspect
 import re
 import threading
@@ -154,6 +155,13 @@ def test_our_context_is_filled_in_whatever_is_left_around_it(fastmcp):
     assert [type(each) for each in function.received] == [Context]
 
 
+def test_their_default_does_not_hide_which_use_of_our_context_is_refused(fastmcp):
+    work = with_body("await ctx.report_progress(1)")
+    work.__defaults__ = (fastmcp.dependencies.CurrentContext(),)
+    with pytest.raises(TypeError, match=r"use `context\.progress"):
+        Tool(work)
+
+
 def test_their_methods_for_logging_work():
     async def chat(context: Context):
         await context.info("Hi")
@@ -181,7 +189,8 @@ def with_body(body):
         ("return [await ctx.read_resource(uri) for uri in other]", "the function itself"),
         ("return lambda: lambda: ctx.session", "`Server`"),
         ("answer = await ctx.elicit(\n'Sure?' if other else 'No?')", "`ctx.elicit` does not block"),
-        ("await ctx.log('info', 'Hi')", "`ctx.log` does not block"),
+        ("await ctx.log('info', str(other))", "`ctx.log` does not block"),
+        ("other(ctx); await ctx.report_progress(1, 2)", "use `context.progress"),
     ],
 )
 def test_another_use_of_their_context_is_refused_at_registration(body, advice):
@@ -196,6 +205,10 @@ def test_another_use_of_their_context_is_refused_at_registration(body, advice):
         "await ctx.state.session.log(ctx.elicit('Sure?'))",
         "await other(ctx.log('Hi'))",
         "return lambda ctx: ctx.session",
+        "await ctx.elicit('Who?', other).content.save()",
+        "await ctx.elicit(\n'Who?', other\n).content.save()",
+        "await ctx.roots()[0].read()",
+        "other(ctx); return await ctx.session.query()",
         "ctx = other; ctx.session",
         "ctx.session = other; ctx.session",
         "return hasattr(ctx, 'session') and ctx.session",
@@ -203,6 +216,27 @@ def test_another_use_of_their_context_is_refused_at_registration(body, advice):
 )
 def test_what_only_looks_like_such_a_use_registers(body):
     assert list(Tool(with_body(body)).input_schema["properties"]) == ["other"]
+
+
+def test_a_decorator_may_give_the_function_a_context_that_has_their_methods():
+    class Adapter:
+        async def get_state(self, key):
+            return key.upper()
+
+    @functools.wraps(work := with_body("return await ctx.get_state(other)"))
+    async def adapted(other, ctx):
+        return await work(other, Adapter())
+
+    assert call(adapted, other="a") == "A"
+
+
+def test_an_attribute_that_the_program_has_added_to_the_class_may_be_used(monkeypatch):
+    monkeypatch.setattr(Context, "client_id", "ann", raising=False)
+    assert call(with_body("return ctx.client_id"), other=0) == "ann"
+
+
+def test_a_context_that_may_be_none_is_still_no_argument():
+    assert "unknown key 'ctx'" in call(with_body("pass"), other=0, ctx=None)
 
 
 def rows_after(sentence):

@@ -246,3 +246,10 @@ def test_a_default_that_needs_the_other_arguments_is_refused_at_registration():
 @pytest.mark.parametrize("choice", [Literal["a"], Literal["a", "b"]])
 def test_an_empty_string_for_an_optional_choice_is_left_out(choice):
     assert received(choice | None, Field(None), value="") is None
+
+
+def test_null_leaves_out_a_parameter_that_has_a_field_and_no_annotation():
+    def page(size=Field(3, gt=1), tags=Field(default_factory=list, alias="labels")):  # noqa: B008
+        return repr((size, tags))
+
+    assert call(page, size=None, labels=None) == "(3, [])"
