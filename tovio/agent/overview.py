@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice, takewhile
 
 from mcpcore.enforcement import split_glob
 from tovio.agent.paging import fill, page, position_of
@@ -14,6 +15,9 @@ from tovio.errors import TovioError
 from tovio.git.tree import changed_by, lies_in, printable
 from tovio.lanes.changes import Change, history, read_change
 from tovio.trust.operations import OPERATIONS
+
+_NEAR_COMMITS = 30  # since an earlier search, which are looked at one by one
+_SEARCHES_KEPT = 64
 
 
 def effective_scope(permit: AgentPermit) -> Json:
@@ -101,16 +105,38 @@ def changes_to(permit: AgentPermit, place: str, start: str = "") -> Iterator[Cha
 
 
 def _candidates(permit: AgentPermit, place: str, tip: str | None) -> Iterator[str]:
-    """The tip, which is usually the answer, and then what git finds."""
-    if tip:
-        yield tip
-        globs = permit.chain[-1].readable.globs
-        pathspecs = map(_covering_pathspec, [place.split("/")] if place else map(split_glob, globs))
-        git = permit.repo.git.with_variables(GIT_LITERAL_PATHSPECS="0")
-        yield from (oid for oid in git.lines("rev-list", "--first-parent", tip, "--", *pathspecs) if oid != tip)
+    """The tip, which is usually the answer, and then the older commits that may have changed the place."""
+    if not tip:
+        return
+    yield tip
+    globs = permit.chain[-1].readable.globs
+    pathspecs = tuple(map(_covering_pathspec, [place.split("/")] if place else map(split_glob, globs)))
+    # A search that reaches the root of history is slow, so the next one for that place goes only back to its start.
+    searches: dict[tuple[str, ...], list[str]] = permit.session.remember("searches", (), lambda _: {})
+    if known := searches.get(pathspecs):
+        recent = [change.commit.oid for change in islice(_history_until(permit, tip, known[0]), _NEAR_COMMITS)]
+        if tip == known[0] or permit.repo.first_parent(recent[-1]) == known[0]:
+            yield from [*recent, *known][1:]
+            return
+    found = [tip]
+    git = permit.repo.git.with_variables(GIT_LITERAL_PATHSPECS="0")
+    for oid in git.lines("rev-list", "--first-parent", tip, "--", *pathspecs):
+        if oid != tip:
+            found.append(oid)
+            yield oid
+    searches[pathspecs] = found
+    if len(searches) > _SEARCHES_KEPT:
+        del searches[next(iter(searches))]
+
+
+def _history_until(permit: AgentPermit, tip: str, stop: str) -> Iterator[Change]:
+    return takewhile(lambda change: change.commit.oid != stop, history(permit.repo, permit.trust, tip))
 
 
 def _covering_pathspec(names: Sequence[str]) -> str:
-    """Matches at least what a glob's or path's names do, in any Unicode form. In a pathspec, `*` crosses slashes."""
-    pattern = re.sub(r"(?:\*\*/|[*?[]|[^ -~])+", "*", re.sub(r"(?:(?:^|/)\*\*)+$", "", "/".join(names)))
-    return f":(top){pattern}" + "*" * ("*" in pattern)
+    """Matches at least what a glob's or path's names do, in any Unicode form. In a pathspec, `*` crosses slashes.
+
+    It has no magic such as `:(top)`, with which git would not use a commit-graph's filters of changed paths.
+    """
+    pattern = re.sub(r"(?:\*\*/|[*?[\\]|^:|[^ -~])+", "*", re.sub(r"(?:(?:^|/)\*\*)+$", "", "/".join(names)))
+    return pattern + "*" * ("*" in pattern) or "."

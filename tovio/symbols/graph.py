@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tovio.symbols.index import Changes, Index
 from tovio.symbols.lookups import by_name, by_parent, references_by_scope
-from tovio.symbols.resolver import BUILTIN, DEFINITION, UNKNOWN, UNRESOLVED, Resolver, Value
+from tovio.symbols.resolver import BUILTIN, DEFINITION, UNKNOWN, UNRESOLVED, Meanings, Resolver, Value
 from tovio.syntax.facts import (
     ALIAS,
     ANONYMOUS,
@@ -51,8 +51,11 @@ class Graph:
         self.index = index
         self._uses: dict[tuple[str, str], list[Use]] = {}
         self._dependent_uses: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
+        self._meanings: defaultdict[str, Meanings] = defaultdict(dict)  # by language
 
     def forget(self, changes: Changes) -> None:
+        if changes.paths or changes.layout:
+            self._meanings.clear()
         for change in list(self._dependent_uses) if changes.layout else changes.paths | changes.names:
             for key in self._dependent_uses.pop(change, ()):
                 self._uses.pop(key, None)
@@ -164,7 +167,8 @@ class Graph:
         return [symbol, *self._resolver(symbol[0]).extensions(*symbol)]
 
     def _resolver(self, path: str) -> Resolver:
-        return Resolver(self.index, self.index.languages[path])
+        language = self.index.languages[path]
+        return Resolver(self.index, language, self._meanings[language.name])
 
     def _disambiguate(self, values: list[Value], kind: str) -> list[Value]:
         """Leave out what a reference does not mean, or not for certain, where a name has several meanings."""

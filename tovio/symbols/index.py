@@ -11,7 +11,7 @@ from tovio.git.content import as_utf8
 from tovio.symbols.cache import Cache, key_of
 from tovio.symbols.imports import ModuleFinder, is_manifest
 from tovio.symbols.workers import Batch, rows_of
-from tovio.syntax.facts import PERIPHERAL, Facts, Summary
+from tovio.syntax.facts import PERIPHERAL, TOP_LEVEL, Facts, Summary
 from tovio.syntax.languages import OTHER_SOURCE_SUFFIXES, Language, language_of, suffix_of
 
 MAX_SOURCE_BYTES = 2 * 2**20
@@ -43,6 +43,7 @@ class Index:
         self.languages: dict[str, Language] = {}  # by path, for every source file
         self.defined_in: defaultdict[str, dict[str, int]] = defaultdict(dict)  # a name -> paths -> its rank there
         self.mentioned_in: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        self.top_level: dict[str, list[str]] = {}  # a path -> the names that have that rank there
         self.other_sources: Counter[str] = Counter()  # how many files there are in other languages, by suffix
         self._cache = cache
         self._files: Mapping[str, str] = {}
@@ -89,8 +90,9 @@ class Index:
             self._tables.pop(path, None)
             if path in new:
                 self.languages[path] = language
+                self.top_level[path] = [name for name, rank in now.defined.items() if rank + penalty == TOP_LEVEL]
             else:
-                del self.languages[path]
+                del self.languages[path], self.top_level[path]
         if moved := bool(manifests) or removed.keys() != added.keys():
             self.modules = ModuleFinder(self.languages, self._manifests, self.read)
         return Changes(set(sources), renamed, moved)

@@ -28,6 +28,7 @@ from tovio.syntax.facts import (
     SUPERTYPES,
     TYPES,
     WILDCARDS,
+    Binding,
     Facts,
 )
 from tovio.syntax.languages import Language
@@ -39,13 +40,8 @@ RETURNED = "returned"  # the object literal that the function returns
 Value = tuple[str, str, int]
 
 UNKNOWN: Value = ("unknown", "", 0)  # could be anything: a member of it could be any method of that name
-UNRESOLVED: Value = (
-    "unresolved",
-    "",
-    0,
-)  # its import was not found: it could be any top-level definition
+UNRESOLVED: Value = ("unresolved", "", 0)  # its import was not found: it could be any top-level definition
 BUILTIN: Value = ("builtin", "", 0)  # the language's own, and so none of ours
-
 NOTHING: Value = ("nothing", "", 0)  # `None` or `null`, which is usually replaced before it is used
 _MARKS = {OPAQUE: UNKNOWN, LITERAL: BUILTIN, NULL: NOTHING}
 
@@ -54,10 +50,19 @@ MAX_ANCESTORS = 50  # types searched for a member
 MAX_BINDINGS_READ = 1000  # bindings read for one reference
 
 
-class Resolver:
-    """Notes in `consulted` each path and defined name on which its answers depended."""
+# What a name is bound to, how many bindings were read to find that, and what was consulted; by path, scope and name.
+Meanings = dict[tuple[str, int, str], tuple[list[Value], int, dict[str, Facts | None]]]
 
-    def __init__(self, index: Index, language: Language) -> None:
+
+class Resolver:
+    """Notes in `consulted` each path and defined name on which its answers depended.
+
+    The resolvers of one language share `meanings` until a file changes.
+    """
+
+    def __init__(self, index: Index, language: Language, meanings: Meanings) -> None:
+        self._meanings = meanings
+        self._cuts = 0  # how often a cycle or a limit has cut a search short
         self.consulted: dict[str, Facts | None] = {}
         self._index = index
         self._language = language
@@ -124,17 +129,38 @@ class Resolver:
         return [(DEFINITION if place in self._index.languages else PACKAGE, place, 0) for place in places]
 
     def _bound(self, path: str, scope: int, name: str) -> list[Value]:
-        """What one scope binds a name to. In `x = x.copy()`, the second `x` does not mean the binding being read."""
-        values: list[Value] = []
+        """What one scope binds a name to. An answer is kept unless it depends on the way by which it was reached."""
         if not (bindings := self._facts(path).bindings.get((scope, name))):
-            return values
+            return []
+        if len(bindings) == 1 and bindings[0][1] == ITSELF:  # as for most definitions
+            return [(DEFINITION, path, bindings[0][0])]
+        if known := self._meanings.get((path, scope, name)):
+            values, read, consulted = known
+            if self._bindings_read + read <= MAX_BINDINGS_READ and len(self._active) + read <= MAX_DEPTH:
+                self._bindings_read += read
+                self.consulted.update(consulted)
+                return values
+        outer, self.consulted, cuts, before = self.consulted, {}, self._cuts, self._bindings_read
+        values = self._read(bindings, path, scope, name)
+        if self._cuts == cuts:
+            self._meanings[path, scope, name] = values, self._bindings_read - before, self.consulted
+        outer.update(self.consulted)
+        self.consulted = outer
+        return values
+
+    def _read(self, bindings: tuple[Binding, ...], path: str, scope: int, name: str) -> list[Value]:
+        """In `x = x.copy()`, the second `x` does not mean the binding being read."""
+        values: list[Value] = []
         for position, (where, expression) in enumerate(bindings):
             self._bindings_read += 1
             if self._bindings_read > MAX_BINDINGS_READ or len(self._active) > MAX_DEPTH:
+                self._cuts += 1
                 return [*values, UNKNOWN]
             if expression == ITSELF:
                 values.append((DEFINITION, path, where))
-            elif (binding := (path, scope, name, position)) not in self._active:
+            elif (binding := (path, scope, name, position)) in self._active:
+                self._cuts += 1
+            else:
                 self._active.add(binding)
                 values += self._evaluate(path, where, expression)
                 self._active.remove(binding)
@@ -235,7 +261,10 @@ class Resolver:
 
     def _through_wildcards(self, path: str, scope: int, name: str) -> list[Value]:
         search = (path, scope, name, -1)
-        if (scope, WILDCARDS) not in self._facts(path).bindings or search in self._active:
+        if (scope, WILDCARDS) not in self._facts(path).bindings:
+            return []
+        if search in self._active:
+            self._cuts += 1
             return []
         self._active.add(search)
         found: list[Value] = []

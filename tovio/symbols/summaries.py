@@ -9,7 +9,6 @@ from posixpath import dirname
 
 from tovio.aliases import Json
 from tovio.symbols.graph import Edge, Graph
-from tovio.syntax.facts import TOP_LEVEL
 
 _SHOWN = 15  # entries in each list
 
@@ -35,7 +34,7 @@ def of_project(graph: Graph, sources: list[str], lists: Mapping[str, list[Json]]
     return {
         "source_files": len(sources),
         **_leading("directories", _by_directory(sources).most_common()),
-        "most_used": _most_used(graph, set(sources)),
+        "most_used": _most_used(graph, sources),
         "conventions": [each.get("path") or each["glob"] for each in lists["conventions"][:_SHOWN]],
         "peer_intents": len(lists["peer_intents"]),
         "rationale": len(lists["rationale"]),
@@ -56,15 +55,14 @@ def _by_directory(paths: list[str]) -> Counter[str]:
     return counts
 
 
-def _most_used(graph: Graph, sources: set[str]) -> list[str]:
+def _most_used(graph: Graph, sources: list[str]) -> list[str]:
     """The top-level definitions whose names the most files mention. Definitions of one name share its mentions."""
     index = graph.index
     scored = (
-        (len(index.mentioned_in[name]) / len(ranks) ** 2, name, path)
-        for name, ranks in index.defined_in.items()
+        (len(index.mentioned_in[name]) / len(index.defined_in[name]) ** 2, name, path)
+        for path in sources
+        for name in index.top_level[path]
         if name in index.mentioned_in
-        for path, rank in ranks.items()
-        if rank == TOP_LEVEL and path in sources
     )
     symbols = (symbol for _, name, path in nlargest(_SHOWN, scored) for symbol in graph.named(path, name)[:1])
     return list(map(graph.moniker, symbols))

@@ -6,7 +6,7 @@ import json
 from collections.abc import Container, Iterable, Iterator
 from itertools import chain, filterfalse, groupby, islice
 from operator import itemgetter
-from posixpath import basename, split
+from posixpath import basename, dirname, split
 
 from mcpcore.enforcement import Scope
 from tovio.agent.paging import PAGE_SIZE, fill, position_of
@@ -167,8 +167,10 @@ def _find(permit: AgentPermit, graph: Graph, monikers: list[str]) -> list[Symbol
 def _sources(permit: AgentPermit, graph: Graph, places: list[str] | None) -> list[str]:
     for place in places or ():
         refuse_submodule(permit.view.tree, place)
-    prefixes = tuple(f"{permit.view.tree.spelling(place)}/".lstrip("/") for place in places or [""])
-    return sorted(path for path in graph.index.languages if f"{path}/".startswith(prefixes))
+    languages, spelled = graph.index.languages, {permit.view.tree.spelling(place) for place in places or [""]}
+    files = spelled & languages.keys()
+    folders = tuple(f"{place}/".lstrip("/") for place in spelled - files)
+    return sorted(files.union(path for path in languages if path.startswith(folders)) if folders else files)
 
 
 def _describe(graph: Graph, symbol: Symbol) -> Json:
@@ -229,9 +231,12 @@ def _conventions(permit: AgentPermit, places: list[str]) -> Iterator[Json]:
         if any(map(Scope(glob).reaches, places)):
             yield {"glob": glob, "text": text}
     files = clear_files(permit).files
-    for path in sorted((path for path in files if path.endswith(CONVENTION_FILES)), key=split):
-        folder, name = split(path)
-        if name in CONVENTION_FILES and any(lies_in(folder, place) or lies_in(place, folder) for place in places):
+
+    def find(_: object) -> list[str]:
+        return sorted((p for p in files if p.endswith(CONVENTION_FILES) and basename(p) in CONVENTION_FILES), key=split)
+
+    for path in permit.session.remember("convention files", (files,), find):
+        if any(lies_in(dirname(path), place) or lies_in(place, dirname(path)) for place in places):
             text = permit.view.read(files[path]).decode("utf-8-sig", "replace")
             more = {"more": "Call read_file for the rest."} if len(text) > MAX_CONVENTION_LENGTH else {}
             yield {"path": path, "text": text[:MAX_CONVENTION_LENGTH], **more}

@@ -23,6 +23,7 @@ from tovio.syntax.languages import BY_SUFFIX, OTHER_SOURCE_SUFFIXES
 
 _P = ParamSpec("_P")
 _SOURCE_SUFFIXES = OTHER_SOURCE_SUFFIXES.union(BY_SUFFIX)
+_MANY_OBJECTS = 5000
 # What a new file would not cure.
 _NOT_DAMAGE = tuple(
     f"SQLITE_{name}" for name in ("BUSY", "LOCKED", "READONLY", "IOERR", "FULL", "CANTOPEN", "PROTOCOL")
@@ -73,7 +74,7 @@ def with_workspace(
                     discard(permit.repo.cache_directory)
                 raise
 
-        gc.disable()  # what is built here has no cycles, and looking for some can take as long as building it
+        gc.disable()  # what is built here lasts, and looking for cycles in it can take as long as building it
         try:
             with suppress(sqlite3.Error):
                 return attempt()
@@ -81,6 +82,8 @@ def with_workspace(
         except sqlite3.Error as error:
             raise TovioError("storage", problem=f"{FILE_NAME}: {error}") from error
         finally:
+            if gc.get_count()[0] > _MANY_OBJECTS:  # or the collector would look at them all before the answer is sent
+                gc.freeze()
             gc.enable()
 
     return answer
@@ -100,3 +103,4 @@ def _current(permit: AgentPermit, progress: Progress) -> Workspace:
 def _close(permit: AgentPermit) -> None:
     if workspace := _workspaces.pop(permit.session, None):
         workspace.cache.close()
+        gc.unfreeze()

@@ -68,6 +68,22 @@ def test_the_log_of_a_path(project):
     assert [change["message"] for change in changes] == ["App 2", "App 1", "App 0", "A human's change"]
 
 
+@pytest.mark.parametrize("path", ["notes", ":notes", ":(top)notes"])
+def test_the_log_of_a_path_follows_the_lane_as_it_grows_and_is_reset(project, path):
+    project.commit({path: "0"}, "First"), project.commit({"other": "0"})
+    agent = project.hire("a", "**")
+
+    def messages():
+        return [change["message"] for change in agent.call("log", path=path)["changes"]]
+
+    assert messages() == messages() == ["First"]
+    agent.write(path, "1"), agent.call("commit", message="Second"), agent.commit({"other": "1"})
+    assert messages() == ["Second", "First"]
+    project.commit({path: "2"}, "Instead"), project.commit({"other": "2"})
+    project.tovio("agent", "reset", "a", "--force")
+    assert messages() == ["Instead", "First"]
+
+
 def test_a_diff_shows_renames_and_git_can_apply_it(project):
     lines = "".join(f"line {number}\n" for number in range(10))
     project.commit({"edited": lines, "gone": "gone\n"})
