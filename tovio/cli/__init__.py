@@ -35,7 +35,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from tovio.git.process import Discovery
 
         discovery = Discovery(".")
-        from tovio.git.repository import Repository  # git is looking meanwhile
+        import tovio.trust.crypto  # noqa: F401 (the slowest import, made while git is looking)
+        from tovio.git.repository import Repository
 
         with Repository(discovery) as repo:
             from tovio.cli.runner import run  # and its reader is starting
@@ -47,7 +48,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     own_words = words[: words.index("--")] if "--" in words else words
     style = "server" if words[:2] == ["mcp", "serve"] else "json" if "--json" in own_words else "text"
-    return _reporting(parse_and_run, style)
+    code = _reporting(parse_and_run, style)
+    if arguments is None and style != "server" and not code:
+        os._exit(0)  # the result is flushed and all is closed, so nobody need wait while Python takes itself apart
+    return code
 
 
 def serve_from_environment() -> int:

@@ -69,6 +69,8 @@ class Page:
 
 def escaped(text: str) -> str:
     """One line of text that any terminal shows, and none obeys."""
+    if text.isascii() and text.isprintable():
+        return text
     encoding = sys.stdout.encoding or "utf-8"
     return escape_controls(text).encode(encoding, "backslashreplace").decode(encoding)
 

@@ -92,9 +92,10 @@ class Repository:
     def read(self, oid: str) -> bytes:
         return self._ahead.pop(oid, None) or next(self.read_many([oid]))
 
-    def read_ahead(self, oids: list[str]) -> None:
-        """Fetch in one request the objects that `read` is about to be asked for one by one."""
-        self._ahead = dict(zip(oids, self.read_many(oids), strict=True))
+    def read_ahead(self, oids: list[str]) -> set[str]:
+        """Fetch in one request the objects that `read` will be asked for one by one. Returns those that exist."""
+        self._ahead = {found[0]: found[2] for found in self._ask("contents", oids) if found}
+        return set(self._ahead)
 
     def read_many(self, oids: Iterable[str], limit: int | None = None) -> Iterator[bytes]:
         """An object of more than `limit` bytes is refused without being read."""

@@ -61,7 +61,9 @@ def status(human: Human) -> Json:
     patterns = f"refs/heads/{LANE_PREFIX}", f"refs/remotes/*/{LANE_PREFIX}*"
     listing = repo.git.begin("for-each-ref", "--format=%(refname) %(objectname)", *patterns)
     chains = {chain.leaf.lane: chain for chain in all_chains(repo, trust)}
-    refs = {ref: tip for ref, tip in map(str.split, listing().splitlines()) if repo.resolve(tip)}
+    named = dict(map(str.split, listing().splitlines()))
+    present = repo.read_ahead(list(named.values()))
+    refs = {ref: tip for ref, tip in named.items() if tip in present}
     remotes = sorted(remote_names().split(), key=lambda name: name != "origin")
     lanes = {lane: _row(repo, trust, chain, refs.get(f"refs/heads/{lane}")) for lane, chain in chains.items()}
     for ref, tip in refs.items():
