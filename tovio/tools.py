@@ -344,7 +344,7 @@ def project_context(
 _READING: dict[Callable[..., object], Access] = {
     effective_scope: Access("read"),
     status: Access("read"),
-    log: Access("read"),
+    log: Access("read", under="path"),
     diff: Access("read", under="path"),
     read_file: Access("read", paths="path"),
     list_files: Access("read", under="path"),

@@ -61,10 +61,11 @@ def test_an_empty_argument_is_as_if_absent(project):
     assert agent.call("diff", change="", lane="", cursor="") == agent.call("diff")
 
 
-def test_the_log_of_a_path(project):
+@pytest.mark.parametrize("path", ["src/app", "src/app/", "./src/app", "src/db/../app", "{root}/src/app"])
+def test_the_log_of_a_path(project, path):
     for number in range(3):
         project.commit({"src/app/main.py": str(number)}, f"App {number}"), project.commit({"README.md": str(number)})
-    changes = project.hire("a", "**").pages("log", "changes", path="src/app", limit=2)
+    changes = project.hire("a", "**").pages("log", "changes", path=path.format(root=project.path), limit=2)
     assert [change["message"] for change in changes] == ["App 2", "App 1", "App 0", "A human's change"]
 
 
