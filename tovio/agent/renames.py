@@ -10,7 +10,6 @@ from tovio.git import diff3
 from tovio.git.objects import Entry
 
 MAX_COMPARED = 200  # files on each side. Beyond that, only a file that is unchanged is followed
-MIN_SIMILARITY = 0.5  # git's default
 
 Files = Mapping[str, Entry]
 
@@ -33,14 +32,11 @@ def find_renames(deleted: Files, added: Files, content: Callable[[str, Entry], b
             {path: Counter(diff3.split(text)) for path, entry in side.items() if (text := content(path, entry))}
             for side in sides
         )
-        scores = [(-_similarity(old_lines[old], new_lines[new]), new, old) for old in old_lines for new in new_lines]
+        scores = [
+            (-diff3.similarity(old_lines[old], new_lines[new]), new, old) for old in old_lines for new in new_lines
+        ]
         for score, new, old in sorted(scores):
-            if -score >= MIN_SIMILARITY and new not in renames and old not in taken:
+            if -score >= diff3.RENAME_SIMILARITY and new not in renames and old not in taken:
                 renames[new] = old
                 taken.add(old)
     return renames
-
-
-def _similarity(one: Counter[bytes], other: Counter[bytes]) -> float:
-    """The share of the longer text's lines that both have."""
-    return sum(min(one[line], other[line]) for line in one.keys() & other.keys()) / max(one.total(), other.total())

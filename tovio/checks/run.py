@@ -15,7 +15,7 @@ from tovio.checks.mounts import check_mounts
 from tovio.checks.process import Outcome, Watch
 from tovio.errors import TovioError
 from tovio.git.repository import Repository
-from tovio.git.tree import Tree, deletions_first
+from tovio.git.tree import Tree
 from tovio.lanes.lane import View
 from tovio.trust.branch import Trust
 from tovio.trust.permit import PolicyPermit
@@ -54,7 +54,7 @@ def prepared(
     if sum(len(argument.encode()) + 8 for argument in arguments) > MAX_ARGUMENT_BYTES:
         raise TovioError("too-large", what="`arguments`", limit=f"{MAX_ARGUMENT_BYTES} bytes")
     if check.mounts:
-        check_mounts(repo, trust, check, _with_stage(repo, files))
+        check_mounts(repo, trust, check, Tree(repo, files.tree).apply(files.staged))
     if not check.sandbox:
         sandbox.find_bubblewrap()
 
@@ -65,14 +65,6 @@ def prepared(
 
     with laid_out(repo, owner, files, check.timeout) as folder:
         yield run
-
-
-def _with_stage(repo: Repository, files: Files) -> Tree:
-    tree = Tree(repo, files.tree)
-    for path in deletions_first(files.staged):
-        if tree.file(path) != files.staged[path]:
-            tree.put(path, files.staged[path])
-    return tree
 
 
 def _result(check: Check, outcome: Outcome) -> Json:

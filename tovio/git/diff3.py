@@ -13,6 +13,7 @@ from tovio.git.content import Content
 Lines = list[bytes]
 Pairs = list[tuple[int, int]]
 
+RENAME_SIMILARITY = 0.5  # from which two files count as one that was renamed, as by git's default
 _CONTEXT = 3
 _MAX_DISTANCE = 400  # Myers's search costs the square of this, so a stretch that differs more is replaced whole
 
@@ -39,6 +40,11 @@ Pieces = list[bytes | Region]
 
 def split(text: Content) -> Lines:
     return io.BytesIO(text).readlines()  # `splitlines` would also split at a lone CR
+
+
+def similarity(one: Counter[bytes], other: Counter[bytes]) -> float:
+    """The share of the longer text's lines that both have, given how often each has each line."""
+    return sum(min(one[line], other[line]) for line in one.keys() & other.keys()) / max(one.total(), other.total(), 1)
 
 
 def hunks(old: Lines, new: Lines) -> list[Hunk]:

@@ -114,6 +114,13 @@ class Tree:
         else:
             self._entries.pop(name, None)
 
+    def apply(self, files: Mapping[str, Entry | None]) -> Tree:
+        """Set or remove each of the files. Returns the tree itself."""
+        for path in _deletions_first(files):
+            if self.file(path) != files[path]:
+                self.put(path, files[path])
+        return self
+
     def save(self, batch: Batch) -> str:
         """The tree's id, with each directory that changed added to the batch."""
         if self._oid:
@@ -151,7 +158,7 @@ def differences(
 def build(repo: Repository, base: str | None, files: Mapping[str, Entry | None], batch: Batch) -> str:
     """The id of a tree with these files changed, refused if a new one has no room."""
     tree = Tree(repo, base)
-    for path in deletions_first(files):
+    for path in _deletions_first(files):
         if tree.file(path) != files[path]:
             if not tree.file(path):
                 tree.check_room(path)
@@ -159,7 +166,7 @@ def build(repo: Repository, base: str | None, files: Mapping[str, Entry | None],
     return tree.save(batch)
 
 
-def deletions_first(files: Mapping[str, Entry | None]) -> list[str]:
+def _deletions_first(files: Mapping[str, Entry | None]) -> list[str]:
     """A file may be giving way to a directory of its name, or the reverse."""
     return sorted(files, key=lambda path: files[path] is not None)
 

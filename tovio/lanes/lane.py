@@ -13,7 +13,7 @@ from tovio.errors import TovioError
 from tovio.git.objects import Entry
 from tovio.git.process import decode, encode
 from tovio.git.repository import Repository
-from tovio.git.tree import Tree, deletions_first, differences, lineage, printable
+from tovio.git.tree import Tree, differences, lineage, printable
 from tovio.lanes.changes import Conflict, read_change
 from tovio.lanes.forks import remember_base
 from tovio.trust.branch import Trust
@@ -64,9 +64,7 @@ class View:
     @cached_property
     def tree(self) -> Tree:
         """The files with the stage applied."""
-        tree = Tree(self._repo, self._repo.tree_of(self.tip))
-        _apply(tree, {path: edit.new for path, edit in self.edits.items()})
-        return tree
+        return Tree(self._repo, self._repo.tree_of(self.tip)).apply({path: e.new for path, e in self.edits.items()})
 
     def staged_content(self, oid: str) -> bytes | None:
         """The bytes of a blob that only the stage has. They stay out of git, and so of `git gc`'s way, until commit."""
@@ -240,7 +238,7 @@ class Lane:
         if plan.discard:
             vars(view).pop("tree", None)
         elif "tree" in vars(view):
-            _apply(view.tree, plan.put)
+            view.tree.apply(plan.put)
         choices = view.choices if plan.choices is None else plan.choices
         view.choices = {path: choices[path] for path in choices if path in view.conflicts and path not in view.edits}
         view.revision = random_id() if view.edits or view.choices else None
@@ -260,12 +258,6 @@ class Lane:
             if (now := self.tip()) == tip and db.execute(query, self.name) == stage:  # or else the caller looks again
                 self._carry_out(view, Plan(discard=[path for path in held if path not in view.conflicts]))
         return now
-
-
-def _apply(tree: Tree, files: Mapping[str, Entry | None]) -> None:
-    for path in deletions_first(files):
-        if tree.file(path) != files[path]:
-            tree.put(path, files[path])
 
 
 def _spell(entry: Entry | None) -> str | None:

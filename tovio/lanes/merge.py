@@ -97,7 +97,7 @@ class Merger:
     def trees(
         self, bases: Sequence[str | None], ours: str | None, theirs: str | None, scope: Scope | None = None
     ) -> Merge:
-        """Merges two commits from their merge bases. Without a scope, no rename is looked for."""
+        """Merges two trees, given those of their merge bases. Without a scope, no rename is looked for."""
         repo, bases = self._repo, bases or [None]
         tree, batch, conflicts, taken = Tree(repo, ours), repo.batch(), {}, []
         for step in _steps(repo, bases, ours, theirs, ""):
@@ -157,8 +157,9 @@ class Merger:
             for path, before, new in differences(self._repo, base, side):
                 if not before and new and new.kind == "file" and self._trust.policy_for(path) == policy:
                     others = Counter(diff3.split(self._keyring.open(self._repo.read(new.oid))))
-                    likeness[path] = (lines & others).total() / max(lines.total(), others.total(), 1)
-        return max((path for path in likeness if likeness[path] >= 0.5), key=likeness.__getitem__, default=None)
+                    likeness[path] = diff3.similarity(lines, others)
+        alike = (path for path in likeness if likeness[path] >= diff3.RENAME_SIMILARITY)
+        return max(alike, key=likeness.__getitem__, default=None)
 
     def _file(self, step: Step, batch: Batch) -> Entry | str:
         """The merged file, or the kind of conflict."""
