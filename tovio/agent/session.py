@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 FINAL = "expired", "revoked"
+_CLOSING_SECONDS = 1
 _AUDITED = (
     "out-of-scope",
     "operation",
@@ -107,8 +108,12 @@ class Session:
 
     def close(self) -> None:
         """Packs the session's commits, since nobody will be there to store them again if they are pruned."""
-        with self._lock, suppress(TovioError, OSError):  # they are on disk in any case
-            self.repo.pack_recent()
+        if self._lock.acquire(timeout=_CLOSING_SECONDS):  # a call that was interrupted may never give it back
+            try:
+                with suppress(TovioError, OSError):  # they are on disk in any case
+                    self.repo.pack_recent()
+            finally:
+                self._lock.release()
 
     def record(self, action: str, **facts: object) -> None:
         audit.append(self.repo, self.keys, action=action, lane=self.lane.name, session=self.id, **facts)
