@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 TICK_SECONDS = 0.001
 PATIENCE_TICKS = 20  # how long a run of quick calls may keep the serving thread from reading
 MAX_BACKLOG_BYTES = 256 * 2**20  # beyond this much in unanswered requests, the pipe is left unread until some end
-_EXIT_SECONDS = 1  # how soon a watchdog that waits for input notices that the serving is over
+_EXIT_SECONDS = 1  # how soon a thread that waits notices that the serving is over
 _CALL_BYTES = 4096  # roughly what a call in flight takes, besides its line
 _SHORT_BACKLOG = 32
 
@@ -121,10 +121,13 @@ class StdioRunner(Runner):
     def serve(self) -> None:
         pipe, messages, session = self._pipe, self._pipe.messages, self._session
         self.free = self.loop is None  # a host may cancel us, so this thread must never be stuck in a read
+        wakes = session.catalog.lifespan is not None  # without one, SIGTERM needs no handler
         try:
             while True:  # Python 3.11 never optimises a long-running loop that has a condition
                 if not (self.free or self._take_turns()):
                     return
+                while wakes and not (messages or session.closed or pipe.broken or pipe.await_input(_EXIT_SECONDS)):
+                    pass  # Python runs a signal's handler here, if the signal came too early to interrupt the wait
                 if session.closed or pipe.broken or not (messages or pipe.read()):
                     return
                 self._reads += 1
@@ -172,7 +175,7 @@ class StdioRunner(Runner):
             elif self._input_ended and not (self.calls or self._turns):
                 return False
             else:
-                self._serving_bell.wait()
+                self._serving_bell.wait(_EXIT_SECONDS)
         return not self._is_over()
 
     def _resume_reading(self) -> None:

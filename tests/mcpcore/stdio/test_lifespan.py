@@ -152,3 +152,24 @@ def test_a_host_that_cancels_the_serving_leaves_the_lifespan_and_gets_its_stdout
         assert server.process.wait(30) == 0
         assert server.process.stdout.readlines()[-1] == b'{"host": "lives"}\n'
         assert server.stderr.split() == ["entered", "left"]
+
+
+UNINTERRUPTED = """
+import contextlib, signal, threading
+from mcpcore import Server
+
+signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+@contextlib.contextmanager
+def lifespan():
+    threading.Timer(0.2, lambda: signal.pthread_kill(threading.get_ident(), signal.SIGTERM)).start()
+    yield
+
+Server("s", lifespan=lifespan).serve_stdio()
+"""
+
+
+def test_a_sigterm_that_does_not_interrupt_the_read_still_ends_the_server():
+    """One that comes just before the read does not, and neither does one that another thread takes."""
+    with Pipe("-c", UNINTERRUPTED) as server:
+        assert server.process.wait(5) == -signal.SIGTERM
