@@ -1,5 +1,6 @@
 """Our clients beside the official Python client, all against the same mcpcore server."""
 
+import os
 import subprocess
 import time
 from functools import partial
@@ -33,6 +34,12 @@ def compare(title, calls, target):
 
 def main():
     compare("Client, over stdio", 2000, peers.command("mcpcore", "small"))
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})  # which children inherit
+    try:
+        compare("Client, over stdio, on one core", 2000, peers.command("mcpcore", "small"))
+    finally:
+        os.sched_setaffinity(0, cores)
     with subprocess.Popen(peers.command("mcpcore", "small", port := free_port()), stderr=subprocess.DEVNULL) as server:
         try:
             eventually(lambda: accepts_connections(port))
