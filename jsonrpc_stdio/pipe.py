@@ -38,6 +38,7 @@ class Pipe(Outlet):
         # A line that arrives in pieces. The next one overwrites it, since fresh pages take longer than the reading.
         self._line = bytearray()
         self._filled = 0
+        self._longest = _BUFFER_BYTES
         self._held: list[str] = []
         self.messages: deque[Any] = deque()  # read, and not yet dispatched; an `RpcError` stands for a bad line
         self.last_lines = b""  # those that the last `read` took whole
@@ -66,6 +67,9 @@ class Pipe(Outlet):
             end, _, lines = lines.partition(b"\n")
             self._keep(end)
             del self._line[self._filled :]
+            if self._filled > self._longest:
+                self._longest = self._filled
+                _reserve_memory(4 * self._filled)
             self._filled = 0
             self._add(self._line)
         if rest:
@@ -143,6 +147,14 @@ class Pipe(Outlet):
         elif _poll(self._writer, seconds, for_input=False):
             self.broken = True
         return self.broken
+
+
+def _reserve_memory(size: int) -> None:
+    """Has glibc keep twice that much freed memory for reuse, or a run of long lines takes a quarter longer.
+
+    It goes by the largest block under 32 MiB that has been freed, as mallopt(3) explains.
+    """
+    bytes(min(size, 31 * 2**20))
 
 
 if sys.platform != "win32":
