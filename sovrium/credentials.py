@@ -25,7 +25,15 @@ _PASSWORD = re.compile(
     | [a-z]{3,}+ \d{2,}+ [!#$*@]++ $                                              # summer24!
     | (?i: (?!password) p[a@4][s$5]{2}w[o0]rd | (?:admin|password|qwerty|secret|letmein|changeme) \d{3,}+ $ )"""
 )
-_DIGIT_OR_AT = re.compile(r"[\d@$]")  # one of which is in every such password
+# What has a password's mix of characters, but in prose is far more likely something else. It is compiled on first use.
+_LOOKALIKE = r"""(?x) (?i: order|invoice|ticket|issue|case|item|room|ref|sku ) \#\d+
+    | [a-z]++ [A-Z_] \w*+ [*^] \w+                    # unitPrice*12
+    | \w+ ! \$?[A-Z]{1,3} \$?\d+                      # Budget!$B$2
+    | [A-Z]{1,3} \$\d+ [a-z]*                         # US$100off
+    | \w+ (?: @\dx | !important )                     # an image's density, and CSS
+    | .* [^\x00-\u052f] .*                            # a sentence, in a script that has no spaces between its words"""
+_EMPHASIS = r"(?<![\w*])(\*{1,2})\w[^*\n]*+\1"  # in Markdown
+_DIGIT_OR_AT = re.compile(r"[\d@$]")  # one of which is in all that _PASSWORD matches
 _SEPARATORS = re.compile(r"[_+/~=-]")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _HEX = re.compile(r"(?i)(?=\d*+[a-f])(?=[a-f]*+\d)[0-9a-f]{16,}")
@@ -43,19 +51,26 @@ def hide(text: str, *, strict: bool = False) -> str:
     """The text with a placeholder for each credential.
 
     `strict` is for where credentials are at home, as in a request. It also hides UUIDs and short random runs, which
-    elsewhere are more likely the id of an image or a video.
+    elsewhere are more likely the id of an image or a video, and words such as `Order#1234`.
     """
     if len(text) < 8:
         return text
     if "-----BEGIN" in text:
         text = _PRIVATE_KEY.sub(rf"\1{_HIDDEN}", text)
     if _DIGIT_OR_AT.search(text):
-        text = _WORD.sub(lambda word: _HIDDEN if _is_password(word[0]) else word[0], text)
+        text = _hide_passwords(text, strict)
     return _RUN.sub(lambda run: _hide_in_run(run[0], strict), _PREFIXED.sub(_HIDDEN, text))
 
 
-def _is_password(word: str) -> bool:
-    return _HIDDEN not in word and _PASSWORD.match(word) is not None
+def _hide_passwords(text: str, strict: bool) -> str:
+    emphasis_ends = {each.end() for each in re.finditer(_EMPHASIS, text)} if "*" in text and not strict else ()
+
+    def shown(match: re.Match[str]) -> str:
+        word = match[0].rstrip("*") if match.end() in emphasis_ends else match[0]
+        is_password = _HIDDEN not in word and _PASSWORD.match(word) and (strict or not re.fullmatch(_LOOKALIKE, word))
+        return _HIDDEN if is_password else match[0]
+
+    return _WORD.sub(shown, text)
 
 
 def _hide_in_run(run: str, strict: bool) -> str:

@@ -1,10 +1,11 @@
 """What a write is refused for. `CHECKS` is the order; a check gives its complaint, or None."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from hashlib import sha256
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from mcpcore.enforcement import fold
 from sovrium.editing import renumbering
@@ -14,9 +15,12 @@ from sovrium.editing.impact import Impact
 from sovrium.editing.outline import is_flagged, named
 from sovrium.editing.target import NOT_CONFIG, PATH_CHECKS, Complaint, Target
 from sovrium.findings import HIDDEN, dotted, quoted
-from sovrium.loading.tree import leaves
+from sovrium.loading.tree import members
 from sovrium.redaction import secrets
 from sovrium.validation import MAX_FINDINGS, in_order
+
+if TYPE_CHECKING:
+    from sovrium.findings import Path
 
 EMPTY_SHA = sha256().hexdigest()
 STALE = (
@@ -186,13 +190,22 @@ CHECKS: dict[str, Callable[[Write], Complaint]] = {
 }
 
 
-def _placeholders_for_secrets(write: Write) -> list[tuple[str | int, ...]]:
+def _placeholders_for_secrets(write: Write) -> "list[Path]":
     """Where `***` appears in a write that also loses a secret. Lists shift, so this goes by value, not by position."""
-    after = dict(leaves(write.after.document))
-    placeholders = {path: text for path, text in after.items() if isinstance(text, str) and HIDDEN in text}
+    after = list(_keys_and_scalars(write.after.document))
+    placeholders = [(path, text) for path, text in after if isinstance(text, str) and HIDDEN in text]
     if not placeholders:
         return []
-    were, are = Counter(value for _, value in leaves(write.before.document)), Counter(after.values())
+    were, are = (Counter(text for _, text in side) for side in (_keys_and_scalars(write.before.document), after))
     if all(are[secret] >= were[secret] for secret in secrets(write.before.document, write.project.environ).values()):
         return []
-    return [path for path, text in placeholders.items() if are[text] > were[text]]
+    return [path for path, text in placeholders if are[text] > were[text]]
+
+
+def _keys_and_scalars(value: object, path: "Path" = ()) -> "Iterator[tuple[Path, object]]":
+    if not isinstance(value, dict | list):
+        yield path, value
+    for step, member in members(value):
+        if isinstance(step, str):
+            yield (*path, step), step
+        yield from _keys_and_scalars(member, (*path, step))

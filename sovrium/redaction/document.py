@@ -57,25 +57,27 @@ _COVER_BY_MARK = {
 def redact(document: Any, environ: Mapping[str, str], walked: WalkCache | None = None) -> Any:
     """A copy that is safe to show, and is JSON. `environ` has the values of the variables that it declares."""
     marks = walk(APP, Node(document), cache=walked)
-    return _Redaction(marks, environ).copy(document, (), _Cover.NOTHING, is_sent=False)
+    return _Redaction(document, marks, environ).copy(document, (), _Cover.NOTHING, is_sent=False)
 
 
 def secrets(document: Any, environ: Mapping[str, str]) -> dict[Path, Any]:
-    """Every value that `redact` hides, in whole or in part, by its path."""
+    """Every value that `redact` hides, in whole or in part, by its path. A hidden key goes by its placeholder's."""
     return dict(_differences(document, redact(document, environ), ()))
 
 
 def _differences(value: Any, shown: Any, path: Path) -> Iterator[tuple[Path, Any]]:
     if isinstance(shown, str) and shown != value:
         yield path, value
-    for (step, member), (_, member_shown) in zip(members(value), members(shown), strict=True):
+    for (step, member), (step_shown, member_shown) in zip(members(value), members(shown), strict=True):
+        if step_shown != step:
+            yield (*path, step_shown), step
         yield from _differences(member, member_shown, (*path, step))
 
 
 class _Redaction:
     """Knows which positions of one document are secret, and which values must be hidden wherever they recur."""
 
-    def __init__(self, marks: Marks, environ: Mapping[str, str]) -> None:
+    def __init__(self, document: Any, marks: Marks, environ: Mapping[str, str]) -> None:
         self._covers = {node.path: cover for mark, cover in _COVER_BY_MARK.items() for node, _ in marks[mark]}
         values = [node.text for node, _ in marks["secret"]]
         for variable, _ in marks["variable"]:
@@ -92,9 +94,8 @@ class _Redaction:
         for stray, _ in marks["stray"]:
             if stray.path[:1] == ("env",):
                 values += [member.text for member in (stray, *stray.members())]
-        values += [text for mark in ("free", "secrets") for node, _ in marks[mark] for text in _sent_credentials(node)]
-        traced = {value for value in values if value and len(value) >= _SHORTEST_TRACED and not is_reference(value)}
-        self._traces = re.compile("|".join(map(re.escape, sorted(traced, key=len, reverse=True)))) if traced else None
+        sent = {text for mark in ("free", "secrets") for node, _ in marks[mark] for text in _sent_credentials(node)}
+        self._traces = _traces(document, set(values), sent)
         # A config says the same words over and over.
         self._scrub, self._is_word = cache(scrub), cache(is_word)
 
@@ -145,6 +146,21 @@ class _Redaction:
             return text
         use: Use = "prose" if not is_sent else "code" if path[-1] == "code" else "request"
         return self._scrub(text, use)
+
+
+def _traces(document: Any, declared: set[str | None], sent: set[str]) -> re.Pattern[str] | None:
+    """What matches a copy of a secret.
+
+    A request's `token` may be an ordinary word, such as `test`. So a word counts only where it stands alone, and not
+    at all if the config has it as a name or a type, where hiding it would give it away.
+    """
+    words = {text for text in sent - declared if text.isalpha()}
+    if words:
+        sent = sent - words.intersection(value for path, value in leaves(document) if path[-1] in ("name", "type"))
+    traced = [text for text in declared | sent if text and len(text) >= _SHORTEST_TRACED and not is_reference(text)]
+    traced.sort(key=len, reverse=True)
+    patterns = [rf"(?<![A-Za-z-]){text}(?![A-Za-z-])" if text in words else re.escape(text) for text in traced]
+    return re.compile("|".join(patterns)) if patterns else None
 
 
 def _opens_a_request(key: str | int, path: Path) -> bool:

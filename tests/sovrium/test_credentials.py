@@ -251,3 +251,30 @@ def test_what_only_stands_near_a_password_stays(document):
 def test_a_setting_or_a_variable_under_a_credentials_name_is_not_hidden_elsewhere(word):
     shown = redact(step(body={"credentials": word}) | {"description": f"The {word} here"}, {})
     assert shown["description"] == f"The {word} here"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Order#10234, Invoice#2024 and Room#101",
+        "hourlyRate*40 + sideLength^2 - total_Q1*rate",
+        "=Budget!$B$2",
+        "US$100off",
+        "heroImage@2x",
+        "margin:0Auto!important;",
+        "**Try the iPhone15** now, *launched in june2020*",
+        "iPhone15が新登場! 2024年新款iPhone发布! Galaxy24출시!",
+    ],
+)
+def test_prose_that_has_a_passwords_mix_of_characters_stays(text):
+    assert redact({"description": f"{text} Summer#2024"}, {}) == {"description": f"{text} ***"}
+
+
+def test_a_password_is_hidden_at_the_end_of_emphasis_too():
+    assert "Summer" not in redact({"description": "**Use Summer2024!** or Summer2025*"}, {})["description"]
+
+
+@pytest.mark.parametrize("word", ["test", "text", "email", "manual"])
+def test_an_ordinary_word_that_is_sent_as_a_token_leaves_names_types_and_longer_words_alone(word):
+    document = table(name="email") | step(body={"token": word}) | {"description": "The latest contest"}
+    assert list(secrets(document, {})) == [("automations", 0, "actions", 0, "props", "body", "token")]

@@ -220,6 +220,14 @@ def test_the_placeholder_written_where_a_secret_stood_is_data_loss(session):
     session.accepted("app.yaml", ROOT_FILE.replace(SECRET, "$env.PASSWORD") + "description: '***Bold***'\n")
 
 
+def test_the_placeholder_written_where_a_secret_key_stood_is_data_loss(session):
+    page = "{name: a, path: /, components: [{type: text, props: {plans: {'Tr0ub4dor#3': gold}}}]}"
+    session.accepted("app.yaml", ROOT_FILE.replace(SECRET, "$env.PASSWORD") + f"pages: [{page}]\n")
+    text = session.ask("read_file", path="app.yaml")["content"]
+    (hidden,) = session.ask("read")["config"]["pages"][0]["components"][0]["props"]["plans"]
+    assert "props.plans" in session.refused("data-loss", "app.yaml", text.replace("Tr0ub4dor#3", hidden))["message"]
+
+
 @pytest.mark.parametrize(
     ("before", "after", "moves"),
     [
