@@ -31,8 +31,12 @@ def links_lead_to_a_page(index: Index) -> Findings:
         return
     everywhere = Names.listed("page", sorted(paths))
     tree: _Routes = {}
+    prefixes = set[str]()  # of paths such as /docs*, which in the tree would match every link
     for route in filter(None, map(_parts, everywhere.declared)):
-        _add(tree, route)
+        if route[0].endswith("*") and route[0][0] not in ":*":
+            prefixes.add(route[0].rstrip("*"))
+        else:
+            _add(tree, route)
     served, dead = tree.keys() - {"api"}, count()
     for link in _links(index):
         path = (link.text or "").partition("#")[0].partition("?")[0]
@@ -46,7 +50,7 @@ def links_lead_to_a_page(index: Index) -> Findings:
         first = parts[0] if parts else ""
         if _is_computed(first) or _is_file(path.rpartition("/")[2]) or (first in _BUILT_IN and first not in served):
             continue
-        if not _leads_somewhere(tree, parts):
+        if not (_leads_somewhere(tree, parts) or any(map(first.startswith, prefixes))):
             # Only the first notices are shown, so only they need suggestions with the link's own segments.
             routes = everywhere.vocabulary.candidates("/" + "/".join(parts)) if next(dead) < MAX_FINDINGS else []
             near = [_filled(route, parts) for route in map(_parts, routes) if route[:1] == [first]]

@@ -248,3 +248,10 @@ def test_a_condition_on_a_record_under_an_empty_data_source_gives_only_the_findi
     text = {"type": "text", "visibility": {"record": {"field": "title", "eq": "a"}}}
     app = changed(APP, "pages.0.components.0", {"type": "container", "dataSource": None, "children": [text]})
     assert [finding.dotted_path for finding in judge(json.dumps(app)).findings] == ["pages[0].components[0].dataSource"]
+
+
+def test_a_path_that_ends_in_a_star_serves_only_the_links_that_start_like_it():
+    app = APP | {"pages": [*APP["pages"], {"name": "docs", "path": "/docs*", "components": [{"type": "text"}]}]}
+    assert notices(changed(app, HREF, "/docs/start")) == []
+    (notice,) = notices(changed(app, HREF, "/boks"))
+    assert "Did you mean '/books'?" in notice
