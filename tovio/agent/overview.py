@@ -124,7 +124,8 @@ def _candidates(permit: AgentPermit, place: str, tip: str | None) -> Iterator[st
         if oid != tip:
             found.append(oid)
             yield oid
-    searches[pathspecs] = found
+    if not permit.repo.is_shallow():  # else a fetch may bring older commits
+        searches[pathspecs] = found
     if len(searches) > _SEARCHES_KEPT:
         del searches[next(iter(searches))]
 

@@ -64,13 +64,14 @@ class Repository:
         if "_store" in vars(self):
             with suppress(TovioError, OSError):
                 self._restore()
-            self._store.release()
             self._store.recent.clear()
         self.release_objects()
         self.db.close()
 
     def release_objects(self) -> None:
         """Let go of cached objects, and of the children that have packs open. The next use starts afresh."""
+        if "_store" in vars(self):
+            self._store.release()  # or the next move would store again what a failed one had written
         self._reader.stop()
         self._mover.child.stop()
         self.commit.cache_clear()
@@ -316,6 +317,9 @@ class Repository:
         except TovioError:
             if self.tip(branch) == tip:
                 raise
+
+    def is_shallow(self) -> bool:
+        return os.path.exists(os.path.join(self.common_directory, "shallow"))
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         """Whether the first commit is an ancestor of the second. It is False if this clone lacks either."""

@@ -23,10 +23,6 @@ _NO_PROMPTS = {
 }
 
 
-def is_shallow(repo: Repository) -> bool:
-    return repo.git.run("rev-parse", "--is-shallow-repository") == "true"
-
-
 class Remote:
     """One of git's remotes. Given a `deadline` by `time.monotonic`, git asks nothing, and is ended if late."""
 
@@ -39,7 +35,7 @@ class Remote:
         if _REF not in self._run("ls-remote", "--", self.name, _REF).split():
             return None
         flags = ["--quiet", "--no-tags", "--no-write-fetch-head", "--refmap=", "--no-recurse-submodules"]
-        if is_shallow(self._repo):
+        if self._repo.is_shallow():
             flags.append("--depth=1000000")  # all of this one branch; --unshallow would fetch all of every branch
         self._run("fetch", *flags, "--", self.name, f"+{_REF}:{copy}")
         return self._repo.resolve(copy)

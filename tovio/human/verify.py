@@ -13,7 +13,6 @@ from tovio.gitfilter.clear_files import in_clear
 from tovio.gitfilter.overrides import override
 from tovio.human.human import Human
 from tovio.human.lanes import commit_named, find_work, hints, no_base, refuse_conflicts
-from tovio.human.remote import is_shallow
 from tovio.lanes.changes import read_change
 from tovio.lanes.verify import base_in_history, count_landed, judge
 from tovio.lanes.work import Work
@@ -28,7 +27,7 @@ def verify(human: Human, name: str | None, base: str | None, accept: Sequence[st
     try:
         result = _verify(human, name, base, accept)
     except TovioError as error:
-        is_cut_off = error.reason in ("unverified", "git") and is_shallow(human.repo)
+        is_cut_off = error.reason in ("unverified", "git") and human.repo.is_shallow()
         may_lack_refs = is_cut_off or error.reason in ("not-found", "not-initialised")
         if not (fetch := may_lack_refs and _fetch_to_run(human.repo)):
             raise
@@ -150,7 +149,7 @@ def _fetch_to_run(repo: Repository) -> str | None:
     """In a shallow clone, or one that fetches a single branch, the command that fetches the rest."""
     for remote in repo.remotes()[:1]:
         refspecs = repo.git.run("config", "--get-all", f"remote.{remote}.fetch", no=(1,))
-        if (is_cut_off := is_shallow(repo)) or (refspecs and "*" not in refspecs):
+        if (is_cut_off := repo.is_shallow()) or (refspecs and "*" not in refspecs):
             everything = f"+refs/heads/*:refs/remotes/{remote}/*"
             return shlex.join(["git", "fetch", *["--unshallow"] * is_cut_off, remote, everything])
     return None

@@ -85,6 +85,15 @@ def test_the_log_of_a_path_follows_the_lane_as_it_grows_and_is_reset(project, pa
     assert messages() == ["Instead", "First"]
 
 
+def test_the_log_of_a_path_reaches_further_once_a_shallow_clone_is_deepened(project):
+    project.commit({"notes": "1"}, "First"), project.commit({"notes": "2"}, "Second"), project.commit({"other": "0"})
+    clone = project.clone("ci", "--depth=1", source=project.publish().as_uri(), home=project.home)
+    clone.tovio("init")
+    agent = clone.hire("a", "**")
+    agent.call("log", path="notes"), clone.git("fetch", "-q", "--unshallow"), agent.commit({"other": "1"})
+    assert [change["message"] for change in agent.call("log", path="notes")["changes"]] == ["Second", "First"]
+
+
 def test_a_diff_shows_renames_and_git_can_apply_it(project):
     lines = "".join(f"line {number}\n" for number in range(10))
     project.commit({"edited": lines, "gone": "gone\n"})

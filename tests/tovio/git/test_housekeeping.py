@@ -86,6 +86,17 @@ def test_a_server_that_ends_does_not_bring_back_what_was_obliterated(project, co
     assert "a password" not in project.git("cat-file", "--batch-all-objects", "--batch", "--unordered")
 
 
+def test_a_commit_that_failed_does_not_bring_back_what_was_obliterated(project):
+    agent = project.hire("a", "**")
+    mistake = agent.commit({"x": "a password"})["change_id"]
+    project.git("switch", "-q", "agent/a"), agent.write("y", "a password, again")
+    assert agent.refusal("commit", message="Repeat a password")
+    project.git("switch", "-q", "main"), agent.call("delete_file", path="y")
+    project.tovio("obliterate", mistake, "--confirm", f"obliterate {mistake}")
+    agent.commit({"z": "z"}), agent.session.close()
+    assert "a password" not in project.git("cat-file", "--batch-all-objects", "--batch", "--unordered")
+
+
 @pytest.mark.parametrize("storage", ["loose", "packed", "symbolic"])
 def test_a_branch_that_git_moves_is_seen_to_have_moved(project, storage):
     repo, first, second = project.repository(), project.tip("main"), project.commit({"x": "x"})
