@@ -14,6 +14,17 @@ tovio_has_line() {
     return 1
 }
 
+tovio_comes_first() { # whether git runs this hook's file, and that begins with our line
+    tovio_file=$(git rev-parse --git-path "hooks/$tovio_hook")
+    test -x "$tovio_file" || return
+    # Husky's hook runs the file of its name one folder up, but not always, so that counts only once it is running.
+    test "$tovio_is_configured" || case $tovio_file in */_/"$tovio_hook") tovio_file=${tovio_file%/_/*}/$tovio_hook; esac
+    test -f "$tovio_file" && while read -r tovio_line || test "$tovio_line"; do
+        case $tovio_line in check=*/tovio-check*) return 0 ;; '' | '#'*) ;; *) break; esac
+    done <"$tovio_file"
+    return 1
+}
+
 if test "${1-}" = --monitor; then # git is reading its index, which matters if it commits and no hook will check that
     if test -r /proc/$PPID/cmdline; then read -r words </proc/$PPID/cmdline; else words=$(ps -o args= -p $PPID); fi
     case $words in *commit* | *--continue* | *--resolved*) ;; *) exit 0; esac
@@ -74,20 +85,20 @@ tovio_commit_is_plain() (
 case $0 in *tovio-check) check=$0; esac
 tovio_folder=${check%-check}
 tovio_hook=${0##*/}
+tovio_is_configured=
 if test "${1-}" = --configured; then
-    tovio_hook=$2
+    tovio_hook=$2 tovio_is_configured=yes
     shift 2
-    # Git goes on to run the hook's file. If that begins with our line, once is enough.
-    tovio_file=$(git rev-parse --git-path "hooks/$tovio_hook")
-    if test -x "$tovio_file" && { read -r tovio_line && read -r tovio_line; } <"$tovio_file"; then
-        case $tovio_line in check=*/tovio-check*) exit 0; esac
-    fi
+    tovio_comes_first && exit 0 # git goes on to run the hook's file, and once is enough
 fi
 case $tovio_hook in
     pre-push*)
         if test -e "$tovio_folder/unsent"; then
             tovio_refs=$(while read -r tovio_line; do printf '%s\n' "$tovio_line"; done)
-            printf '%s\n' "$tovio_refs" | (tovio_exec check-push) || exit
+            # No refs mean that there is nothing to send, unless something else has read them.
+            if test "$tovio_refs" || ! { test "$tovio_is_configured" || tovio_comes_first; }; then
+                printf '%s\n' "$tovio_refs" | (tovio_exec check-push) || exit
+            fi
             test -z "$tovio_refs" || exec <<END
 $tovio_refs
 END

@@ -124,10 +124,12 @@ def require(repo: Repository) -> None:
 def _add_to_push_hook(repo: Repository) -> bool:
     """Adds our line to this clone's own hook, if it needs and can take one. Returns whether it did.
 
-    The line goes first, since it gives the rest of the hook its input back.
+    The line goes first, since it gives the rest of the hook its input back. A git that finds the check in its
+    configuration runs this hook even after a refusal, so it needs the line too, or git-lfs would upload the files.
     """
     hook = _own(repo, _PUSH_HOOK)
-    if _NAME.encode() in (text := read_file(hook)) or os.path.islink(hook) or _is_configured(repo, _PUSH_HOOK):
+    text = read_file(hook)
+    if _NAME.encode() in text or os.path.islink(hook) or (not text and _is_configured(repo, _PUSH_HOOK)):
         return False
     shebang = re.match(rb"#!.*\b(?:ba|da|k)?sh\b.*\n", text)
     with suppress(OSError):

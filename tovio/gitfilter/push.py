@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -9,15 +10,17 @@ from typing import NamedTuple
 from tovio.errors import TovioError
 from tovio.git.objects import Entry
 from tovio.git.repository import Repository
-from tovio.git.tree import printable
+from tovio.git.tree import Tree, printable
 from tovio.gitfilter.clear_files import in_clear
 from tovio.gitfilter.seen import Seen
 from tovio.gitfilter.worktree import list_under
 from tovio.trust.branch import BRANCH, Trust, synced_tips, trust_at
 from tovio.trust.sealing import seal_of
+from tovio.trust.tokens import LANE_PREFIX
 
 MAX_COMMITS_BEFORE_A_PUSH = 1000  # more than these are looked through only when they are pushed
-EVERY_BRANCH = "HEAD", "--branches", "--tags"
+_EVERY_BRANCH = "HEAD", "--branches", "--tags"
+_PATHS_SHOWN = 20
 
 
 class Version(NamedTuple):
@@ -32,15 +35,16 @@ def needs_checking(repo: Repository, trust: Trust) -> bool:
     """Whether this clone may hold something that a push must not send yet."""
     if _unsent_keys(repo, trust):
         return True
-    commits = unpushed(repo, EVERY_BRANCH, f"--max-count={MAX_COMMITS_BEFORE_A_PUSH + 1}") if trust.policies else []
+    commits = unpushed(repo, [], "--all", f"--max-count={MAX_COMMITS_BEFORE_A_PUSH + 1}") if trust.policies else []
     return len(commits) > MAX_COMMITS_BEFORE_A_PUSH or any(clear_versions(repo, trust, commits))
 
 
 def push_refusal(repo: Repository, trust: Trust, updates: Collection[list[str]]) -> str | None:
     """Why a push may not go ahead. `updates` are the lines that git gives a pre-push hook, split into words."""
+    tips = [oid for *_, oid, _, _ in updates if oid.strip("0")]
+    theirs = [oid for *_, oid in updates if oid.strip("0")]
     # If another hook has read the lines first, any branch may be on its way.
-    tips = [oid for *_, oid, _, _ in updates if oid.strip("0")] if updates else EVERY_BRANCH
-    commits = unpushed(repo, [*tips, *(f"^{theirs}" for *_, theirs in updates if theirs.strip("0"))])
+    commits = unpushed(repo, [*tips, *(f"^{oid}" for oid in theirs)], *(() if updates else _EVERY_BRANCH))
     keys = _unsent_keys(repo, trust, [oid for *_, oid, ref, _ in updates if ref == f"refs/heads/{BRANCH}"])
     for _, path, entry in _versions(repo, trust.filtered, commits) if keys else ():
         with suppress(TovioError):
@@ -49,20 +53,16 @@ def push_refusal(repo: Repository, trust: Trust, updates: Collection[list[str]])
                     f"`{printable(path)}` is sealed with a key of the policy `{seal.policy}` that only this clone has. "
                     "If the clone were lost, nobody could open it. Send the key, and push again:\n  tovio sync"
                 )
-    for commit, path, _ in clear_versions(repo, trust, commits):
-        return (
-            f"The protected file `{printable(path)}` is in clear in commit {commit[:12]}, which no remote has yet. To "
-            f"keep it from the host, go to that commit's branch, and make its unpushed commits one:\n"
-            f"  {_squashing(repo, commit, tips)} && git commit\n"
-            "Or, if you have changed the secret, say so, and push again:\n  tovio unseal --history"
-        )
+    if versions := list(clear_versions(repo, trust, commits)):
+        return _clear_refusal(repo, trust, versions, tips, theirs)
     return None
 
 
 def unpushed(repo: Repository, revisions: Iterable[str], *options: str) -> list[str]:
-    """The commits that no remote is known to have, apart from those of the trust branch."""
-    sent = "--not", "--remotes", f"refs/heads/{BRANCH}"
-    return repo.git.run("rev-list", "--ignore-missing", *options, *revisions, *sent, "--").split()
+    """The commits that no remote is known to have, newest first, apart from those of the trust branch."""
+    request = "".join(f"{revision}\n" for revision in (*revisions, f"^refs/heads/{BRANCH}")).encode()
+    command = "rev-list", "--ignore-missing", *options, "--stdin", "--not", "--remotes", "--"
+    return repo.git.run(*command, stdin=request).splitlines()
 
 
 def clear_versions(repo: Repository, trust: Trust, commits: list[str]) -> Iterator[Version]:
@@ -97,9 +97,47 @@ def _versions(repo: Repository, globs: Collection[str], commits: list[str]) -> I
             yield Version(commit, path, entry)
 
 
-def _squashing(repo: Repository, commit: str, tips: Iterable[str]) -> str:
-    """The command that takes a branch back to what is pushed of it, and leaves its files staged."""
-    tip = next((tip for tip in tips if repo.is_ancestor(commit, tip)), commit)
-    pushed = set(repo.refs("refs/remotes").values())
-    base = repo.git.run("merge-base", tip, *pushed, no=(1,)) if pushed else ""
-    return f"git reset --soft {base[:12]}" if base else "git update-ref -d HEAD"
+def _clear_refusal(repo: Repository, trust: Trust, versions: list[Version], tips: list[str], theirs: list[str]) -> str:
+    """The refusal for one of the refs that reach the clear versions. The next push tells of the next one."""
+    commit, current = versions[0].commit, f"refs/heads/{repo.current_branch()}"
+    holders = [ref for ref, tip in repo.refs(f"--contains={commit}").items() if not tips or tip in tips]
+    ref = min(holders, key=lambda ref: (not _is_humans_branch(ref), ref != current), default=commit)
+    name = ref.removeprefix("refs/heads/") if _is_humans_branch(ref) else ref
+    rows = unpushed(repo, [ref, *(f"^{oid}" for oid in theirs)], "--topo-order", "--reverse", "--parents")
+    parents = {oid: rest for oid, *rest in map(str.split, rows)}
+    versions = [version for version in versions if version.commit in parents]
+    paths = sorted({f"`{printable(version.path)}`" for version in versions})
+    listing = ", ".join(paths[:_PATHS_SHOWN]) + f" and {len(paths) - _PATHS_SHOWN} more" * (len(paths) > _PATHS_SHOWN)
+    if _is_humans_branch(ref):
+        steps = [f"git switch {shlex.quote(name)}"] * (ref != current)
+        # A branch from before the policy still has the files in clear, and `init` stages sealed ones.
+        files = Tree(repo, repo.tree_of(repo.resolve(ref)))
+        steps += ["tovio init"] * bool(in_clear(repo, trust, {(v.path, files.file(v.path)) for v in versions}))
+        steps += _squashing(repo, parents, {version.commit for version in versions}, theirs)
+        remedy = f"squash the commits from the first such one onwards, and push again:\n  {' && '.join(steps)}"
+    else:
+        remedy = f"leave `{ref}` out of the push."
+    return (
+        f"Commits of `{name}` that no remote is known to have hold protected files in clear: {listing}. To keep them "
+        f"from the host, {remedy}\nOr, if you have changed those secrets, say so, and push again:\n"
+        f"  tovio unseal --history {shlex.quote(name)}"
+    )
+
+
+def _is_humans_branch(ref: str) -> bool:
+    return ref.startswith("refs/heads/") and not ref.startswith(f"refs/heads/{LANE_PREFIX}")
+
+
+def _squashing(repo: Repository, parents: dict[str, list[str]], clear: set[str], theirs: list[str]) -> list[str]:
+    """The commands that make one commit of the `clear` ones and their descendants. `parents` has the oldest first."""
+    squashed = set(clear)
+    for oid in parents:
+        if not squashed.isdisjoint(parents[oid]):
+            squashed.add(oid)
+    if not (kept := {parent for oid in squashed for parent in parents[oid]} - squashed):
+        root = next(oid for oid in parents if oid in squashed)
+        return [f"git reset --soft {root[:12]}", "git commit --amend"]
+    bases = repo.git.run("merge-base", "--independent", *sorted(kept)).split()
+    # After a merge there are several. From one that follows the remote's branch, the push need not be forced.
+    following = (base for base in bases for other in theirs if repo.is_ancestor(other, base))
+    return [f"git reset --soft {next(following, bases[0])[:12]}", "git commit"]

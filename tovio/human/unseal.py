@@ -8,10 +8,11 @@ from tovio.aliases import Json
 from tovio.errors import TovioError
 from tovio.git.process import Git
 from tovio.git.tree import printable
-from tovio.gitfilter.push import EVERY_BRANCH, clear_versions, unpushed
+from tovio.gitfilter.push import clear_versions, unpushed
 from tovio.gitfilter.seen import Seen
 from tovio.gitfilter.worktree import put_in_index
 from tovio.human.human import Human
+from tovio.human.lanes import commit_named
 from tovio.trust.sealing import as_stored
 
 
@@ -45,14 +46,14 @@ def unseal(human: Human, places: list[str]) -> Json:
     return {"unsealed": list(map(printable, files)), "note": "They are staged in clear: commit them."}
 
 
-def unseal_history(human: Human) -> Json:
-    """Lets the hook pass the protected files that unpushed commits have in clear."""
+def unseal_history(human: Human, branch: str) -> Json:
+    """Lets the hook pass the protected files that the branch's unpushed commits have in clear."""
     repo = human.repo
-    seen, versions = Seen(repo), list(clear_versions(repo, human.trust, unpushed(repo, EVERY_BRANCH)))
+    commits = unpushed(repo, [commit_named(repo, branch, "branch")])
+    seen, versions = Seen(repo), list(clear_versions(repo, human.trust, commits))
     for version in versions:
         seen.allow_in_clear(version.entry.oid)
     human.guard_pushes()
-    note = "A push now sends what earlier commits have of these in clear."
-    return {"unsealed": sorted({printable(version.path) for version in versions})} | (
-        {"note": note} if versions else {}
-    )
+    paths = sorted({printable(version.path) for version in versions})
+    note = "A push now sends the earlier versions of these in clear."
+    return {"unsealed": paths} | ({"note": note} if paths else {})

@@ -84,11 +84,17 @@ def _obliterate(human: Human, options: Namespace) -> Json:
     "Stage in clear some files that were moved or copied out of a policy",
     "config/db.env",
     one("paths", "files or directories", nargs="*", metavar="PATH"),
-    flag("--history", "instead, let commits from before a policy be pushed with its files in clear"),
+    one(
+        "--history",
+        "instead, let a branch be pushed with the clear files from before their policy (default: the current one)",
+        nargs="?",
+        const="HEAD",
+        metavar="BRANCH",
+    ),
 )
 def _unseal(human: Human, options: Namespace) -> Json:
     from tovio.human.unseal import unseal, unseal_history
 
-    if options.history == bool(options.paths):
+    if bool(options.history) == bool(options.paths):
         raise TovioError("bad-arguments", problem="Name some files, or else pass --history. See `tovio unseal --help`.")
-    return unseal_history(human) if options.history else unseal(human, options.paths)
+    return unseal_history(human, options.history) if options.history else unseal(human, options.paths)
