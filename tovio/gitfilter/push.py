@@ -117,6 +117,9 @@ def _clear_refusal(repo: Repository, trust: Trust, versions: list[Version], tips
         remedy = f"squash the commits from the first such one onwards, and push again:\n  {' && '.join(steps)}"
     else:
         remedy = f"leave `{ref}` out of the push."
+        if ref.startswith(f"refs/heads/{LANE_PREFIX}"):
+            lane = ref.removeprefix("refs/heads/")
+            remedy += f" If its base no longer has those commits, `tovio update {lane}` takes them off the lane."
     return (
         f"Commits of `{name}` that no remote is known to have hold protected files in clear: {listing}. To keep them "
         f"from the host, {remedy}\nOr, if you have changed those secrets, say so, and push again:\n"

@@ -131,3 +131,11 @@ def test_a_long_history_is_looked_through_only_when_it_is_pushed(project, monkey
     project.publish(), project.commit({"secrets/db.env": SECRET}), project.commit({}), project.commit({})
     protect(project)
     assert "in clear: `secrets/db.env`" in refused(project, "git push")
+
+
+def test_a_lane_can_be_pushed_once_it_is_updated_from_its_squashed_base(project):
+    project.publish(), project.commit({"secrets/db.env": SECRET}), protect(project)
+    project.hire("a", "src/**").commit({"src/new": "work"}), follow_remedy(project, "git push")
+    project.tovio(*re.search("`tovio (update .*?)`", refused(project, "git push origin agent/a"))[1].split())
+    project.git("push", "-q", "origin", "agent/a")
+    assert MARKER.encode() not in on_host(project)
