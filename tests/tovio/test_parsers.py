@@ -4,7 +4,7 @@ import contextlib
 import io
 import json
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tovio.agent.paging import position_of
@@ -68,6 +68,7 @@ fragments = st.sampled_from(
 
 
 @given(st.lists(fragments | st.binary(max_size=4)).map(b"".join), st.sampled_from([b"", b"tree " + b"0" * 40 + b"\n"]))
+@example(b"tree " + b"a" * 51, b"")
 def test_any_object_is_read_as_a_commit_or_a_tree_without_a_crash(data, opening):
     assert format_tree(parse_tree(data, 20)).count(b"\0") <= data.count(b"\0")
     with contextlib.suppress(TovioError):

@@ -39,7 +39,8 @@ class Commit(NamedTuple):
 def parse_commit(oid: str, raw: bytes) -> Commit:
     headers, _, message = raw.partition(b"\n\n")
     # Git reads the tree and the parents from the first lines only.
-    if not (links := re.match(rb"tree [0-9A-Fa-f]{40,64}(?:\nparent [0-9A-Fa-f]{40,64})*", headers)):
+    an_id = rb"[0-9A-Fa-f]{%d}\b" % len(oid)
+    if not (links := re.match(rb"tree %b(?:\nparent %b)*+(?!\nparent )" % (an_id, an_id), headers)):
         raise TovioError("git", command="cat-file", problem=f"{oid} is not a well-formed commit")
     tree, *parents = links[0].decode().lower().split()[1::2]
     author = re.search(rb"\nauthor (.*?) ?<[^\n]*> (\d{1,11}) ", headers)

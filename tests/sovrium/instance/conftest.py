@@ -21,4 +21,5 @@ def watching(folder):
 @pytest.fixture
 def session(folder):
     with Session(folder) as session:
+        session.request("ping")  # it names its tools after the app, so it must start before a test breaks the config
         yield session

@@ -15,7 +15,7 @@ import pytest
 from hypothesis import Phase, given, note, settings
 from hypothesis import strategies as st
 
-from tests.tovio.gitfilter.everyday import on_host, shell
+from tests.tovio.gitfilter.everyday import has_configured_hooks, on_host, shell
 from tests.tovio.project import Project
 
 PEOPLE, NAMES, EITHER = ("ada", "bob"), ("db.env", "new.env", "deep/key"), (False, True)
@@ -102,6 +102,8 @@ class Team:
         ada, lane = self.clones["ada"], f"a{next(self.numbers)}"
         agent = ada.hire(lane, "**", grant="secrets")
         agent.commit({f"secrets/{lane}/{name}": self.marker()}, reasoning_summary=self.marker())
+        if shell(ada, "git config core.hooksPath").stdout and not has_configured_hooks(ada):
+            self.syncs("ada")  # nothing checks her push, so a key that she has held back is hers to send
         ada.run("land", lane), self.does("ada", f"git push origin agent/{lane}")
 
     def the_host_has_no_secret_and_every_key(self):
