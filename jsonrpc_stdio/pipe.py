@@ -35,9 +35,7 @@ class Pipe(Outlet):
         self._writer = writer
         self._lock = allocate_lock()
         self._limit = max_line_bytes
-        # A line that arrives in pieces. The next one overwrites it, since fresh pages take longer than the reading.
-        self._line = bytearray()
-        self._filled = 0
+        self._line = bytearray()  # the start of a line whose end has not arrived
         self._longest = _BUFFER_BYTES
         self._held: list[str] = []
         self.messages: deque[Any] = deque()  # read, and not yet dispatched; an `RpcError` stands for a bad line
@@ -55,36 +53,28 @@ class Pipe(Outlet):
 
     def read(self) -> bool:
         """Waits for input, and adds each line that it completes to `messages`. At the end it gives `False`."""
-        chunk = self._read(_BUFFER_BYTES if self._filled > _CHUNK_BYTES else _CHUNK_BYTES)
+        line = self._line
+        chunk = self._read(_BUFFER_BYTES if len(line) > _CHUNK_BYTES else _CHUNK_BYTES)
         self.bytes_read += len(chunk)
         lines, newline, rest = chunk.rpartition(b"\n")
-        if not self._filled:
-            if not chunk:
-                return False
-            if self._line and newline:
-                self._line.clear()
-        elif newline or not chunk:
+        if line and (newline or not chunk):
             end, _, lines = lines.partition(b"\n")
-            self._keep(end)
-            del self._line[self._filled :]
-            if self._filled > self._longest:
-                self._longest = self._filled
-                _reserve_memory(4 * self._filled)
-            self._filled = 0
-            self._add(self._line)
-        if rest:
-            self._keep(rest)
+            line += end
+            if len(line) > self._longest:
+                self._longest = len(line)
+                _reserve_memory(4 * len(line))
+            self._add(line)
+            line.clear()
+        elif not chunk:
+            return False
+        if rest and len(line) <= self._limit:  # a longer line is refused in any case
+            line += rest
         self.last_lines = lines
         if _NEWLINE in lines:
             self._add_several(lines)
         elif lines:
             self._add(lines)
         return True
-
-    def _keep(self, piece: bytes) -> None:
-        if self._filled <= self._limit:  # or the line is refused in any case
-            self._line[self._filled : self._filled + len(piece)] = piece
-            self._filled += len(piece)
 
     def _add_several(self, lines: bytes) -> None:
         if len(lines) <= self._limit and (messages := decode_lines(lines)):
