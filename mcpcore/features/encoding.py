@@ -6,7 +6,6 @@ from jsonrpc_stdio import extend
 
 from ..schema.serialization import JSON_TYPES, json_text, to_json
 from ..schema.signature import is_foreign
-from .results import Block, Result, block_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +13,7 @@ if TYPE_CHECKING:
 
     from ..protocol.request import Request
     from ..schema.returns import Returns
+    from .results import Result
 
 
 def own_form(value: Any) -> Any:
@@ -30,16 +30,15 @@ def encode_tool_result(request: Request, value: Any, returns: Returns | None) ->
     revision = request.revision
     if not isinstance(value, JSON_TYPES):
         value = own_form(value)
-        value = Result(value) if isinstance(value, Block) else value
-    if isinstance(value, (list, tuple)) and _holds_blocks(value):
-        value = Result(*value)
-    if isinstance(value, Result):
-        structured, text = value.structured, json_text(value.structured)
-        content = value.content or (() if structured is None else (text,))
+    if whole := _whole_result(value):
+        from .results import block_json
+
+        structured, text = whole.structured, json_text(whole.structured)
+        content = whole.content or (() if structured is None else (text,))
         fields = {"content": [block_json(own_form(each), revision) for each in content]}
-        if value.is_error:  # the TypeScript clients would hold structured content to the output schema even here
-            return request.encode_result({**fields, "isError": True}, value.meta)
-        encoded = request.encode_result(fields, value.meta)
+        if whole.is_error:  # the TypeScript clients would hold structured content to the output schema even here
+            return request.encode_result({**fields, "isError": True}, whole.meta)
+        encoded = request.encode_result(fields, whole.meta)
     else:
         if returns and returns.serialize:
             value = returns.serialize(value)
@@ -54,8 +53,15 @@ def encode_tool_result(request: Request, value: Any, returns: Returns | None) ->
     return extend(encoded, "structuredContent", text) if fits and structured is not None else encoded
 
 
-def _holds_blocks(items: list[Any] | tuple[Any, ...]) -> bool:
-    kinds = set(map(type, items)).difference(JSON_TYPES)
-    if kinds and any(map(is_foreign, kinds)):
+def _whole_result(value: Any) -> Result | None:
+    """Gives the `Result` that a value is, or that its blocks of content make. Data makes none."""
+    items = value if isinstance(value, (list, tuple)) else (value,)
+    if not (kinds := set(map(type, items)).difference(JSON_TYPES)):
+        return None
+    from mcpcore.features.results import Block, Result  # quicker to repeat than a relative import
+
+    if isinstance(value, Result):
+        return value
+    if any(map(is_foreign, kinds)):
         kinds = {type(own_form(item)) for item in items}
-    return bool(kinds) and any(issubclass(kind, Block) for kind in kinds)
+    return Result(*items) if any(issubclass(kind, Block) for kind in kinds) else None

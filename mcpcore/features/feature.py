@@ -126,7 +126,7 @@ class Feature:
     def describe(self, key: str, revision: Revision) -> dict[str, Any]:
         """The entry in a list result."""
         entry = {"name": key}
-        if description := (self._documented or self._document())[0]:
+        if description := self.description:
             entry["description"] = description
         if options := self.options:
             entry |= revision.trim({"title": options.get("title"), "icons": self._icons, "_meta": options.get("meta")})

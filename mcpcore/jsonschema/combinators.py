@@ -5,8 +5,9 @@ from __future__ import annotations
 from contextvars import ContextVar
 from operator import itemgetter
 
-from .scalars import one_of, require
-from .violation import Violation, WrongType, below
+from .scalars import SIZES, greatest_size, one_of
+from .validator import json_type
+from .violation import Violation, WrongType, below, missing, require
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,13 +36,23 @@ def checks(node: Node, python_type: type) -> Iterator[Check]:
         if keyword in schema and (check := _union(node, keyword, python_type)):
             yield check
     if "not" in schema:
-        yield require(node, "not", node.child(schema["not"]).violations, "a value that the schema does not exclude")
+        yield require(schema, "not", node.child(schema["not"]).violations, "a value that the schema does not exclude")
     if "if" in schema:
         yield lambda value: _outcome(node, value)[-1].violations(value)
 
 
-def combined(node: Node, checks: list[Check]) -> Check | None:
-    """One check that makes all of a node's checks."""
+def combined(node: Node, checks: list[Check], python_type: type) -> Check | None:
+    """One check that makes all of a node's checks, unless the value is too large."""
+    rest, too_large = _together(node, checks), None
+    if (kind := json_type(python_type)) in SIZES:
+        _, bounding = _size_bound(node, f"max{SIZES[kind][0]}", python_type)
+        too_large = greatest_size(bounding, kind)
+    if too_large and rest:
+        return lambda value: too_large(value) or rest(value)
+    return too_large or rest
+
+
+def _together(node: Node, checks: list[Check]) -> Check | None:
     keywords = node.schema.keys()
     if len(checks) < 2 and keywords.isdisjoint(("if", "dependentSchemas")):
         return checks[0] if checks else None
@@ -67,7 +78,7 @@ def _once(work_out: Callable[..., Fact]) -> Callable[..., Fact]:
 
 
 @_once
-def size_bound(node: Node, keyword: str, python_type: type) -> tuple[float, Node]:
+def _size_bound(node: Node, keyword: str, python_type: type) -> tuple[float, Node]:
     """The greatest size that a valid value can have, whichever alternatives it takes, and the schema that says so."""
     schema = node.schema
     if isinstance(schema, bool):
@@ -80,7 +91,7 @@ def size_bound(node: Node, keyword: str, python_type: type) -> tuple[float, Node
     bounds = [(schema.get(keyword, float("inf")), node)]
     for branches in choices:
         if possible := [branch for branch in branches if not isinstance(branch[python_type], WrongType)]:
-            bounds.append(max((size_bound(branch, keyword, python_type) for branch in possible), key=itemgetter(0)))
+            bounds.append(max((_size_bound(branch, keyword, python_type) for branch in possible), key=itemgetter(0)))
     return min(bounds, key=itemgetter(0))
 
 
@@ -99,10 +110,6 @@ def evaluated(start: Node, value: Any) -> Iterator[Node]:
             pending += _outcome(node, value)
         if isinstance(value, dict):
             pending += (node.child(then) for key, then in schema.get("dependentSchemas", {}).items() if key in value)
-
-
-def missing(schema: Any, key: str) -> Violation:
-    return Violation(schema, "required", f"missing key {key!r}", key=key)
 
 
 def _parts(node: Node) -> list[Node]:

@@ -1,11 +1,11 @@
-"""Keywords for arrays and objects."""
+"""The keywords for arrays and objects that go beyond their structure and their size."""
 
 from __future__ import annotations
 
-from .combinators import evaluated, missing
+from .combinators import evaluated
 from .patterns import compile_pattern
-from .scalars import count, identity, least_size, require
-from .violation import Violation, below
+from .scalars import count, identity
+from .violation import Violation, below, require, undeclared
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,36 +16,28 @@ if TYPE_CHECKING:
     from .violation import Check
 
 
-def array_checks(node: Node) -> Iterator[Check]:
+def checks(node: Node, kind: str | None) -> Iterator[Check]:
     schema = node.schema
-    yield from least_size(node, "array")
-    if "items" in schema or "prefixItems" in schema:
-        yield _items(node)
-    if schema.get("uniqueItems"):
-        yield require(node, "uniqueItems", lambda items: len(set(map(identity, items))) == len(items), "no duplicates")
-    if "contains" in schema:
-        yield _contains(node)
-    if "unevaluatedItems" in schema:
-        yield _unevaluated(node, "unevaluatedItems", _items_reached)
+    if kind == "array":
+        if schema.get("uniqueItems"):
+            yield require(schema, "uniqueItems", _are_unique, "no duplicates")
+        if "contains" in schema:
+            yield _contains(node)
+        if "unevaluatedItems" in schema:
+            yield _unevaluated(node, "unevaluatedItems", _items_reached)
+    elif kind == "object":
+        for pattern, subschema in schema.get("patternProperties", {}).items():
+            yield _pattern_property(pattern, node.child(subschema))
+        if "propertyNames" in schema:
+            yield _names(node)
+        if "dependentRequired" in schema or "dependentSchemas" in schema:
+            yield _dependents(node)
+        if "unevaluatedProperties" in schema:
+            yield _unevaluated(node, "unevaluatedProperties", _keys_reached)
 
 
-def _items(node: Node) -> Check:
-    leading = [node.child(schema) for schema in node.schema.get("prefixItems", ())]
-    rest, rest_starts = node.child(node.schema.get("items", True)), len(leading)
-
-    def check(items: list[Any]) -> list[Violation]:
-        found: list[Violation] = []
-        if not leading and not any(map(rest.__getitem__, map(type, items))):  # as for a list of strings
-            return found
-        for index, item in enumerate(items):
-            check_item = (rest if index >= rest_starts else leading[index])[type(item)]
-            if check_item is not None and (violations := check_item(item)):
-                found += below(index, violations)
-                if len(found) >= node.enough:
-                    break
-        return found
-
-    return check
+def _are_unique(items: list[Any]) -> bool:
+    return len(set(map(identity, items))) == len(items)
 
 
 def _contains(node: Node) -> Check:
@@ -67,59 +59,6 @@ def _items_reached(node: Node, items: list[Any]) -> Iterator[int]:
     if "contains" in node.schema:
         wanted = node.child(node.schema["contains"])
         yield from (index for index, item in enumerate(items) if not wanted.violations(item))
-
-
-def object_checks(node: Node) -> Iterator[Check]:
-    schema = node.schema
-    yield from least_size(node, "object")
-    if "properties" in schema or "additionalProperties" in schema or "required" in schema:
-        yield _properties(node)
-    for pattern, subschema in schema.get("patternProperties", {}).items():
-        yield _pattern_property(pattern, node.child(subschema))
-    if "propertyNames" in schema:
-        yield _names(node)
-    if "dependentRequired" in schema or "dependentSchemas" in schema:
-        yield _dependents(node)
-    if "unevaluatedProperties" in schema:
-        yield _unevaluated(node, "unevaluatedProperties", _keys_reached)
-
-
-def _properties(node: Node) -> Check:
-    """`properties`, `additionalProperties` and `required` in one pass: every tool call comes through here."""
-    schema = node.schema
-    declared = {key: node.child(subschema) for key, subschema in schema.get("properties", {}).items()}
-    rest = node.child(schema.get("additionalProperties", True))
-    required = schema.get("required", ())
-
-    def check(value: dict[str, Any]) -> list[Violation]:
-        found: list[Violation] = []
-        for key, member in value.items():
-            check_member = declared.get(key, rest)[type(member)]
-            if check_member is not None and (violations := check_member(member)):
-                if key in declared:
-                    found += below(key, violations, optional=key not in required)
-                elif not _names_key(schema, key):
-                    found += _undeclared(node, "additionalProperties", key, violations)
-                if len(found) >= node.enough:
-                    break
-        for key in required:
-            if key not in value:
-                found.append(missing(schema, key))
-        return found
-
-    return check
-
-
-def _names_key(schema: dict[str, Any], key: str) -> bool:
-    patterns = schema.get("patternProperties", ())
-    return key in schema.get("properties", ()) or any(compile_pattern(pattern).search(key) for pattern in patterns)
-
-
-def _undeclared(node: Node, keyword: str, key: str | int, violations: list[Violation]) -> list[Violation]:
-    if node.schema[keyword] is not False or isinstance(key, int):
-        return below(key, violations)
-    accepted = list(node.schema.get("properties", ()))
-    return [Violation(node.schema, keyword, f"unknown key {key!r}", key=key, accepted=accepted)]
 
 
 def _pattern_property(pattern: str, child: Node) -> Check:
@@ -155,7 +94,7 @@ def _dependents(node: Node) -> Check:
 
 
 def _keys_reached(node: Node, value: dict[str, Any]) -> Iterable[str]:
-    return (key for key in value if "additionalProperties" in node.schema or _names_key(node.schema, key))
+    return (key for key in value if "additionalProperties" in node.schema or node.names_key(key))
 
 
 def _unevaluated(node: Node, keyword: str, reached: Callable[[Node, Any], Iterable[str | int]]) -> Check:
@@ -169,6 +108,6 @@ def _unevaluated(node: Node, keyword: str, reached: Callable[[Node, Any], Iterab
             for step in reached(applied, value):
                 left.pop(step, None)
         refused = ((step, violations) for step, member in left.items() if (violations := rest.violations(member)))
-        return [found for step, violations in refused for found in _undeclared(node, keyword, step, violations)]
+        return [found for step, violations in refused for found in undeclared(node.schema, keyword, step, violations)]
 
     return check

@@ -85,7 +85,7 @@ class Document:
         if schema.get("$schema", DIALECT).removesuffix("#") != DIALECT:
             raise UnsupportedSchema(f"the dialect {schema['$schema']!r} is not supported, only {DIALECT}")
         if "$id" in schema:
-            base = base_inside(schema, base)
+            base = self.base_inside(schema, base)
             self._located[base] = schema
         if "$anchor" in schema:
             self._located[f"{base}#{schema['$anchor']}"] = schema
@@ -110,10 +110,15 @@ class Document:
             target = self._located[base]
             for step in fragment.split("/")[1:]:
                 target = target[int(step) if isinstance(target, list) else step.replace("~1", "/").replace("~0", "~")]
-                base = base_inside(target, base)
+                base = self.base_inside(target, base)
         except (LookupError, TypeError, ValueError):
             raise UnsupportedSchema(f"the $ref {reference!r} leads nowhere") from None
         return target, base
+
+    @staticmethod
+    def base_inside(schema: Any, outer: str) -> str:
+        identifier = schema.get("$id") if isinstance(schema, dict) else None
+        return _join(outer, identifier.removesuffix("#")) if isinstance(identifier, str) else outer
 
 
 def rewritten(schema: dict[str, Any], rewrite: Callable[[Any], Any]) -> dict[str, Any]:
@@ -136,11 +141,6 @@ def without_unknown(schema: dict[str, Any], also: Container[str] = ()) -> dict[s
         if keyword not in also and isinstance(argument, _KEYWORDS.get(keyword, ()))
     }
     return rewritten(known, lambda inner: without_unknown(inner, also))
-
-
-def base_inside(schema: Any, outer: str) -> str:
-    identifier = schema.get("$id") if isinstance(schema, dict) else None
-    return _join(outer, identifier.removesuffix("#")) if isinstance(identifier, str) else outer
 
 
 def _join(base: str, address: str) -> str:

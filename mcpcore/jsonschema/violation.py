@@ -56,6 +56,21 @@ class WrongType:
         return [Violation(self.schema, "type", message, accepted=self.accepted)]
 
 
+def require(schema: Any, keyword: str, holds: Callable[[Any], object], wanted: str, **details: Any) -> Check:
+    message = f"expected {wanted}"
+    return lambda value: None if holds(value) else [Violation(schema, keyword, message, **details)]
+
+
+def missing(schema: Any, key: str) -> Violation:
+    return Violation(schema, "required", f"missing key {key!r}", key=key)
+
+
+def undeclared(schema: Any, keyword: str, key: str | int, violations: list[Violation]) -> list[Violation]:
+    if schema[keyword] is not False or isinstance(key, int):
+        return below(key, violations)
+    return [Violation(schema, keyword, f"unknown key {key!r}", key=key, accepted=list(schema.get("properties", ())))]
+
+
 def below(step: str | int, violations: list[Violation], *, optional: bool = False) -> list[Violation]:
     """Paths grow on the way out, so that a valid value pays nothing for them. The originals may be used again."""
     moved = []

@@ -46,7 +46,7 @@ class SchemaBuilder:
         """Gives a schema as clients are shown it."""
         if not self.has_listed:
             return schema
-        from ..jsonschema import rewritten
+        from ..jsonschema.document import rewritten
 
         own = rewritten(schema, self.listed)
         return {**own.pop(LISTED, {}), **own}
@@ -130,7 +130,7 @@ class SchemaBuilder:
             if not validators:
                 from ..jsonschema import Validator
 
-                validators[:] = [Validator(self.rooted(schema)) for schema, _ in shapes]
+                validators[:] = [Validator(self.rooted(schema), trusted=True) for schema, _ in shapes]
             refusal = None
             for validator, (_, load_member) in zip(validators, shapes, strict=True):
                 # The value fits some member, so the last needs no second look if no other came near.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from jsonrpc_stdio import RpcError, decode
 
 from ..errors import InvalidArguments
-from ..jsonschema import UnsupportedSchema, Validator, without_unknown
+from ..jsonschema import UnsupportedSchema, Validator
 from .parameters import ENOUGH_VIOLATIONS, LISTED
 
 TYPE_CHECKING = False
@@ -48,6 +48,8 @@ def load_again(arguments: dict[str, Any], key: str, load: Load, error: Exception
     if arguments[key] == "" and key not in schema.get("required", ()) and not _takes_any_text(own):
         del arguments[key]
         return ""
+    from ..jsonschema.document import without_unknown
+
     try:
         validator = Validator(without_unknown(schema, also=("pattern", "patternProperties")), ENOUGH_VIOLATIONS)
     except UnsupportedSchema:

@@ -85,7 +85,7 @@ class Parameters:
         elif signature.rest:
             raise TypeError(f"{signature.name}: parameter {signature.rest!r} needs an explicit input_schema")
         if explicit is not None or (self._builder and self._builder.handwritten):
-            self._compile()  # if we refuse the schema, its author should hear of it now
+            self._compile(trusted=False)  # if we refuse the schema, its author should hear of it now
 
     def _add(self, name: str, hint: Any, default: Any) -> None:
         if type(hint) is not type:
@@ -144,9 +144,7 @@ class Parameters:
             raise TypeError(f"another parameter is sent as {key!r} too")
         if default is NO_DEFAULT:
             self._required.append(key)
-        elif default is not None:
-            schema = with_default(schema, default)
-        self._properties[key] = schema
+        self._properties[key] = schema if default is NO_DEFAULT else with_default(schema, default)
         if load:
             self._loads[key] = load
 
@@ -208,7 +206,7 @@ class Parameters:
             del schema["required"]
         return self._builder.rooted(schema) if self._builder else schema
 
-    def _compile(self) -> Validator:
+    def _compile(self, *, trusted: bool) -> Validator:
         from ..jsonschema import Validator
 
         schema = self._explicit
@@ -220,7 +218,7 @@ class Parameters:
             reserved += [name for name in self._aliases.values() if name not in self._properties]
             names = {"not": {"enum": reserved}} if self.signature.rest else {"enum": list(self._properties)}
             schema = {**schema, "allOf": [*schema.get("allOf", ()), {"propertyNames": names}]}
-        self._validator = Validator(schema, ENOUGH_VIOLATIONS)
+        self._validator = Validator(schema, ENOUGH_VIOLATIONS, trusted=trusted)
         return self._validator
 
     def bind(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -238,7 +236,7 @@ class Parameters:
         if self._null_is_absent and None in arguments.values():
             absent = self._null_is_absent
             arguments = {key: value for key, value in arguments.items() if value is not None or key not in absent}
-        validator = self._validator or self._compile()
+        validator = self._validator or self._compile(trusted=True)
         if violations := validator.violations(arguments):
             from .coercion import coerce
 

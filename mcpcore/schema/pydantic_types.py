@@ -10,7 +10,8 @@ import re
 import sys
 from typing import TYPE_CHECKING, Annotated, Any, Literal, is_typeddict
 
-from ..jsonschema import Validator, rewritten
+from ..jsonschema import Validator
+from ..jsonschema.document import rewritten
 from .builder import SchemaBuilder, is_own_metadata
 from .parameters import LISTED, NO_DEFAULT, NULL
 from .signature import evaluate

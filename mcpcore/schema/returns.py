@@ -45,7 +45,7 @@ class Returns:
         except (TypeError, NameError, AttributeError):  # a schema for the result is a courtesy, not a need
             pass
         if explicit or (self.schema and self._builder.handwritten):
-            self._compile()  # if we refuse the schema, say so before the tool has acted
+            self._compile(trusted=False)  # if we refuse the schema, say so before the tool has acted
 
     def _read(self, hint: Any, derive: bool) -> None:
         if sys.modules.get("pydantic"):
@@ -67,12 +67,16 @@ class Returns:
         if schema.get("type") == "object" or (self.is_list and all(all(it.get("anyOf", [it])) for it in items)):
             self.schema = schema
 
-    def _compile(self) -> Validator:
-        from ..jsonschema import Validator, without_unknown
+    def _compile(self, *, trusted: bool) -> Validator:
+        from ..jsonschema import Validator
 
-        assert self.schema
-        # Pydantic passes on whatever keywords the author gave it.
-        self._validator = Validator(without_unknown(self.schema) if self._builder.has_listed else self.schema, 1)
+        schema = self.schema
+        assert schema
+        if self._builder.has_listed:  # Pydantic passes on whatever keywords the author gave it
+            from ..jsonschema.document import without_unknown
+
+            schema = without_unknown(schema)
+        self._validator = Validator(schema, 1, trusted=trusted)
         return self._validator
 
     def schema_for(self, is_modern: bool) -> Schema | None:
@@ -81,7 +85,7 @@ class Returns:
 
     def check(self, value: object, text: str) -> None:
         """Raises unless the value, whose JSON is `text`, fits the schema."""
-        violations = (self._validator or self._compile()).violations
+        violations = (self._validator or self._compile(trusted=not self._builder.has_listed)).violations
         if self.is_list and not violations(value):  # most lists are in JSON's types already
             return
         if found := violations(None if value is None else json.loads(text)):

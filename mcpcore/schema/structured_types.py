@@ -29,7 +29,7 @@ def describe_structured_type(builder: SchemaBuilder, hint: Any) -> Shape:
     references: list[str] = []
 
     def refer() -> Shape:
-        from ..jsonschema import remembering
+        from ..jsonschema.combinators import remembering
 
         references.append(references[0] if references else builder.reserve(origin.__name__))
         return {"$ref": f"#/$defs/{references[0]}"}, remembering(lambda value: load(value) if load else value)

@@ -1,5 +1,4 @@
 import json
-import re
 import signal
 import subprocess
 import sys
@@ -263,21 +262,32 @@ def test_a_server_with_plain_tools_loads_next_to_nothing_beyond_json():
 import json, sys, os
 before = set(sys.modules)
 from mcpcore import Server
-def loaded(count: int, names: list[str] | None = None) -> list:
+def tally(names: list[str], share: float = 0.5, extra: dict | None = None) -> list[dict]:
+    '''Count names.
+
+    Args:
+        names: What to count.
+    '''
+    return [{"count": len(names)}]
+def loaded() -> list:
     return sorted(set(sys.modules) - before)
-Server("small", tools={"loaded": loaded}).serve_stdio()
+Server("small", tools={"tally": tally, "loaded": loaded}).serve_stdio()
 """
     with Pipe("-S", "-c", program) as server:
         server.initialize()
         server.request("tools/list")
-        modules = set(json.loads(text(server.call("loaded", count=1))))
+        assert text(server.call("tally", names=["a"], share=1, extra=None)) == '[{"count":1}]'
+        modules = set(json.loads(text(server.call("loaded"))))
     ours = {name for name in modules if name.startswith(("mcpcore.", "jsonrpc_stdio"))}
-    assert modules - ours <= {"mcpcore", "__future__", "collections.abc", "contextvars", "_contextvars", "gc"}
-    assert {name.removeprefix("mcpcore.") for name in ours if not re.search("jsonschema|jsonrpc", name)} == {
+    small = {"__future__", "collections.abc", "contextvars", "_contextvars", "gc"}
+    assert modules - ours <= {"mcpcore", "select", *small}  # `select`, if a call outlasts the watchdog's tick
+    assert {name.removeprefix("mcpcore.") for name in ours if "jsonrpc" not in name} == {
         *("errors", "server", "stdio"),
         *("engine", "engine.methods", "engine.runner", "engine.session"),
-        *("features", "features.catalog", "features.feature", "features.tool"),
+        *("features", "features.catalog", "features.encoding", "features.feature", "features.tool"),
+        *("jsonschema", "jsonschema.validator", "jsonschema.violation"),
         *("schema", "schema.builder", "schema.parameters", "schema.returns", "schema.signature"),
+        *("schema.docstrings", "schema.serialization"),
         *("protocol", "protocol.request", "protocol.revisions"),
     }
 
