@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from ..schema.returns import Returns
     from .results import Result
 
+_JSON_KINDS = {*JSON_TYPES, bool}
+
 
 def own_form(value: Any) -> Any:
     """Gives a list for an iterator, our equivalent for an object of the official SDK or FastMCP, or else the value."""
-    if type(value) is str or not is_foreign(type(value)):
+    if type(value) in _JSON_KINDS or not is_foreign(type(value)):
         return list(value) if hasattr(value, "__next__") else value
     from .porting import translated
 
@@ -27,10 +29,9 @@ def own_form(value: Any) -> Any:
 
 def encode_tool_result(request: Request, value: Any, returns: Returns | None) -> str:
     """Turns what a tool returned into the JSON text of an MCP result."""
-    revision = request.revision
-    if not isinstance(value, JSON_TYPES):
-        value = own_form(value)
-    if whole := _whole_result(value):
+    revision, kind = request.revision, type(value)
+    is_data = _JSON_KINDS.issuperset(map(type, value)) if kind is list or kind is tuple else kind in _JSON_KINDS
+    if not is_data and (whole := _whole_result(value := own_form(value))):
         from .results import block_json
 
         structured, text = whole.structured, json_text(whole.structured)
@@ -42,26 +43,25 @@ def encode_tool_result(request: Request, value: Any, returns: Returns | None) ->
     else:
         if returns and returns.serialize:
             value = returns.serialize(value)
-        while not isinstance(value, JSON_TYPES):
+        while type(value) not in _JSON_KINDS and not isinstance(value, JSON_TYPES):
             value = to_json(value)
         text = value if isinstance(value, str) else json_text(value)
-        is_structured = isinstance(value, dict) or (returns and returns.is_list and isinstance(value, (list, tuple)))
+        is_structured = (returns and returns.is_list and isinstance(value, (list, tuple))) or isinstance(value, dict)
         structured, encoded = value if is_structured else None, request.encode_text(text)
     if returns and returns.schema_for(revision.modern):
         returns.check(structured, text)
-    fits = revision.modern or (revision.has_structured_content and text.startswith("{"))
+    fits = revision.modern or (revision.has_structured_content and text[:1] == "{")
     return extend(encoded, "structuredContent", text) if fits and structured is not None else encoded
 
 
 def _whole_result(value: Any) -> Result | None:
     """Gives the `Result` that a value is, or that its blocks of content make. Data makes none."""
-    items = value if isinstance(value, (list, tuple)) else (value,)
-    if not (kinds := set(map(type, items)).difference(JSON_TYPES)):
-        return None
     from mcpcore.features.results import Block, Result  # quicker to repeat than a relative import
 
     if isinstance(value, Result):
         return value
+    items = value if isinstance(value, (list, tuple)) else (value,)
+    kinds = set(map(type, items)) - _JSON_KINDS
     if any(map(is_foreign, kinds)):
         kinds = {type(own_form(item)) for item in items}
     return Result(*items) if any(issubclass(kind, Block) for kind in kinds) else None
