@@ -124,9 +124,18 @@ class Pipe(Outlet):
     def flush(self) -> None:
         self.send("")
 
+    def spinner(self) -> Callable[[], object] | None:
+        """Gives a function that polls for input for a moment, while that pays. Windows cannot poll a pipe."""
+        if sys.platform != "win32":
+            from .spin import Spinner
+
+            spin, poll = Spinner().spin, _poller(self._reader, for_input=True)
+            return lambda: spin(poll)
+        return None
+
     def await_input(self, seconds: float) -> bool:
         """Says whether input came within that time, and takes none of it. On Windows only a read can tell."""
-        return sys.platform == "win32" or _poll(self._reader, seconds, for_input=True)
+        return sys.platform == "win32" or bool(_poller(self._reader, for_input=True)(seconds * 1000))
 
     def await_break(self, seconds: float) -> bool:
         """Waits that long for the other side to stop reading, and gives `broken`. On Windows only a write can tell."""
@@ -134,7 +143,7 @@ class Pipe(Outlet):
             import time
 
             time.sleep(seconds)
-        elif _poll(self._writer, seconds, for_input=False):
+        elif _poller(self._writer, for_input=False)(seconds * 1000):
             self.broken = True
         return self.broken
 
@@ -149,15 +158,15 @@ def _reserve_memory(size: int) -> None:
 
 if sys.platform != "win32":
 
-    def _poll(stream: BinaryIO, seconds: float, *, for_input: bool) -> bool:
+    def _poller(stream: BinaryIO, *, for_input: bool) -> Callable[[float], object]:
         import select
 
         poll = select.poll()
         try:
             poll.register(stream, select.POLLIN if for_input else select.POLLHUP)  # errors are reported unasked
         except ValueError:  # we have closed it
-            return True
-        return bool(poll.poll(seconds * 1000))
+            return lambda milliseconds: True
+        return poll.poll
 
 
 class Stdio:

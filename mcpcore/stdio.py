@@ -48,6 +48,7 @@ MAX_BACKLOG_BYTES = 256 * 2**20  # beyond this much in unanswered requests, the 
 _EXIT_SECONDS = 1  # how soon a thread that waits notices that the serving is over
 _CALL_BYTES = 4096  # roughly what a call in flight takes, besides its line
 _SHORT_BACKLOG = 32
+_READS_BEFORE_SPINNING = 32  # a short conversation would not repay loading `select`
 
 
 def serve(catalog: Catalog, ordered: bool, restore: bool) -> None:
@@ -122,10 +123,15 @@ class StdioRunner(Runner):
         pipe, messages, session = self._pipe, self._pipe.messages, self._session
         self.free = self.loop is None  # a host may cancel us, so this thread must never be stuck in a read
         wakes = session.catalog.lifespan is not None  # without one, SIGTERM needs no handler
+        spin = None
         try:
             while True:  # Python 3.11 never optimises a long-running loop that has a condition
                 if not (self.free or self._take_turns()):
                     return
+                if spin:
+                    spin()
+                elif self._reads >= _READS_BEFORE_SPINNING:
+                    spin = pipe.spinner()
                 while wakes and not (messages or session.closed or pipe.broken or pipe.await_input(_EXIT_SECONDS)):
                     pass  # Python runs a signal's handler here, if the signal came too early to interrupt the wait
                 if session.closed or pipe.broken or not (messages or pipe.read()):

@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from .errors import ClientError, ConnectionLost, HTTPError
 from .http11 import Response, serialize
-from .runtime import QUICK_MS, waiter
+from .runtime import Runtime, waiter
 from .untrusted import excerpt
 
 TYPE_CHECKING = False
@@ -188,7 +188,7 @@ class Fetch:
         with self._sockets.lock:
             return not self._sockets.aborts.wait_for(lambda: self.aborted or self._sockets.closed, seconds)
 
-    def begin(self, url: str, headers: dict[str, str], body: bytes, may_wait: bool) -> bool:
+    def begin(self, url: str, headers: dict[str, str], body: bytes, runtime: Runtime) -> bool:
         """Takes a POST as far as it goes without blocking, or in a few milliseconds. `request` then goes on with it.
 
         Returns whether a whole and successful response has come.
@@ -199,7 +199,7 @@ class Fetch:
             data = self._unsent = serialize("POST", target, {"host": self._host, **headers}, body)
             try:
                 self._unsent = data[sock.send(data) :]
-                if may_wait and not self._unsent and waiter(sock)(QUICK_MS):
+                if not (runtime.loop or self._unsent) and runtime.await_quick(waiter(sock)):
                     response.read_head()
                     return response.status == 200 and response.has_arrived and not response.is_stream
             except OSError:  # it would block, or `request` will meet the error again

@@ -70,7 +70,7 @@ class HttpTransport(Transport):
         fetch = Fetch(self._sockets)
         message.hang_up = fetch.abort
         may_begin = not (self._oauth or self._endpoint or self._outbox.backlog)
-        if may_begin and fetch.begin(self._url, headers, body, may_wait=not self._connection.runtime.loop):
+        if may_begin and fetch.begin(self._url, headers, body, self._connection.runtime):
             return self._run(message, fetch, headers, body)
         return self._threads.submit(partial(self._run_on_thread, message, fetch, headers, body))
 

@@ -13,6 +13,8 @@ from collections import deque
 from contextlib import contextmanager, suppress
 from threading import TIMEOUT_MAX, Event, Lock, RLock, Thread, get_ident
 
+from jsonrpc_stdio.spin import Spinner
+
 from .errors import ProtocolError
 
 TYPE_CHECKING = False
@@ -50,6 +52,7 @@ class Runtime:
 
     def __init__(self) -> None:
         self._notifying: set[int] = set()  # the threads that are inside `on_notification`
+        self._spinner = Spinner()
 
     def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
         if self._notifying and get_ident() in self._notifying:
@@ -68,6 +71,10 @@ class Runtime:
         inbox.wakers = [alarm.release]
         if not inbox.items:
             alarm.acquire(timeout=min(max(seconds, 0), TIMEOUT_MAX / 2))
+
+    def await_quick(self, poll: Callable[[int], object]) -> object:
+        """Blocks for as long as a quick call takes, and says whether a `waiter`'s file has become ready."""
+        return self._spinner.spin(poll) or poll(QUICK_MS)
 
     def spawn(self, work: Callable[[], Coroutine[Any, Any, object]]) -> None:
         """Starts work that nobody waits for. Any thread may call it."""

@@ -24,7 +24,7 @@ from jsonrpc_stdio import to_bytes
 
 from .connection import Connection, Message, Transport
 from .errors import ConnectionLost, ProtocolError
-from .runtime import QUICK_MS, start_thread, waiter
+from .runtime import start_thread, waiter
 from .untrusted import Lines, printable
 
 TYPE_CHECKING = False
@@ -65,7 +65,7 @@ class StdioTransport(Transport):
         if sys.platform != "win32":
             os.set_blocking(self._input, False)
             os.set_blocking(self._output, False)
-        self._await_reply = waiter(self._output)
+        self._poll_output = waiter(self._output)
         if loop := connection.runtime.loop if _POLLS else None:
             watched = FileIO(os.dup(self._output))  # its own, since only the loop may close it
             loop.add_reader(watched, self._read_on_loop, loop, watched)
@@ -96,7 +96,7 @@ class StdioTransport(Transport):
                 if request.items:
                     return None
                 # Ctrl-C loses what a caller has just read, which must not be the reply to another.
-                if not self._ended and self._await_reply(QUICK_MS) and len(pending) == 1 and self._read():
+                if not self._ended and runtime.await_quick(self._poll_output) and len(pending) == 1 and self._read():
                     return None
         finally:
             try:  # Ctrl-C could come inside `suppress`

@@ -48,16 +48,18 @@ class Timed:
         request = {"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params | self._meta}
         return json.dumps(request, ensure_ascii=False).encode() + b"\n"
 
-    def round_trip(self, line):
+    def round_trip(self, line, pause=0):
+        if pause:
+            sleep(pause)
         began = perf_counter()
         self._write(line)
         reply = self._process.stdout.readline()
         return perf_counter() - began, reply
 
-    def latency(self, count, method, params, is_right):
+    def latency(self, count, method, params, is_right, pause=0):
         """The median seconds of a request, or None if this library gets it wrong or hangs up."""
         try:
-            timed = [self.round_trip(line) for line in [self.line(method, **params) for _ in range(count)]]
+            timed = [self.round_trip(line, pause) for line in [self.line(method, **params) for _ in range(count)]]
         except BrokenPipeError:
             return None
         if all(reply and is_right(json.loads(reply).get("result") or {}) for _, reply in timed):
@@ -167,6 +169,8 @@ def widened(library):
         assert len(server.tools) == 500
         figures = {"Start with 500 tools": server.start_ms}
         figures["A call among 500 tools"] = server.latency(200, *tool("search_499", query="q"), says("q")) * 1e3
+    with Timed(library, "small") as server:
+        figures["A call after a pause of 1 ms"] = server.latency(200, *tool("add", a=1, b=2), says("3"), 0.001) * 1e3
     with Timed(library, "wide") as server:
         timings = {name: server.latency(*case) for name, case in WIDE.items()}
     return figures | {name: seconds * 1e3 for name, seconds in timings.items() if seconds}

@@ -299,7 +299,7 @@ def interrupt_a_read(monkeypatch):
 
     real_read = os.read
     monkeypatch.setattr(os, "read", read)
-    monkeypatch.setattr("mcpcore.client.stdio.QUICK_MS", 5000)
+    monkeypatch.setattr("mcpcore.client.runtime.QUICK_MS", 5000)
     monkeypatch.setattr("mcpcore.client.stdio._IDLE_SECONDS", 5)
 
 
