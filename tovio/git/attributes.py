@@ -11,6 +11,8 @@ from tovio.git.wildmatch import Pattern
 
 FILE_NAME = ".gitattributes"
 MAX_LINE_BYTES = 2048  # git ignores a line of this length or more
+ENCODING_ATTRIBUTE = b"working-tree-encoding"
+CONVERTING_ATTRIBUTES = b"filter", ENCODING_ATTRIBUTE  # those on which a protected file's sealing depends
 
 State = bytes | bool | None  # a value, set or unset, or unspecified
 Assignments = list[tuple[bytes, State]]

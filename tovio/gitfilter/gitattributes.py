@@ -13,7 +13,7 @@ from pathlib import Path
 
 from mcpcore.enforcement import InvalidGlob, Prohibition
 from tovio.errors import TovioError
-from tovio.git.attributes import assign, macros_of, parse_rules
+from tovio.git.attributes import CONVERTING_ATTRIBUTES, assign, macros_of, parse_rules
 from tovio.git.objects import FILE, Entry
 from tovio.git.process import decode, encode
 from tovio.git.repository import Repository
@@ -26,7 +26,6 @@ _COMMENT = b"# tovio protects `%s`. If git fails to encode a file there, run `to
 # A glob's comment and lines, to which an editor may have added a byte order mark, or space at their ends.
 _ENTRY = rb"(?m)(?:^|(?<=\A\xef\xbb\xbf))# tovio protects `(.*)`\. If git .*\n?(?:.* %s[ \t\r]*$\n?)*" % _ATTRIBUTES
 _EXEMPTION = b"/%s !filter diff merge !working-tree-encoding" % ATTRIBUTES_FILE.encode()
-_RIVALS = b"filter", b"working-tree-encoding"
 
 
 def declared(repo: Repository) -> Prohibition:
@@ -93,7 +92,9 @@ def _is_in_force(entry: bytes, text: bytes) -> bool:
     _, found, rest = text.partition(entry)
     macros = macros_of(parse_rules(text))
     later = parse_rules(re.sub(_ENTRY, b"", rest).replace(_EXEMPTION, b""))
-    return bool(found) and all(assign({}, rule.assignments, macros).keys().isdisjoint(_RIVALS) for rule in later)
+    return bool(found) and all(
+        assign({}, rule.assignments, macros).keys().isdisjoint(CONVERTING_ATTRIBUTES) for rule in later
+    )
 
 
 def _entry(glob: str) -> bytes:

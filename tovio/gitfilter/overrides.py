@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from posixpath import dirname
 
 from mcpcore.enforcement import Prohibition
-from tovio.git.attributes import FILE_NAME, assign, attributes_of, macros_of, parse_rules
+from tovio.git.attributes import ENCODING_ATTRIBUTE, FILE_NAME, assign, attributes_of, macros_of, parse_rules
 from tovio.git.objects import Entry
 from tovio.git.process import decode, encode
 from tovio.git.repository import Repository
@@ -14,8 +14,6 @@ from tovio.git.tree import printable
 from tovio.gitfilter.gitattributes import ENCODING, globs_in
 from tovio.gitfilter.worktree import tracked
 from tovio.lanes.protected_attributes import example_paths
-
-_ATTRIBUTE = b"working-tree-encoding"
 
 
 def staged_override(repo: Repository, globs: Collection[str]) -> str | None:
@@ -35,12 +33,14 @@ def override(globs: Collection[str], files: Mapping[str, Entry], read: Callable[
         # Lines that the root's file does not have yet will go at its end, where they win.
         at_risk = list(globs) if directory else [glob for glob in globs_in(text) if glob in globs]
         protected, rules = Prohibition(at_risk), parse_rules(text, ignore_case=True)
-        rivals = [rule for rule in rules if assign({}, rule.assignments, macros).get(_ATTRIBUTE, ENCODING) != ENCODING]
+        rivals = [
+            rule for rule in rules if assign({}, rule.assignments, macros).get(ENCODING_ATTRIBUTE, ENCODING) != ENCODING
+        ]
         examples = _examples(directory, at_risk, [decode(rule.pattern.text) for rule in rivals]) if rivals else ()
         for path in examples:
             if path.startswith(directory) and path != FILE_NAME and protected.matches(path):
                 given = attributes_of(encode(path), [(encode(directory), rules)], macros)
-                if given.get(_ATTRIBUTE, ENCODING) != ENCODING:
+                if given.get(ENCODING_ATTRIBUTE, ENCODING) != ENCODING:
                     return _problem(directory, path)
     return None
 

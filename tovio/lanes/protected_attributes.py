@@ -8,7 +8,17 @@ from functools import partial
 
 from mcpcore.enforcement import InvalidGlob, Prohibition, fold
 from tovio.errors import TovioError
-from tovio.git.attributes import FILE_NAME, Macros, Rule, assign, attributes_of, macros_of, parse_rules
+from tovio.git.attributes import (
+    CONVERTING_ATTRIBUTES,
+    ENCODING_ATTRIBUTE,
+    FILE_NAME,
+    Macros,
+    Rule,
+    assign,
+    attributes_of,
+    macros_of,
+    parse_rules,
+)
 from tovio.git.objects import Entry
 from tovio.git.process import decode, encode
 from tovio.git.tree import Tree, printable
@@ -16,8 +26,6 @@ from tovio.lanes.former_paths import protected_files
 from tovio.trust.branch import Trust
 
 _ATTRIBUTE_FILES = Prohibition(f"**/{FILE_NAME}")
-_ENCODING = b"working-tree-encoding"
-_GUARDS = b"filter", _ENCODING
 
 
 def require_same_attributes(
@@ -71,7 +79,9 @@ def refuse_to_override_later_policies(
         rules = parse_rules(_text(read, entry))
         macros = root_macros if is_nested else macros_of(rules)
         found = [(rule, assign({}, rule.assignments, macros)) for rule in rules if is_nested or rule.macro]
-        return {(rule.pattern.source, given[_ENCODING]) for rule, given in found if _ENCODING in given}
+        return {
+            (rule.pattern.source, given[ENCODING_ATTRIBUTE]) for rule, given in found if ENCODING_ATTRIBUTE in given
+        }
 
     if overriding(new).difference(*map(overriding, olds)):
         remedy = "Set `working-tree-encoding` only in the root's file, and not in a macro."
@@ -104,5 +114,5 @@ def _guarding(trust: Trust, directory: str, rules: list[Rule], macros: Macros) -
     return [
         (rule.pattern.source, rule.assignments)
         for rule in rules[0 if directory else first :]
-        if not assign({}, rule.assignments, macros).keys().isdisjoint(_GUARDS) and could_match(rule)
+        if not assign({}, rule.assignments, macros).keys().isdisjoint(CONVERTING_ATTRIBUTES) and could_match(rule)
     ]

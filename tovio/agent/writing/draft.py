@@ -11,6 +11,7 @@ from tovio.agent.permit import AgentPermit
 from tovio.agent.seen import version_of
 from tovio.errors import TovioError
 from tovio.git.add_rules import AddRules, Settings
+from tovio.git.attributes import ENCODING_ATTRIBUTE
 from tovio.git.content import Content, is_utf8
 from tovio.git.objects import Entry
 from tovio.git.tree import Tree, printable
@@ -68,7 +69,7 @@ class Draft:
         if self.permit.trust.is_filtered(path):
             return content
         self.refuse_other_filter(path)
-        if isinstance(self.rules.attributes(path).get(b"working-tree-encoding"), bytes) and not is_utf8(content):
+        if isinstance(self.rules.attributes(path).get(ENCODING_ATTRIBUTE), bytes) and not is_utf8(content):
             problem = "has a `working-tree-encoding`, so git stores it as UTF-8. Write it as text"
             raise TovioError("encoding", path=printable(path), problem=problem)
         old = self.view.committed.file(source or path)
