@@ -148,7 +148,7 @@ class FeatureCall(Call):
         (self._runner.submit_concurrent if self._concurrent else self._runner.submit)(work)
 
     def _run(self) -> None:
-        outcome = self._execute(partial(self._around.run, self._invoke) if self._around else self._invoke)
+        outcome = self._execute(partial(self._around.run, self._handler) if self._around else self._handler)
         if isinstance(outcome, KeyboardInterrupt) and not self._concurrent:
             raise outcome
         if hasattr(outcome, "__await__"):  # from a plain decorator over an async function

@@ -72,7 +72,7 @@ class Tasks(Extension):
             if tool.task == "deferred" or self._admit(task):
                 return task.begin
         if tool.task != "required":
-            return methods.call_tool(session, request)
+            return methods.run_feature(session, request, tool, request.arguments)
         if not request.revision.modern:
             return tool.fail(request, MissingCapability({"tasks, in MCP 2026-07-28": {}}))
         self._require(request)

@@ -169,7 +169,7 @@ class _Connection(socketserver.BaseRequestHandler):
             principal = endpoint.admit(head)
             body = self._reader.read_body(head.headers, endpoint.check_size)
             closing = head.is_http10 or "close" in head.headers.get("connection", "").lower()
-            self.server.deadlines[self.connection] = _NEVER
+            self._allow(_NEVER)
             endpoint.handle(exchange, body, principal)
         except HTTPException as refused:
             exchange.fail(refused)
