@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support import needs_program
 from tests.tovio import sample_projects
 
 MAX_CALLS = 12
@@ -39,6 +40,7 @@ def review_and_land(project, agent, path, mended):
 
 
 @pytest.mark.slow
+@needs_program("bwrap")
 def test_in_python(project):
     project.commit(sample_projects.PYTHON), sample_projects.install_python(project)
     project.tovio(
@@ -66,6 +68,7 @@ def test_in_python(project):
 
 
 @pytest.mark.slow
+@needs_program("bwrap")
 def test_in_typescript(project):
     project.commit(sample_projects.TYPESCRIPT), sample_projects.install_typescript(project)
     project.tovio("check", "add", "tests", "--mount", "node_modules", "--required", "--", "npm", "test")

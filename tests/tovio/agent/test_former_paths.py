@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support import needs_program
 from tests.tovio.forgery import forge
 
 pytestmark = pytest.mark.slow
@@ -115,6 +116,7 @@ def test_a_common_name_does_not_make_a_deleted_file_a_secret(project):
     assert "-old" in project.hire("a", "**").call("diff")["files"][0]["patch"]
 
 
+@needs_program("bwrap")
 def test_a_check_is_not_given_a_former_path(project):
     project.commit({"db.py": SECRET})
     assert project.run("check", "add", "show", "--", "cat", "db.py")[0] == 0

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import eventually
+from tests.support import eventually, needs_program
 from tests.tovio.checks.test_confinement import processes_named
 from tovio.checks import copies
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, needs_program("bwrap")]
 
 KEPT = Path(__file__).parent.parent / "samples/check-v1.json"
 

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import needs_program
 from tovio.checks import host
 
-pytestmark = pytest.mark.usefixtures("bubblewrap")
+pytestmark = [pytest.mark.usefixtures("bubblewrap"), needs_program("bwrap")]
 
 
 def processes_named(mark):

@@ -7,6 +7,7 @@ import re
 
 import pytest
 
+from tests.support import needs_program
 from tovio.cli import main
 
 pytestmark = pytest.mark.slow
@@ -165,6 +166,7 @@ def test_a_forced_reset_gives_up_the_work_and_says_where_it_is(project):
     assert project.tovio("land", "a")["commits"] == 1
 
 
+@needs_program("bwrap")
 def test_remove_tidies_up_once_the_work_has_landed(project):
     project.tovio("check", "add", "c", "--", "true")
     agent = project.hire("a", "src/**", can_delegate=True)

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support import Pipe
+from tests.support import Pipe, needs_program
 from tests.tovio import sample_projects
 from tests.tovio.project import Agent
 from tests.tovio.test_docs import blocks, follow, page
@@ -15,6 +15,7 @@ from tovio.cli.parser import GRAMMAR
 
 
 @pytest.mark.slow
+@needs_program("bwrap")
 def test_the_walk_through_ends_in_a_landed_commit(project, tmp_path):
     project.commit(sample_projects.PYTHON), sample_projects.install_python(project)
     project.git("branch", "-D", "tovio/trust")
@@ -43,6 +44,7 @@ def test_the_printed_configurations_are_as_shown_and_serve(project, tmp_path):
 
 
 @pytest.mark.slow
+@needs_program("bwrap")
 def test_the_page_of_checks_runs(project, tmp_path, monkeypatch):
     project.commit(sample_projects.PYTHON), sample_projects.install_python(project)
     (project.path / "node_modules").mkdir(), (tmp_path / "docker").touch(0o755)  # the page never starts it

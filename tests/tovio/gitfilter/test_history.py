@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.support import needs_program
 from tests.tovio.gitfilter.everyday import MARKER, SECRET, on_host, refused, succeeds
 
 pytestmark = pytest.mark.slow
@@ -84,6 +85,7 @@ def test_a_push_with_nothing_to_send_is_not_refused_for_another_branch(project):
     succeeds(project, "git push && git push && git push origin main:old && git push origin :old")
 
 
+@needs_program("git-lfs")
 def test_git_lfs_uploads_nothing_of_a_push_that_is_refused(project):
     remote = project.publish()
     project.git("remote", "set-url", "origin", remote.as_uri())

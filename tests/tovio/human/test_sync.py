@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from tests.support import needs_program
 from tests.tovio.forgery import forge
 from tests.tovio.gitfilter.everyday import (
     SECRET,
@@ -109,6 +110,7 @@ def test_someone_elses_push_hook_keeps_its_input_and_is_left_as_it_was(project, 
 
 
 @pytest.mark.parametrize("lfs_comes", ["first", "later"])
+@needs_program("git-lfs")
 def test_lfs_objects_are_pushed_before_and_after_the_key(project, unsent, tmp_path, lfs_comes):
     if lfs_comes == "first":
         project.git("lfs", "install", "--local")

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from tests.support import needs_program
 from tests.tovio.forgery import assert_does_not_land, forge, identity_of, rewrite
 from tovio.git.objects import FILE, Entry
 from tovio.git.tree import Tree
@@ -317,6 +318,7 @@ def test_a_conflict_in_a_renamed_file_is_under_its_new_name(project, agent):
     assert "the agent's" in (project.path / "src/new").read_text() and not (project.path / "src/text").exists()
 
 
+@needs_program("ssh-keygen")
 def test_a_humans_commits_have_their_address_and_their_signature(project, agent, tmp_path):
     subprocess.run([shutil.which("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key"], check=True)
     (tmp_path / "signers").write_text(f"Ada@example.com {(tmp_path / 'key.pub').read_text()}")
