@@ -136,7 +136,6 @@ class _Connection(socketserver.BaseRequestHandler):
         self.connection: socket.socket = self.request
         self._reader = Reader(self.connection, self.server.on_loopback)
         self._is_open = True
-        self._context = copy_context()  # so the connection has the same context variables on any thread
         with suppress(OSError):
             self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
             self._allow(self.server.endpoint.settings.stall_seconds)
@@ -146,7 +145,7 @@ class _Connection(socketserver.BaseRequestHandler):
             self._discard_input()
 
     def _serve_in_context(self) -> bool:
-        return self._context.run(self._serve_next)
+        return copy_context().run(self._serve_next)  # a proxy sends many callers down one connection
 
     def _serve_next(self) -> bool:
         """Answers one request, and says whether the connection stays open with nothing left unread."""

@@ -7,6 +7,7 @@ from __future__ import annotations
 import atexit
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import copy_context
 from http import HTTPStatus
 from queue import Empty, SimpleQueue
 from typing import Any, Protocol
@@ -49,8 +50,9 @@ class WSGIApplication:
         try:
             if not self._started:
                 self._start(environ)
-            principal = endpoint.admit(head, environ)
-            endpoint.handle(exchange, self._read_body(environ, stream), principal)
+            context = copy_context()  # the host's thread goes on to other callers
+            principal = context.run(endpoint.admit, head, environ)
+            context.run(endpoint.handle, exchange, self._read_body(environ, stream), principal)
         except HTTPException as refused:
             exchange.fail(refused)
         first = _first_part(exchange, parts)

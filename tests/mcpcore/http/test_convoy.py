@@ -81,16 +81,13 @@ def test_a_request_that_stalls_half_way_holds_up_no_other(callers):
     assert callers[0].receive() == "nobody"
 
 
-def test_each_connection_keeps_its_own_context_variables(callers):
-    callers[0].call("rename", name="ann")
-    assert [caller.call("name") for caller in callers] == ["ann", "nobody", "nobody"]
-
-
-def test_context_variables_outlast_the_convoy(callers):
-    callers[0].call("rename", name="ann")
+def test_a_context_variable_ends_with_its_request_in_a_convoy_and_out_of_one(callers):
+    assert callers[0].call("rename", name="ann") == "ann"
+    assert [caller.call("name") for caller in callers] == ["nobody"] * 3
     callers[2].connection.close()
     eventually(lambda: len(threads(callers[:2])) == 2)
-    assert callers[0].call("name") == "ann"
+    assert callers[0].call("rename", name="ann") == "ann"
+    assert callers[0].call("name") == "nobody"
 
 
 def test_no_convoy_forms_where_there_is_only_select(monkeypatch):

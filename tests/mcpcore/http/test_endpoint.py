@@ -17,7 +17,7 @@ from starlette.routing import Mount, Route
 from conformance import everything
 from mcpcore import Context
 from tests.mcpcore.http.conftest import owns_connections
-from tests.mcpcore.web import Web, events, outcome, under_uvicorn
+from tests.mcpcore.web import Web, events, outcome, under_uvicorn, under_werkzeug
 from tests.support import MODERN, Pipe, eventually, free_port
 
 pytestmark = pytest.mark.slow
@@ -126,6 +126,22 @@ def test_a_listen_ends_when_its_client_leaves(start, server):
     eventually(lambda: server._catalog.subscriptions)
     stream.leave()
     eventually(lambda: not server._catalog.subscriptions)
+
+
+def test_under_wsgi_a_context_variable_does_not_reach_the_threads_next_request(server):
+    tenant = ContextVar("tenant", default="nobody")
+
+    @server.tool
+    def enter():
+        return tenant.set("acme") and tenant.get()
+
+    @server.tool
+    def look():
+        return tenant.get()
+
+    with under_werkzeug(server.wsgi(), threaded=False) as origin:
+        answers = [outcome(Web(f"{origin}/mcp").modern("tools/call", {"name": tool})) for tool in ("enter", "look")]
+    assert answers == [(200, "acme"), (200, "nobody")]
 
 
 def test_under_asgi_functions_see_the_hosts_caller_and_context_variables(server):
