@@ -31,7 +31,7 @@ class Pipe(Outlet):
 
     def __init__(self, reader: BinaryIO, writer: BinaryIO, max_line_bytes: int = MAX_LINE_BYTES) -> None:
         self._reader = reader
-        self._read: Callable[[int], bytes] = getattr(reader, "read1", reader.read)  # which gives what has arrived
+        self._read: Callable[[int], bytes | None] = getattr(reader, "read1", reader.read)  # gives what has arrived
         self._writer = writer
         self._lock = allocate_lock()
         self._limit = max_line_bytes
@@ -54,7 +54,8 @@ class Pipe(Outlet):
     def read(self) -> bool:
         """Waits for input, and adds each line that it completes to `messages`. At the end it gives `False`."""
         line = self._line
-        chunk = self._read(_BUFFER_BYTES if len(line) > _CHUNK_BYTES else _CHUNK_BYTES)
+        while (chunk := self._read(_BUFFER_BYTES if len(line) > _CHUNK_BYTES else _CHUNK_BYTES)) is None:
+            self.await_input(1)  # our parent has set the descriptor not to block
         self.bytes_read += len(chunk)
         lines, newline, rest = chunk.rpartition(b"\n")
         if line and (newline or not chunk):
@@ -127,9 +128,12 @@ class Pipe(Outlet):
     def spinner(self) -> Callable[[], object] | None:
         """Gives a function that polls for input for a moment, while that pays. Windows cannot poll a pipe."""
         if sys.platform != "win32":
-            from .spin import Spinner
+            try:
+                from .spin import Spinner
 
-            spin, poll = Spinner().spin, _poller(self._reader, for_input=True)
+                spin, poll = Spinner().spin, _poller(self._reader, for_input=True)
+            except (OSError, ImportError):  # out of descriptors, which is no reason to stop serving
+                return None
             return lambda: spin(poll)
         return None
 

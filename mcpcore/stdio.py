@@ -130,7 +130,7 @@ class StdioRunner(Runner):
                     return
                 if spin:
                     spin()
-                elif self._reads >= _READS_BEFORE_SPINNING:
+                elif self._reads == _READS_BEFORE_SPINNING:
                     spin = pipe.spinner()
                 while wakes and not (messages or session.closed or pipe.broken or pipe.await_input(_EXIT_SECONDS)):
                     pass  # Python runs a signal's handler here, if the signal came too early to interrupt the wait

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 from hypothesis import given, settings
@@ -31,6 +32,28 @@ def run(data):
 
 def test_a_bom_crlf_blank_lines_and_no_last_newline_are_served_and_replies_end_in_lf():
     assert run(b"\xef\xbb\xbf" + PING + b"\r\n\r\n \n" + PING) == b'{"jsonrpc":"2.0","id":"ping","result":{}}\n' * 2
+
+
+def test_input_that_does_not_block_is_waited_for():
+    script = "import os, runpy; os.set_blocking(0, False); runpy.run_module('tests.mcpcore.unruly', {}, '__main__')"
+    with Pipe("-c", script) as server:
+        for _ in range(3):
+            server.write(PING + b"\n")
+            assert json.loads(server.process.stdout.readline()) == PONG
+            time.sleep(0.05)
+
+
+def test_a_server_that_is_out_of_descriptors_answers_on():
+    script = """
+import resource, mcpcore
+def exhaust(): resource.setrlimit(resource.RLIMIT_NOFILE, (0, 0))
+mcpcore.Server("test", tools={"exhaust": exhaust}).serve_stdio()
+"""
+    with Pipe("-c", script) as server:
+        assert not server.call("exhaust").get("isError")
+        for _ in range(100):
+            server.write(PING + b"\n")
+            assert json.loads(server.process.stdout.readline()) == PONG
 
 
 @pytest.mark.parametrize("env", [{"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0"}, {"PYTHONIOENCODING": "cp1252"}])
