@@ -130,7 +130,7 @@ class SchemaBuilder:
             if not validators:
                 from ..jsonschema import Validator
 
-                validators[:] = [Validator(self.rooted(schema), trusted=True) for schema, _ in shapes]
+                validators[:] = [Validator(self.rooted(schema), trusted=not self.handwritten) for schema, _ in shapes]
             refusal = None
             for validator, (_, load_member) in zip(validators, shapes, strict=True):
                 # The value fits some member, so the last needs no second look if no other came near.

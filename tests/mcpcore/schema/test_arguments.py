@@ -371,6 +371,13 @@ def test_an_explicit_schema_is_listed_as_written_and_cannot_open_what_the_author
     assert "key 'other'" in call(Tool(lambda n: n, input_schema=schema), n=1, other=2)
 
 
+def test_a_misspelt_keyword_in_a_union_is_not_ignored_under_an_explicit_schema():
+    def store(sizes: list[Annotated[int, {"minimun": 3}]] | str):
+        return sizes
+
+    assert "'minimun'" in call(Tool(store, input_schema={"type": "object", "properties": {"sizes": {}}}), sizes=[1])
+
+
 def test_type_aliases_may_be_recursive():
     from typing_extensions import TypeAliasType
 
