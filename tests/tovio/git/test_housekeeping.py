@@ -55,7 +55,8 @@ def loose(project):
 
 @pytest.mark.parametrize("end", ["input", "signal"])
 def test_a_prune_that_outlasts_a_server_takes_none_of_its_commits(project, end):
-    agent = project.serve(project.agent("a", "**"))
+    unmeasured = {"COVERAGE_PROCESS_CONFIG": ""}  # coverage sets a handler, which the server would leave in charge
+    agent = project.serve(project.agent("a", "**"), **unmeasured)
     seen_by_the_prune, server = loose(project), agent.client.process
     for number in range(10):
         agent.commit({f"file{number}": str(number)})
