@@ -148,7 +148,10 @@ class Lane:
             return self.view(trust, self._settle(trust, tip))
         if not self._view or self._view.key != (tip, revision):
             self._view = View(self, trust, tip, revision, json.loads(choices))
-        return self._view
+        elif revision:
+            return self._view
+        # If another server has committed since the tip was read, the stage lacks edits that this tip lacks too.
+        return self._view if (now := self.tip()) == tip else self.view(trust, now)
 
     def stage(self, trust: Trust, make_plan: Callable[[View], Plan], view: View) -> View:
         """Carry out a plan durably. It is made outside the lock, and made again if the lane changed meanwhile."""

@@ -70,6 +70,25 @@ def test_two_servers_on_one_lane_lose_no_edit(project):
     assert project.connect(token).read("shared", staged=True).count(".") == 50
 
 
+@pytest.mark.parametrize("table", ["stages", "edits"])
+@pytest.mark.parametrize("has_read_before", [False, True])
+def test_a_commit_of_another_server_in_mid_call_hides_no_edit(project, monkeypatch, table, has_read_before):
+    token = project.agent("a", "**")
+    reader, writer, commits = project.connect(token), project.connect(token), []
+    writer.commit({"x": "old"})
+    assert not has_read_before or reader.read("x", staged=True) == "old"
+    writer.write("x", "new")
+    db = reader.session.repo.db
+
+    def execute(statement, *values, execute=db.execute):
+        if f"FROM {table}" in statement and not commits:
+            commits.append(writer.commit())
+        return execute(statement, *values)
+
+    monkeypatch.setattr(db, "execute", execute)
+    assert reader.read("x", staged=True) == "new" and commits
+
+
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_a_kill_around_the_move_of_the_lane(project, when):
     token = project.agent("a", "**")
