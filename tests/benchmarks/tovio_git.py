@@ -24,6 +24,7 @@ from tests.support import ROOT
 from tests.tovio.project import ISOLATION, Project
 
 PEER, PEER_VERSION = "mcp-server-git", "2026.10.19"
+GITPYTHON = "gitpython==3.2.1"  # The peer's library. Its 3.3.1 needs git 2.52, which many systems lack.
 SIZES = {"1,500 files": (1500, 200), "100,000 files": (100_000, 200), "50,000 commits": (1500, 50_000)}
 STEPS = 20
 edits = itertools.count()
@@ -142,7 +143,7 @@ def peer_python():
     interpreter = HOME / "git-peer/bin/python"
     if not interpreter.exists():
         subprocess.run([sys.executable, "-m", "venv", HOME / "git-peer"], check=True)
-    install = [interpreter, "-m", "pip", "install", f"{PEER}=={PEER_VERSION}"]
+    install = [interpreter, "-m", "pip", "install", f"{PEER}=={PEER_VERSION}", GITPYTHON]
     subprocess.run(install, env=ENVIRONMENT, capture_output=True, check=True)
     return interpreter
 
